@@ -1,0 +1,1 @@
+"""The outside: Kubernetes, real or simulated, translated to events and back."""

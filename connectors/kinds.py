@@ -1,0 +1,40 @@
+"""The kinds of object that Reckon reads or writes, and where the API server keeps them."""
+
+from typing import NamedTuple
+
+
+class Kind(NamedTuple):
+    api_version: str
+    name: str
+    plural: str
+    namespaced: bool
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+
+NODE = Kind("v1", "Node", "nodes", False)
+POD = Kind("v1", "Pod", "pods", True)
+NAMESPACE = Kind("v1", "Namespace", "namespaces", False)
+EVENT = Kind("v1", "Event", "events", True)
+PRIORITY_CLASS = Kind("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", False)
+CRD = Kind(
+    "apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", False
+)
+
+JOB = Kind("batch/v1", "Job", "jobs", True)
+DEPLOYMENT = Kind("apps/v1", "Deployment", "deployments", True)
+REPLICA_SET = Kind("apps/v1", "ReplicaSet", "replicasets", True)
+STATEFUL_SET = Kind("apps/v1", "StatefulSet", "statefulsets", True)
+DAEMON_SET = Kind("apps/v1", "DaemonSet", "daemonsets", True)
+
+POD_GROUP = Kind("scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups", True)
+
+DEVICE_CLASS = Kind("resource.k8s.io/v1", "DeviceClass", "deviceclasses", False)
+RESOURCE_SLICE = Kind("resource.k8s.io/v1", "ResourceSlice", "resourceslices", False)
+RESOURCE_CLAIM = Kind("resource.k8s.io/v1", "ResourceClaim", "resourceclaims", True)
+RESOURCE_CLAIM_TEMPLATE = Kind(
+    "resource.k8s.io/v1", "ResourceClaimTemplate", "resourceclaimtemplates", True
+)
+DEVICE_TAINT_RULE = Kind("resource.k8s.io/v1", "DeviceTaintRule", "devicetaintrules", False)

@@ -1,0 +1,220 @@
+"""The client for a real API server.
+
+The `kubernetes` package supplies kubeconfig, credentials and TLS. Bodies stay raw JSON: its
+generated models and methods cost several times a bare request.
+"""
+
+import os
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import aiohttp
+import msgspec
+import yaml
+from kubernetes.aio import config
+from kubernetes.aio.client.configuration import Configuration
+from kubernetes.aio.client.rest import RESTClientObject
+
+from reckon.connectors.client import (
+    NOT_FOUND,
+    UNREACHABLE,
+    ApiError,
+    Change,
+    Json,
+    Listing,
+)
+from reckon.connectors.input_error import InputError
+from reckon.connectors.kinds import POD, Kind
+
+FIELD_MANAGER = "reckon"
+PAGE_SIZE = 2000
+REQUEST_TIMEOUT = aiohttp.ClientTimeout(total=70, sock_connect=10)
+# The server ends each watch after this long, so a connection that outlives it is dead.
+WATCH_SECONDS = 120
+WATCH_TIMEOUT = aiohttp.ClientTimeout(total=WATCH_SECONDS + 15, sock_connect=10)
+LARGEST_OBJECT_BYTES = 16 * 2**20
+
+
+class KubernetesClient:
+    def __init__(self, configuration: Configuration) -> None:
+        self._configuration = configuration
+        self._rest = RESTClientObject(configuration)
+
+    @property
+    def host(self) -> str:
+        return str(self._configuration.host)
+
+    async def close(self) -> None:
+        await self._rest.close()
+
+    async def discover(self, kind: Kind) -> Kind | None:
+        if not kind.group:
+            return kind
+        group = await self._find(f"/apis/{kind.group}")
+        offered = [version["groupVersion"] for version in group.get("versions", ())]
+        for api_version in sorted(offered, key=lambda offer: offer != kind.api_version):
+            served = await self._find(f"/apis/{api_version}")
+            if any(found["name"] == kind.plural for found in served.get("resources", ())):
+                return kind._replace(api_version=api_version)
+        return None
+
+    async def list(self, kind: Kind) -> Listing:
+        items: list[Json] = []
+        query: dict[str, Any] = {"limit": PAGE_SIZE}
+        while True:
+            page = await self._call("GET", _path(kind), query)
+            items += page["items"] or ()
+            query["continue"] = page["metadata"].get("continue")
+            if not query["continue"]:
+                return Listing(items, page["metadata"]["resourceVersion"])
+
+    async def watch(self, kind: Kind, version: str) -> AsyncIterator[Change]:
+        query = {
+            "watch": "true",
+            "resourceVersion": version,
+            "allowWatchBookmarks": "true",
+            "timeoutSeconds": WATCH_SECONDS,
+        }
+        with _unreachable_as_error():
+            async with await self._send("GET", _path(kind), query, WATCH_TIMEOUT) as response:
+                unfinished = b""
+                async for chunk in response.content.iter_any():
+                    *lines, unfinished = (unfinished + chunk).split(b"\n")
+                    for line in lines:
+                        yield _change(line)
+                    if len(unfinished) > LARGEST_OBJECT_BYTES:
+                        raise ApiError(UNREACHABLE, "the watch sent an endless line")
+
+    async def get(self, kind: Kind, namespace: str, name: str) -> Json:
+        return await self._call("GET", _path(kind, namespace, name))
+
+    async def create(self, kind: Kind, namespace: str, body: Json) -> Json:
+        return await self._call("POST", _path(kind, namespace), body=body)
+
+    async def patch(
+        self,
+        kind: Kind,
+        namespace: str,
+        name: str,
+        body: Json,
+        *,
+        subresource: str = "",
+        strategic: bool = False,
+    ) -> Json:
+        form = "strategic-merge-patch+json" if strategic else "merge-patch+json"
+        path = _path(kind, namespace, name, subresource)
+        return await self._call("PATCH", path, body=body, form=form)
+
+    async def delete(self, kind: Kind, namespace: str, name: str, uid: str) -> None:
+        options = {"preconditions": {"uid": uid}}
+        await self._call("DELETE", _path(kind, namespace, name), body=options)
+
+    async def bind(self, namespace: str, name: str, binding: Json) -> None:
+        await self._call("POST", _path(POD, namespace, name, "binding"), body=binding)
+
+    async def _find(self, path: str) -> Json:
+        try:
+            return await self._call("GET", path)
+        except ApiError as error:
+            if error.status == NOT_FOUND:
+                return {}
+            raise
+
+    async def _call(
+        self,
+        method: str,
+        path: str,
+        query: Json | None = None,
+        body: Json | None = None,
+        form: str = "json",
+    ) -> Json:
+        with _unreachable_as_error():
+            response = await self._send(method, path, query, REQUEST_TIMEOUT, body, form)
+            return msgspec.json.decode(await response.read(), type=Json)
+
+    async def _send(
+        self,
+        method: str,
+        path: str,
+        query: Json | None,
+        limits: aiohttp.ClientTimeout,
+        body: Json | None = None,
+        form: str = "json",
+    ) -> aiohttp.ClientResponse:
+        headers = {
+            "Accept": "application/json",
+            "Content-Type": f"application/{form}",
+            # The API server takes the field manager from the agent's name.
+            "User-Agent": FIELD_MANAGER,
+        }
+        for setting in (await self._configuration.auth_settings()).values():
+            if setting["value"]:
+                headers[setting["key"]] = setting["value"]
+        url = f"{self.host}{path}?{urlencode(query)}" if query else f"{self.host}{path}"
+        sent = await self._rest.request(method, url, headers, body, _request_timeout=limits)
+        response: aiohttp.ClientResponse = sent.response
+        if response.status >= 300:
+            raise _refusal(response, await response.read())
+        return response
+
+
+@asynccontextmanager
+async def connect(kubeconfig: Path | None) -> AsyncIterator[KubernetesClient]:
+    """Find the cluster as kubectl does: the file given, KUBECONFIG, ~/.kube/config, the pod."""
+    configuration = Configuration()
+    configuration.connection_pool_maxsize = 0  # Callers bound their own concurrency.
+    source = str(kubeconfig or os.environ.get("KUBECONFIG") or _default_kubeconfig())
+    try:
+        if source:
+            await config.load_kube_config(
+                source, client_configuration=configuration, persist_config=False
+            )
+        else:
+            config.load_incluster_config(client_configuration=configuration)
+        client = KubernetesClient(configuration)
+    except (config.ConfigException, yaml.YAMLError, OSError, ValueError, TypeError) as error:
+        if not source:
+            raise InputError("no cluster found: pass --kubeconfig or set KUBECONFIG") from error
+        raise InputError(f"{source}: cannot use this kubeconfig: {error}") from error
+    try:
+        yield client
+    finally:
+        await client.close()
+
+
+def _default_kubeconfig() -> str:
+    path = Path.home() / ".kube" / "config"
+    return str(path) if path.exists() else ""
+
+
+def _path(kind: Kind, namespace: str = "", *rest: str) -> str:
+    scope = ("namespaces", namespace) if namespace else ()
+    parts = "/".join(quote(part, safe="") for part in (*scope, kind.plural, *rest) if part)
+    return f"/{'apis' if kind.group else 'api'}/{kind.api_version}/{parts}"
+
+
+def _change(line: bytes) -> Change:
+    event = msgspec.json.decode(line)
+    if event["type"] == "ERROR":
+        raise ApiError(event["object"].get("code", 500), event["object"].get("message", ""))
+    return Change(event["type"], event["object"])
+
+
+def _refusal(response: aiohttp.ClientResponse, body: bytes) -> ApiError:
+    try:
+        message = str(msgspec.json.decode(body, type=Json)["message"])
+    except (msgspec.DecodeError, KeyError):
+        message = f"{response.status} {response.reason}"
+    delay = response.headers.get("Retry-After", "")
+    return ApiError(response.status, message, int(delay) * 1000 if delay.isdecimal() else 0)
+
+
+@contextmanager
+def _unreachable_as_error() -> Iterator[None]:
+    try:
+        yield
+    except (aiohttp.ClientError, OSError, msgspec.DecodeError) as error:
+        raise ApiError(UNREACHABLE, str(error) or type(error).__name__) from error

@@ -1,0 +1,1 @@
+"""The vocabulary of the log, its Avro form, and the log itself. Imports nothing else of ours."""

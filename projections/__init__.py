@@ -1,0 +1,1 @@
+"""State folded from events. Nothing but a recorded event changes it."""
