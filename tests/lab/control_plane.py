@@ -1,0 +1,130 @@
+"""Starting, disturbing and stopping the servers."""
+
+import json
+import ssl
+import tempfile
+from contextlib import ExitStack, closing
+from http.client import HTTPSConnection
+from pathlib import Path
+
+from tests.lab import flags
+from tests.lab.api import CONNECTION_ERRORS, Api
+from tests.lab.binaries import binary
+from tests.lab.credentials import Credentials
+from tests.lab.etcd import Etcd
+from tests.lab.kubelet import StandInKubelet
+from tests.lab.process import LOOPBACK, LastWill, Process, free_port
+from tests.lab.sweep import sweep
+from tests.lab.waiting import eventually
+
+
+class Lab:
+    """etcd and an API server with all of DRA on, for the length of a `with` block.
+
+    Files go in `folder`, which is kept, or else in a temporary one, which is not.
+    """
+
+    api: Api
+    folder: Path
+    kubeconfig: Path
+
+    def __init__(
+        self, *, controllers: bool = False, scheduler: bool = False, folder: Path | None = None
+    ) -> None:
+        self._controllers = controllers
+        self._scheduler = scheduler
+        self._kept_folder = folder
+        self._stack = ExitStack()
+        self.port = free_port()
+        self.url = f"https://{LOOPBACK}:{self.port}"
+
+    def __enter__(self) -> "Lab":
+        try:
+            self._start()
+        except BaseException:
+            self._stack.close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def clean(self) -> None:
+        """Remove what tests make, CRDs and namespaces included, far faster than a new start."""
+        sweep(self.api)
+
+    def kubelet(self) -> StandInKubelet:
+        """Within `with lab.kubelet():`, bound pods run and deleted ones go."""
+        return StandInKubelet(self.api)
+
+    def stop_api_server(self) -> None:
+        self._api_server.kill()
+
+    def start_api_server(self) -> None:
+        settings = flags.api_server(self.port, self._etcd.url, self._credentials)
+        self._api_server = self._serve("kube-apiserver", settings, self.port, "/readyz")
+
+    def restart_api_server(self) -> None:
+        """Kill it and start it again on the same port, with the same data."""
+        self.stop_api_server()
+        self.start_api_server()
+
+    def expire_watches(self) -> None:
+        """Cut every watch, and have the server answer 410 to any that tries to resume.
+
+        Compaction alone would not do: the API server serves watches from a history of its own.
+        """
+        self.stop_api_server()
+        self._etcd.compact()
+        self.start_api_server()
+
+    def start_controller_manager(self) -> Process:
+        port = free_port()
+        settings = flags.controller_manager(port, self.kubeconfig)
+        return self._serve("kube-controller-manager", settings, port, "/healthz")
+
+    def start_scheduler(self) -> Process:
+        """The real kube-scheduler, serving `default-scheduler`."""
+        port = free_port()
+        configuration = self.folder / "kube-scheduler.json"
+        configuration.write_text(json.dumps(flags.scheduler_configuration(self.kubeconfig)))
+        return self._serve("kube-scheduler", flags.scheduler(port, configuration), port, "/readyz")
+
+    def _start(self) -> None:
+        self.folder = (self._kept_folder or self._temporary_folder()).resolve()
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self._credentials = credentials = Credentials(self.folder, self.url)
+        self.kubeconfig = credentials.kubeconfig
+        self._etcd = self._stack.enter_context(Etcd(self.folder))
+        self._etcd.wait_until(self._etcd.ready)
+        self.start_api_server()
+        self.api = Api(self.port, credentials.token, credentials.authority)
+        self._stack.callback(self.api.forget)
+        eventually(lambda: self.api.get("Namespace", "default"))
+        if self._controllers:
+            self.start_controller_manager()
+        if self._scheduler:
+            self.start_scheduler()
+
+    def _temporary_folder(self) -> Path:
+        folder = tempfile.TemporaryDirectory(prefix="reckon-lab-")
+        self._stack.callback(LastWill("rm", "-rf", folder.name).revoke)
+        return Path(self._stack.enter_context(folder))
+
+    def _serve(self, name: str, settings: list[str], port: int, probe: str) -> Process:
+        server = Process(self.folder / f"{name}.log", binary(name), *settings)
+        self._stack.enter_context(server)
+        server.wait_until(lambda: _answers(port, probe))
+        return server
+
+
+def _answers(port: int, path: str) -> bool:
+    # The servers sign their own certificates as they start, and a probe carries no secret.
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+    try:
+        with closing(HTTPSConnection(LOOPBACK, port, context=tls, timeout=10)) as connection:
+            connection.request("GET", path)
+            return connection.getresponse().status == 200
+    except CONNECTION_ERRORS:
+        return False

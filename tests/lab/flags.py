@@ -1,0 +1,82 @@
+"""How each Kubernetes server is configured."""
+
+from pathlib import Path
+
+from tests.lab.api import Json
+from tests.lab.credentials import Credentials
+from tests.lab.process import LOOPBACK
+
+# With a gate off, the API server drops its fields without a word.
+DRA_GATES = (
+    "DRAPartitionableDevices",
+    "DRADeviceTaints",
+    "DRAConsumableCapacity",
+    "DRADeviceBindingConditions",
+    "DRAExtendedResource",
+    "ResourceHealthStatus",
+)
+FEATURE_GATES = "--feature-gates=" + ",".join(f"{gate}=true" for gate in DRA_GATES)
+DRA_VERSIONS = ("v1alpha3", "v1beta1", "v1beta2")
+# Not the node lifecycle controller: it would taint every node that has no kubelet.
+CONTROLLERS = (
+    "cronjob",
+    "daemonset",
+    "deployment",
+    "device-taint-eviction",
+    "garbage-collector",
+    "job",
+    "namespace",
+    "pod-garbage-collector",
+    "replicaset",
+    "resourceclaim",
+    "statefulset",
+    "ttl-after-finished",
+)
+CLIENT_QPS = 5000
+
+
+def api_server(port: int, etcd_url: str, credentials: Credentials) -> list[str]:
+    return [
+        *_serving(port),
+        f"--advertise-address={LOOPBACK}",
+        f"--etcd-servers={etcd_url}",
+        f"--cert-dir={credentials.authority.parent}",
+        f"--token-auth-file={credentials.tokens}",
+        f"--service-account-key-file={credentials.signing_key}",
+        f"--service-account-signing-key-file={credentials.signing_key}",
+        "--service-account-issuer=https://kubernetes.default.svc",
+        "--service-cluster-ip-range=10.96.0.0/16",
+        "--authorization-mode=RBAC",
+        "--endpoint-reconciler-type=none",
+        # Each waits for a controller that does not run here.
+        "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+        "--runtime-config=" + ",".join(f"resource.k8s.io/{v}=true" for v in DRA_VERSIONS),
+    ]
+
+
+def controller_manager(port: int, kubeconfig: Path) -> list[str]:
+    return [
+        *_serving(port),
+        f"--kubeconfig={kubeconfig}",
+        "--leader-elect=false",
+        "--controllers=" + ",".join(f"{name}-controller" for name in CONTROLLERS),
+        f"--kube-api-qps={CLIENT_QPS}",
+        f"--kube-api-burst={CLIENT_QPS}",
+    ]
+
+
+def scheduler(port: int, configuration: Path) -> list[str]:
+    return [*_serving(port), f"--config={configuration}"]
+
+
+def scheduler_configuration(kubeconfig: Path) -> Json:
+    return {
+        "apiVersion": "kubescheduler.config.k8s.io/v1",
+        "kind": "KubeSchedulerConfiguration",
+        "clientConnection": {"kubeconfig": str(kubeconfig), "qps": CLIENT_QPS, "burst": CLIENT_QPS},
+        "leaderElection": {"leaderElect": False},
+    }
+
+
+def _serving(port: int) -> list[str]:
+    return [f"--bind-address={LOOPBACK}", f"--secure-port={port}", FEATURE_GATES]

@@ -1,0 +1,98 @@
+"""Child processes that never outlive the one that started them."""
+
+import random
+import socket
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+from tests.lab.waiting import eventually
+
+LOOPBACK = "127.0.0.1"
+# Below the range that the kernel gives to outgoing connections, one of which could otherwise
+# take a server's port while it restarts.
+PORTS = range(15_000, 32_000)
+
+
+def free_port() -> int:
+    for port in random.SystemRandom().sample(PORTS, 100):
+        with socket.socket() as probe:
+            try:
+                probe.bind((LOOPBACK, port))
+            except OSError:
+                continue
+        return port
+    raise RuntimeError("no free port on loopback")
+
+
+class LastWill:
+    """A command that runs if this process dies, even by SIGKILL, without revoking it.
+
+    A shell waits on a pipe that only this process holds, and sees it close.
+    """
+
+    def __init__(self, *command: object) -> None:
+        self._shell = subprocess.Popen(
+            ["sh", "-c", 'read -r _ || "$@"', "sh", *map(str, command)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+
+    def revoke(self) -> None:
+        if self._shell.returncode is None:
+            self._shell.communicate(b"\n")
+
+
+class Process:
+    """A running program whose output is appended to `log`."""
+
+    def __init__(self, log: Path, *command: object) -> None:
+        self.log = log
+        with log.open("ab") as output:
+            # Its own session, so that Ctrl-C reaches only the parent, which stops things in order.
+            self._child = subprocess.Popen(
+                list(map(str, command)),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+        self.pid = self._child.pid
+        self._will = LastWill("kill", "-9", self.pid)
+
+    def __enter__(self) -> "Process":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+
+    def check(self) -> None:
+        """Fail, with its last words, if the program has ended."""
+        if (code := self._child.poll()) is not None:
+            self._will.revoke()
+            raise RuntimeError(f"{self.log.stem} exited with {code}:\n{self.tail()}")
+
+    def wait_until(self, ready: Callable[[], object], timeout_s: float = 120) -> None:
+        """Like `eventually`, but fail at once if the program ends."""
+        try:
+            eventually(lambda: self.check() or ready(), timeout_s)
+        except AssertionError as error:
+            raise AssertionError(f"{error}\n{self.log.stem} said:\n{self.tail()}") from error
+
+    def tail(self) -> str:
+        return "\n".join(self.log.read_text(errors="replace").splitlines()[-20:])
+
+    def terminate(self, timeout_s: float = 60) -> int:
+        """Send SIGTERM and return the exit code."""
+        self._child.terminate()
+        try:
+            return self._child.wait(timeout_s)
+        finally:
+            self.kill()
+
+    def kill(self) -> None:
+        self._child.kill()
+        self._child.wait()
+        self._will.revoke()

@@ -1,0 +1,100 @@
+"""Emptying a cluster without waiting for grace periods, finalizers or the namespace controller."""
+
+from functools import partial
+
+from tests.lab.api import Api, Json, Refused, concurrently
+from tests.lab.waiting import eventually
+
+# Webhooks first, since they can refuse the rest; then owners before what they would make again.
+KINDS = (
+    "MutatingWebhookConfiguration",
+    "ValidatingWebhookConfiguration",
+    "CronJob",
+    "Job",
+    "Deployment",
+    "ReplicaSet",
+    "StatefulSet",
+    "DaemonSet",
+    "ControllerRevision",
+    "Pod",
+    "ResourceClaimTemplate",
+    "ResourceClaim",
+    "ResourceSlice",
+    "DeviceClass",
+    "DeviceTaintRule",
+    "Node",
+    "PriorityClass",
+    "RuntimeClass",
+    "PodDisruptionBudget",
+    "PersistentVolumeClaim",
+    "PersistentVolume",
+    "ResourceQuota",
+    "LimitRange",
+    "Service",
+    "ServiceAccount",
+    "ConfigMap",
+    "Secret",
+    "Lease",
+    "Event",
+)
+# Prefixes of the names that the API server makes for itself.
+BUILT_IN = {
+    "PriorityClass": ("system-",),
+    "Service": ("kubernetes",),
+    "ConfigMap": ("extension-apiserver-", "kube-apiserver-"),
+    "Lease": ("apiserver-",),
+}
+BUILT_IN_NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lease")
+CRD = "CustomResourceDefinition"
+
+
+def sweep(api: Api) -> None:
+    # A controller may make something more during a pass, so only a pass that finds nothing counts.
+    eventually(lambda: _one_pass(api) == 0, timeout_s=300)
+    api.forget()
+
+
+def _one_pass(api: Api) -> int:
+    found = sum(_empty(api, kind) for kind in KINDS)
+    return found + _remove_definitions(api) + _remove_namespaces(api)
+
+
+def _empty(api: Api, kind: str) -> int:
+    spared = BUILT_IN.get(kind, ())
+    objects = [found for found in api.list(kind) if not _name(found).startswith(spared)]
+    concurrently(partial(_remove, api, kind), objects)
+    return len(objects)
+
+
+def _remove(api: Api, kind: str, body: Json) -> None:
+    namespace = body["metadata"].get("namespace", "")
+    try:
+        api.delete(kind, _name(body), namespace, now=True)
+        if body["metadata"].get("finalizers"):
+            api.patch(kind, _name(body), {"metadata": {"finalizers": None}}, namespace)
+    except Refused as refusal:
+        if refusal.status != 404:
+            raise
+
+
+def _remove_definitions(api: Api) -> int:
+    definitions = api.list(CRD)
+    for definition in definitions:
+        if "deletionTimestamp" not in definition["metadata"]:
+            # The server deletes the objects of a CRD, but would wait for their finalizers.
+            _empty(api, f"{definition['spec']['names']['kind']}.{definition['spec']['group']}")
+            api.delete(CRD, _name(definition))
+    return len(definitions)
+
+
+def _remove_namespaces(api: Api) -> int:
+    names = [name for name in map(_name, api.list("Namespace")) if name not in BUILT_IN_NAMESPACES]
+    for name in names:
+        api.delete("Namespace", name)
+        emptied = api.get("Namespace", name) | {"spec": {"finalizers": []}}
+        api.request("PUT", api.path("Namespace", "", name, "finalize"), emptied)
+    return len(names)
+
+
+def _name(body: Json) -> str:
+    return body["metadata"]["name"]
