@@ -61,9 +61,9 @@ class KubernetesClient:
                 return kind._replace(api_version=api_version)
         return None
 
-    async def list(self, kind: Kind) -> Listing:
+    async def list(self, kind: Kind, selector: str = "") -> Listing:
         items: list[Json] = []
-        query: dict[str, Any] = {"limit": PAGE_SIZE}
+        query: dict[str, Any] = {"limit": PAGE_SIZE, "fieldSelector": selector}
         while True:
             page = await self._call("GET", _path(kind), query)
             items += page["items"] or ()
@@ -71,8 +71,9 @@ class KubernetesClient:
             if not query["continue"]:
                 return Listing(items, page["metadata"]["resourceVersion"])
 
-    async def watch(self, kind: Kind, version: str) -> AsyncIterator[Change]:
+    async def watch(self, kind: Kind, version: str, selector: str = "") -> AsyncIterator[Change]:
         query = {
+            "fieldSelector": selector,
             "watch": "true",
             "resourceVersion": version,
             "allowWatchBookmarks": "true",

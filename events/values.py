@@ -1,7 +1,7 @@
 """The values that events are made of.
 
 Every value is frozen and hashable, so that equal requests can share one cache entry. Field
-types are limited to what `avro.py` maps: str, int, bool, bytes, StrEnum, `Labels`, `Resources`,
+types are limited to what `avro.py` maps: str, int, bool, StrEnum, `Labels`, `Resources`,
 other values, `tuple[X, ...]` and `X | None`. A field added after a release needs a default.
 """
 

@@ -5,7 +5,7 @@ Wire structs name only the fields that Reckon reads; unknown ones are passed ove
 
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 
@@ -15,6 +15,8 @@ from reckon.events import values
 from reckon.events.values import Labels, NodeTerm, Operator, Requirement, Resources
 
 W = TypeVar("W")
+
+Int32 = Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]
 
 
 class Wire(msgspec.Struct, rename="camel", kw_only=True):
@@ -106,7 +108,7 @@ class Toleration(Wire):
     operator: str = ""
     value: str = ""
     effect: str = ""
-    toleration_seconds: int | None = None
+    toleration_seconds: Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)] | None = None
 
     def toleration(self) -> values.Toleration:
         operator = self.operator or "Equal"

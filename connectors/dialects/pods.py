@@ -1,0 +1,103 @@
+"""Pods, into the log."""
+
+from collections.abc import Iterator
+
+from reckon.connectors.client import Json
+from reckon.connectors.dialects import volcano
+from reckon.connectors.dialects.dra import pod_claims
+from reckon.connectors.dialects.pod_wire import Pod, PodSpec
+from reckon.connectors.dialects.requests import pod_requests
+from reckon.connectors.dialects.wire import epoch_ms, labels, read
+from reckon.events.observations import Constraints, Owner, PodSeen, PodTerm, Preference
+
+# Volumes that tie a pod to some nodes, or count against a node's attach limit.
+_PLACED_VOLUMES = frozenset(
+    {
+        "persistentVolumeClaim",
+        "ephemeral",
+        "awsElasticBlockStore",
+        "azureDisk",
+        "cinder",
+        "gcePersistentDisk",
+        "iscsi",
+        "portworxVolume",
+        "rbd",
+        "vsphereVolume",
+    }
+)
+_COSCHEDULING_LABEL = "scheduling.x-k8s.io/pod-group"
+_KUEUE_TOPOLOGY = (
+    "kueue.x-k8s.io/podset-required-topology",
+    "kueue.x-k8s.io/podset-slice-required-topology",
+)
+
+
+def normalize_pod(obj: Json) -> PodSeen:
+    pod = read(obj, Pod)
+    meta, spec, owner = pod.metadata, pod.spec, pod.metadata.controller
+    return PodSeen(
+        uid=meta.uid,
+        namespace=meta.namespace,
+        name=meta.name,
+        created_ms=epoch_ms(meta.creation_timestamp),
+        scheduler=spec.scheduler_name,
+        requests=pod_requests(pod),
+        labels=labels(meta.labels),
+        constraints=_constraints(spec),
+        claims=pod_claims(obj),
+        repels=tuple(_repels(pod)),
+        unsupported=tuple(dict.fromkeys(_unsupported(pod))),
+        gates=tuple(gate.name for gate in spec.scheduling_gates),
+        priority=spec.priority,
+        membership=volcano.membership(pod),
+        controller=owner and Owner(owner.api_version, owner.kind, owner.name, owner.uid),
+        node=spec.node_name,
+        phase=pod.status.phase,
+        terminating=meta.deletion_timestamp is not None,
+    )
+
+
+def _constraints(spec: PodSpec) -> Constraints:
+    affinity = spec.affinity.node_affinity
+    return Constraints(
+        selector=labels(spec.node_selector),
+        affinity=affinity.required.terms() if affinity.required else (),
+        preferences=tuple(Preference(p.weight, p.preference.term()) for p in affinity.preferred),
+        tolerations=tuple(toleration.toleration() for toleration in spec.tolerations),
+    )
+
+
+def _repels(pod: Pod) -> Iterator[PodTerm]:
+    for term in pod.spec.affinity.pod_anti_affinity.required:
+        if term.label_selector is None:  # Selects no pod.
+            continue
+        scope = term.namespace_selector
+        yield PodTerm(
+            topology_key=term.topology_key,
+            selector=term.label_selector.requirements(),
+            namespaces=term.namespaces or (() if scope else (pod.metadata.namespace,)),
+            namespace_selector=scope.requirements() if scope else None,
+        )
+
+
+def _unsupported(pod: Pod) -> Iterator[str]:
+    spec = pod.spec
+    if spec.affinity.pod_affinity.required:
+        yield "required inter-pod affinity (podAffinity)"
+    if spec.affinity.pod_anti_affinity.required:
+        yield "required inter-pod anti-affinity (podAntiAffinity)"
+    if any(s.when_unsatisfiable != "ScheduleAnyway" for s in spec.topology_spread_constraints):
+        yield "topology spread (topologySpreadConstraints with DoNotSchedule)"
+    if any(port.host_port for c in (*spec.containers, *spec.init_containers) for port in c.ports):
+        yield "a host port (hostPort)"
+    for volume in spec.volumes:
+        yield from (f"a volume of type {source}" for source in volume if source in _PLACED_VOLUMES)
+    if spec.scheduling_group or spec.workload_ref:
+        yield "a Kubernetes scheduling group (schedulingGroup)"
+    if _COSCHEDULING_LABEL in pod.metadata.labels:
+        yield f"a scheduler-plugins PodGroup ({_COSCHEDULING_LABEL})"
+    for key in _KUEUE_TOPOLOGY:
+        if key in pod.metadata.annotations:
+            yield f"a required topology ({key})"
+    if volcano.demands_topology(pod):
+        yield f"a hard network topology ({volcano.TOPOLOGY_MODE})"

@@ -1,0 +1,206 @@
+"""Volcano's PodGroup: into the log, its status back, and the groups that pods get unasked."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import field
+
+from reckon.connectors.client import Json
+from reckon.connectors.dialects.pod_wire import Pod
+from reckon.connectors.dialects.quantity import Quantity
+from reckon.connectors.dialects.wire import (
+    Int32,
+    Meta,
+    Wire,
+    amounts,
+    epoch_ms,
+    read,
+    resources,
+    timestamp,
+)
+from reckon.connectors.kinds import DAEMON_SET, JOB, POD_GROUP, REPLICA_SET, STATEFUL_SET
+from reckon.events.decisions import GroupRequested, Reported
+from reckon.events.observations import (
+    Grouping,
+    GroupPhase,
+    GroupProgress,
+    GroupSeen,
+    Membership,
+    Minimum,
+    Owner,
+    RoleMinimum,
+)
+from reckon.events.reasons import Cause, Reason, describe
+
+SCHEDULER = "volcano"
+GROUP_NAME = "scheduling.k8s.io/group-name"
+GROUP_MINIMUM = "scheduling.volcano.sh/group-min-member"
+QUEUE_NAME = "scheduling.volcano.sh/queue-name"
+ROLE = "volcano.sh/task-spec"
+ROLE_PRIORITY = "volcano.sh/task-priority"
+TOPOLOGY_MODE = "volcano.sh/network-topology-mode"
+TOPOLOGY_TIER = "volcano.sh/network-topology-highest-tier"
+
+# The controllers on which GROUP_MINIMUM is read.
+GANG_OWNERS = {
+    (kind.api_version, kind.name): kind for kind in (REPLICA_SET, STATEFUL_SET, DAEMON_SET, JOB)
+}
+_PHASE_NAMES = {
+    GroupPhase.PENDING: "Pending",
+    GroupPhase.ADMITTED: "Inqueue",
+    GroupPhase.RUNNING: "Running",
+    GroupPhase.BROKEN: "Unknown",
+    GroupPhase.COMPLETED: "Completed",
+}
+_PHASES = {name: phase for phase, name in _PHASE_NAMES.items()}
+# ResourceQuota's keys, which some operators copy into minResources.
+_QUOTA_PREFIXES = ("requests.", "limits.", "count/")
+
+Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
+
+
+class Topology(Wire):
+    mode: str = "hard"
+
+
+class PodGroupSpec(Wire):
+    min_member: Count = 0
+    min_task_member: dict[str, Int32] = field(default_factory=dict)
+    min_resources: dict[str, Quantity] = field(default_factory=dict)
+    queue: str = ""
+    priority_class_name: str = ""
+    network_topology: Topology | None = None
+    sub_group_policy: tuple[Any, ...] = ()
+
+
+class PodGroupStatus(Wire):
+    phase: str = ""
+    running: Int32 = 0
+    succeeded: Int32 = 0
+    failed: Int32 = 0
+
+
+class PodGroup(Wire):
+    metadata: Meta
+    spec: PodGroupSpec = field(default_factory=PodGroupSpec)
+    status: PodGroupStatus = field(default_factory=PodGroupStatus)
+
+
+def normalize_group(obj: Json) -> GroupSeen:
+    group = read(obj, PodGroup)
+    meta, spec, status = group.metadata, group.spec, group.status
+    roles = tuple(RoleMinimum(r, n) for r, n in sorted(spec.min_task_member.items()) if n > 0)
+    if spec.min_member < sum(role.count for role in roles):
+        roles = ()  # Volcano's rule: the smaller, overall minimum wins.
+    wanted = {r: q for r, q in spec.min_resources.items() if not r.startswith(_QUOTA_PREFIXES)}
+    phase = _PHASES.get(status.phase)
+    return GroupSeen(
+        uid=meta.uid,
+        namespace=meta.namespace,
+        name=meta.name,
+        created_ms=epoch_ms(meta.creation_timestamp),
+        minimum=Minimum(spec.min_member, roles),
+        min_resources=resources(amounts(wanted)),
+        queue=spec.queue or "default",
+        priority_class=spec.priority_class_name,
+        unsupported=tuple(_unsupported(spec)),
+        progress=phase and GroupProgress(phase, status.running, status.succeeded, status.failed),
+    )
+
+
+def _unsupported(spec: PodGroupSpec) -> Iterator[str]:
+    if spec.network_topology and spec.network_topology.mode != "soft":
+        yield "a hard network topology (networkTopology)"
+    if spec.sub_group_policy:
+        yield "subgroups (subGroupPolicy)"
+
+
+def demands_topology(pod: Pod) -> bool:
+    annotations = pod.metadata.annotations
+    default = "hard" if TOPOLOGY_TIER in annotations else "soft"
+    return annotations.get(TOPOLOGY_MODE, default).lower() != "soft"
+
+
+def membership(pod: Pod) -> Membership:
+    meta, owner = pod.metadata, pod.metadata.controller
+    automatic = f"podgroup-{owner.uid if owner else meta.uid}"
+    group = meta.annotations.get(GROUP_NAME) or automatic
+    if group != automatic:
+        grouping = Grouping.NAMED
+    elif owner and (owner.api_version, owner.kind) in GANG_OWNERS:
+        grouping = Grouping.BY_OWNER
+    elif pod.spec.scheduler_name == SCHEDULER or GROUP_NAME in meta.annotations:
+        grouping = Grouping.IMPLIED
+    else:
+        return Membership()
+    priority = whole_number(meta.annotations.get(ROLE_PRIORITY, ""))
+    role = meta.annotations.get(ROLE) or meta.labels.get(ROLE, "")
+    return Membership(grouping, group, role, pod.spec.priority if priority is None else priority)
+
+
+def whole_number(text: str) -> int | None:
+    """An annotation's value, if it is a 32-bit integer."""
+    if re.fullmatch(r"[+-]?[0-9]{1,10}", text.strip()) and -(2**31) <= int(text) < 2**31:
+        return int(text)
+    return None
+
+
+def automatic_group(request: GroupRequested, pod_json: Json, minimum: int) -> Json:
+    """It has no minResources: its pods exist already, and are judged on real nodes."""
+    pod = read(pod_json, Pod)
+    owner = request.controller or Owner("v1", "Pod", request.pod.name, request.pod.uid)
+    reference = {"apiVersion": owner.api_version, "kind": owner.kind, "name": owner.name}
+    spec = {"minMember": minimum, "queue": pod.metadata.annotations.get(QUEUE_NAME, "default")}
+    if pod.spec.priority_class_name:
+        spec["priorityClassName"] = pod.spec.priority_class_name
+    return {
+        "apiVersion": POD_GROUP.api_version,
+        "kind": POD_GROUP.name,
+        "metadata": {
+            "namespace": request.pod.namespace,
+            "name": request.name,
+            "ownerReferences": [reference | {"uid": owner.uid, "controller": True}],
+        },
+        "spec": spec,
+    }
+
+
+def group_status(report: Reported, transition_id: str, old: Json, now_ms: int) -> Json:
+    """A merge patch for `status`. A condition that still holds keeps its time."""
+    progress = report.progress
+    conditions = []
+    if report.reason is not None:
+        conditions.append(("Unschedulable", _reason_name(report.reason), describe(report.reason)))
+    elif progress.phase in (GroupPhase.RUNNING, GroupPhase.COMPLETED):
+        conditions.append(("Scheduled", "Scheduled", "The gang's minimum has been bound."))
+    since = {c.get("type"): c.get("lastTransitionTime") for c in old.get("conditions") or ()}
+    return {
+        "phase": _PHASE_NAMES[progress.phase],
+        "running": progress.running or None,
+        "succeeded": progress.succeeded or None,
+        "failed": progress.failed or None,
+        "conditions": [
+            {
+                "type": kind,
+                "status": "True",
+                "reason": reason,
+                "message": message,
+                "transitionID": transition_id,
+                "lastTransitionTime": since.get(kind) or timestamp(now_ms),
+            }
+            for kind, reason, message in conditions
+        ]
+        or None,
+    }
+
+
+def _reason_name(reason: Reason) -> str:
+    if reason.cause is Cause.TOO_FEW_PODS:
+        return "NotEnoughPodsOfTask" if reason.subject else "NotEnoughTasks"
+    if reason.cause in (Cause.GATED, Cause.OTHER_SCHEDULER):
+        return "NotEnoughTasks"
+    if reason.cause in (Cause.UNSUPPORTED, Cause.TOO_LARGE):
+        return "Unsupported"
+    return "NotEnoughResources"

@@ -1,0 +1,106 @@
+"""The stored form of events: Avro, compressed with zstd.
+
+The schema is derived from the event classes, and each writer stores its own in the log. A reader
+decodes with the writer's schema and fits the result to today's classes by name, so a field that
+an old writer did not know takes its default. Class and field names are therefore the format.
+"""
+
+import io
+import json
+from collections.abc import Sequence
+from enum import StrEnum
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, Union, get_args, get_origin
+
+import fastavro
+import msgspec
+import zstandard
+
+from reckon.events.decisions import Decision, Round
+from reckon.events.errors import NotALog
+from reckon.events.observations import Observation
+from reckon.events.values import Labels, Resources
+
+Event = Observation | Round | Decision
+
+_CLASSES: dict[str, type[Event]] = {cls.__name__: cls for cls in get_args(Event)}
+_PLAIN: dict[object, object] = {
+    NoneType: "null",
+    bool: "boolean",
+    int: "long",
+    str: "string",
+    Labels: {"type": "map", "values": "string"},
+    Resources: {"type": "map", "values": "long"},
+}
+
+
+@cache
+def current_schema() -> bytes:
+    """The Avro schema of a batch of events, as JSON."""
+    defined: dict[str, type] = {}
+    branches = [_schema_of(cls, defined) for cls in _CLASSES.values()]
+    return json.dumps({"type": "array", "items": branches}, separators=(",", ":")).encode()
+
+
+def encode(events: Sequence[Event]) -> bytes:
+    # By way of JSON, because fastavro reads a tuple in a union as the name of a branch. That is
+    # just what the events themselves need: guessing their branch is ten times slower.
+    bodies = msgspec.json.decode(msgspec.json.encode(events))
+    named = [(type(event).__name__, body) for event, body in zip(events, bodies, strict=True)]
+    buffer = io.BytesIO()
+    fastavro.schemaless_writer(buffer, _parsed(current_schema()), named)
+    return zstandard.compress(buffer.getvalue())
+
+
+def decode(payload: bytes, schema: bytes) -> list[Event]:
+    named: Any = fastavro.schemaless_reader(
+        io.BytesIO(zstandard.decompress(payload)),
+        _parsed(schema),
+        None,
+        return_record_name=True,
+        return_record_name_override=True,
+    )
+    try:
+        return [msgspec.convert(body, _CLASSES[name], dec_hook=_freeze) for name, body in named]
+    except (KeyError, msgspec.ValidationError) as error:
+        raise NotALog(f"a newer Reckon wrote this log; upgrade to read it ({error})") from error
+
+
+@cache
+def _parsed(schema: bytes) -> Any:
+    return fastavro.parse_schema(json.loads(schema))
+
+
+def _freeze(cls: type, mapping: Any) -> Any:
+    return cls(mapping)
+
+
+def _schema_of(annotation: Any, defined: dict[str, type]) -> object:
+    if annotation in _PLAIN:
+        return _PLAIN[annotation]
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is tuple and arguments[-1] is ...:
+        return {"type": "array", "items": _schema_of(arguments[0], defined)}
+    if origin in (UnionType, Union) and len(arguments) == 2 and NoneType in arguments:
+        (present,) = set(arguments) - {NoneType}
+        return ["null", _schema_of(present, defined)]
+    if origin is None and issubclass(annotation, StrEnum):
+        return "string"
+    if origin is None and issubclass(annotation, msgspec.Struct):
+        return _record(annotation, defined)
+    raise TypeError(f"an event cannot hold a {annotation}")
+
+
+def _record(cls: type[msgspec.Struct], defined: dict[str, type]) -> object:
+    name = cls.__name__
+    if name in defined:
+        if defined[name] is not cls:
+            raise TypeError(f"two values are named {name}")
+        return name
+    defined[name] = cls
+    fields = [
+        {"name": field.name, "type": _schema_of(field.type, defined)}
+        for field in msgspec.structs.fields(cls)
+    ]
+    return {"type": "record", "name": name, "fields": fields}

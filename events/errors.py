@@ -1,0 +1,17 @@
+"""What can go wrong with a log. Each message names the cause and, where there is one, the place."""
+
+
+class LogError(Exception):
+    """The log cannot be read or written."""
+
+
+class NotALog(LogError):
+    """The location holds no log, or none that this version can read."""
+
+
+class Damaged(LogError):
+    """What is stored is not what was written."""
+
+
+class Fenced(LogError):
+    """Another writer has claimed the stream."""

@@ -1,0 +1,129 @@
+"""Streams of events with one writer at a time, on any store that can append and read in order.
+
+Fencing needs nothing from the store. A writer appends a claim; readers chain every claim in,
+and the latest wins. Any other record counts only if it is from that writer and extends the last
+valid digest. So a deposed writer can still append, but nobody will ever act on what it wrote.
+"""
+
+import secrets
+from collections.abc import Iterator, Sequence
+from hashlib import sha256
+from typing import NamedTuple, Protocol
+
+import zstandard
+
+from reckon.events import avro
+from reckon.events.avro import Event
+from reckon.events.errors import Damaged, Fenced
+from reckon.events.record import Record, checksum, seal, unseal
+
+DECIDED = "decided"
+OBSERVED = "observed."
+
+
+class Store(Protocol):
+    def append(self, stream: str, stored: bytes) -> None:
+        """Durable on return. After a `LogError` the record may or may not be there."""
+
+    def read(self, stream: str, after: int) -> Iterator[tuple[int, bytes]]:
+        """Records with their offsets, which are positive and rise but may skip."""
+
+    def streams(self) -> list[str]: ...
+
+    def check(self) -> None:
+        """Raise `Damaged` if the store's own structure is unsound."""
+
+
+def clusters(store: Store) -> list[str]:
+    names = store.streams()
+    return sorted(name.removeprefix(OBSERVED) for name in names if name.startswith(OBSERVED))
+
+
+class Batch(NamedTuple):
+    sequence: int
+    payload: bytes
+    schema: bytes
+
+    def events(self) -> list[Event]:
+        return avro.decode(self.payload, self.schema)
+
+
+class Reader:
+    """Follows one stream's chain. `sequence` and `digest` are those of the last valid record."""
+
+    def __init__(self, store: Store, stream: str) -> None:
+        self.stream = stream
+        self.sequence = 0
+        self.digest = sha256(stream.encode()).digest()
+        self.writer = b""
+        self._store = store
+        self._offset = 0
+        self._schema = b""
+        self._writers: set[bytes] = set()
+
+    def read(self, until: int | None = None) -> Iterator[Batch]:
+        """The valid batches not read yet, up to and including sequence `until`."""
+        if until is not None and self.sequence >= until:
+            return
+        for offset, stored in self._store.read(self.stream, self._offset):
+            try:
+                batch = self._chain(unseal(stored), checksum(stored))
+            except Damaged as error:
+                place = f"stream {self.stream}, record {self.sequence + 1} (offset {offset})"
+                raise Damaged(f"{place} is damaged: {error}") from error
+            self._offset = offset
+            if batch is not None:
+                yield batch
+            if self.sequence == until:
+                return
+
+    def skip_to_end(self) -> None:
+        for _ in self.read():
+            pass
+
+    def _chain(self, record: Record, own_digest: bytes) -> Batch | None:
+        if record.claim:
+            if record.writer not in self._writers:  # A repeated claim must not win again.
+                self._writers.add(record.writer)
+                self.writer = record.writer
+                self._schema = zstandard.decompress(record.payload)
+                self.sequence += 1
+                self.digest = sha256(self.digest + own_digest).digest()
+            return None
+        if record.writer not in self._writers:
+            raise Damaged("its writer's claim is missing")
+        if record.writer != self.writer or record.sequence <= self.sequence:
+            return None  # From a deposed writer, or a repeat.
+        # A writer reads each record back before it appends the next, so it never leaves a gap.
+        if (record.sequence, record.previous) != (self.sequence + 1, self.digest):
+            raise Damaged("it does not follow the record before it, which is missing or altered")
+        self.sequence, self.digest = record.sequence, own_digest
+        return Batch(record.sequence, record.payload, self._schema)
+
+
+class Writer:
+    """Claims a stream when made. After any `LogError`, make a new one."""
+
+    def __init__(self, store: Store, stream: str) -> None:
+        self._store = store
+        self._head = Reader(store, stream)
+        self._id = secrets.token_bytes(16)
+        self._in_doubt = False
+        self._head.skip_to_end()  # Never add to a damaged stream.
+        self._write(Record(True, self._id, 0, b"", zstandard.compress(avro.current_schema())))
+
+    def append(self, events: Sequence[Event]) -> None:
+        """Returns only once the record has been read back as valid."""
+        head = self._head
+        self._write(Record(False, self._id, head.sequence + 1, head.digest, avro.encode(events)))
+
+    def _write(self, record: Record) -> None:
+        stream = self._head.stream
+        if self._in_doubt:
+            raise Fenced(f"an append to {stream} failed; it must be claimed again")
+        self._in_doubt = True
+        self._store.append(stream, seal(record))
+        self._head.skip_to_end()
+        if self._head.writer != self._id:
+            raise Fenced(f"another writer has claimed the stream {stream}")
+        self._in_doubt = False

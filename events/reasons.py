@@ -1,0 +1,109 @@
+"""Why something waits: facts for the log, and their wording for people."""
+
+from enum import StrEnum
+
+from reckon.events.values import Value
+
+
+class Cause(StrEnum):
+    NO_ROOM = "no-room"
+    GAVE_UP = "gave-up"
+    NOT_ADMITTED = "not-admitted"
+    NO_GROUP = "no-group"
+    TOO_FEW_PODS = "too-few-pods"
+    TOO_LARGE = "too-large"
+    GATED = "gated"
+    OTHER_SCHEDULER = "other-scheduler"
+    UNSUPPORTED = "unsupported"
+    CLAIM_NOT_READY = "claim-not-ready"
+    BACKING_OFF = "backing-off"
+
+
+class Obstacle(Value, frozen=True):
+    """One thing that rules nodes out, and how many."""
+
+    text: str
+    nodes: int
+
+
+class Reason(Value, frozen=True):
+    cause: Cause
+    subject: str = ""  # The group, role, resource, feature or error that the cause is about.
+    needed: int = 0
+    found: int = 0
+    nodes: int = 0
+    obstacles: tuple[Obstacle, ...] = ()
+    member: str = ""  # The pod that the cause applies to, when it holds up its whole gang.
+
+
+def differs(old: Reason | None, new: Reason) -> bool:
+    """Whether `new` is worth saying. Counts drift all the time, so only a real step is."""
+    return old is None or _gist(old) != _gist(new)
+
+
+def _gist(reason: Reason) -> tuple[object, ...]:
+    eighths = 8 * reason.found // reason.needed if reason.cause is Cause.TOO_FEW_PODS else 0
+    obstacles = sorted(obstacle.text for obstacle in reason.obstacles)
+    return reason.cause, reason.subject, reason.needed, reason.member, eighths, obstacles
+
+
+def describe(reason: Reason) -> str:
+    text = _sentence(reason)
+    return f"The gang waits for its pod {reason.member}. {text}" if reason.member else text
+
+
+def _sentence(reason: Reason) -> str:
+    subject, needed, found = reason.subject, reason.needed, reason.found
+    match reason.cause:
+        case Cause.NO_ROOM if needed > 1:
+            return (
+                f"The gang needs room for {needed} pods at once, and there is room for {found}. "
+                f"For the next one, {_nodes(reason)}"
+            )
+        case Cause.NO_ROOM:
+            return _nodes(reason)
+        case Cause.GAVE_UP:
+            return (
+                f"The search for a way to place {needed} pods at once ran out of steps. "
+                f"The first try placed {found}; for the next one, {_nodes(reason)}"
+            )
+        case Cause.NOT_ADMITTED:
+            return (
+                f"The group is not admitted: its minResources asks for {amount(subject, needed)} "
+                f"{subject}, and the cluster has {amount(subject, found)} free and unreserved."
+            )
+        case Cause.NO_GROUP:
+            return f"Its PodGroup {subject} does not exist yet."
+        case Cause.TOO_FEW_PODS:
+            role = f" of task {subject}" if subject else ""
+            return f"The gang needs {needed} pods{role} to start, and has {found}."
+        case Cause.TOO_LARGE:
+            return f"The gang needs {needed} pods at once, and the limit is {found}."
+        case Cause.GATED:
+            return f"It is held by the scheduling gate {subject}."
+        case Cause.OTHER_SCHEDULER:
+            return f"It names the scheduler {subject}, which Reckon does not serve."
+        case Cause.UNSUPPORTED:
+            return f"It uses {subject}: not supported by Reckon yet, and never ignored."
+        case Cause.CLAIM_NOT_READY:
+            return subject
+        case Cause.BACKING_OFF:
+            return f"The last attempt failed and will be repeated: {subject}"
+
+
+def _nodes(reason: Reason) -> str:
+    if not reason.nodes:
+        return "0/0 nodes are available: the cluster has no nodes."
+    counts = ", ".join(f"{obstacle.nodes} {obstacle.text}" for obstacle in reason.obstacles)
+    return f"0/{reason.nodes} nodes are available: {counts}."
+
+
+def amount(resource: str, units: int) -> str:
+    """An amount as a manifest would write it."""
+    if resource == "cpu":
+        return f"{units}m" if units % 1000 else str(units // 1000)
+    if units and resource.startswith(("memory", "ephemeral-storage", "hugepages-")):
+        for power, suffix in ((40, "Ti"), (30, "Gi"), (20, "Mi"), (10, "Ki")):
+            if units % 2**power == 0:
+                return f"{units >> power}{suffix}"
+    return str(units)

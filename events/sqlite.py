@@ -1,0 +1,141 @@
+"""The embedded store: one SQLite file in WAL mode, synced on every append.
+
+All streams share the file, so a crash can never keep a round and lose the observations under it.
+"""
+
+import fcntl
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from reckon.events.errors import Damaged, LogError, NotALog
+
+APPLICATION_ID = int.from_bytes(b"Rckn")
+PAGE_RECORDS = 64
+FILE_IN_FOLDER = "reckon.db"
+
+_SCHEMA = f"""
+    BEGIN IMMEDIATE;
+    CREATE TABLE IF NOT EXISTS records (
+        offset INTEGER PRIMARY KEY, stream TEXT NOT NULL, body BLOB NOT NULL
+    );
+    CREATE INDEX IF NOT EXISTS records_by_stream ON records (stream, offset);
+    PRAGMA application_id = {APPLICATION_ID};
+    COMMIT;
+"""
+
+
+class SqliteStore:
+    def __init__(self, path: Path | None, *, writable: bool) -> None:
+        """Only a writer creates the file. With no path, the log lives in memory."""
+        self.path = path / FILE_IN_FOLDER if path and path.is_dir() else path
+        self._lock: int | None = None
+        with self._explained("open"):
+            self._db = self._connect(writable)
+            try:
+                self._prepare(writable)
+            except BaseException:
+                self._db.close()
+                raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._db.close()
+        if self._lock is not None:
+            os.close(self._lock)
+
+    def append(self, stream: str, stored: bytes) -> None:
+        with self._explained("write to"):
+            self._db.execute("INSERT INTO records (stream, body) VALUES (?, ?)", (stream, stored))
+
+    def read(self, stream: str, after: int) -> Iterator[tuple[int, bytes]]:
+        # In pages, so that a slow reader holds no snapshot open against the writer's checkpoints.
+        query = (
+            "SELECT offset, CAST(body AS BLOB) FROM records"
+            " WHERE stream = ? AND offset > ? ORDER BY offset LIMIT ?"
+        )
+        while True:
+            with self._explained(f"read {stream} after offset {after} in"):
+                page = self._db.execute(query, (stream, after, PAGE_RECORDS)).fetchall()
+            yield from ((offset, body or b"") for offset, body in page)
+            if len(page) < PAGE_RECORDS:
+                return
+            after = page[-1][0]
+
+    def streams(self) -> list[str]:
+        names: list[str] = []
+        query = "SELECT min(stream) FROM records WHERE stream > ?"
+        with self._explained("read"):
+            while name := self._db.execute(query, (names[-1] if names else "",)).fetchone()[0]:
+                if not isinstance(name, str) or (names and name <= names[-1]):
+                    raise Damaged(f"the index of the log {self.path} is damaged")
+                names.append(name)
+        return names
+
+    def check(self) -> None:
+        with self._explained("check"):
+            (finding,) = self._db.execute("PRAGMA integrity_check(1)").fetchone()
+        if finding != "ok":
+            raise Damaged(f"the log {self.path} is damaged: {' '.join(finding.split())}")
+
+    def try_lead(self) -> bool:
+        """Take the lock that picks the writer on this machine. It goes when the process does."""
+        if self.path is None:
+            return True
+        with self._explained("lock"):
+            if self._lock is None:
+                self._lock = os.open(f"{self.path.resolve()}.lock", os.O_CREAT | os.O_RDWR, 0o644)
+            try:
+                fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return False
+        return True
+
+    def _connect(self, writable: bool) -> sqlite3.Connection:
+        if self.path is None:
+            return sqlite3.connect(":memory:", isolation_level=None)
+        if writable:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            mode = "mode=rwc"
+        elif not self.path.is_file():
+            raise NotALog(f"there is no log at {self.path}")
+        elif os.access(self.path.parent, os.W_OK) or Path(f"{self.path}-wal").exists():
+            mode = "mode=ro"
+        else:  # On a read-only volume SQLite cannot make the files that WAL readers share.
+            mode = "immutable=1"
+        uri = f"{self.path.resolve().as_uri()}?{mode}"
+        return sqlite3.connect(uri, uri=True, isolation_level=None, timeout=30)
+
+    def _prepare(self, writable: bool) -> None:
+        query = "SELECT application_id, (SELECT count(*) FROM sqlite_master)"
+        application, tables = self._db.execute(f"{query} FROM pragma_application_id").fetchone()
+        if application != APPLICATION_ID and (tables or not writable):
+            raise NotALog(f"{self.path} is not a Reckon log")
+        if writable:
+            self._db.execute("PRAGMA synchronous = FULL")
+            self._db.execute("PRAGMA journal_mode = WAL")
+            if not tables:
+                self._db.executescript(_SCHEMA)
+
+    @contextmanager
+    def _explained(self, action: str) -> Iterator[None]:
+        failure = f"cannot {action} the log {self.path or 'in memory'}"
+        try:
+            yield
+        except OSError as error:
+            raise LogError(f"{failure}: {error.strerror}") from error
+        except (sqlite3.Error, UnicodeDecodeError) as error:
+            match getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF:
+                case sqlite3.SQLITE_NOTADB:
+                    raise NotALog(f"{self.path} is not a Reckon log") from error
+                case sqlite3.SQLITE_CORRUPT:
+                    raise Damaged(f"{failure}: it is damaged ({error})") from error
+                case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
+                    advice = "is its disk full? All that was recorded before is safe"
+                    raise LogError(f"{failure}: {error}; {advice}") from error
+            raise LogError(f"{failure}: {error}") from error
