@@ -1,0 +1,27 @@
+"""resource.k8s.io/v1: into Reckon's vocabulary, and from a grant back into what is written."""
+
+from reckon.connectors.dialects.dra.allocations import allocation_json, changed_class
+from reckon.connectors.dialects.dra.binding import Binding, BindingProgress, binding_progress
+from reckon.connectors.dialects.dra.claims import FINALIZER, normalize_claim, pod_claims
+from reckon.connectors.dialects.dra.extended import ExtendedClaim, extended_claim
+from reckon.connectors.dialects.dra.inventory import (
+    normalize_class,
+    normalize_slice,
+    normalize_taint_rule,
+)
+
+__all__ = [
+    "FINALIZER",
+    "Binding",
+    "BindingProgress",
+    "ExtendedClaim",
+    "allocation_json",
+    "binding_progress",
+    "changed_class",
+    "extended_claim",
+    "normalize_claim",
+    "normalize_class",
+    "normalize_slice",
+    "normalize_taint_rule",
+    "pod_claims",
+]
