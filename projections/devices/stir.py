@@ -1,0 +1,27 @@
+"""Whom a change to devices may have helped."""
+
+import msgspec
+
+ClaimKey = tuple[str, str]
+"""A claim's namespace and name."""
+
+
+class Stir(msgspec.Struct, frozen=True):
+    """Claims whose pods deserve another look, nodes that gained room, or else `everything`."""
+
+    claims: tuple[ClaimKey, ...] = ()
+    nodes: tuple[str, ...] = ()
+    everything: bool = False
+
+    def __or__(self, other: "Stir") -> "Stir":
+        if other is STILL or self is STILL:
+            return other if self is STILL else self
+        return Stir(
+            tuple(dict.fromkeys(self.claims + other.claims)),
+            tuple(dict.fromkeys(self.nodes + other.nodes)),
+            self.everything or other.everything,
+        )
+
+
+STILL = Stir()
+EVERYTHING = Stir(everything=True)
