@@ -1,0 +1,54 @@
+# Needs only make and Python 3.11 or later. Everything else goes into .venv and the user's cache.
+
+PYTHON ?= python3
+BIN := .venv/bin
+LOCK := requirements.lock
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints $(LOCK)
+
+.DEFAULT_GOAL := help
+.PHONY: help demo lint check test test-kubelet lab bench lock
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
+	@echo 'ARGS goes to the command, as in: make test ARGS="-k gang"'
+
+demo: .venv/.product ## Run a short GPU-cluster story; needs no cluster
+	$(BIN)/reckon demo $(ARGS)
+
+lint: .venv/.development ## Check style, types and import layers
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
+
+check: lint ## Lint, then the quick tests, which start no servers
+	$(BIN)/pytest -m "not cluster and not kubelet and not slow" $(ARGS)
+
+test: .venv/.development ## All tests but the kubelet's; fetches etcd and Kubernetes once
+	$(BIN)/pytest -m "not kubelet" $(ARGS)
+
+test-kubelet: .venv/.development ## The node driver under a real kubelet; needs root and containerd
+	$(BIN)/pytest -m kubelet $(ARGS)
+
+lab: .venv/.development ## Run a local cluster with pretend GPU nodes until Ctrl-C
+	@exec $(BIN)/python -m tests.lab
+
+bench: .venv/.development ## Measure Reckon beside kube-scheduler (ARGS=--help for options)
+	$(BIN)/python -m benchmarks $(ARGS)
+
+lock: | $(BIN)/uv ## Pin what pyproject.toml asks for (ARGS=--upgrade for newer versions)
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --group dev \
+		--no-annotate --custom-compile-command "make lock" --output-file $(LOCK) pyproject.toml $(ARGS)
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Reckon needs Python 3.11 or later: make PYTHON=python3.11 ...")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint $(LOCK) uv
+
+.venv/.product: pyproject.toml $(LOCK) | $(BIN)/uv
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/.development: .venv/.product
+	$(INSTALL) --editable '.[driver]' --group dev
+	@touch $@
