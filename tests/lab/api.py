@@ -102,12 +102,14 @@ class Api:
         """In all namespaces unless one is given. `query` is labelSelector and the like."""
         return self.request("GET", f"{self.path(kind, namespace)}?{urlencode(query)}")["items"]
 
-    def watch(self, kind: str, namespace: str = "", **query: object) -> Watch:
+    def watch(
+        self, kind: str, namespace: str = "", accept: str = "application/json", **query: object
+    ) -> Watch:
         """Without a resourceVersion, it begins with an ADDED for everything that exists."""
         connection = HTTPSConnection(LOOPBACK, self._port, context=self._tls)
         query = {"watch": "true", "resourceVersion": "0", **query}
         path = f"{self.path(kind, namespace)}?{urlencode(query)}"
-        return Watch(connection, self._send(connection, "GET", path, None, {}))
+        return Watch(connection, self._send(connection, "GET", path, None, {"Accept": accept}))
 
     def patch(
         self, kind: str, name: str, body: Json, namespace: str = "default", subresource: str = ""

@@ -1,0 +1,56 @@
+"""Measure Reckon. Run it on an idle machine: the servers and the scheduler share its cores."""
+
+import argparse
+import importlib
+import pkgutil
+import sys
+
+from benchmarks import report, scenarios
+from benchmarks.schedulers import SCHEDULERS
+from benchmarks.trial import Result, Trial
+
+SCENARIOS = {
+    found.name: importlib.import_module(f"{scenarios.__name__}.{found.name}")
+    for found in pkgutil.iter_modules(scenarios.__path__)
+}
+
+
+def main() -> None:
+    options = _options()
+    print(report.hardware(), flush=True)
+    methods = []
+    for name in options.scenario or SCENARIOS:
+        runs = [_measure(name, number, options) for number in range(options.repeat)]
+        basis = f"median of {len(runs)} runs" if len(runs) > 1 else "one run"
+        print(f"\n{name}: {runs[0].title} ({basis})\n{report.table(runs)}", flush=True)
+        methods.append(runs[0].method)
+    for method in filter(None, dict.fromkeys(methods)):
+        print(f"\n{method}")
+
+
+def _measure(name: str, number: int, options: argparse.Namespace) -> Result:
+    print(f"Running {name}, {number + 1} of {options.repeat}", file=sys.stderr)
+    trial = Trial(number, options.scale, tuple(options.scheduler or SCHEDULERS))
+    return SCENARIOS[name].measure(trial)
+
+
+def _options() -> argparse.Namespace:
+    listed = (f"  {name:12}{module.__doc__.splitlines()[0]}" for name, module in SCENARIOS.items())
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks",
+        description=__doc__,
+        epilog="\n".join(["scenarios:", *listed]),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--scenario", action="append", choices=SCENARIOS, help="default: all")
+    parser.add_argument("--scheduler", action="append", choices=SCHEDULERS, help="default: both")
+    parser.add_argument("--repeat", type=int, default=1, metavar="N", help="medians of N runs")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies sizes, such as 0.1")
+    options = parser.parse_args()
+    if options.repeat < 1 or not 0 < options.scale <= 100:
+        parser.error("--repeat must be at least 1, and --scale above 0 and at most 100")
+    return options
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,18 @@
+"""What a scenario is given, and what it gives back."""
+
+from typing import NamedTuple
+
+
+class Trial(NamedTuple):
+    number: int  # From 0, over `--repeat`.
+    scale: float
+    schedulers: tuple[str, ...]
+
+    def scaled(self, count: int) -> int:
+        return max(2, round(count * self.scale))
+
+
+class Result(NamedTuple):
+    title: str
+    rows: dict[str, dict[str, float]]  # Figures by row, then by column heading.
+    method: str = ""  # How it was measured; printed once, however many scenarios share it.
