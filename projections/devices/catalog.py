@@ -44,7 +44,10 @@ class Bank:
 
 @dataclass(slots=True, eq=False)
 class Offer:
-    """A published device. `owners` have it whole, and `sharers` have part of its capacity."""
+    """A published device. `owners` have it whole, and `sharers` have part of its capacity.
+
+    `size` is how much of its counter sets it takes, in thousandths of one.
+    """
 
     key: DeviceKey
     device: Device
@@ -53,6 +56,7 @@ class Offer:
     capacities: dict[str, Gauge]
     counters: Costs
     banks: tuple[Bank, ...]
+    size: int
     owners: int = 0
     sharers: int = 0
 
@@ -115,15 +119,18 @@ class Catalog:
 
     def _add(self, part: SliceSeen, device: Device) -> None:
         shared = device.capacities if device.shareable else ()
-        banks = (bank for use in device.consumes for bank in self._banks(use.name, part.name))
+        found = (bank for use in device.consumes for bank in self._banks(use.name, part.name))
+        banks, counters = tuple(dict.fromkeys(found)), self.costs(device, part.name)
+        shares = sum(gauge.share(amount) for gauge, amount in counters)
         offer = self.offers[device.name] = Offer(
             key=(part.driver, part.pool, device.name),
             device=device,
             reach=device.reach or part.reach or Reach(),
             attributes={attribute.name: attribute for attribute in device.attributes},
             capacities={c.name: Gauge(c.name, to_nanos(c.value)) for c in shared},
-            counters=self.costs(device, part.name),
-            banks=tuple(dict.fromkeys(banks)),
+            counters=counters,
+            banks=banks,
+            size=shares * len(banks) // sum(len(bank.gauges) for bank in banks) if counters else 0,
         )
         for bank in offer.banks:
             bank.partitions.append(offer)

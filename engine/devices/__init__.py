@@ -1,0 +1,28 @@
+"""The device allocator.
+
+`screening` finds the devices that could ever serve a request on a node, `demands` those that
+are free now, `choices` picks among `firstAvailable` alternatives, and `search` among devices, cut
+short by `bounds` and guided by `preference`.
+"""
+
+from reckon.engine.devices.allocator import allocate
+from reckon.engine.devices.auditing import audit
+from reckon.engine.devices.explanation import Explanation, explain
+from reckon.engine.devices.grants import Granted
+from reckon.engine.devices.memo import DeviceMemo
+from reckon.engine.devices.refusals import Refusal
+from reckon.engine.devices.rows import DeviceRow, PoolRow, device_rows, pool_rows
+
+__all__ = [
+    "DeviceMemo",
+    "DeviceRow",
+    "Explanation",
+    "Granted",
+    "PoolRow",
+    "Refusal",
+    "allocate",
+    "audit",
+    "device_rows",
+    "explain",
+    "pool_rows",
+]

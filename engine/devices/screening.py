@@ -1,0 +1,119 @@
+"""Which devices on a node could serve an alternative, and what rules out each of the others.
+
+`screen` applies what changes only with slices, classes and rules, and so can be remembered.
+`obstacle` applies what changes with every allocation. The allocator and `why` share both.
+"""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from reckon.engine.devices.capacity import charges
+from reckon.engine.devices.cel import Fault, Selectors
+from reckon.engine.devices.taints import spell_taint, taints_of
+from reckon.events.devices import Alternative
+from reckon.projections.devices import Devices
+from reckon.projections.devices.catalog import Costs, Offer
+from reckon.projections.matching import blocking_taint
+
+
+class Ground(StrEnum):
+    """Why a device was ruled out, in the order of the checks."""
+
+    POOL = "pool"
+    CLASS = "class"
+    SELECTOR = "selector"
+    ERROR = "error"
+    CAPACITY = "capacity"
+    UNSUPPORTED = "unsupported"
+    TAINT = "taint"
+    HOLDER = "holder"
+    CAPACITY_USED = "capacity-used"
+    COUNTER = "counter"
+    CONSTRAINT = "constraint"
+
+
+class Rejection(NamedTuple):
+    ground: Ground
+    subject: str = ""
+
+
+@dataclass(slots=True, eq=False)
+class Candidate:
+    """A device for one alternative. `place` is its rank in the order that drivers publish."""
+
+    offer: Offer
+    place: int
+    shares: Costs
+
+
+@dataclass(slots=True)
+class Screening:
+    """`barred` is the first reason why a device that matches cannot be had."""
+
+    candidates: list[Candidate] = field(default_factory=list)
+    barred: Rejection | None = None
+    faults: list[tuple[Candidate, str]] = field(default_factory=list)
+
+
+_HELD = Rejection(Ground.HOLDER)
+
+
+def screen(
+    devices: Devices, selectors: Selectors, offers: list[Offer], alternative: Alternative
+) -> Screening:
+    found = Screening()
+    for place, offer in enumerate(offers):
+        match judge(devices, selectors, offer, alternative):
+            case Rejection(Ground.ERROR, text):
+                found.faults.append((Candidate(offer, place, ()), text))
+            case Rejection(Ground.TAINT | Ground.UNSUPPORTED) as rejection:
+                found.barred = found.barred or rejection
+            case dict(charged):
+                shares = tuple((offer.capacities[name], n) for name, n in charged.items())
+                found.candidates.append(Candidate(offer, place, shares))
+    return found
+
+
+def judge(
+    devices: Devices, selectors: Selectors, offer: Offer, alternative: Alternative
+) -> dict[str, int] | Rejection:
+    """What the alternative would take of each capacity, or why it cannot have the device."""
+    driver, device = offer.key[0], offer.device
+    for ground, expressions in (
+        (Ground.CLASS, devices.classes[alternative.device_class].selectors),
+        (Ground.SELECTOR, alternative.selectors),
+    ):
+        for expression in expressions:
+            verdict = selectors.verdict(expression, driver, device)
+            if isinstance(verdict, Fault):
+                how = "fails" if verdict.compiles else "does not compile"
+                return Rejection(Ground.ERROR, f"`{brief(expression)}` {how}: {verdict.text}")
+            if not verdict:
+                return Rejection(ground, expression)
+    charged = charges(driver, device, alternative.capacities)
+    if isinstance(charged, str):
+        return Rejection(Ground.CAPACITY, charged)
+    if device.unsupported:
+        return Rejection(Ground.UNSUPPORTED, ", ".join(device.unsupported))
+    if taint := blocking_taint(taints_of(devices, selectors, offer), alternative.tolerations):
+        return Rejection(Ground.TAINT, spell_taint(taint))
+    return charged
+
+
+def obstacle(candidate: Candidate) -> Rejection | None:
+    """What other claims have taken that the candidate needs."""
+    offer = candidate.offer
+    if offer.taken:
+        return _HELD
+    for gauge, amount in candidate.shares:
+        if gauge.used + amount > gauge.limit:
+            return Rejection(Ground.CAPACITY_USED, gauge.name)
+    if offer.counters and (short := offer.short_counter()):
+        return Rejection(Ground.COUNTER, short.name)
+    return None
+
+
+def brief(expression: str) -> str:
+    text = " ".join(expression.split())
+    return text if len(text) <= 120 else text[:117] + "..."
