@@ -1,7 +1,7 @@
 """Proofs that demands cannot all be met, by counting and matching.
 
 Each bound relaxes the problem, so it never refuses what is possible. With whole devices and no
-constraints the matching is exact, and the search never has to turn back twice in a row.
+constraints the matching is exact, so the search never goes more than one step astray.
 """
 
 from collections import Counter, defaultdict

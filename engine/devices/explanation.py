@@ -11,7 +11,7 @@ from reckon.engine.devices.grants import OpenClaim
 from reckon.engine.devices.memo import DeviceMemo, Site, reachable
 from reckon.engine.devices.screening import Ground, Rejection, brief, judge, obstacle
 from reckon.engine.devices.search import viable_values
-from reckon.engine.devices.tally import Budget
+from reckon.engine.devices.tally import UNLIMITED, Budget
 from reckon.projections.devices import Devices, Need
 from reckon.projections.devices.catalog import DeviceKey, Offer
 
@@ -126,7 +126,7 @@ def _excluded(rule: Rule, demand: Demand, certain: list[Option]) -> Iterator[Off
     """Devices without the attribute, with a value that too few share, or that repeat a value."""
     others = [Demand(o, o.count, o.candidates) for o in certain if o.candidates]
     too_few_anyway = len(demand.candidates) < demand.count
-    viable = set(viable_values(rule, [demand, *others], Budget(left=2**62)))
+    viable = set(viable_values(rule, [demand, *others], Budget(UNLIMITED)))
     seen: set[object] = set()
     for candidate in demand.candidates:
         values = rule.values(candidate)

@@ -13,7 +13,7 @@ from reckon.engine.devices.bounds import possible
 from reckon.engine.devices.demands import Demand, Option, Rule
 from reckon.engine.devices.preference import favourite, reluctance
 from reckon.engine.devices.screening import Candidate
-from reckon.engine.devices.tally import Budget, Tally
+from reckon.engine.devices.tally import UNLIMITED, Budget, Tally
 from reckon.projections.devices.catalog import Offer
 
 Picks = tuple[tuple[Option, Candidate], ...]
@@ -33,12 +33,19 @@ def search(demands: Sequence[Demand], budget: Budget) -> Picks | None:
         (only,) = demands
         return tuple([(only.option, candidate) for candidate in only.candidates[: only.count]])
     start = _start(demands, budget)
-    state = start
+    if start is None:
+        return None
+    # A descent is polynomial, so only a wasted one is charged: a large pool must not defeat it.
+    descent = Budget(UNLIMITED)
+    state: _State | None = start
     while state and state.demands:
-        state = next(_branches(state, budget), None)
+        state = next(_branches(state, descent), None)
     if state:
         return state.picks
-    trail = [iter([start])] if start else []
+    if not possible(start.demands, start.tally, budget):
+        return None
+    budget.spend(UNLIMITED - descent.left)
+    trail = [_branches(start, budget)]
     while trail:
         state = next(trail[-1], None)
         if state is None:
@@ -67,9 +74,18 @@ def _needs_no_choice(demand: Demand) -> bool:
 def _start(demands: Sequence[Demand], budget: Budget) -> _State | None:
     if any(len(demand.candidates) < demand.count for demand in demands):
         return None
+    if len(demands) > 1 and _outnumbered([demand for demand in demands if demand.occupies]):
+        return None
     rules = dict.fromkeys(rule for demand in demands for rule in demand.option.rules)
     matching = tuple(rule for rule in rules if not rule.constraint.distinct)
     return _narrow(_State(list(demands), matching, Tally(), ()), budget)
+
+
+def _outnumbered(demands: Sequence[Demand]) -> bool:
+    """Whether more whole devices are wanted than there are."""
+    offers = {candidate.offer for demand in demands for candidate in demand.candidates}
+    whole = not any(offer.device.shareable for offer in offers)
+    return whole and len(offers) < sum(demand.count for demand in demands)
 
 
 def _narrow(state: _State, budget: Budget) -> _State | None:

@@ -6,10 +6,11 @@ from reckon.engine.devices.screening import Candidate
 from reckon.projections.devices.catalog import Costs, Gauge, Offer
 
 STEP_BUDGET = 200_000
-"""For one pod on one node. A step is one look at one device; all of them take well under a second.
+"""For one pod on one node. A step is one look at one device, and takes a few microseconds.
 
 Answers depend on it, so changing it changes the engine's version.
 """
+UNLIMITED = 2**62
 
 
 class OutOfStepsError(Exception):

@@ -125,6 +125,10 @@ def _ungrouped(pattern: str) -> str:
     return _GROUP.sub(lambda found: "(?:" if found[1] else found[0], pattern)
 
 
+def _sum(numbers: str) -> float:
+    return sum(int(n) if n.lstrip("-").isdigit() else float(n) for n in numbers.split())
+
+
 def _incomparable() -> NoReturn:
     raise ValueError("a version or quantity can equal only another; use semver() or quantity()")
 
@@ -166,7 +170,7 @@ FUNCTIONS: dict[str, Callable[..., object]] = {
     ".ip(bytes) bytes": lambda cidr: _ip(_text(cidr, "c").partition("/")[0]),
     ".masked(bytes) bytes": lambda cidr: _cidr(str(_network(cidr))),
     ".prefixLength(bytes) int": lambda cidr: _network(cidr).prefixlen,
-    "reckon_sum(list) dyn": sum,
+    "reckon_sum(string) dyn": _sum,
     "reckon_ungrouped(string) string": _ungrouped,
     "reckon_incomparable() dyn": _incomparable,
 }

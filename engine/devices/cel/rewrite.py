@@ -57,7 +57,7 @@ _TEMPLATES = {
     ("isSorted", 0): "$ == $.sort()",
     ("min", 0): "$.sort()[0]",
     ("max", 0): "$.sort()[size($) - 1]",
-    ("sum", 0): "reckon_sum($.map($k, $k - $k + $k))",  # Only numbers get through the arithmetic.
+    ("sum", 0): "reckon_sum($.map($k, string($k - $k + $k)).join(' '))",  # Only numbers subtract.
     ("includes", 1): f"cel.bind($v, dyn({{0}}), {_IS_LIST} ? $v in $ : $ == $v)",
     ("indexOf", 1): f"cel.bind($v, dyn({{0}}), {_IS_LIST}"
     f" ? {_PLACES}[?0].orValue(-1) : $.indexOf($v))",
@@ -129,6 +129,8 @@ class _Walk:
         form = _permitted(call.name), len(call.arguments)
         if receiver == "cel" and form == ("bind", 3):
             return self._bind(*call.arguments, aliases=aliases)
+        if call.name.startswith("transformMap"):  # The runtime parses these but cannot run them.
+            raise ValueError(f"{call.name} is not defined in Reckon's CEL")
         variables = [atom(each) for each in call.arguments[: _variables(*form)]]
         inner = {name: path for name, path in aliases.items() if name not in variables}
         arguments = [self.expression(each, inner) for each in call.arguments]

@@ -59,16 +59,14 @@ def _tidy(message: str) -> str:
 def _environment() -> Any:
     from cel_expr_python import cel
 
-    types = {name: getattr(cel.Type, name.upper()) for name in ("bool", "bytes", "double", "dyn")}
-    types |= {"int": cel.Type.INT, "string": cel.Type.STRING, "list": cel.Type.List(cel.Type.DYN)}
     overloads: dict[str, list[Any]] = {}
     for signature, function in FUNCTIONS.items():
         name, *parameters, result = re.findall(r"\w+", signature)
         overloads.setdefault(name, []).append(
             cel.Overload(
                 re.sub(r"\W", "_", signature),
-                return_type=types[result],
-                parameters=[types[parameter] for parameter in parameters],
+                return_type=getattr(cel.Type, result.upper()),
+                parameters=[getattr(cel.Type, each.upper()) for each in parameters],
                 is_member=signature.startswith("."),
                 impl=function,
             )

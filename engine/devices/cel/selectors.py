@@ -5,7 +5,7 @@ costs a handful of evaluations for each selector. The runtime is given only thos
 a remembered verdict cannot differ from a fresh one.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import msgspec
@@ -59,8 +59,6 @@ class _Selector:
         self._program = compile_program(source)
         self._attributes = _Section("attributes", reads)
         self._capacities = _Section("capacity", reads)
-        # These two macros visit a map in the runtime's order, so which error comes first varies.
-        self._errors_vary = "transformMap" in expression
 
     def facts(self, driver: str, device: Device) -> _Facts:
         capacities = ((qualified(driver, c.name), c.value) for c in device.capacities)
@@ -78,12 +76,10 @@ class _Selector:
             "driver": facts.driver,
             "allowMultipleAllocations": facts.shareable,
             "attributes": _by_domain(attributes),
-            "capacity": _by_domain({**capacities}),
+            "capacity": _by_domain(capacities),
         }
         verdict = self._program(device)
-        if isinstance(verdict, bool):
-            return verdict
-        return Fault("it cannot be evaluated" if self._errors_vary else verdict)
+        return verdict if isinstance(verdict, bool) else Fault(verdict)
 
 
 class Selectors:
@@ -122,7 +118,7 @@ def _value(attribute: Attribute) -> object:
     return values if attribute.is_list else values[0]
 
 
-def _by_domain(values: dict[str, object]) -> dict[str, dict[str, object]]:
+def _by_domain(values: Mapping[str, object]) -> dict[str, dict[str, object]]:
     domains: dict[str, dict[str, object]] = {}
     for name, value in values.items():
         domain, _, short = name.partition("/")
