@@ -24,7 +24,7 @@ def favourite(demand: Demand, tally: Tally) -> Candidate:
         for candidate, rank in zip(demand.candidates, ranks, strict=True)
         if rank == best and candidate.offer.banks == first.offer.banks
     ]
-    if len(alike) == 1:
+    if all(candidate.offer.counters == first.offer.counters for candidate in alike):
         return first
     rivals = _usable_partitions(first.offer, tally)
     return min(alike, key=lambda candidate: _blocked(candidate, rivals, tally))

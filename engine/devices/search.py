@@ -2,7 +2,7 @@
 
 A value is settled for each `matchAttribute` first, then one device at a time for the demand with
 the least to spare. Each step removes from the other demands what it has made impossible. Most
-pods are served by the first descent, which therefore runs without computing any bound.
+pods are served by the first descent, which therefore computes no bounds on its way down.
 """
 
 from collections import defaultdict
@@ -13,10 +13,13 @@ from reckon.engine.devices.bounds import possible
 from reckon.engine.devices.demands import Demand, Option, Rule
 from reckon.engine.devices.preference import favourite, reluctance
 from reckon.engine.devices.screening import Candidate
-from reckon.engine.devices.tally import UNLIMITED, Budget, Tally
+from reckon.engine.devices.tally import STEP_BUDGET, UNLIMITED, Budget, Tally
 from reckon.projections.devices.catalog import Offer
 
 Picks = tuple[tuple[Option, Candidate], ...]
+
+_FEW = 4
+"""Up to so many devices, trying costs less than computing the bounds."""
 
 
 @dataclass(slots=True)
@@ -35,17 +38,26 @@ def search(demands: Sequence[Demand], budget: Budget) -> Picks | None:
     start = _start(demands, budget)
     if start is None:
         return None
-    # A descent is polynomial, so only a wasted one is charged: a large pool must not defeat it.
-    descent = Budget(UNLIMITED)
+    # The first attempt is polynomial. It is charged only if wasted, and then never in full, so
+    # that a large pool does not use up the budget of an easy request.
+    attempt = Budget(UNLIMITED)
+    many = sum(demand.count for demand in demands) > _FEW
+    hopeless = many and not possible(start.demands, start.tally, attempt)
+    if not hopeless and (picks := _descend(start, attempt)) is not None:
+        return picks
+    budget.spend(min(UNLIMITED - attempt.left, STEP_BUDGET // 4))
+    return None if hopeless else _backtrack(start, budget)
+
+
+def _descend(start: _State, budget: Budget) -> Picks | None:
     state: _State | None = start
     while state and state.demands:
-        state = next(_branches(state, descent), None)
-    if state:
-        return state.picks
-    if not possible(start.demands, start.tally, budget):
-        return None
-    budget.spend(UNLIMITED - descent.left)
-    trail = [_branches(start, budget)]
+        state = next(_branches(state, budget), None)
+    return state.picks if state else None
+
+
+def _backtrack(start: _State, budget: Budget) -> Picks | None:
+    trail = [iter([start])]
     while trail:
         state = next(trail[-1], None)
         if state is None:

@@ -61,7 +61,7 @@ HOPELESS = {
         pool(gpus(40, uses={"card": {"sm": 2}}), {"card": {"sm": 39}}),
         claim("c", way(20)),
     ),
-    "large partitions": (mig_node(8), claim("c", mig(17, 3), mig(1, 1))),
+    "large partitions": (mig_node(8), claim("c", way(9, "a.size >= 4"), mig(1, 1))),
     "partitions in total": (mig_node(4), claim("c", mig(4, 4), mig(13, 1))),
     "partitions that share places": (mig_node(8), claim("c", mig(4, 7), mig(5, 4), mig(2, 1))),
     "partitions that leave gaps": (mig_node(8), claim("c", mig(8, 4), mig(9, 2))),
