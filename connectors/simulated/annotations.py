@@ -1,0 +1,71 @@
+"""The `reckon.dev/sim-*` annotations, which script what a real cluster's users and nodes do."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+
+from reckon.connectors.client import Json
+from reckon.connectors.manifests import FieldPath
+from reckon.connectors.simulated.api.refusals import InvalidError
+from reckon.connectors.simulated.duration import parse_duration
+from reckon.connectors.simulated.limits import MOST_COPIES
+
+PREFIX = "reckon.dev/sim-"
+AT = f"{PREFIX}at"
+DELETE_AT = f"{PREFIX}delete-at"
+COPIES = f"{PREFIX}copies"
+RUN = f"{PREFIX}run"
+EXIT = f"{PREFIX}exit"
+GRACE = f"{PREFIX}grace"
+BIND_AFTER = f"{PREFIX}bind-after"
+BIND_OUTCOME = f"{PREFIX}bind-outcome"
+CLUSTER = f"{PREFIX}cluster"
+
+OF_DOCUMENTS = (AT, DELETE_AT, COPIES)
+OF_PODS = (RUN, EXIT, GRACE)
+READY, FAILED, SILENT = range(3)
+
+
+def _whole_number(text: str, most: int) -> int:
+    if not re.fullmatch(r"[0-9]+", text.strip()):
+        raise ValueError(f"expected a whole number, got {text[:60]!r}")
+    if len(text) > 20 or int(text) > most:
+        raise ValueError(f"{text[:60]} is more than the limit of {most:,}")
+    return int(text)
+
+
+def _outcome(text: str) -> int:
+    outcomes = {"ready": READY, "failed": FAILED, "silent": SILENT}
+    if text not in outcomes:
+        raise ValueError(f"expected ready, failed or silent, got {text[:60]!r}")
+    return outcomes[text]
+
+
+_READERS: dict[str, Callable[[str], int]] = {
+    **dict.fromkeys((AT, DELETE_AT, RUN, GRACE, BIND_AFTER), parse_duration),
+    COPIES: partial(_whole_number, most=MOST_COPIES),
+    EXIT: partial(_whole_number, most=255),
+    BIND_OUTCOME: _outcome,
+}
+
+
+def scripted(obj: Json, annotation: str) -> int | None:
+    """The value of an annotation of a checked object. Durations are in milliseconds."""
+    text = obj["metadata"].get("annotations", {}).get(annotation)
+    return None if text is None else _READERS[annotation](text)
+
+
+def check_annotations(annotations: dict[str, str], within: FieldPath = ()) -> None:
+    for name, text in annotations.items():
+        if not name.startswith(PREFIX):
+            continue
+        path = (*within, "metadata", "annotations", name)
+        if name == CLUSTER:
+            raise InvalidError("member clusters are not simulated yet", path)
+        if name not in _READERS:
+            known = ", ".join(sorted(known.removeprefix("reckon.dev/") for known in _READERS))
+            raise InvalidError(f"unknown annotation; there are {known}", path)
+        try:
+            _READERS[name](text)
+        except ValueError as error:
+            raise InvalidError(str(error), path) from None

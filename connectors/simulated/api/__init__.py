@@ -1,0 +1,1 @@
+"""The API server: storage, the verbs, and the defaults and refusals that matter to scheduling."""

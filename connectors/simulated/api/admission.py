@@ -1,0 +1,147 @@
+"""What happens to an object between a request and storage: types, then defaults, then refusals."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from reckon.connectors import kinds
+from reckon.connectors.client import Json
+from reckon.connectors.dialects import dra
+from reckon.connectors.dialects.wire import read, timestamp
+from reckon.connectors.kinds import Kind
+from reckon.connectors.simulated.api import devices, pods, policies, shapes, workloads
+from reckon.connectors.simulated.api.quantities import tidy_resources
+from reckon.connectors.simulated.api.refusals import InvalidError, checked, refuse_changes
+from reckon.connectors.simulated.api.served import LIMIT_RANGE, RUNTIME_CLASS
+from reckon.connectors.simulated.api.store import Store
+from reckon.connectors.simulated.objects import condition, dig, is_dying, name_of
+
+HOSTNAME = "kubernetes.io/hostname"
+_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+_NAME = re.compile(rf"(?=.{{1,253}}$){_LABEL}(\.{_LABEL})*")
+_NAMESPACE = re.compile(rf"(?=.{{1,63}}$){_LABEL}")
+
+
+def _default_namespace(namespace: Json) -> None:
+    labels = namespace["metadata"].setdefault("labels", {})
+    labels["kubernetes.io/metadata.name"] = name_of(namespace)
+    namespace.setdefault("status", {}).setdefault("phase", "Active")
+
+
+def _default_node(node: Json) -> None:
+    """Includes what its kubelet would add."""
+    node["metadata"].setdefault("labels", {}).setdefault(HOSTNAME, name_of(node))
+    node.setdefault("spec", {})
+    status = node.setdefault("status", {})
+    for field in ("capacity", "allocatable"):
+        tidy_resources(status, field, ("status",))
+    capacity = status.get("capacity", {})
+    allocatable = status.setdefault("allocatable", dict(capacity))
+    allocatable.setdefault("pods", capacity.get("pods", "110"))
+    status["capacity"] = allocatable | capacity
+
+
+def _default_pod_group(group: Json) -> None:
+    group.setdefault("spec", {}).setdefault("queue", "default")
+    tidy_resources(group["spec"], "minResources", ("spec",))
+
+
+def _check_priority_class_update(old: Json, new: Json) -> None:
+    refuse_changes(old, new, (), but=("metadata", "globalDefault", "description"))
+
+
+def _anything(*_: Json) -> None:
+    pass
+
+
+def _shaped(shape: type) -> Callable[[Json], object]:
+    return partial(read, shape=shape)
+
+
+class _Rules(NamedTuple):
+    check_types: Callable[[Json], object] = _anything
+    default: Callable[[Json], None] = _anything
+    check_update: Callable[[Json, Json], None] = _anything
+
+
+_REPLICATED = _Rules(
+    _shaped(shapes.Replicated), workloads.default_replicated, workloads.check_replicated_update
+)
+_RULES = {
+    kinds.NAMESPACE: _Rules(default=_default_namespace),
+    kinds.NODE: _Rules(_shaped(shapes.Node), _default_node),
+    kinds.POD: _Rules(_shaped(shapes.Pod), pods.default_pod, pods.check_pod_update),
+    kinds.POD_GROUP: _Rules(_shaped(shapes.PodGroup), _default_pod_group),
+    kinds.PRIORITY_CLASS: _Rules(
+        _shaped(shapes.PriorityClass), policies.default_priority_class, _check_priority_class_update
+    ),
+    RUNTIME_CLASS: _Rules(_shaped(shapes.RuntimeClass), policies.default_runtime_class),
+    LIMIT_RANGE: _Rules(_shaped(shapes.LimitRange), policies.default_limit_range),
+    kinds.JOB: _Rules(_shaped(shapes.Job), workloads.default_job, workloads.check_job_update),
+    kinds.DEPLOYMENT: _REPLICATED,
+    kinds.REPLICA_SET: _REPLICATED,
+    kinds.STATEFUL_SET: _REPLICATED,
+    kinds.DEVICE_CLASS: _Rules(dra.normalize_class),
+    kinds.RESOURCE_SLICE: _Rules(dra.normalize_slice, check_update=devices.check_slice_update),
+    kinds.DEVICE_TAINT_RULE: _Rules(dra.normalize_taint_rule, devices.check_taint_rule),
+    kinds.RESOURCE_CLAIM: _Rules(
+        dra.normalize_claim, devices.default_claim, devices.check_claim_update
+    ),
+    kinds.RESOURCE_CLAIM_TEMPLATE: _Rules(
+        _shaped(shapes.ClaimTemplate), devices.default_claim_template, devices.check_spec_unchanged
+    ),
+    kinds.EVENT: _Rules(),
+}
+
+
+def check_envelope(obj: Json) -> None:
+    checked(_shaped(shapes.Object), obj)
+
+
+class Admission:
+    def __init__(self, store: Store) -> None:
+        self._policies = policies.PodPolicies(store)
+
+    def admit(self, kind: Kind, obj: Json, old: Json | None, now_ms: int) -> None:
+        """Completes `obj` in place, so it must be the caller's own copy."""
+        rules = _RULES[kind]
+        check_envelope(obj)
+        _check_metadata(kind, obj["metadata"], old)
+        checked(rules.check_types, obj)
+        if kind == kinds.RESOURCE_CLAIM and old:
+            devices.drop_released_devices(old, obj)
+        rules.default(obj)
+        if kind == kinds.POD:
+            self._admit_pod(obj, old, now_ms)
+        elif kind == kinds.PRIORITY_CLASS:
+            self._policies.check_default(obj)
+        elif kind in (kinds.RESOURCE_SLICE, kinds.DEVICE_TAINT_RULE):
+            devices.date_taints(obj, old, timestamp(now_ms))
+        if old:
+            rules.check_update(old, obj)
+
+    def _admit_pod(self, pod: Json, old: Json | None, now_ms: int) -> None:
+        if old is None:
+            self._policies.apply(pod)
+        pods.check_pod(pod)
+        if old is None and pod["spec"].get("schedulingGates"):
+            why = "Scheduling is blocked due to non-empty scheduling gates"
+            gated = condition("PodScheduled", False, now_ms, reason="SchedulingGated", message=why)
+            pod["status"].setdefault("conditions", [gated])
+
+
+def _check_metadata(kind: Kind, metadata: Json, old: Json | None) -> None:
+    for field in ("finalizers", "ownerReferences", "labels", "annotations"):
+        if not metadata.get(field):
+            metadata.pop(field, None)
+    if old is None:
+        name_form = _NAMESPACE if kind == kinds.NAMESPACE else _NAME
+        for field, form in (("name", name_form), ("namespace", _NAMESPACE)):
+            if field in metadata and not form.fullmatch(metadata[field]):
+                cause = f"{metadata[field][:80]!r} is not a DNS name in lower case, or is too long"
+                raise InvalidError(cause, ("metadata", field))
+    elif is_dying(old):
+        before = dig(old, "metadata", "finalizers") or ()
+        if any(finalizer not in before for finalizer in metadata.get("finalizers", ())):
+            raise InvalidError("none can be added during deletion", ("metadata", "finalizers"))

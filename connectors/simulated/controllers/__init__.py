@@ -1,0 +1,1 @@
+"""Stand-ins for the controller-manager, the kubelets and a device driver."""

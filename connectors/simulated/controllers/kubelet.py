@@ -1,0 +1,103 @@
+"""Every node's kubelet: a bound pod starts at once, and ends when its annotations say."""
+
+from reckon.connectors.client import Json
+from reckon.connectors.dialects.wire import timestamp
+from reckon.connectors.kinds import NODE, POD
+from reckon.connectors.simulated.agenda import Agenda
+from reckon.connectors.simulated.annotations import EXIT, GRACE, RUN, scripted
+from reckon.connectors.simulated.api.server import ApiServer
+from reckon.connectors.simulated.api.store import Index, Write
+from reckon.connectors.simulated.controllers.controller import Controller
+from reckon.connectors.simulated.objects import (
+    condition,
+    has_ended,
+    holds,
+    is_dying,
+    name_of,
+    node_of,
+    uid_of,
+    with_conditions,
+)
+
+_TERMINATED_EXIT_CODE = 143
+
+
+class Kubelets(Controller):
+    def __init__(self, server: ApiServer, agenda: Agenda) -> None:
+        super().__init__(server, agenda)
+        self._started_ms: dict[str, int] = {}
+        self._signalled_ms: dict[str, int] = {}
+        self._pods_on = Index(self.store, [POD], lambda pod: [node_of(pod)])
+        self.store.listen([POD], self._on_pod)
+        self.store.listen([NODE], self._on_node)
+
+    def _on_pod(self, write: Write) -> None:
+        uid = uid_of(write.latest)
+        if node_of(write.latest) or is_dying(write.latest):
+            self.wake([uid])
+        if write.new is None:
+            self._started_ms.pop(uid, None)
+            self._signalled_ms.pop(uid, None)
+
+    def _on_node(self, write: Write) -> None:
+        if write.old is None:
+            self.wake(self._pods_on.uids(name_of(write.latest)))
+
+    def reconcile(self, pod: Json) -> int | None:
+        due_ms = None
+        if node_of(pod) and not has_ended(pod):
+            if pod["status"]["phase"] == "Pending" and self._can_start(pod):
+                pod = self._start(pod)
+            if ending := self._ending(pod):
+                due_ms, exit_code = ending
+                if due_ms <= self.now_ms:
+                    pod, due_ms = self._stop(pod, exit_code), None
+        if is_dying(pod) and due_ms is None and self.store.find(uid_of(pod)):
+            self.server.delete(pod, at_once=True)
+        return due_ms
+
+    def _can_start(self, pod: Json) -> bool:
+        return not is_dying(pod) and self.store.get(NODE, "", node_of(pod)) is not None
+
+    def _ending(self, pod: Json) -> tuple[int, int] | None:
+        """When the pod ends, and its exit code. An imported pod's time runs from the start."""
+        endings = []
+        if pod["status"]["phase"] == "Running":
+            started_ms = self._started_ms.setdefault(uid_of(pod), self.now_ms)
+            if (run_ms := scripted(pod, RUN)) is not None:
+                endings.append((started_ms + run_ms, scripted(pod, EXIT) or 0))
+        if is_dying(pod):
+            signalled_ms = self._signalled_ms.setdefault(uid_of(pod), self.now_ms)
+            endings.append((signalled_ms + (scripted(pod, GRACE) or 0), _TERMINATED_EXIT_CODE))
+        return min(endings, default=None)
+
+    def _start(self, pod: Json) -> Json:
+        reached = ("PodScheduled", "Initialized", "ContainersReady", "Ready")
+        new = [condition(kind, True, self.now_ms) for kind in reached if not holds(pod, kind)]
+        status = {
+            "phase": "Running",
+            "startTime": timestamp(self.now_ms),
+            "conditions": with_conditions(pod, *new),
+        }
+        return self.server.amend(pod, {"status": status})
+
+    def _stop(self, pod: Json, exit_code: int) -> Json:
+        reason = "PodFailed" if exit_code else "PodCompleted"
+        unready = [
+            condition(kind, False, self.now_ms, reason=reason)
+            for kind in ("ContainersReady", "Ready")
+        ]
+        terminated = {
+            "exitCode": exit_code,
+            "reason": "Error" if exit_code else "Completed",
+            "finishedAt": timestamp(self.now_ms),
+        }
+        status = {
+            "phase": "Failed" if exit_code else "Succeeded",
+            "conditions": with_conditions(pod, *unready),
+            "containerStatuses": [
+                {"name": container.get("name", ""), "state": {"terminated": terminated}}
+                for container in pod["spec"]["containers"]
+            ],
+        }
+        return self.server.amend(pod, {"status": status})

@@ -1,0 +1,1 @@
+"""From manifests and their `reckon.dev/sim-*` annotations to checked, timed steps."""

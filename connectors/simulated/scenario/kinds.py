@@ -1,0 +1,78 @@
+"""Which kinds are simulated, which would matter but are not, and which are beside the point."""
+
+from reckon.connectors.client import Json
+from reckon.connectors.kinds import Kind
+from reckon.connectors.simulated.api.refusals import InvalidError
+from reckon.connectors.simulated.api.served import FROM_MANIFESTS, served_kind, versions_of
+
+# Every kind of these groups and their subgroups holds or governs workloads.
+_SCHEDULING_GROUPS = (
+    "volcano.sh",
+    "kueue.x-k8s.io",
+    "jobset.x-k8s.io",
+    "leaderworkerset.x-k8s.io",
+    "scheduling.x-k8s.io",
+    "scheduling.k8s.io",
+    "resource.k8s.io",
+    "lifecycle.k8s.io",
+    "kubeflow.org",
+    "ray.io",
+    "sparkoperator.k8s.io",
+    "spark.apache.org",
+    "flink.apache.org",
+    "workload.codeflare.dev",
+)
+_SCHEDULING_KINDS = (
+    "CronJob",
+    "DaemonSet",
+    "HorizontalPodAutoscaler",
+    "PersistentVolume",
+    "PersistentVolumeClaim",
+    "PodDisruptionBudget",
+    "ReplicationController",
+    "ResourceQuota",
+    "StorageClass",
+    "Workflow",
+)
+# Spelt in any case, so that a slip is refused and not passed over.
+_SIMULATED = {kind.name.lower(): kind for kind in FROM_MANIFESTS}
+
+
+def classify(body: Json) -> Kind | None:
+    """The kind to simulate a document as, if any."""
+    for name in ("apiVersion", "kind"):
+        if not body.get(name) or not isinstance(body[name], str):
+            raise InvalidError("required, as text; is this a Kubernetes manifest?", (name,))
+    api_version, name = body["apiVersion"], body["kind"]
+    kind = served_kind(api_version, name)
+    if kind in FROM_MANIFESTS and api_version in versions_of(kind):
+        return kind
+    meant = _SIMULATED.get(name.lower())
+    group = api_version.rpartition("/")[0]
+    if meant is None or ("." in group and group != meant.group):
+        return None
+    if name != meant.name:
+        raise InvalidError(f"did you mean {meant.name}?", ("kind",))
+    served = " or ".join(versions_of(meant))
+    raise InvalidError(f"{api_version[:80]} is not served; use {served}", ("apiVersion",))
+
+
+def would_matter(body: Json) -> bool:
+    group = "." + body["apiVersion"].rpartition("/")[0]
+    return (
+        body["kind"] in _SCHEDULING_KINDS
+        or any(group.endswith(f".{known}") for known in _SCHEDULING_GROUPS)
+        or _holds_pod_spec(body.get("spec"))
+    )
+
+
+def _holds_pod_spec(value: object) -> bool:
+    if isinstance(value, dict):
+        return isinstance(value.get("containers"), list) or _holds_pod_spec(list(value.values()))
+    return isinstance(value, list) and any(map(_holds_pod_spec, value))
+
+
+def label(body: Json) -> str:
+    """The kind's name, with its group where the name alone would suggest one that is simulated."""
+    name: str = body["kind"]
+    return f"{name}.{body['apiVersion'].rpartition('/')[0]}" if name.lower() in _SIMULATED else name

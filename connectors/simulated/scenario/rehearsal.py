@@ -1,0 +1,51 @@
+"""Every step is tried on a scratch server first, so that wrong input is refused before a run."""
+
+from reckon.connectors.client import Json
+from reckon.connectors.dialects.catalog import DIALECTS
+from reckon.connectors.kinds import POD, PRIORITY_CLASS, Kind
+from reckon.connectors.simulated.api.refusals import InvalidError, checked
+from reckon.connectors.simulated.api.served import RUNTIME_CLASS, WORKLOADS
+from reckon.connectors.simulated.api.server import ApiServer
+from reckon.connectors.simulated.controllers.pod_owner import pod_from
+from reckon.connectors.simulated.objects import namespace_of
+from reckon.connectors.simulated.scenario.entries import Entry, Key, blamed_on
+from reckon.connectors.simulated.scenario.steps import Kubectl, Step
+
+_NORMALIZERS = {dialect.kind: dialect.normalize for dialect in DIALECTS}
+# The field of a pod that names each class, and the one that the class would fill in.
+_CLASSES: tuple[tuple[Kind, str, Json], ...] = (
+    (PRIORITY_CLASS, "priorityClassName", {"priority": 0}),
+    (RUNTIME_CLASS, "runtimeClassName", {"overhead": {}}),
+)
+
+
+def rehearse(steps: list[Step], start_ms: int) -> None:
+    server = ApiServer(lambda: start_ms)
+    kubectl = Kubectl(server)
+    named = {step.entry.key for step in steps}
+    for step in steps:
+        entry = step.entry
+        if step.deletes:
+            if current := server.store.get(*entry.key):
+                server.store.remove(entry.kind, current)
+            continue
+        with blamed_on(entry.document):
+            stored = kubectl.apply(entry)
+            if entry.kind in _NORMALIZERS:
+                checked(_NORMALIZERS[entry.kind], stored)
+            elif entry.kind in WORKLOADS:
+                _try_template(server, entry, stored, named)
+
+
+def _try_template(server: ApiServer, entry: Entry, workload: Json, named: set[Key]) -> None:
+    """A class may be missing if it comes later, or if the workload is part of an export."""
+    pod = pod_from(workload, {}, {})
+    exported = "uid" in entry.body["metadata"] or entry.implied_uid
+    for kind, field, filled in _CLASSES:
+        key = kind, "", pod["spec"].get(field, "")
+        if (exported or key in named) and not server.store.get(*key):
+            pod["spec"] = filled | pod["spec"]
+    try:
+        checked(_NORMALIZERS[POD], server.admitted(POD, namespace_of(workload), pod))
+    except InvalidError as error:
+        raise error.within("spec", "template") from None

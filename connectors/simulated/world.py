@@ -1,0 +1,78 @@
+"""A simulated cluster, set up from manifests, for a scheduler to run against."""
+
+from collections.abc import Awaitable, Callable, Sequence
+
+from reckon.connectors.client import Client, Json
+from reckon.connectors.manifests import Document
+from reckon.connectors.simulated.agenda import Agenda
+from reckon.connectors.simulated.api.client import SimulatedClient
+from reckon.connectors.simulated.api.served import SERVED
+from reckon.connectors.simulated.api.server import ApiServer
+from reckon.connectors.simulated.clock import VirtualClock
+from reckon.connectors.simulated.controllers.claims import ClaimCreation, ClaimRelease
+from reckon.connectors.simulated.controllers.deployment import Deployments
+from reckon.connectors.simulated.controllers.device_taints import DeviceTaintEviction
+from reckon.connectors.simulated.controllers.driver import BindingDriver
+from reckon.connectors.simulated.controllers.garbage import GarbageCollector
+from reckon.connectors.simulated.controllers.inventory import Inventory
+from reckon.connectors.simulated.controllers.job import Jobs, JobTracking
+from reckon.connectors.simulated.controllers.kubelet import Kubelets
+from reckon.connectors.simulated.controllers.replica_set import ReplicaSets
+from reckon.connectors.simulated.controllers.stateful_set import StatefulSets
+from reckon.connectors.simulated.duration import DAY_MS, parse_duration
+from reckon.connectors.simulated.scenario.entries import sort_documents
+from reckon.connectors.simulated.scenario.imports import connect, start_ms
+from reckon.connectors.simulated.scenario.rehearsal import rehearse
+from reckon.connectors.simulated.scenario.steps import Playback, plan
+
+__all__ = ["DEFAULT_UNTIL_MS", "World", "parse_duration"]
+
+DEFAULT_UNTIL_MS = 30 * DAY_MS
+
+
+class World:
+    def __init__(self, documents: Sequence[Document]) -> None:
+        """Raises `InputError` for anything wrong, even in a document that applies much later."""
+        found = sort_documents(documents)
+        self.passed_over = dict(sorted(found.passed_over.items()))
+        self.not_handled = dict(sorted(found.not_handled.items()))
+        self.start_ms = start_ms(documents)
+        steps = plan(connect(found.entries))
+        rehearse(steps, self.start_ms)
+
+        self.clock = VirtualClock(self.start_ms)
+        self._server = ApiServer(self.clock.now_ms)
+        self.client: Client = SimulatedClient(self._server)
+        _start_controllers(self._server, self.clock.agenda)
+        Playback(self._server, self.clock.agenda, steps)
+        self.clock.agenda.work()
+
+    def run(self, main: Callable[[], Awaitable[object]], until_ms: int = DEFAULT_UNTIL_MS) -> None:
+        """Run `main` until nothing more can happen, or `until_ms` after the start, and cancel it.
+
+        Raises whatever `main` raises. Another call goes on from where this one stopped.
+        """
+        self.clock.run(main, self.start_ms + until_ms)
+
+    def objects(self) -> list[Json]:
+        """Everything that the server holds, by kind, namespace and name."""
+        return [obj for kind in SERVED for obj in self._server.store.all(kind)]
+
+
+def _start_controllers(server: ApiServer, agenda: Agenda) -> None:
+    """Each stays alive by listening to the server."""
+    for controller in (
+        GarbageCollector,
+        Kubelets,
+        Jobs,
+        JobTracking,
+        Deployments,
+        ReplicaSets,
+        StatefulSets,
+        ClaimCreation,
+        ClaimRelease,
+    ):
+        controller(server, agenda)
+    inventory = Inventory(server.store)
+    DeviceTaintEviction(server, agenda, inventory)
+    BindingDriver(server, agenda, inventory)
