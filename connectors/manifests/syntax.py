@@ -15,6 +15,7 @@ _VALUE_TAGS = {_STANDARD_TAG + name for name in ("int", "float", "bool", "null")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 
 _JSON_START = re.compile(r'[\s\[]*\{\s*"')
+_JSON_COMMENT = re.compile(r"^[ \t]*/[/*]", re.MULTILINE)
 _JSON_TOKEN = re.compile(r'[ \t,:]*+("(?:[^"\\]++|\\.)*+"|[\[\]{}\n]|[^\s,\[\]{}"]+)')
 _SPACE = re.compile(r"[ \t\n]*")
 
@@ -72,6 +73,12 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> MalformedError:
         cause = TOO_DEEP
     elif "\t" in lines[line - 1].removesuffix(lines[line - 1].lstrip()):
         cause = "not valid YAML: indent with spaces, not tabs"
+    elif "\xa0" in "".join(lines[max(line - 2, 0) : line]):
+        cause += " (there is a no-break space on this line or the one before)"
+    elif lines[line - 1].lstrip().startswith("```"):
+        cause = "not valid YAML: remove the Markdown fence"
+    elif _JSON_COMMENT.search("\n".join(lines[:line])) and "{" in text:
+        cause += " (neither YAML nor JSON has // comments)"
     elif error.context and error.context_mark and error.context_mark.line + 1 < line:
         cause += f" ({error.context} that begins on line {error.context_mark.line + 1})"
     return MalformedError(line, cause)

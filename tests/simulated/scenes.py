@@ -100,7 +100,7 @@ class Scene:
 
     async def _schedule(self):
         listing = await self.client.list(kinds.POD)
-        await asyncio.gather(*map(self._bind, listing.items), self._follow(listing.version))
+        await asyncio.gather(self._follow(listing.version), *map(self._bind, listing.items))
 
     async def _follow(self, version):
         async for change in self.client.watch(kinds.POD, version):

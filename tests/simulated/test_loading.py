@@ -84,6 +84,7 @@ WRONG = [
     ([manifest(GROUP, "PodGroup", "g", spec={"minMember": -1})], "-1", ">= 0"),
     ([manifest("resource.k8s.io/v1beta1", "DeviceClass", "c")], "v1beta1", "use resource.k8s"),
     ([manifest("v1", "pod", "p")], "kind", "did you mean Pod"),
+    ([manifest("v1", "Pod ", "p")], "kind", "not a valid kind"),
     ([sim(pod(), run=90)], "sim-run", "not a duration"),
     ([sim(pod(), runs="1m")], "sim-runs", "unknown annotation"),
     ([sim(pod(), cluster="east")], "east", "not simulated yet"),

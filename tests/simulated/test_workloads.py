@@ -44,6 +44,14 @@ def test_a_failure_policy_can_fail_the_job_at_once():
     assert verdict(Scene(node(), job).run()) == ("Failed", "PodFailurePolicy", 60)
 
 
+def test_each_index_can_have_a_limit_of_its_own():
+    indexed = {"completionMode": "Indexed", "completions": 3, "parallelism": 3}
+    job = workload("Job", sim(pod(), run="1m", exit=1), backoffLimitPerIndex=1, **indexed)
+    scene = Scene(node(), job).run()
+    assert verdict(scene) == ("Failed", "FailedIndexes", 60 + 10 + 60)
+    assert scene.one("Job")["status"]["failedIndexes"] == "0-2"
+
+
 def test_suspension_takes_the_pods_away_and_is_no_failure():
     def job(at, suspend):
         return sim(workload("Job", sim(pod(), run="5m"), suspend=suspend, backoffLimit=0), at=at)

@@ -23,6 +23,7 @@ from reckon.connectors.simulated.objects import (
     is_dying,
     name_of,
     node_of,
+    time_ms,
     uid_of,
     with_conditions,
 )
@@ -36,6 +37,7 @@ SET_BY_SERVER = (
     "deletionTimestamp",
     "deletionGracePeriodSeconds",
 )
+_NO_TIME = "1970-01-01T00:00:00Z"
 _GRACE = "deletionGracePeriodSeconds"
 
 
@@ -98,7 +100,8 @@ class ApiServer:
         metadata["uid"] = metadata.get("uid") or uid or self._names.uid(*key)
         if other := self.store.find(metadata["uid"]):
             raise InvalidError(f"{other['kind']} {name_of(other)} has it too", ("metadata", "uid"))
-        metadata.setdefault("creationTimestamp", timestamp(self.now_ms()))
+        created_ms = time_ms(metadata.get("creationTimestamp", _NO_TIME))
+        metadata["creationTimestamp"] = timestamp(created_ms if created_ms > 0 else self.now_ms())
         if "spec" in admitted and kind not in (NODE, NAMESPACE):
             metadata.setdefault("generation", 1)
         return self.store.put(kind, admitted)

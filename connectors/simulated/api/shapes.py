@@ -16,6 +16,7 @@ from reckon.connectors.simulated.limits import MOST_COMPLETIONS, MOST_COPIES
 Count = Annotated[int, Bounds(ge=0, lt=2**31)]
 Replicas = Annotated[int, Bounds(ge=0, le=MOST_COPIES)]
 Text = Annotated[str, Bounds(min_length=1)]
+Indexes = Annotated[str, Bounds(pattern=r"^(\d{1,9}(-\d{1,9})?(,|$))*$")]
 Strings = dict[str, str] | None
 Resources = dict[str, Quantity] | None
 Effect = Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]
@@ -222,6 +223,8 @@ class JobSpec(Wire):
     completions: Annotated[int, Bounds(ge=0, le=MOST_COMPLETIONS)] = 1
     completion_mode: Literal["NonIndexed", "Indexed"] = "NonIndexed"
     backoff_limit: Count = 6
+    backoff_limit_per_index: Count = 0
+    max_failed_indexes: Count = 0
     suspend: bool = False
     active_deadline_seconds: Count = 0
     ttl_seconds_after_finished: Count = 0
@@ -233,7 +236,8 @@ class JobStatus(Wire):
     succeeded: Count = 0
     failed: Count = 0
     start_time: datetime | None = None
-    completed_indexes: Annotated[str, Bounds(pattern=r"^(\d{1,9}(-\d{1,9})?(,|$))*$")] = ""
+    completed_indexes: Indexes = ""
+    failed_indexes: Indexes = ""
 
 
 class Job(Wire):

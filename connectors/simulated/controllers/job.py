@@ -79,7 +79,8 @@ class Jobs(PodOwner):
         first_look = uid not in self._tallies
         if first_look:
             completed = IndexSet(dig(job, "status", "completedIndexes") or "")
-            self._tallies[uid] = Tally(completed=completed)
+            given_up = IndexSet(dig(job, "status", "failedIndexes") or "")
+            self._tallies[uid] = Tally(completed=completed, given_up=given_up)
         tally = self._tallies[uid]
         for pod in self._uncounted.pop(uid, ()):
             tally.count(job, pod, self.now_ms)
@@ -121,6 +122,7 @@ class Jobs(PodOwner):
             "succeeded": tally.succeeded or None,
             "failed": tally.failed or None,
             "completedIndexes": str(tally.completed) or None,
+            "failedIndexes": str(tally.given_up) or None,
             "startTime": None if suspended else dig(job, "status", "startTime") or now,
         }
         changed = None
@@ -176,15 +178,19 @@ def _verdict(job: Json, brood: Brood, tally: Tally, overdue: bool) -> str:
         return "PodFailurePolicy"
     if tally.failed > job["spec"]["backoffLimit"]:
         return "BackoffLimitExceeded"
-    if tally.succeeded >= job["spec"].get("completions", 1) and not brood.active:
-        return _COMPLETE
+    given_up = tally.given_up.size
+    if given_up > job["spec"].get("maxFailedIndexes", given_up):
+        return "MaxFailedIndexesExceeded"
+    if tally.succeeded + given_up >= job["spec"].get("completions", 1) and not brood.active:
+        return "FailedIndexes" if given_up else _COMPLETE
     return "DeadlineExceeded" if overdue else ""
 
 
 def _wanted(job: Json, brood: Brood, tally: Tally) -> int:
     parallelism: int = job["spec"]["parallelism"]
     if "completions" in job["spec"]:
-        return max(0, min(parallelism, int(job["spec"]["completions"]) - tally.succeeded))
+        left: int = job["spec"]["completions"] - tally.succeeded - tally.given_up.size
+        return max(0, min(parallelism, left))
     # A work queue: once one pod has found it empty, the others only finish.
     return min(parallelism, len(brood.active)) if tally.succeeded else parallelism
 

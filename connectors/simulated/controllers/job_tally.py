@@ -2,6 +2,7 @@
 
 import heapq
 from bisect import bisect_right
+from collections import Counter
 from dataclasses import dataclass, field
 from math import inf
 
@@ -49,10 +50,12 @@ class Tally:
     succeeded: int = 0
     failed: int = 0
     completed: IndexSet = field(default_factory=IndexSet)
+    given_up: IndexSet = field(default_factory=IndexSet)
     # A rule of the pod failure policy has failed the whole Job.
     doomed: bool = False
     retry_at_ms: int = 0
     _failures_in_a_row: int = 0
+    _failures_of: Counter[int] = field(default_factory=Counter)
     # Indexes below `_next_index` are taken or done, except those in `_freed`.
     _next_index: int = 0
     _freed: list[int] = field(default_factory=list)
@@ -77,9 +80,15 @@ class Tally:
         action = _action(job, pod)
         self.failed += action != "Ignore"
         self.doomed |= action == "FailJob"
-        backoff_ms = FIRST_BACKOFF_MS << min(self._failures_in_a_row, 10)
-        self.retry_at_ms = now_ms + min(backoff_ms, LONGEST_BACKOFF_MS)
         self._failures_in_a_row += 1
+        earlier = self._failures_in_a_row - 1
+        if index is not None and (limit := job["spec"].get("backoffLimitPerIndex")) is not None:
+            earlier = self._failures_of[index]
+            self._failures_of[index] += action != "Ignore"
+            if self._failures_of[index] > limit or action == "FailIndex":
+                self.given_up.add(index)
+                return
+        self.retry_at_ms = now_ms + min(FIRST_BACKOFF_MS << min(earlier, 10), LONGEST_BACKOFF_MS)
         self.free_index(index)
 
     def take_index(self, completions: int) -> int | None:
@@ -88,7 +97,7 @@ class Tally:
                 return index
         while (index := self._next_index) < completions:
             self._next_index += 1
-            if index not in self.completed and index not in self._imported:
+            if not any(index in taken for taken in (self.completed, self.given_up, self._imported)):
                 return index
         return None
 

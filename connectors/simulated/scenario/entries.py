@@ -54,7 +54,7 @@ def blamed_on(document: Document) -> Iterator[None]:
         yield
     except ApiError as error:
         kind, name = document.body.get("kind"), dig(document.body, "metadata", "name")
-        named = isinstance(kind, str) and isinstance(name, str)
+        named = all(isinstance(text, str) and text and text.isprintable() for text in (kind, name))
         cause = f"{kind:.60} {name:.80}: {error}" if named else str(error)
         raise document.error(cause, error.path if isinstance(error, InvalidError) else ()) from None
 

@@ -1,5 +1,7 @@
 """Which kinds are simulated, which would matter but are not, and which are beside the point."""
 
+import re
+
 from reckon.connectors.client import Json
 from reckon.connectors.kinds import Kind
 from reckon.connectors.simulated.api.refusals import InvalidError
@@ -34,19 +36,27 @@ _SCHEDULING_KINDS = (
     "StorageClass",
     "Workflow",
 )
+_FORMS = {
+    "apiVersion": re.compile(r"([a-z0-9.-]{1,253}/)?[a-z][a-z0-9-]{0,62}"),
+    "kind": re.compile(r"[A-Za-z][A-Za-z0-9-]{0,62}"),
+}
 # Spelt in any case, so that a slip is refused and not passed over.
 _SIMULATED = {kind.name.lower(): kind for kind in FROM_MANIFESTS}
 
 
 def classify(body: Json) -> Kind | None:
     """The kind to simulate a document as, if any."""
-    for name in ("apiVersion", "kind"):
+    for name, form in _FORMS.items():
         if not body.get(name) or not isinstance(body[name], str):
             raise InvalidError("required, as text; is this a Kubernetes manifest?", (name,))
+        if not form.fullmatch(body[name]):
+            raise InvalidError(f"{body[name][:80]!r} is not a valid {name}", (name,))
     api_version, name = body["apiVersion"], body["kind"]
     kind = served_kind(api_version, name)
     if kind in FROM_MANIFESTS and api_version in versions_of(kind):
         return kind
+    if name.lower() == "list":
+        raise InvalidError("did you mean List?", ("kind",))
     meant = _SIMULATED.get(name.lower())
     group = api_version.rpartition("/")[0]
     if meant is None or ("." in group and group != meant.group):
@@ -54,7 +64,7 @@ def classify(body: Json) -> Kind | None:
     if name != meant.name:
         raise InvalidError(f"did you mean {meant.name}?", ("kind",))
     served = " or ".join(versions_of(meant))
-    raise InvalidError(f"{api_version[:80]} is not served; use {served}", ("apiVersion",))
+    raise InvalidError(f"{api_version} is not served; use {served}", ("apiVersion",))
 
 
 def would_matter(body: Json) -> bool:
