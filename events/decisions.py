@@ -90,6 +90,7 @@ class Reported(Value, frozen=True):
     workload: str
     group: Ref
     progress: GroupProgress
+    since_ms: int  # When it last went from waiting to not waiting, or back.
     reason: Reason | None = None
 
 

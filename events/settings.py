@@ -15,5 +15,7 @@ class Settings(Value, frozen=True):
     placement: Policy = Policy.PACK
     # How long a gang may stay partial before its pods are deleted. 0 means for ever.
     repair_timeout_ms: int = 300_000
+    # How long a pod waits for its devices' binding conditions before it tries elsewhere.
+    binding_timeout_ms: int = 600_000
     # A round ends once it has decided for this many pods. The gang in hand is finished first.
     round_size: int = 2_000

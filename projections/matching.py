@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from reckon.events.values import NodeTerm, Operator, Requirement, Taint, Toleration
 
 BLOCKING_EFFECTS = ("NoSchedule", "NoExecute")
+CORDON = Taint("node.kubernetes.io/unschedulable", effect="NoSchedule")
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
 
 

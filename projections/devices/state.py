@@ -155,7 +155,8 @@ class Devices:
             shape.append(pod_uid)
         if not found and not extended:
             return None
-        return Need(namespace, tuple(found.values()), extended, tuple(shape), independent)
+        generic = not any(isinstance(part, str) for part in shape)
+        return Need(namespace, tuple(found.values()), extended, tuple(shape), independent, generic)
 
     def _extended_requests(self, requests: Resources) -> tuple[ExtendedRequest, ...] | Unready:
         found: tuple[ExtendedRequest, ...] = ()

@@ -1,0 +1,182 @@
+"""One cluster's state, and the two edits that keep its indexes in step: of a pod, of a workload."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from reckon.events.decisions import Released, Waiting
+from reckon.events.observations import PodSeen, Seen
+from reckon.events.settings import Settings
+from reckon.projections.agenda import Agenda
+from reckon.projections.devices import ClaimKey, Devices, Need, Stir, Unready
+from reckon.projections.nodes import Nodes
+from reckon.projections.open_decisions import OpenDecisions
+from reckon.projections.priorities import Priorities
+from reckon.projections.repellers import Repellers
+from reckon.projections.workloads import Pod, Room, Stage, Workload, workload_key
+
+
+@dataclass
+class Now:
+    """The inputs of the round in progress, shared by all clusters."""
+
+    time_ms: int = 0
+    settings: Settings = field(default_factory=Settings)
+
+
+class Cluster:
+    def __init__(self, name: str, now: Now) -> None:
+        self.name = name
+        self.now = now
+        self.objects: dict[str, Seen] = {}  # The latest observation of each UID.
+        self.unlisted: set[str] | None = None  # None until a connector has spoken.
+        self.nodes = Nodes()
+        self.devices = Devices()
+        self.priorities = Priorities()
+        self.repellers = Repellers()
+        self.pods: dict[str, Pod] = {}
+        self.workloads: dict[str, Workload] = {}
+        self.reserved: Counter[str] = Counter()
+        self.agenda = Agenda()
+        self.open = OpenDecisions()
+        self._claimants: dict[ClaimKey, set[str]] = {}  # Unbound pods, by claim.
+
+    @property
+    def listed(self) -> bool:
+        """Whether the log is up to date with every kind."""
+        return self.unlisted == set()
+
+    def device_need(self, pod: PodSeen) -> Need | Unready | None:
+        def shared(claim: str) -> bool:
+            return len(self._claimants.get((pod.namespace, claim), ())) > 1
+
+        return self.devices.need(pod.uid, pod.namespace, pod.claims, pod.requests, shared)
+
+    def stir(self, stir: Stir) -> None:
+        """Wake whoever a change of devices concerns."""
+        self.agenda.freed.update(stir.nodes)
+        for claim in stir.claims:
+            self._touch_claimants(claim)
+        if stir.everything:
+            self.agenda.reshaped = True
+
+    def touch_waiting(self) -> None:
+        """For the rare changes that can alter any workload's rank or demand."""
+        for workload in self.workloads.values():
+            if workload.pending or workload.needs_admission:
+                self.agenda.touch(workload.key)
+
+    def add_pod(self, seen: PodSeen) -> None:
+        pod = self.pods[seen.uid] = Pod(seen)
+        self._settle_pod(pod, None, None)
+
+    def remove_pod(self, pod: Pod) -> None:
+        before, room = pod.seen, pod.room
+        workload = self.workloads[workload_key(before)]
+        workload.count(pod, -1)
+        del self.pods[before.uid]
+        self.open.end(Waiting, before.uid)
+        self._index_claims(before.uid, before, None)
+        self._move(before, room, None)
+        self.settle(workload)
+
+    @contextmanager
+    def editing(self, pod: Pod) -> Iterator[None]:
+        """Wraps any change to a pod."""
+        before, room = pod.seen, pod.room
+        workload = self.workloads[workload_key(before)]
+        workload.count(pod, -1)
+        yield
+        self._settle_pod(pod, before, room)
+        if workload.key != workload_key(pod.seen):
+            self.settle(workload)
+
+    def workload(self, key: str, namespace: str, name: str) -> Workload:
+        if key not in self.workloads:
+            self.workloads[key] = Workload(key, namespace, name)
+        return self.workloads[key]
+
+    def settle(self, workload: Workload) -> None:
+        """Follows any change to a workload."""
+        self.agenda.touch(workload.key)
+        if workload.group is not None or workload.reserved or workload.partial_since_ms:
+            self._follow_gang(workload)
+            self._follow_reservation(workload)
+        if workload.group is None and not workload.members:
+            del self.workloads[workload.key]
+
+    def _settle_pod(self, pod: Pod, before: PodSeen | None, room: Room | None) -> None:
+        seen = pod.seen
+        workload = self.workload(
+            workload_key(seen), seen.namespace, seen.membership.group or seen.name
+        )
+        workload.count(pod, 1)
+        if pod.stage is not Stage.PENDING:
+            pod.reason = None
+            self.open.end(Waiting, seen.uid)
+        if before is not seen:
+            self._index_claims(seen.uid, before, seen)
+        self._move(seen, room, pod.room)
+        self.settle(workload)
+
+    def _move(self, pod: PodSeen, old: Room | None, new: Room | None) -> None:
+        if old == new:
+            return
+        terms = len(self.repellers.nodes)
+        if new:
+            self.nodes.charge(*new, 1)
+            self.repellers.count(pod, new.node, 1)
+        if old:
+            self.nodes.charge(*old, -1)
+            self.repellers.count(pod, old.node, -1)
+            self.agenda.freed.add(old.node)
+            self.agenda.reshaped |= bool(pod.repels)  # Its whole domain may have opened.
+        if len(self.repellers.nodes) != terms:
+            self.touch_waiting()
+
+    def _index_claims(self, uid: str, before: PodSeen | None, after: PodSeen | None) -> None:
+        old, new = _claims(before), _claims(after)
+        for claim in old ^ new:
+            claimants = self._claimants.setdefault(claim, set())
+            claimants.discard(uid)
+            if len(claimants) == 1:  # Its claim becomes shared, or stops being so.
+                self._touch_claimants(claim)
+            if claim in new:
+                claimants.add(uid)
+            elif not claimants:
+                del self._claimants[claim]
+
+    def _touch_claimants(self, claim: ClaimKey) -> None:
+        for uid in self._claimants.get(claim, ()):
+            self.agenda.touch(workload_key(self.pods[uid].seen))
+
+    def _follow_gang(self, workload: Workload) -> None:
+        workload.remember_progress()
+        if not workload.partial:
+            workload.partial_since_ms, workload.released = None, False
+            self.open.end(Released, workload.key)
+        elif workload.partial_since_ms is None:
+            workload.partial_since_ms = self.now.time_ms
+            self.set_repair_alarm(workload)
+
+    def set_repair_alarm(self, workload: Workload) -> None:
+        timeout_ms = self.now.settings.repair_timeout_ms
+        if workload.partial_since_ms is not None and timeout_ms:
+            self.agenda.set_alarm(workload.partial_since_ms + timeout_ms, workload.key)
+
+    def _follow_reservation(self, workload: Workload) -> None:
+        old = workload.reserved
+        new = workload.reservation(workload.held, workload.reason) if workload.admitted else {}
+        if new != old:
+            self.reserved.subtract(old)
+            self.reserved.update(new)
+            self.agenda.unreserved |= any(new.get(name, 0) < n for name, n in old.items())
+            workload.reserved = new
+
+
+def _claims(pod: PodSeen | None) -> set[ClaimKey]:
+    """The claims on which an unbound pod's placement depends."""
+    if pod is None or pod.node:
+        return set()
+    return {(pod.namespace, claim.claim) for claim in pod.claims if claim.claim}

@@ -1,0 +1,46 @@
+"""What pending pods ask for, in a form that is equal wherever the answer must be equal."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from reckon.events.observations import Constraints, PodTerm
+from reckon.events.reasons import Reason
+from reckon.events.values import Resources
+from reckon.projections.devices import Need
+from reckon.projections.workloads import Pod, Shortfall
+
+
+class Shape(NamedTuple):
+    """Pods of one shape are interchangeable on any node."""
+
+    requests: Resources
+    constraints: Constraints
+    devices: Hashable | None
+    repelled_by: frozenset[PodTerm]
+
+
+class Candidate(NamedTuple):
+    """A pending pod that nothing but room keeps from running."""
+
+    pod: Pod
+    shape: Shape
+    need: Need | None
+
+    @property
+    def role(self) -> str:
+        return self.pod.seen.membership.role
+
+
+class Demand(NamedTuple):
+    """All that a workload waits for."""
+
+    admission: Resources | None
+    shortfall: Shortfall
+    pods: frozenset[tuple[tuple[Shape, str], int]]  # How many of each shape and role.
+
+
+class Survey(NamedTuple):
+    """A workload's pending pods, in the order in which they are placed."""
+
+    candidates: list[Candidate]
+    held_up: list[tuple[Pod, Reason]]

@@ -1,0 +1,140 @@
+"""Nodes, what is taken on each, and the same figures as NumPy columns for scanning them all.
+
+A node keeps its row for as long as it exists or has pods. Which row that is depends on history,
+so ties are broken by `name_order`, never by row.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reckon.events.observations import NodeSeen
+from reckon.events.values import Resources
+from reckon.projections.journal import Journal
+
+Column = NDArray[np.int64]
+
+# Columns saturate here (4 PiB), which leaves room to scale them by a thousand.
+COLUMN_LIMIT = 2**52
+
+
+class Node:
+    """Pods can be seen before their node, and outlive it: then `seen` is None."""
+
+    __slots__ = ("name", "row", "seen", "used")
+
+    def __init__(self, name: str, row: int) -> None:
+        self.name = name
+        self.row = row
+        self.seen: NodeSeen | None = None
+        self.used: dict[str, int] = {}
+
+    def allocatable(self, resource: str) -> int:
+        return self.seen.allocatable.get(resource, 0) if self.seen else 0
+
+    def free(self, resource: str) -> int:
+        return max(0, self.allocatable(resource) - self.used.get(resource, 0))
+
+
+class Nodes:
+    def __init__(self) -> None:
+        self.rows: list[Node | None] = []
+        self.present: NDArray[np.bool_] = np.zeros(0, np.bool_)
+        self.free: dict[str, Column] = {}
+        self.allocatable: dict[str, Column] = {}
+        self.total_free: Counter[str] = Counter()
+        self.journal: Journal[str] = Journal()  # Changes to nodes, not to what runs on them.
+        self._by_name: dict[str, Node] = {}
+        self._vacant: list[int] = []
+        self._name_order: Column | None = None
+
+    def __iter__(self) -> Iterator[Node]:
+        """Those that exist, by name."""
+        return (node for _, node in sorted(self._by_name.items()) if node.seen)
+
+    def get(self, name: str) -> Node | None:
+        return self._by_name.get(name)
+
+    def at(self, row: int) -> NodeSeen:
+        """The node in a row that is `present`."""
+        node = self.rows[row]
+        assert node is not None
+        assert node.seen is not None
+        return node.seen
+
+    @property
+    def name_order(self) -> Column:
+        """Each row's place among the names."""
+        if self._name_order is None:
+            self._name_order = np.zeros(len(self.rows), np.int64)
+            rows = [node.row for node in self]
+            self._name_order[rows] = np.arange(len(rows))
+        return self._name_order
+
+    def observe(self, seen: NodeSeen) -> None:
+        self._describe(self._ensure(seen.name), seen)
+
+    def forget(self, seen: NodeSeen) -> None:
+        node = self._by_name.get(seen.name)
+        if node and node.seen and node.seen.uid == seen.uid:
+            self._describe(node, None)
+            self._drop_if_unused(node)
+
+    def charge(self, name: str, requests: Resources, sign: int) -> None:
+        """Take room on a node (1), or give it back (-1)."""
+        node = self._ensure(name)
+        offered = node.seen.allocatable if node.seen else {}
+        for resource, amount in requests.items():
+            before = node.used.pop(resource, 0)
+            if after := before + sign * amount:
+                node.used[resource] = after
+            if limit := offered.get(resource):
+                free = max(0, limit - after)
+                self.total_free[resource] += free - max(0, limit - before)
+                self.free[resource][node.row] = min(free, COLUMN_LIMIT)
+        self._drop_if_unused(node)
+
+    def _describe(self, node: Node, seen: NodeSeen | None) -> None:
+        for resource in node.seen.allocatable if node.seen else ():
+            self.total_free[resource] -= node.free(resource)
+            self.free[resource][node.row] = self.allocatable[resource][node.row] = 0
+        if (seen is None) != (node.seen is None):
+            self._name_order = None
+        node.seen = seen
+        self.present[node.row] = seen is not None
+        for resource, limit in seen.allocatable.items() if seen else ():
+            if resource not in self.free:
+                self.free[resource] = np.zeros(len(self.rows), np.int64)
+                self.allocatable[resource] = np.zeros(len(self.rows), np.int64)
+            self.total_free[resource] += node.free(resource)
+            self.free[resource][node.row] = min(node.free(resource), COLUMN_LIMIT)
+            self.allocatable[resource][node.row] = min(limit, COLUMN_LIMIT)
+        self.journal.note(node.name)
+
+    def _ensure(self, name: str) -> Node:
+        node = self._by_name.get(name)
+        if node is None:
+            if not self._vacant:
+                self._grow()
+            node = self._by_name[name] = Node(name, self._vacant.pop())
+            self.rows[node.row] = node
+        return node
+
+    def _drop_if_unused(self, node: Node) -> None:
+        if node.seen is None and not node.used:
+            del self._by_name[node.name]
+            self.rows[node.row] = None
+            self._vacant.append(node.row)
+
+    def _grow(self) -> None:
+        size = len(self.rows)
+        extra = max(16, size // 4)
+        self.rows += [None] * extra
+        self._vacant += reversed(range(size, size + extra))
+        self.present = np.pad(self.present, (0, extra))
+        for columns in (self.free, self.allocatable):
+            for resource, column in columns.items():
+                columns[resource] = np.pad(column, (0, extra))
+        self._name_order = None

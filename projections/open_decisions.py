@@ -1,0 +1,70 @@
+"""The decisions whose effect is still to come. A connector works from these and nothing else.
+
+A decision has parts: one for each pod that it names, or else one for the whole. A part ends when
+it is confirmed, fails, or is superseded; the decision ends with its last part.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from reckon.events.decisions import Decision, GroupRequested, Placed, Released, Reported, Waiting
+from reckon.events.observations import DecisionId
+
+
+class Open(NamedTuple):
+    id: DecisionId
+    decision: Decision
+    time_ms: int
+    parts: set[str]  # The UIDs of pods, or the workload's key.
+
+
+class OpenDecisions:
+    def __init__(self) -> None:
+        self._open: dict[DecisionId, Open] = {}
+        self._by_part: dict[tuple[type[Decision], str], Open] = {}
+
+    def __iter__(self) -> Iterator[Open]:
+        """Oldest first."""
+        return iter(self._open.values())
+
+    def __len__(self) -> int:
+        return len(self._open)
+
+    def get(self, id: DecisionId) -> Open | None:
+        return self._open.get(id)
+
+    def after(self, id: DecisionId) -> list[Open]:
+        newer = []
+        for entry in reversed(self._open.values()):
+            if entry.id <= id:
+                break
+            newer.append(entry)
+        return newer[::-1]
+
+    def concerning(self, kind: type[Decision], part: str) -> Open | None:
+        return self._by_part.get((kind, part))
+
+    def add(self, id: DecisionId, decision: Decision, time_ms: int) -> None:
+        """It supersedes open parts of its own kind that have the same target."""
+        entry = Open(id, decision, time_ms, set())
+        for part in _parts(decision):
+            self.end(type(decision), part)
+            entry.parts.add(part)
+            self._by_part[type(decision), part] = self._open[id] = entry
+
+    def end(self, kind: type[Decision], part: str) -> None:
+        if entry := self._by_part.pop((kind, part), None):
+            entry.parts.remove(part)
+            if not entry.parts:
+                del self._open[entry.id]
+
+
+def _parts(decision: Decision) -> list[str]:
+    match decision:
+        case Placed():
+            return [placement.pod.uid for placement in decision.placements]
+        case Waiting():
+            return [pod.uid for pod in decision.pods]
+        case Reported() | GroupRequested() | Released():
+            return [decision.workload]
+    return []

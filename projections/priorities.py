@@ -1,0 +1,21 @@
+"""PriorityClasses, for groups. A pod carries its own priority."""
+
+from reckon.events.observations import PriorityClassSeen
+
+
+class Priorities:
+    def __init__(self) -> None:
+        self._classes: dict[str, PriorityClassSeen] = {}
+
+    def observe(self, seen: PriorityClassSeen) -> None:
+        self._classes[seen.name] = seen
+
+    def forget(self, seen: PriorityClassSeen) -> None:
+        if self._classes.get(seen.name) == seen:
+            del self._classes[seen.name]
+
+    def of(self, name: str) -> int:
+        """A class that is missing gives the cluster's default: the lowest, if it has several."""
+        if found := self._classes.get(name):
+            return found.value
+        return min((each.value for each in self._classes.values() if each.default), default=0)
