@@ -1,0 +1,140 @@
+"""The one fit check: where a pod can go, and what stands in its way elsewhere."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reckon.engine.device_fit import DeviceFit, Equipped
+from reckon.engine.filters import objection
+from reckon.engine.memo import ClusterMemo
+from reckon.engine.scoring import scores
+from reckon.events.decisions import Placement
+from reckon.events.devices import ClaimGrant
+from reckon.events.observations import NodeSeen
+from reckon.events.reasons import Obstacle
+from reckon.projections.cluster import Cluster
+from reckon.projections.demand import Candidate
+from reckon.projections.nodes import COLUMN_LIMIT, Column
+
+Mask = NDArray[np.bool_]
+
+MOST_OBSTACLES = 8
+
+
+class Spot(NamedTuple):
+    row: int
+    placement: Placement
+
+
+class Fit:
+    """Reads the cluster as it stands, with whatever a trial has placed on it."""
+
+    def __init__(self, cluster: Cluster, memo: ClusterMemo) -> None:
+        self.cluster = cluster
+        self.nodes = cluster.nodes
+        self.memo = memo
+
+    def best(self, candidate: Candidate, allowed: Mask | None = None) -> Spot | None:
+        roomy = self.roomy(candidate)
+        rows = np.flatnonzero(roomy if allowed is None else roomy & allowed)
+        if not len(rows):
+            return None
+        score = scores(self.cluster, self.memo, candidate.shape, rows)
+        claims: tuple[ClaimGrant, ...] = ()
+        if candidate.need is None:
+            row = int(rows[score.argmax()])
+        else:
+            found = DeviceFit(self.cluster, self.memo, candidate).best(rows, score)
+            if not isinstance(found, Equipped):
+                return None
+            row, claims = found
+        node, pod = self.nodes.at(row), candidate.pod
+        placement = Placement(pod.ref, node.name, node.uid, pod.seen.requests, claims, len(rows))
+        return Spot(row, placement)
+
+    def eligible(self, candidate: Candidate) -> Mask:
+        """The nodes that it could use if they were empty."""
+        mask: Mask = self.nodes.present & (self._objections(candidate) == 0)
+        return mask & ~self._repelled(candidate) if candidate.shape.repelled_by else mask
+
+    def roomy(self, candidate: Candidate) -> Mask:
+        """The eligible nodes that have room now, devices apart."""
+        mask = self.eligible(candidate)
+        for _, amount, free in self._supplies(candidate):
+            mask &= free >= amount
+        return mask
+
+    def slots(self, candidate: Candidate, enough: int) -> int:
+        """How many such pods there is room for, devices apart, counting `enough` on a node."""
+        slots = np.where(self.eligible(candidate), enough, 0)
+        for _, amount, free in self._supplies(candidate):
+            slots = np.minimum(slots, free // amount)
+        return int(slots.sum())
+
+    def obstacles(self, candidate: Candidate) -> tuple[Obstacle, ...]:
+        """Why no node fits. A node counts once, or once for each resource that it lacks."""
+        counts: Counter[str] = Counter()
+        objections = self._objections(candidate)[self.nodes.present]
+        self._count(counts, objections[objections != 0])
+        eligible = self.eligible(candidate)
+        repelled = np.count_nonzero(objections == 0) - np.count_nonzero(eligible)
+        counts["kept free of it by a running pod's anti-affinity"] = int(repelled)
+        for resource, amount, free in self._supplies(candidate):
+            text = "with too many pods" if resource == "pods" else f"Insufficient {resource}"
+            counts[text] = int(np.count_nonzero(eligible & (free < amount)))
+        rows = np.flatnonzero(self.roomy(candidate))
+        if candidate.need is not None and len(rows):
+            score = scores(self.cluster, self.memo, candidate.shape, rows)
+            refusals = DeviceFit(self.cluster, self.memo, candidate).best(rows, score)
+            if not isinstance(refusals, Equipped):
+                self._count(counts, refusals)
+        ranked = sorted((-nodes, text) for text, nodes in counts.items() if nodes)
+        found = [Obstacle(text, -nodes) for nodes, text in ranked]
+        if len(found) > MOST_OBSTACLES:
+            rest = sum(obstacle.nodes for obstacle in found[MOST_OBSTACLES - 1 :])
+            found[MOST_OBSTACLES - 1 :] = [Obstacle("ruled out in other ways", rest)]
+        return tuple(found)
+
+    def _supplies(self, candidate: Candidate) -> Iterator[tuple[str, int, Column]]:
+        """Each resource that the pod asks for, with the amount and what each node has free."""
+        for resource, amount in candidate.shape.requests.items():
+            free = self.nodes.free.get(resource)
+            if candidate.need and resource in candidate.need.extended:
+                if free is None:
+                    continue
+                # Where no device plugin offers it, DRA has the say.
+                free = np.where(self.nodes.allocatable[resource] > 0, free, COLUMN_LIMIT)
+            if free is None:
+                free = np.zeros(len(self.nodes.rows), np.int64)
+            yield resource, min(amount, COLUMN_LIMIT + 1), free
+
+    def _objections(self, candidate: Candidate) -> Column:
+        constraints, memo = candidate.shape.constraints, self.memo
+        return memo.column(
+            ("objections", constraints),
+            self.nodes,
+            [self.nodes.journal],
+            lambda node: memo.code(objection(constraints, node)),
+        )
+
+    def _repelled(self, candidate: Candidate) -> Mask:
+        mask = np.zeros(len(self.nodes.rows), np.bool_)
+        for term in candidate.shape.repelled_by:
+            domains = self._domains(term.topology_key)
+            hosts = map(self.nodes.get, self.cluster.repellers.nodes[term])
+            taken = [domains[host.row] for host in hosts if host and host.seen]
+            mask |= np.isin(domains, taken) & (domains != 0)
+        return mask
+
+    def _domains(self, key: str) -> Column:
+        def domain(node: NodeSeen) -> int:
+            return self.memo.code(f"={node.labels[key]}") if key in node.labels else 0
+
+        return self.memo.column(("domains", key), self.nodes, [self.nodes.journal], domain)
+
+    def _count(self, counts: Counter[str], codes: Column) -> None:
+        for code, nodes in zip(*np.unique(codes, return_counts=True), strict=True):
+            counts[self.memo.text(int(code))] += int(nodes)

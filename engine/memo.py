@@ -1,0 +1,81 @@
+"""What earlier rounds worked out about nodes. It may make `decide` faster, never different.
+
+Each entry is one integer for each node, recomputed only for the nodes that a journal names.
+"""
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Sequence
+
+import numpy as np
+
+from reckon.engine.devices import DeviceMemo
+from reckon.events.observations import NodeSeen
+from reckon.projections.journal import Journal
+from reckon.projections.nodes import Column, Nodes
+
+KEPT_COLUMNS = 2_048
+
+
+class _Entry:
+    def __init__(self, journals: int) -> None:
+        self.values: Column = np.zeros(0, np.int64)
+        self.positions = [0] * journals
+
+
+class ClusterMemo:
+    def __init__(self) -> None:
+        self.devices = DeviceMemo()
+        self._columns: OrderedDict[Hashable, _Entry] = OrderedDict()
+        self._texts: list[str] = [""]
+        self._codes: dict[str, int] = {"": 0}
+
+    def column(
+        self,
+        key: Hashable,
+        nodes: Nodes,
+        journals: Sequence[Journal[str]],
+        compute: Callable[[NodeSeen], int],
+    ) -> Column:
+        """`compute` for every node. It may depend only on `key` and on what the journals cover.
+
+        The rows of absent nodes hold anything.
+        """
+        entry = self._columns.get(key)
+        if entry is None:
+            entry = self._columns[key] = _Entry(len(journals))
+            if len(self._columns) > KEPT_COLUMNS:
+                self._columns.popitem(last=False)
+        self._columns.move_to_end(key)
+        if len(entry.values) < len(nodes.rows):
+            entry.values = np.pad(entry.values, (0, len(nodes.rows) - len(entry.values)))
+        for index, journal in enumerate(journals):
+            if entry.positions[index] == journal.position:
+                continue
+            names = journal.since(entry.positions[index])
+            for node in nodes.rows if names is None else map(nodes.get, set(names)):
+                if node and node.seen:
+                    entry.values[node.row] = compute(node.seen)
+            entry.positions[index] = journal.position
+        return entry.values
+
+    def code(self, text: str) -> int:
+        """A number that stands for a text in a column. The empty text is 0."""
+        if text not in self._codes:
+            self._codes[text] = len(self._texts)
+            self._texts.append(text)
+        return self._codes[text]
+
+    def text(self, code: int) -> str:
+        return self._texts[code]
+
+
+class Memo:
+    """Belongs to one `State`."""
+
+    def __init__(self) -> None:
+        self._clusters: dict[str, ClusterMemo] = {}
+
+    def of(self, cluster: str) -> ClusterMemo:
+        if cluster not in self._clusters:
+            self._clusters[cluster] = ClusterMemo()
+        return self._clusters[cluster]

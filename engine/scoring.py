@@ -1,0 +1,78 @@
+"""Which of the nodes that fit is best. Each criterion only breaks the ties of the one before.
+
+1. What the pod prefers: fewest untolerated PreferNoSchedule taints, then preferred affinity.
+2. For a pod that asks for no device, a node that has none, so that no GPU is left without CPU.
+3. The fullest node once the pod is on it (or the emptiest, to spread), devices weighing most.
+4. The first name.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reckon.engine.memo import ClusterMemo
+from reckon.events.observations import Constraints, NodeSeen
+from reckon.events.settings import Policy
+from reckon.projections.cluster import Cluster
+from reckon.projections.demand import Shape
+from reckon.projections.matching import node_matches, tolerated
+from reckon.projections.nodes import COLUMN_LIMIT, Column
+
+Rows = NDArray[np.intp]
+
+FULL = 1_000
+DEVICE_WEIGHT = 8
+_TIER = 2**20  # Above any fill, and any count of nodes.
+_SOFT_TAINT = 2**12  # Outweighs the preferences of a pod, each of which counts up to 100.
+
+
+def scores(cluster: Cluster, memo: ClusterMemo, shape: Shape, rows: Rows) -> Column:
+    """Higher is better, and no two are equal."""
+    nodes, constraints = cluster.nodes, shape.constraints
+    liking = memo.column(
+        ("liking", constraints), nodes, [nodes.journal], lambda node: _liking(constraints, node)
+    )
+    score = 2 * liking[rows]
+    if shape.devices is None and not any(map(is_device, shape.requests)):
+        score -= _equipped(cluster, memo)[rows]
+    fill = _fill(cluster, memo, shape, rows)
+    score = score * _TIER + (fill if cluster.now.settings.placement is Policy.PACK else -fill)
+    return score * _TIER - nodes.name_order[rows]
+
+
+def is_device(resource: str) -> bool:
+    """Whether it is an extended resource, such as nvidia.com/gpu."""
+    return "/" in resource
+
+
+def _fill(cluster: Cluster, memo: ClusterMemo, shape: Shape, rows: Rows) -> Column:
+    nodes, devices = cluster.nodes, cluster.devices
+    fill = np.zeros(len(rows), np.int64)
+    for resource, amount in shape.requests.items():
+        if resource in nodes.free:
+            whole = nodes.allocatable[resource][rows]
+            taken = np.minimum(
+                whole - nodes.free[resource][rows] + min(amount, COLUMN_LIMIT), whole
+            )
+            weight = DEVICE_WEIGHT if is_device(resource) else 1
+            fill += weight * (taken * FULL // np.maximum(whole, 1))
+    if shape.devices is not None:
+        journals = [nodes.journal, devices.journal]
+        in_use = memo.column("in use", nodes, journals, lambda n: devices.fullness(n.name) or 0)
+        fill += DEVICE_WEIGHT * in_use[rows]
+    return np.minimum(fill, _TIER - 1)
+
+
+def _equipped(cluster: Cluster, memo: ClusterMemo) -> Column:
+    def has_devices(node: NodeSeen) -> int:
+        published = cluster.devices.fullness(node.name) is not None
+        return published or any(map(is_device, node.allocatable))
+
+    journals = [cluster.nodes.journal, cluster.devices.journal]
+    return memo.column("equipped", cluster.nodes, journals, has_devices)
+
+
+def _liking(pod: Constraints, node: NodeSeen) -> int:
+    liked = sum(p.weight for p in pod.preferences if node_matches(node.name, node.labels, p.term))
+    soft = (taint for taint in node.taints if taint.effect == "PreferNoSchedule")
+    disliked = sum(not tolerated(taint, pod.tolerations) for taint in soft)
+    return max(0, min(liked, _SOFT_TAINT - 1)) - _SOFT_TAINT * min(disliked, 64)
