@@ -11,11 +11,13 @@ from reckon.connectors.kinds import Kind
 Json = dict[str, Any]
 
 UNREACHABLE = 0
+UNAUTHORIZED = 401
 NOT_FOUND = 404
 CONFLICT = 409
 EXPIRED = 410
 INVALID = 422
 THROTTLED = 429
+SERVER_ERROR = 500
 
 
 class ApiError(Exception):
@@ -29,7 +31,7 @@ class ApiError(Exception):
     @property
     def passing(self) -> bool:
         """Whether the same request may succeed later."""
-        return self.status in (UNREACHABLE, THROTTLED) or self.status >= 500
+        return self.status in (UNREACHABLE, UNAUTHORIZED, THROTTLED) or self.status >= SERVER_ERROR
 
 
 class Listing(NamedTuple):

@@ -4,6 +4,8 @@ import asyncio
 import time
 from typing import Protocol
 
+BATCH_SECONDS = 0.025
+
 
 class Clock(Protocol):
     def now_ms(self) -> int:
@@ -16,6 +18,9 @@ class Clock(Protocol):
 
 
 class WallClock:
+    def __init__(self) -> None:
+        self._settled = 0.0
+
     def now_ms(self) -> int:
         return time.time_ns() // 1_000_000
 
@@ -23,4 +28,24 @@ class WallClock:
         await asyncio.sleep(duration_ms / 1000)
 
     async def settle(self) -> None:
-        await asyncio.sleep(0.002)
+        # A lone change is answered at once; a stream of them is taken in batches.
+        await asyncio.sleep(max(0.001, self._settled + BATCH_SECONDS - time.monotonic()))
+        self._settled = time.monotonic()
+
+
+async def wait_for(clock: Clock, event: asyncio.Event, deadline_ms: int | None) -> None:
+    """Returns when the event is set or the deadline has come. Leaves the event cleared."""
+
+    async def ring(delay_ms: int) -> None:
+        await clock.sleep(delay_ms)
+        event.set()
+
+    alarm = None
+    if deadline_ms is not None and not event.is_set():
+        alarm = asyncio.create_task(ring(max(0, deadline_ms - clock.now_ms())))
+    try:
+        await event.wait()
+    finally:
+        event.clear()
+        if alarm:
+            alarm.cancel()

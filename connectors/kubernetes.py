@@ -5,11 +5,13 @@ generated models and methods cost several times a bare request.
 """
 
 import os
+import time
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, urlencode, urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import msgspec
@@ -20,6 +22,7 @@ from kubernetes.aio.client.rest import RESTClientObject
 
 from reckon.connectors.client import (
     NOT_FOUND,
+    UNAUTHORIZED,
     UNREACHABLE,
     ApiError,
     Change,
@@ -36,11 +39,22 @@ REQUEST_TIMEOUT = aiohttp.ClientTimeout(total=70, sock_connect=10)
 WATCH_SECONDS = 120
 WATCH_TIMEOUT = aiohttp.ClientTimeout(total=WATCH_SECONDS + 15, sock_connect=10)
 LARGEST_OBJECT_BYTES = 16 * 2**20
+RENEW_SECONDS = 10
+_BAD_KUBECONFIG = (
+    config.ConfigException,
+    yaml.YAMLError,
+    OSError,
+    ValueError,
+    TypeError,
+    AttributeError,
+)
 
 
 class KubernetesClient:
-    def __init__(self, configuration: Configuration) -> None:
+    def __init__(self, configuration: Configuration, kubeconfig: str) -> None:
         self._configuration = configuration
+        self._kubeconfig = kubeconfig
+        self._renewed = 0.0
         self._rest = RESTClientObject(configuration)
 
     @property
@@ -49,6 +63,15 @@ class KubernetesClient:
 
     async def close(self) -> None:
         await self._rest.close()
+
+    async def greet(self) -> None:
+        """Fail now, and clearly, if the address, the certificate or the credentials are wrong."""
+        try:
+            await self._call("GET", "/api")
+        except ApiError as error:
+            raise ApiError(
+                error.status, f"cannot use the cluster at {self.host}: {error}"
+            ) from error
 
     async def discover(self, kind: Kind) -> Kind | None:
         if not kind.group:
@@ -157,9 +180,18 @@ class KubernetesClient:
         url = f"{self.host}{path}?{urlencode(query)}" if query else f"{self.host}{path}"
         sent = await self._rest.request(method, url, headers, body, _request_timeout=limits)
         response: aiohttp.ClientResponse = sent.response
+        if response.status == UNAUTHORIZED:
+            await self._renew_token()
         if response.status >= 300:
             raise _refusal(response, await response.read())
         return response
+
+    async def _renew_token(self) -> None:
+        """A kubeconfig's credential plugin gives tokens that expire, and is only run on loading."""
+        if self._kubeconfig and time.monotonic() > self._renewed + RENEW_SECONDS:
+            self._renewed = time.monotonic()
+            with suppress(*_BAD_KUBECONFIG):
+                await _load(self._kubeconfig, self._configuration)
 
 
 @asynccontextmanager
@@ -169,21 +201,39 @@ async def connect(kubeconfig: Path | None) -> AsyncIterator[KubernetesClient]:
     configuration.connection_pool_maxsize = 0  # Callers bound their own concurrency.
     source = str(kubeconfig or os.environ.get("KUBECONFIG") or _default_kubeconfig())
     try:
-        if source:
-            await config.load_kube_config(
-                source, client_configuration=configuration, persist_config=False
-            )
-        else:
-            config.load_incluster_config(client_configuration=configuration)
-        client = KubernetesClient(configuration)
-    except (config.ConfigException, yaml.YAMLError, OSError, ValueError, TypeError) as error:
+        await _load(source, configuration)
+        _resolve_proxy(configuration)
+        client = KubernetesClient(configuration, source)
+    except _BAD_KUBECONFIG as error:
         if not source:
             raise InputError("no cluster found: pass --kubeconfig or set KUBECONFIG") from error
-        raise InputError(f"{source}: cannot use this kubeconfig: {error}") from error
+        shapeless = isinstance(error, TypeError | AttributeError)
+        cause = "it is empty or not a kubeconfig" if shapeless else error
+        raise InputError(f"{source}: cannot use this kubeconfig: {cause}") from error
     try:
         yield client
     finally:
         await client.close()
+
+
+async def _load(source: str, configuration: Configuration) -> None:
+    if not source:
+        config.load_incluster_config(client_configuration=configuration)
+    elif any(map(os.path.exists, source.split(os.pathsep))):
+        await config.load_kube_config(
+            source, client_configuration=configuration, persist_config=False
+        )
+    else:
+        raise ValueError("there is no such file")
+
+
+def _resolve_proxy(configuration: Configuration) -> None:
+    """Once: aiohttp would read the environment for each request, at twice the request's cost."""
+    configuration.client_session_kwargs = {"trust_env": False}
+    server = urlsplit(configuration.host)
+    local = server.hostname in ("localhost", "127.0.0.1", "::1")
+    if not (configuration.proxy or local or proxy_bypass(server.netloc)):
+        configuration.proxy = getproxies().get(server.scheme)
 
 
 def _default_kubeconfig() -> str:

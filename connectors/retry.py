@@ -1,12 +1,13 @@
 """How requests are retried: for as long as the failure is one that passes."""
 
 import logging
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, wait_exponential
 
-from reckon.connectors.client import CONFLICT, ApiError
+from reckon.connectors.client import CONFLICT, SERVER_ERROR, ApiError
 from reckon.connectors.clock import Clock
 
 T = TypeVar("T")
@@ -14,8 +15,9 @@ T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
 LONGEST_WAIT_MS = 5_000
-# A conflict is answered by reading again, so one that keeps coming is a refusal.
-MOST_CONFLICTS = 8
+# An outage is waited out. But a conflict is answered by reading again, and a 500 may be a broken
+# webhook's answer to this one object, so when either keeps coming it counts as a refusal.
+MOST_TIMES = {CONFLICT: 10, SERVER_ERROR: 12}
 _backoff_ms = wait_exponential(multiplier=25, max=LONGEST_WAIT_MS)
 
 
@@ -32,7 +34,8 @@ async def persist(clock: Clock, attempt: Callable[[bool], Awaitable[T]], limit: 
             raise
         first = error
 
-    repeats = conflicts = 0
+    repeats = 0
+    answers: Counter[int] = Counter()
 
     async def repeat() -> T:
         nonlocal repeats
@@ -42,9 +45,9 @@ async def persist(clock: Clock, attempt: Callable[[bool], Awaitable[T]], limit: 
         return await attempt(True)
 
     def exhausted(call: RetryCallState) -> bool:
-        nonlocal conflicts
-        conflicts += _error(call).status == CONFLICT
-        return conflicts >= MOST_CONFLICTS or 0 < limit <= call.attempt_number
+        status = _error(call).status
+        answers[status] += 1
+        return answers[status] == MOST_TIMES.get(status) or 0 < limit <= call.attempt_number
 
     retrying = AsyncRetrying(
         retry=retry_if_exception(_worth_repeating),

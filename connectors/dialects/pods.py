@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from reckon.connectors.client import Json
 from reckon.connectors.dialects import volcano
 from reckon.connectors.dialects.dra import pod_claims
@@ -25,6 +27,7 @@ _PLACED_VOLUMES = frozenset(
         "vsphereVolume",
     }
 )
+_CONSTRAINTS = ("affinity", "tolerations", "topologySpreadConstraints", "resourceClaims")
 _COSCHEDULING_LABEL = "scheduling.x-k8s.io/pod-group"
 _KUEUE_TOPOLOGY = (
     "kueue.x-k8s.io/podset-required-topology",
@@ -50,11 +53,17 @@ def normalize_pod(obj: Json) -> PodSeen:
         gates=tuple(gate.name for gate in spec.scheduling_gates),
         priority=spec.priority,
         membership=volcano.membership(pod),
-        controller=owner and Owner(owner.api_version, owner.kind, owner.name, owner.uid),
+        controller=Owner(owner.api_version, owner.kind, owner.name, owner.uid) if owner else None,
         node=spec.node_name,
         phase=pod.status.phase,
         terminating=meta.deletion_timestamp is not None,
     )
+
+
+def salvage_pod(obj: Json, cause: str) -> PodSeen:
+    """A pod with constraints that cannot be read is never placed, but still takes its room."""
+    spec = {key: value for key, value in obj["spec"].items() if key not in _CONSTRAINTS}
+    return replace(normalize_pod(obj | {"spec": spec}), unsupported=(cause,))
 
 
 def _constraints(spec: PodSpec) -> Constraints:

@@ -30,6 +30,7 @@ from reckon.events.observations import (
     Membership,
     Minimum,
     Owner,
+    PodSeen,
     RoleMinimum,
 )
 from reckon.events.reasons import Cause, Reason, describe
@@ -95,7 +96,7 @@ def normalize_group(obj: Json) -> GroupSeen:
     if spec.min_member < sum(role.count for role in roles):
         roles = ()  # Volcano's rule: the smaller, overall minimum wins.
     wanted = {r: q for r, q in spec.min_resources.items() if not r.startswith(_QUOTA_PREFIXES)}
-    phase = _PHASES.get(status.phase)
+    phase, counts = _PHASES.get(status.phase), (status.running, status.succeeded, status.failed)
     return GroupSeen(
         uid=meta.uid,
         namespace=meta.namespace,
@@ -106,8 +107,14 @@ def normalize_group(obj: Json) -> GroupSeen:
         queue=spec.queue or "default",
         priority_class=spec.priority_class_name,
         unsupported=tuple(_unsupported(spec)),
-        progress=phase and GroupProgress(phase, status.running, status.succeeded, status.failed),
+        progress=GroupProgress(phase, *counts) if phase else None,
     )
+
+
+def salvage_group(obj: Json, cause: str) -> GroupSeen:
+    """A group that cannot be read holds its pods, and says why."""
+    bare = normalize_group({"metadata": obj["metadata"]})
+    return msgspec.structs.replace(bare, minimum=Minimum(1), unsupported=(cause,))
 
 
 def _unsupported(spec: PodGroupSpec) -> Iterator[str]:
@@ -140,6 +147,13 @@ def membership(pod: Pod) -> Membership:
     return Membership(grouping, group, role, pod.spec.priority if priority is None else priority)
 
 
+def group_annotation(pod: PodSeen, has_group: bool) -> Json:
+    """Marks a pod with its automatic group, so that tools can find one from the other."""
+    grouping = pod.membership.grouping
+    automatic = grouping is Grouping.IMPLIED or (grouping is Grouping.BY_OWNER and has_group)
+    return {"annotations": {GROUP_NAME: pod.membership.group}} if automatic else {}
+
+
 def whole_number(text: str) -> int | None:
     """An annotation's value, if it is a 32-bit integer."""
     if re.fullmatch(r"[+-]?[0-9]{1,10}", text.strip()) and -(2**31) <= int(text) < 2**31:
@@ -167,15 +181,14 @@ def automatic_group(request: GroupRequested, pod_json: Json, minimum: int) -> Js
     }
 
 
-def group_status(report: Reported, transition_id: str, old: Json, now_ms: int) -> Json:
-    """A merge patch for `status`. A condition that still holds keeps its time."""
+def group_status(report: Reported, transition_id: str) -> Json:
+    """A merge patch for `status`."""
     progress = report.progress
     conditions = []
     if report.reason is not None:
         conditions.append(("Unschedulable", _reason_name(report.reason), describe(report.reason)))
     elif progress.phase in (GroupPhase.RUNNING, GroupPhase.COMPLETED):
         conditions.append(("Scheduled", "Scheduled", "The gang's minimum has been bound."))
-    since = {c.get("type"): c.get("lastTransitionTime") for c in old.get("conditions") or ()}
     return {
         "phase": _PHASE_NAMES[progress.phase],
         "running": progress.running or None,
@@ -188,7 +201,7 @@ def group_status(report: Reported, transition_id: str, old: Json, now_ms: int) -
                 "reason": reason,
                 "message": message,
                 "transitionID": transition_id,
-                "lastTransitionTime": since.get(kind) or timestamp(now_ms),
+                "lastTransitionTime": timestamp(report.since_ms),
             }
             for kind, reason, message in conditions
         ]

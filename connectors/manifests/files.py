@@ -65,6 +65,10 @@ def _read(path: str) -> Iterator[Document]:
             source, data = path, file.read(LARGEST_FILE_BYTES + 1)
     if len(data) > LARGEST_FILE_BYTES:
         raise InputError(f"{source}: larger than the limit of {LARGEST_FILE_BYTES // MIB} MiB")
+    return read_bytes(data, source)
+
+
+def read_bytes(data: bytes, source: str) -> Iterator[Document]:
     try:
         for value, lines in parse(_decode(data)):
             yield from _objects(value, source, lines, {})

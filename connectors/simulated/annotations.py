@@ -6,8 +6,8 @@ from functools import partial
 
 from reckon.connectors.client import Json
 from reckon.connectors.manifests import FieldPath
+from reckon.connectors.manifests.duration import parse_duration
 from reckon.connectors.simulated.api.refusals import InvalidError
-from reckon.connectors.simulated.duration import parse_duration
 from reckon.connectors.simulated.limits import MOST_COPIES
 
 PREFIX = "reckon.dev/sim-"

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from reckon.connectors.client import Client, Json
 from reckon.connectors.manifests import Document
+from reckon.connectors.manifests.duration import DAY_MS, parse_duration
 from reckon.connectors.simulated.agenda import Agenda
 from reckon.connectors.simulated.api.client import SimulatedClient
 from reckon.connectors.simulated.api.served import SERVED
@@ -19,7 +20,6 @@ from reckon.connectors.simulated.controllers.job import Jobs, JobTracking
 from reckon.connectors.simulated.controllers.kubelet import Kubelets
 from reckon.connectors.simulated.controllers.replica_set import ReplicaSets
 from reckon.connectors.simulated.controllers.stateful_set import StatefulSets
-from reckon.connectors.simulated.duration import DAY_MS, parse_duration
 from reckon.connectors.simulated.scenario.entries import sort_documents
 from reckon.connectors.simulated.scenario.imports import connect, start_ms
 from reckon.connectors.simulated.scenario.rehearsal import rehearse

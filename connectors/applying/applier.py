@@ -1,0 +1,115 @@
+"""Starting each open decision once, in the right order.
+
+Placements start at once. Everything else queues for a few workers, of which only one goes on
+while binds are under way: group status first, since operators wait for it, and Events last.
+"""
+
+import asyncio
+from collections import defaultdict, deque
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import NoReturn
+
+from reckon.connectors.applying.binding import Binding
+from reckon.connectors.applying.claims import Claims
+from reckon.connectors.applying.gateway import Gateway
+from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.status import StatusWriter
+from reckon.connectors.kinds import POD_GROUP
+from reckon.events.decisions import Placed, Purpose, Ref, Waiting
+from reckon.events.observations import DecisionId
+from reckon.projections.cluster import Cluster
+from reckon.projections.open_decisions import Open
+
+WORKERS = 12
+
+
+class Applier:
+    def __init__(
+        self, gateway: Gateway, cluster: Cluster, tasks: asyncio.TaskGroup, patience_ms: int
+    ) -> None:
+        """A pod is told why it waits only after `patience_ms`: most waits end sooner."""
+        self._gateway = gateway
+        self._cluster = cluster
+        self._tasks = tasks
+        self._patience_ms = patience_ms
+        self._work = asyncio.Event()
+        self._notices = Notices(gateway, self._work)
+        self._claims = Claims(gateway)
+        self._status = StatusWriter(gateway, self._notices, cluster)
+        self._started = DecisionId(0, 0)
+        self._chores: deque[Open] = deque()
+        self._conditions: deque[Open] = deque()
+        self._gangs: dict[str, deque[Open]] = defaultdict(deque)  # Placements that wait their turn
+        self._leading: dict[str, Open] = {}  # behind one that is to complete their gang.
+        self._group_reads: dict[Ref, asyncio.Future[object]] = {}
+        for worker in range(WORKERS):
+            tasks.create_task(self._serve(yielding=worker > 0))
+
+    def dispatch(self) -> None:
+        """Call after each round."""
+        if not self._cluster.listed:
+            return
+        self._group_reads = {}  # A read confirms only the decisions made before it.
+        waiting = []
+        for entry in self._cluster.open.after(self._started):
+            self._started, decision = entry.id, entry.decision
+            if isinstance(decision, Waiting):
+                waiting.append(entry)
+            elif not isinstance(decision, Placed):
+                self._chores.append(entry)
+                self._work.set()
+            elif decision.minimum and decision.minimum.count > 1:
+                self._gangs[decision.workload].append(entry)
+            else:
+                self._place(entry, decision)
+        self._advance_gangs()
+        if waiting:
+            self._tasks.create_task(self._queue_conditions(waiting))
+
+    def _advance_gangs(self) -> None:
+        """A later placement counts on the earlier ones having met the gang's minimum."""
+        self._leading = {key: entry for key, entry in self._leading.items() if entry.parts}
+        for key, queue in list(self._gangs.items()):
+            while queue and key not in self._leading:
+                entry = queue.popleft()
+                assert isinstance(entry.decision, Placed)
+                self._place(entry, entry.decision)
+                if entry.decision.purpose is not Purpose.SURPLUS and entry.parts:
+                    self._leading[key] = entry
+            if not queue:
+                del self._gangs[key]
+
+    def _place(self, entry: Open, decision: Placed) -> None:
+        binding = Binding(self._gateway, self._claims, self._notices, self._cluster, entry)
+        self._tasks.create_task(binding.run(partial(self._read_group, decision.group)))
+
+    async def _read_group(self, group: Ref | None) -> None:
+        if group is not None:
+            if group not in self._group_reads:
+                read = self._gateway.urgently(lambda _: self._gateway.read(POD_GROUP, group))
+                self._group_reads[group] = asyncio.ensure_future(read)
+            await self._group_reads[group]
+
+    async def _queue_conditions(self, entries: list[Open]) -> None:
+        if self._patience_ms:
+            await self._gateway.clock.sleep(self._patience_ms)
+        self._conditions += entries
+        self._work.set()
+
+    async def _serve(self, yielding: bool) -> NoReturn:
+        while True:
+            await self._work.wait()
+            if yielding:
+                await self._gateway.calm.wait()
+            if job := self._next_job():
+                await job()
+            else:
+                self._work.clear()
+
+    def _next_job(self) -> Callable[[], Awaitable[None]] | None:
+        for queue in (self._chores, self._conditions):
+            while queue:
+                if (entry := queue.popleft()).parts:
+                    return partial(self._status.apply, entry)
+        return self._notices.write_one if self._notices.waiting else None

@@ -1,0 +1,208 @@
+"""Carrying out one placement decision: prepare every pod, then bind them all.
+
+A bind cannot be undone, so all that can fail is done before the first one, and a failure until
+then abandons the whole gang. From the first bind on, each pod is seen through by itself.
+"""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from functools import partial
+
+from reckon.connectors.applying.checks import check_gang, check_placement, is_bound
+from reckon.connectors.applying.claims import Claims
+from reckon.connectors.applying.gateway import Gateway, Stale
+from reckon.connectors.applying.notices import Notices
+from reckon.connectors.client import NOT_FOUND, ApiError, Json
+from reckon.connectors.clock import wait_for
+from reckon.connectors.dialects import dra, volcano
+from reckon.connectors.kinds import POD
+from reckon.connectors.retry import LONGEST_WAIT_MS
+from reckon.events.decisions import Placed, Placement, Ref
+from reckon.events.devices import ClaimSeen
+from reckon.events.observations import Failed, PodSeen, Superseded
+from reckon.projections.cluster import Cluster
+from reckon.projections.open_decisions import Open
+
+logger = logging.getLogger(__name__)
+
+FENCE = "reckon.dev/fenced-at"
+
+
+class DevicesFailed(Exception):
+    """A device's driver could not get it ready."""
+
+
+Failure = Stale | DevicesFailed | ApiError | ValueError
+_FAILURES = (Stale, DevicesFailed, ApiError, ValueError)
+
+
+class Binding:
+    def __init__(
+        self, gateway: Gateway, claims: Claims, notices: Notices, cluster: Cluster, entry: Open
+    ) -> None:
+        assert isinstance(entry.decision, Placed)
+        self._gateway = gateway
+        self._mirror = gateway.mirror
+        self._claims = claims
+        self._notices = notices
+        self._cluster = cluster
+        self._entry = entry
+        self._decision = entry.decision
+        self._reserved: dict[Ref, Placement] = {}
+        self._failures: dict[str, Failure] = {}
+
+    async def run(self, read_group: Callable[[], Awaitable[object]]) -> None:
+        everyone = self._decision.placements
+        left = [each for each in everyone if each.pod.uid in self._entry.parts]
+        if any(is_bound(self._mirror, each) for each in everyone):
+            left = [each for each in left if not is_bound(self._mirror, each)]
+            await self._for_each(left, self._reserve_and_bind)
+        elif await self._prepare(left, read_group):
+            await self._for_each(left, self._bind)
+        else:
+            await self._give_up(left)
+            return
+        await self._give_up([each for each in left if each.pod.uid in self._failures])
+
+    async def _prepare(
+        self, left: Sequence[Placement], read_group: Callable[[], Awaitable[object]]
+    ) -> bool:
+        try:
+            if len(left) < len(self._decision.placements):
+                raise Stale("another pod of the gang dropped out")
+            await read_group()  # Watches have no order across kinds: the group may be stale.
+            self._check(left)
+            if any(each.claims for each in left):
+                await self._for_each(left, self._reserve)
+                if not self._failures:
+                    await self._await_devices(left)
+                    self._check(left)
+        except _FAILURES as failure:
+            self._failures = self._failures or {each.pod.uid: failure for each in left}
+        return not self._failures
+
+    def _check(self, left: Sequence[Placement]) -> None:
+        check_gang(self._mirror, self._cluster, self._decision)
+        for placement in left:
+            check_placement(self._mirror, self._cluster, placement)
+
+    async def _for_each(
+        self, placements: Sequence[Placement], step: Callable[[Placement], Awaitable[None]]
+    ) -> None:
+        async def guarded(placement: Placement) -> None:
+            try:
+                await step(placement)
+            except _FAILURES as failure:
+                self._failures[placement.pod.uid] = failure
+
+        if len(placements) == 1:
+            await guarded(placements[0])
+        else:
+            await asyncio.gather(*map(guarded, placements))
+
+    async def _reserve(self, placement: Placement) -> None:
+        for grant in placement.claims:
+            self._reserved[await self._claims.reserve(placement.pod, grant)] = placement
+
+    async def _reserve_and_bind(self, placement: Placement) -> None:
+        await self._reserve(placement)
+        await self._bind(placement)
+
+    async def _await_devices(self, left: Sequence[Placement]) -> None:
+        """Wait for binding conditions. This holds no slot, so it holds up nobody else."""
+        deadline_ms = self._entry.time_ms + self._cluster.now.settings.binding_timeout_ms
+        uids = [ref.uid for ref in (*self._reserved, *(each.pod for each in left))]
+        with self._mirror.following(uids) as changed:
+            while not self._devices_ready(self._gateway.clock.now_ms() >= deadline_ms):
+                self._check(left)
+                await wait_for(self._gateway.clock, changed, deadline_ms)
+
+    def _devices_ready(self, too_late: bool) -> bool:
+        ready = True
+        for ref, placement in self._reserved.items():
+            claim = self._mirror.get(ref.uid, ClaimSeen)
+            if claim is None or claim.allocation is None:
+                raise Stale(f"ResourceClaim {ref.name} has lost its allocation")
+            progress = dra.binding_progress(claim)
+            ready &= progress.state is dra.Binding.READY
+            failed = progress.state is dra.Binding.FAILED
+            if failed or (too_late and progress.state is dra.Binding.WAITING):
+                device, verb = progress.devices[0], "reports" if failed else "timed out awaiting"
+                where = f"{device.driver}/{device.pool}/{device.device}"
+                failure = DevicesFailed(f"device {where} {verb} {progress.condition}")
+                self._failures[placement.pod.uid] = failure
+        for failure_found in self._failures.values():
+            raise failure_found
+        return ready
+
+    async def _bind(self, placement: Placement) -> None:
+        await self._gateway.urgently(partial(self._post_binding, placement))
+        pod = placement.pod
+        message = f"Successfully assigned {pod.namespace}/{pod.name} to {placement.node}"
+        self._notices.post(pod, "Scheduled", message, warning=False)
+
+    async def _post_binding(self, placement: Placement, repeat: bool) -> None:
+        ref, gateway = placement.pod, self._gateway
+        if repeat:
+            await gateway.read(POD, ref)
+        if is_bound(self._mirror, placement):
+            return
+        pod = check_placement(self._mirror, self._cluster, placement)
+        metadata = {"namespace": ref.namespace, "name": ref.name} | gateway.preconditions(ref)
+        binding = {
+            "apiVersion": "v1",
+            "kind": "Binding",
+            "metadata": metadata | volcano.group_annotation(pod, self._decision.group is not None),
+            "target": {"apiVersion": "v1", "kind": "Node", "name": placement.node},
+        }
+        try:
+            await gateway.client.bind(ref.namespace, ref.name, binding)
+        except ApiError as error:
+            if error.status == NOT_FOUND and await gateway.read(POD, ref) is None:
+                raise Stale(f"pod {ref.name} was deleted") from error
+            raise
+
+    async def _give_up(self, placements: Sequence[Placement]) -> None:
+        """Their room is freed only once no bind and no allocation of theirs can land any more."""
+        await asyncio.gather(*map(self._undo, placements))
+        for placement in placements:
+            uid, id = placement.pod.uid, self._entry.id
+            failure = self._failures.get(uid) or Stale("another pod of the gang could not start")
+            if is_bound(self._mirror, placement):
+                continue
+            logger.info("pod %s/%s: %s", placement.pod.namespace, placement.pod.name, failure)
+            if isinstance(failure, Stale):
+                self._mirror.tell(Superseded(id, str(failure), uid))
+            else:
+                self._mirror.tell(Failed(id, str(failure), uid, isinstance(failure, DevicesFailed)))
+
+    async def _undo(self, placement: Placement) -> None:
+        while True:
+            try:
+                if await self._gateway.urgently(partial(self._fence, placement)):
+                    for grant in placement.claims:
+                        with suppress(Stale):
+                            await self._claims.withdraw(placement.pod, grant)
+                return
+            except ApiError as error:
+                logger.warning("cannot undo the placement of %s: %s", placement.pod.name, error)
+                await self._gateway.clock.sleep(LONGEST_WAIT_MS)
+
+    async def _fence(self, placement: Placement, _: bool) -> bool:
+        """Change the pod's resourceVersion, which any bind on its way has as a precondition.
+
+        Returns False if it is too late for that, because the pod is bound.
+        """
+        ref = placement.pod
+        await self._gateway.read(POD, ref)
+        pod = self._mirror.get(ref.uid, PodSeen)
+        if pod is None or pod.node:
+            return pod is None
+        body: Json = {"metadata": {"annotations": {FENCE: self._mirror.version(ref.uid)}}}
+        if any(grant.extended for grant in placement.claims):
+            body["status"] = {"extendedResourceClaimStatus": None}
+        with suppress(Stale):
+            await self._gateway.update(POD, ref, body, subresource="status")
+        return True

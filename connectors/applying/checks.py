@@ -1,0 +1,50 @@
+"""Whether a placement still holds. The world may have moved since it was decided."""
+
+from reckon.connectors.applying.gateway import Stale
+from reckon.connectors.watching.mirror import Mirror
+from reckon.events.decisions import Placed, Placement
+from reckon.events.observations import GroupSeen, NodeSeen, PodSeen
+from reckon.projections.cluster import Cluster
+from reckon.projections.matching import CORDON, blocking_taint
+from reckon.projections.workloads import Stage
+
+
+def is_bound(mirror: Mirror, placement: Placement) -> bool:
+    pod = mirror.get(placement.pod.uid, PodSeen)
+    return pod is not None and pod.node == placement.node
+
+
+def check_placement(mirror: Mirror, cluster: Cluster, placement: Placement) -> PodSeen:
+    """Raises `Stale`."""
+    name = placement.pod.name
+    pod, node = mirror.get(placement.pod.uid, PodSeen), mirror.get(placement.node_uid, NodeSeen)
+    if pod is None or pod.terminating:
+        raise Stale(f"pod {name} was deleted")
+    if pod.node:
+        raise Stale(f"pod {name} was bound to {pod.node} by someone else")
+    if pod.requests != placement.requests:
+        raise Stale(f"pod {name} was resized")
+    if node is None:
+        raise Stale(f"node {placement.node} is gone")
+    taints = (*node.taints, CORDON) if node.cordoned else node.taints
+    if taint := blocking_taint(taints, pod.constraints.tolerations):
+        raise Stale(f"node {node.name} now has the taint {taint.key}")
+    ledger = cluster.nodes.get(node.name)
+    by_dra = {asked.resource for grant in placement.claims for asked in grant.extended}
+    counted = placement.requests.keys() - by_dra
+    if ledger and any(ledger.used.get(name, 0) > ledger.allocatable(name) for name in counted):
+        raise Stale(f"node {node.name} no longer has the room")
+    return pod
+
+
+def check_gang(mirror: Mirror, cluster: Cluster, decision: Placed) -> None:
+    """Raises `Stale` unless binding these pods would leave their gang whole."""
+    if decision.group is None or decision.minimum is None:
+        return
+    group = mirror.get(decision.group.uid, GroupSeen)
+    if group is None or group.minimum != decision.minimum or group.unsupported:
+        raise Stale(f"PodGroup {decision.group.name} has changed")
+    workload = cluster.workloads.get(decision.workload)
+    bound = workload.placed - workload.stages[Stage.BINDING] if workload else 0
+    if bound + len(decision.placements) < decision.minimum.count:
+        raise Stale("other pods of the gang were not bound after all")

@@ -1,0 +1,167 @@
+"""Writing a placement's grants into ResourceClaims, and taking them out again.
+
+The claim is the scheduler's whole channel to a node's DRA driver: the allocation, its config and
+the reservation. Each write is guarded by the claim's resourceVersion.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
+from weakref import WeakValueDictionary
+
+from reckon.connectors.applying.gateway import Gateway, Stale
+from reckon.connectors.client import CONFLICT, ApiError, Json
+from reckon.connectors.dialects import dra
+from reckon.connectors.kinds import DEVICE_CLASS, POD, RESOURCE_CLAIM
+from reckon.events.decisions import Ref
+from reckon.events.devices import Allocation, ClaimGrant, ClaimSeen
+
+
+class Claims:
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+        self._classes: dict[str, Json] = {}
+        self._locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+
+    async def reserve(self, pod: Ref, grant: ClaimGrant) -> Ref:
+        """Leaves the claim allocated as granted and reserved for the pod. Returns the claim."""
+        if grant.extended:
+            return await self._gateway.urgently(partial(self._create_extended, pod, grant))
+        await self._in_turn(grant, partial(self._reserve, pod, grant))
+        return Ref(grant.uid, grant.namespace, grant.name)
+
+    async def withdraw(self, pod: Ref, grant: ClaimGrant) -> None:
+        """Undo any part of `reserve`."""
+
+        async def attempt(_: bool) -> None:
+            if grant.extended:
+                await self._delete_extended(pod, grant)
+            else:
+                await self._unreserve(pod, Ref(grant.uid, grant.namespace, grant.name), grant)
+
+        await self._in_turn(grant, attempt)
+
+    async def _in_turn(self, grant: ClaimGrant, attempt: Callable[[bool], Awaitable[None]]) -> None:
+        """Pods that share a claim take turns, rather than make each other's writes conflict."""
+        async with self._locks.setdefault((grant.namespace, grant.name), asyncio.Lock()):
+            await self._gateway.urgently(attempt)
+
+    async def _reserve(self, pod: Ref, grant: ClaimGrant, repeat: bool) -> None:
+        gateway, ref = self._gateway, Ref(grant.uid, grant.namespace, grant.name)
+        claim = await gateway.read(RESOURCE_CLAIM, ref) if repeat else None
+        seen = self._usable(ref)
+        if seen.allocation is not None:
+            if _devices(seen.allocation) != _devices(grant.allocation):
+                raise Stale(f"ResourceClaim {ref.name} was allocated by someone else")
+            if not _reserved(seen, pod):
+                await self._write_status(ref, {"reservedFor": [_consumer(pod)]})
+            return
+        if grant.preallocated:
+            raise Stale(f"ResourceClaim {ref.name} has lost its allocation")
+        classes = await self._classes_of(grant)
+        if not self._usable(ref).protected:  # Without it, nothing would ever release the devices.
+            body = {"metadata": {"finalizers": [dra.FINALIZER]}}
+            claim = await gateway.update(RESOURCE_CLAIM, ref, body, strategic=True)
+        claim = claim or await gateway.read(RESOURCE_CLAIM, ref)
+        if claim is None or self._usable(ref).allocation is not None:
+            raise ApiError(CONFLICT, f"ResourceClaim {ref.name} changed while it was allocated")
+        allocation = dra.allocation_json(grant, claim, classes, gateway.clock.now_ms())
+        await self._write_status(ref, {"allocation": allocation, "reservedFor": [_consumer(pod)]})
+
+    async def _unreserve(self, pod: Ref, ref: Ref, grant: ClaimGrant) -> None:
+        """By the claim controller's rule: the last consumer to leave frees the devices."""
+        claim = await self._gateway.read(RESOURCE_CLAIM, ref)
+        seen = self._gateway.mirror.get(ref.uid, ClaimSeen)
+        if claim is None or seen is None:
+            return
+        if _reserved(seen, pod):
+            if len(seen.reserved_for) > 1 or not seen.protected:
+                await self._write_status(
+                    ref, {"reservedFor": [{"$patch": "delete", "uid": pod.uid}]}
+                )
+                return
+            claim = await self._write_status(ref, _UNALLOCATED)
+        elif seen.allocation is not None or grant.preallocated:
+            return
+        await self._drop_finalizer(ref, claim)
+
+    async def _create_extended(self, pod: Ref, grant: ClaimGrant, _: bool) -> Ref:
+        gateway = self._gateway
+        classes = await self._classes_of(grant)
+        found = await gateway.find(RESOURCE_CLAIM, grant.namespace, grant.name)
+        pod_json = await gateway.read(POD, pod)
+        if pod_json is None:
+            raise Stale("the pod is gone")
+        wanted = dra.extended_claim(grant, pod_json, classes, gateway.clock.now_ms())
+        seen = dra.normalize_claim(found) if found else None
+        if seen and seen.allocation and _devices(seen.allocation) == _devices(grant.allocation):
+            ref = Ref(seen.uid, seen.namespace, seen.name)
+        else:
+            if seen:  # Left by an attempt that was cut short.
+                await self._delete_extended(pod, grant)
+            created = await gateway.create(RESOURCE_CLAIM, grant.namespace, wanted.claim)
+            ref = Ref(created["metadata"]["uid"], grant.namespace, grant.name)
+            status = {"allocation": wanted.allocation, "reservedFor": [_consumer(pod)]}
+            await self._write_status(ref, status)
+        body = {"status": {"extendedResourceClaimStatus": wanted.pod_status}}
+        await gateway.update(POD, pod, body, subresource="status")
+        return ref
+
+    async def _delete_extended(self, pod: Ref, grant: ClaimGrant) -> None:
+        gateway = self._gateway
+        claim = await gateway.find(RESOURCE_CLAIM, grant.namespace, grant.name)
+        if claim is None or (seen := dra.normalize_claim(claim)).owner_uid != pod.uid:
+            return
+        ref = Ref(seen.uid, seen.namespace, seen.name)
+        gateway.mirror.answered(RESOURCE_CLAIM, claim)
+        if seen.allocation is not None:
+            claim = await self._write_status(ref, _UNALLOCATED)
+        await self._drop_finalizer(ref, claim)
+        if not seen.deleting:
+            await gateway.client.delete(RESOURCE_CLAIM, ref.namespace, ref.name, ref.uid)
+
+    async def _classes_of(self, grant: ClaimGrant) -> dict[str, Json]:
+        """Their config holds opaque parameters, which the log never sees."""
+        gateway, classes = self._gateway, {}
+        for use in grant.classes:
+            found = self._classes.get(use.name)
+            if not found or found["metadata"]["resourceVersion"] != gateway.mirror.version(use.uid):
+                found = await gateway.read(DEVICE_CLASS, Ref(use.uid, "", use.name))
+            if found:
+                classes[use.name] = self._classes[use.name] = found
+        if changed := dra.changed_class(grant, classes):
+            raise Stale(f"DeviceClass {changed} has changed")
+        return classes
+
+    def _usable(self, ref: Ref) -> ClaimSeen:
+        seen = self._gateway.mirror.get(ref.uid, ClaimSeen)
+        if seen is None or seen.deleting:
+            raise Stale(f"ResourceClaim {ref.name} is being deleted")
+        return seen
+
+    async def _write_status(self, ref: Ref, status: Json) -> Json:
+        return await self._gateway.update(
+            RESOURCE_CLAIM, ref, {"status": status}, subresource="status", strategic=True
+        )
+
+    async def _drop_finalizer(self, ref: Ref, claim: Json) -> None:
+        finalizers = claim["metadata"].get("finalizers", ())
+        if dra.FINALIZER in finalizers:
+            others = [each for each in finalizers if each != dra.FINALIZER]
+            body = {"metadata": {"finalizers": others or None}}
+            await self._gateway.update(RESOURCE_CLAIM, ref, body)
+
+
+_UNALLOCATED = {"allocation": None, "reservedFor": None, "devices": None}
+
+
+def _consumer(pod: Ref) -> Json:
+    return {"resource": "pods", "name": pod.name, "uid": pod.uid}
+
+
+def _reserved(claim: ClaimSeen, pod: Ref) -> bool:
+    return any(consumer.uid == pod.uid for consumer in claim.reserved_for)
+
+
+def _devices(allocation: Allocation) -> list[tuple[str, str, str, str]]:
+    return sorted((d.driver, d.pool, d.device, d.share_id) for d in allocation.devices)

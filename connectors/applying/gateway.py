@@ -1,0 +1,102 @@
+"""Requests to the API server, whose answers go into the log as observations."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import TypeVar
+
+from reckon.connectors.client import NOT_FOUND, ApiError, Client, Json
+from reckon.connectors.clock import Clock
+from reckon.connectors.kinds import Kind
+from reckon.connectors.retry import persist
+from reckon.connectors.watching.mirror import Mirror
+from reckon.events.decisions import Ref
+
+T = TypeVar("T")
+
+URGENT_REQUESTS = 32
+
+
+class Stale(Exception):
+    """The cluster is no longer as the decision assumed, and the log has been told how."""
+
+
+class Gateway:
+    def __init__(self, client: Client, clock: Clock, mirror: Mirror) -> None:
+        self.client = client
+        self.clock = clock
+        self.mirror = mirror
+        self.calm = asyncio.Event()  # Set while nothing urgent is under way.
+        self.calm.set()
+        self._slots = asyncio.Semaphore(URGENT_REQUESTS)
+        self._urgent = 0
+
+    async def urgently(self, attempt: Callable[[bool], Awaitable[T]]) -> T:
+        """`persist` for the writes on a pod's way to its node, which others make room for."""
+
+        async def in_slot(repeat: bool) -> T:
+            async with self._slot():
+                return await attempt(repeat)
+
+        return await persist(self.clock, in_slot)
+
+    async def read(self, kind: Kind, ref: Ref) -> Json | None:
+        """The object as it is now, or None if it is gone, whoever has its name."""
+        found = await self.find(kind, ref.namespace, ref.name)
+        if found is not None and found["metadata"]["uid"] == ref.uid:
+            self.mirror.answered(kind, found)
+            return found
+        self.mirror.deleted(kind, ref.uid)
+        return None
+
+    async def find(self, kind: Kind, namespace: str, name: str) -> Json | None:
+        try:
+            return await self.client.get(kind, namespace, name)
+        except ApiError as error:
+            if error.status != NOT_FOUND:
+                raise
+        return None
+
+    async def create(self, kind: Kind, namespace: str, body: Json) -> Json:
+        created = await self.client.create(kind, namespace, body)
+        self.mirror.answered(kind, created)
+        return created
+
+    async def update(
+        self, kind: Kind, ref: Ref, body: Json, *, subresource: str = "", strategic: bool = False
+    ) -> Json:
+        """Patch the object, provided that it is still as the mirror has it."""
+        metadata = body.get("metadata", {}) | self.preconditions(ref)
+        try:
+            patched = await self.client.patch(
+                kind,
+                ref.namespace,
+                ref.name,
+                body | {"metadata": metadata},
+                subresource=subresource,
+                strategic=strategic,
+            )
+        except ApiError as error:
+            if error.status == NOT_FOUND and await self.read(kind, ref) is None:
+                raise Stale(f"{kind.name} {ref.name} is gone") from error
+            raise
+        self.mirror.answered(kind, patched)
+        return patched
+
+    def preconditions(self, ref: Ref) -> Json:
+        version = self.mirror.version(ref.uid)
+        if version is None:
+            raise Stale(f"{ref.name} is gone")
+        return {"uid": ref.uid, "resourceVersion": version}
+
+    @asynccontextmanager
+    async def _slot(self) -> AsyncIterator[None]:
+        self._urgent += 1
+        self.calm.clear()
+        try:
+            async with self._slots:
+                yield
+        finally:
+            self._urgent -= 1
+            if not self._urgent:
+                self.calm.set()

@@ -1,0 +1,66 @@
+"""Kubernetes Events. They are a courtesy: bounded in number, written last, and lost in a crash."""
+
+import asyncio
+import logging
+from collections import deque
+from hashlib import sha256
+
+from reckon.connectors.applying.gateway import Gateway
+from reckon.connectors.client import CONFLICT, ApiError, Json
+from reckon.connectors.dialects.wire import timestamp
+from reckon.connectors.kinds import EVENT, POD
+from reckon.connectors.retry import persist
+from reckon.events.decisions import Ref
+
+logger = logging.getLogger(__name__)
+
+MOST_WAITING = 20_000
+ATTEMPTS = 4
+LONGEST_MESSAGE = 1024
+
+
+class Notices:
+    def __init__(self, gateway: Gateway, posted: asyncio.Event) -> None:
+        self._gateway = gateway
+        self._posted = posted
+        self.waiting: deque[Json] = deque(maxlen=MOST_WAITING)
+
+    def post(self, about: Ref, reason: str, message: str, *, warning: bool) -> None:
+        now = timestamp(self._gateway.clock.now_ms())
+        suffix = sha256(f"{about.uid} {reason} {message} {now}".encode()).hexdigest()[:16]
+        subject = {"apiVersion": POD.api_version, "kind": POD.name, "uid": about.uid}
+        self.waiting.append(
+            {
+                "apiVersion": EVENT.api_version,
+                "kind": EVENT.name,
+                "metadata": {
+                    "namespace": about.namespace,
+                    "name": f"{about.name[:200].rstrip('.-')}.{suffix}",
+                },
+                "involvedObject": subject | {"namespace": about.namespace, "name": about.name},
+                "type": "Warning" if warning else "Normal",
+                "reason": reason,
+                "message": message[:LONGEST_MESSAGE],
+                "source": {"component": "reckon"},
+                "reportingComponent": "reckon",
+                "firstTimestamp": now,
+                "lastTimestamp": now,
+                "count": 1,
+            }
+        )
+        self._posted.set()
+
+    async def write_one(self) -> None:
+        event, client = self.waiting.popleft(), self._gateway.client
+
+        async def attempt(_: bool) -> None:
+            try:
+                await client.create(EVENT, event["metadata"]["namespace"], event)
+            except ApiError as error:
+                if error.status != CONFLICT:  # An earlier attempt went through.
+                    raise
+
+        try:
+            await persist(self._gateway.clock, attempt, ATTEMPTS)
+        except ApiError as error:
+            logger.debug("dropped the Event %s: %s", event["metadata"]["name"], error)

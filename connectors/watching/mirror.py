@@ -1,0 +1,140 @@
+"""What the log has been told about each object, so that it is told only the differences.
+
+Objects arrive two ways: from watches, and as the answers to our own requests. An answer can be
+ahead of the watch, whose older events must then be dropped. resourceVersions stay here, outside
+the log, where they serve as preconditions for writes.
+"""
+
+import asyncio
+import logging
+from collections import OrderedDict, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import TypeVar
+
+import msgspec
+
+from reckon.connectors.client import Json, Listing
+from reckon.connectors.dialects.catalog import DIALECTS, Dialect
+from reckon.connectors.kinds import Kind
+from reckon.events.observations import Gone, Observation, Seen
+
+S = TypeVar("S", bound=Seen)
+
+logger = logging.getLogger(__name__)
+
+REMEMBERED_DELETIONS = 65_536
+_DIALECTS = {dialect.kind.name: dialect for dialect in DIALECTS}
+
+
+class Mirror:
+    def __init__(self, logged: Mapping[str, Seen]) -> None:
+        self.news = asyncio.Event()
+        self._outbox: list[Observation] = []
+        self._seen = dict(logged)
+        self._versions: dict[str, str] = {}
+        self._ahead: dict[str, set[str]] = defaultdict(set)  # Of the watch, by kind.
+        self._deleted: OrderedDict[str, None] = OrderedDict()
+        self._waiters: dict[str, list[asyncio.Event]] = defaultdict(list)
+
+    def get(self, uid: str, event: type[S]) -> S | None:
+        seen = self._seen.get(uid)
+        return seen if isinstance(seen, event) else None
+
+    def version(self, uid: str) -> str | None:
+        return self._versions.get(uid)
+
+    def tell(self, event: Observation) -> None:
+        """Queue an event for the log."""
+        self._outbox.append(event)
+        self.news.set()
+
+    def drain(self) -> list[Observation]:
+        events, self._outbox = self._outbox, []
+        return events
+
+    @contextmanager
+    def following(self, uids: Iterable[str]) -> Iterator[asyncio.Event]:
+        """An event that is set whenever one of these objects changes."""
+        event, followed = asyncio.Event(), set(uids)
+        for uid in followed:
+            self._waiters[uid].append(event)
+        try:
+            yield event
+        finally:
+            for uid in followed:
+                self._waiters[uid].remove(event)
+                if not self._waiters[uid]:
+                    del self._waiters[uid]
+
+    def watched(self, kind: Kind, obj: Json) -> None:
+        uid = obj["metadata"]["uid"]
+        if uid in self._ahead[kind.name]:
+            if _older(obj["metadata"]["resourceVersion"], self._versions[uid]):
+                return
+            self._ahead[kind.name].remove(uid)
+        self._take(kind, obj)
+
+    def answered(self, kind: Kind, obj: Json) -> None:
+        uid, version = obj["metadata"]["uid"], obj["metadata"]["resourceVersion"]
+        known = self._versions.get(uid)
+        if uid not in self._deleted and (known is None or _older(known, version)):
+            self._ahead[kind.name].add(uid)
+            self._take(kind, obj)
+
+    def deleted(self, kind: Kind, uid: str) -> None:
+        self._ahead[kind.name].discard(uid)
+        self._versions.pop(uid, None)
+        self._deleted[uid] = None
+        if len(self._deleted) > REMEMBERED_DELETIONS:
+            self._deleted.popitem(last=False)
+        self._change(uid, None)
+
+    def expect_listing(self, kind: Kind) -> None:
+        """A list that starts now is newer than all that is known, whatever its versions say."""
+        self._ahead[kind.name].clear()
+
+    def listed(self, kind: Kind, listing: Listing) -> None:
+        event = _DIALECTS[kind.name].event
+        present = {obj["metadata"]["uid"] for obj in listing.items}
+        newer = {u for u in self._ahead[kind.name] if _older(listing.version, self._versions[u])}
+        for uid in [uid for uid, seen in self._seen.items() if isinstance(seen, event)]:
+            if uid not in present and uid not in newer:
+                self._versions.pop(uid, None)
+                self._ahead[kind.name].discard(uid)
+                self._change(uid, None)
+        for obj in listing.items:
+            self.watched(kind, obj)
+
+    def _take(self, kind: Kind, obj: Json) -> None:
+        uid = obj["metadata"]["uid"]
+        if uid not in self._deleted:
+            self._versions[uid] = obj["metadata"]["resourceVersion"]
+            self._change(uid, _normalize(_DIALECTS[kind.name], obj))
+
+    def _change(self, uid: str, seen: Seen | None) -> None:
+        if self._seen.get(uid) == seen:
+            return
+        if seen is None:
+            del self._seen[uid]
+        else:
+            self._seen[uid] = seen
+        self.tell(seen or Gone(uid))
+        for event in self._waiters.get(uid, ()):
+            event.set()
+
+
+def _normalize(dialect: Dialect, obj: Json) -> Seen | None:
+    try:
+        return dialect.normalize(obj)
+    except msgspec.ValidationError as error:
+        logger.warning("cannot read %s %s: %s", dialect.kind.name, obj["metadata"]["name"], error)
+        if dialect.salvage:
+            with suppress(msgspec.ValidationError):
+                return dialect.salvage(obj, f"a field that cannot be read ({error})")
+    return None
+
+
+def _older(version: str, other: str) -> bool:
+    """Within one kind, resourceVersions compare as decimal numbers of any length."""
+    return (len(version), version) < (len(other), other)

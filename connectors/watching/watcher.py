@@ -1,0 +1,98 @@
+"""Keeping the mirror up to date with one kind, and saying in the log when it is not."""
+
+import logging
+from typing import NoReturn
+
+from reckon.connectors.client import EXPIRED, NOT_FOUND, ApiError, Client, Listing
+from reckon.connectors.clock import Clock
+from reckon.connectors.kinds import DEVICE_TAINT_RULE, POD_GROUP, Kind
+from reckon.connectors.watching.mirror import Mirror
+from reckon.events import observations
+
+logger = logging.getLogger(__name__)
+
+DISCOVERY_INTERVAL_MS = 5_000
+FIRST_PAUSE_MS = 100
+LONGEST_PAUSE_MS = 5_000
+
+
+class Watcher:
+    def __init__(self, client: Client, clock: Clock, mirror: Mirror, kind: Kind) -> None:
+        """The log must already say that the kind is being listed."""
+        self._client = client
+        self._clock = clock
+        self._mirror = mirror
+        self._kind = kind
+        self._current = False
+        self._complaint = ""
+
+    async def run(self) -> NoReturn:
+        pause_ms = FIRST_PAUSE_MS
+        while True:
+            began_ms = self._clock.now_ms()
+            try:
+                await self._follow(*await self._list())
+            except ApiError as error:
+                # Silence must not look like calm: nothing is decided until it is listed again.
+                self._set_current(False)
+                if error.status != EXPIRED:
+                    self._complain(f"cannot watch {self._kind.plural}, and will retry: {error}")
+                if self._clock.now_ms() - began_ms > LONGEST_PAUSE_MS:
+                    pause_ms = FIRST_PAUSE_MS
+                await self._clock.sleep(max(pause_ms, error.retry_after_ms))
+                pause_ms = min(2 * pause_ms, LONGEST_PAUSE_MS)
+
+    async def _list(self) -> tuple[Kind, str]:
+        """Waits for as long as the cluster does not serve the kind, which then has no objects."""
+        while True:
+            self._mirror.expect_listing(self._kind)
+            served, listing = await self._find()
+            self._mirror.listed(self._kind, listing)
+            self._set_current(True)
+            if served:
+                self._complaint = ""
+                return served, listing.version
+            if self._kind == POD_GROUP:
+                self._complain(
+                    "the PodGroup CRD is missing, so there are no gangs: `reckon install`"
+                )
+            await self._clock.sleep(DISCOVERY_INTERVAL_MS)
+
+    async def _find(self) -> tuple[Kind | None, Listing]:
+        # Listing comes before discovery, which leaves out CRDs while an API server starts.
+        try:
+            return self._kind, await self._client.list(self._kind)
+        except ApiError as error:
+            if error.status != NOT_FOUND:
+                raise
+        served = await self._client.discover(self._kind)
+        if served and self._kind == DEVICE_TAINT_RULE:  # The one kind read in every version.
+            return served, await self._client.list(served)
+        if served and served != self._kind:
+            self._complain(f"{served.plural} of {served.api_version} are not supported yet")
+        return None, Listing([], "")
+
+    async def _follow(self, served: Kind, version: str) -> NoReturn:
+        while True:
+            began_ms = self._clock.now_ms()
+            async for change in self._client.watch(served, version):
+                metadata = change.object["metadata"]
+                version = metadata["resourceVersion"]
+                if change.type == "DELETED":
+                    self._mirror.watched(served, change.object)  # It may have finished, too.
+                    self._mirror.deleted(served, metadata["uid"])
+                elif change.type != "BOOKMARK":
+                    self._mirror.watched(served, change.object)
+            if self._clock.now_ms() - began_ms < FIRST_PAUSE_MS:
+                await self._clock.sleep(FIRST_PAUSE_MS)
+
+    def _set_current(self, current: bool) -> None:
+        if current != self._current:
+            self._current, name = current, self._kind.name
+            listing = observations.Listing((name,))
+            self._mirror.tell(observations.Listed(name) if current else listing)
+
+    def _complain(self, complaint: str) -> None:
+        if complaint != self._complaint:
+            self._complaint = complaint
+            logger.warning("%s", complaint)
