@@ -1,0 +1,100 @@
+"""`get`, `why` and `verify`: the commands that only read a log."""
+
+from typing import Annotated
+
+import typer
+
+from reckon.cli.options import At, Format, Log, Namespace, Output, open_log
+from reckon.cli.output import note, say, say_json, table
+from reckon.connectors.input_error import InputError
+
+_SHORT_NAMES = {"no": "nodes", "po": "pods", "pg": "workloads", "podgroups": "workloads"}
+
+
+def get(
+    kind: Annotated[
+        str,
+        typer.Argument(
+            metavar="KIND",
+            help="nodes, pods, workloads, pending, queues, devices, pools or clusters.",
+        ),
+    ],
+    log: Log,
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None,
+    at: At = None,
+    namespace: Namespace = None,
+    all_namespaces: Annotated[bool, typer.Option("--all-namespaces", "-A")] = False,
+    output: Output = Format.TEXT,
+) -> None:
+    """Show the scheduler's state, now or at any earlier moment."""
+    from reckon.audit.moment import format_time, parse_moment, state_at
+    from reckon.audit.views import VIEWS
+
+    if name is None and "/" in kind:
+        kind, _, name = kind.partition("/")
+    spellings = (_SHORT_NAMES.get(each, each) for each in (kind.lower(), f"{kind.lower()}s"))
+    plural = next((each for each in spellings if each in VIEWS), None)
+    if plural is None:
+        raise InputError(f"there is no kind {kind!r}; use one of {', '.join(VIEWS)}")
+    view, moment = VIEWS[plural], parse_moment(at)
+    with open_log(log, writable=False) as store:
+        state = state_at(store, moment)
+
+    everywhere = [
+        {"cluster": cluster.name} | item
+        for cluster in state.clusters.values()
+        for item in view.items(cluster)
+        if name in (None, item["name"])
+    ]
+    scope = None if all_namespaces or not view.namespaced else namespace or "default"
+    items = [item for item in everywhere if scope is None or item["namespace"] == scope]
+    place = f"{f' in namespace {scope}' if scope else ''} at round {state.round}"
+    hint = "; -A shows the other namespaces" if everywhere else ""
+    if name is not None and not items:
+        raise InputError(f"there is no {plural}/{name}{place}{hint}")
+    if output is Format.JSON:
+        say_json({"round": state.round, "time": format_time(state.now.time_ms), "items": items})
+    elif items:
+        columns = {"CLUSTER": "cluster"} if len(state.clusters) > 1 else {}
+        columns |= {"NAMESPACE": "namespace"} if view.namespaced and scope is None else {}
+        print(*table(items, {**columns, **view.columns}), sep="\n")
+    else:
+        note(f"No {plural} found{place}{hint}.")
+
+
+def why(
+    subject: Annotated[
+        str, typer.Argument(metavar="KIND/NAME", help="A pod, podgroup, job, deployment or claim.")
+    ],
+    log: Log,
+    at: At = None,
+    namespace: Namespace = None,
+    output: Output = Format.TEXT,
+) -> None:
+    """Say why something waits, or why it runs where it does."""
+    from reckon.audit import why as question
+    from reckon.audit.moment import parse_moment
+
+    moment = parse_moment(at)
+    with open_log(log, writable=False) as store:
+        answer = question.why(store, subject, namespace, moment)
+    if output is Format.JSON:
+        say_json(answer)
+    else:
+        for line in question.sentences(answer):
+            say(line)
+
+
+def verify(log: Log, output: Output = Format.TEXT) -> None:
+    """Check the log's chain and the invariants, then decide every round again and compare."""
+    from reckon.audit import verification
+
+    with open_log(log, writable=False) as store:
+        found = verification.verify(store)
+    if output is Format.JSON:
+        say_json(found)
+    elif found.ok:
+        say(verification.summary(found))
+    if not found.ok:
+        note(f"error: {found.problem}")
+        raise typer.Exit(1)

@@ -1,0 +1,39 @@
+"""The round: read, fold, decide, append."""
+
+from reckon.engine.decide import ENGINE_VERSION, Verdict, decide
+from reckon.engine.memo import Memo
+from reckon.events.decisions import Round
+from reckon.events.log import DECIDED, Store, Writer
+from reckon.events.settings import Settings
+from reckon.replay import Replay
+
+
+class Scheduler:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        """Claims the log, which fences any earlier scheduler, and recovers its state."""
+        self._writer = Writer(store, DECIDED)
+        self._log = Replay(store)
+        for recorded in self._log.rounds():
+            self._log.fold(recorded)
+        self.state = self._log.state
+        self._settings = settings
+        self._memo = Memo()
+
+    def round(self, now_ms: int) -> Verdict:
+        """After a `LogError` this scheduler is spent: its state is ahead of the log."""
+        state, log = self.state, self._log
+        time_ms = max(now_ms, state.now.time_ms)
+        settings = None if state.round and self._settings == state.now.settings else self._settings
+        earlier_cuts = log.cuts()
+
+        state.begin(time_ms, settings, log.unread())
+        verdict = decide(state, self._memo)
+
+        cuts = log.cuts()
+        if verdict.decisions or settings or cuts != earlier_cuts:
+            round = Round(
+                state.round + 1, time_ms, cuts, ENGINE_VERSION, settings, verdict.complete
+            )
+            self._writer.append([round, *verdict.decisions])
+            state.conclude(round, verdict.decisions)
+        return verdict

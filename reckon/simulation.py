@@ -1,0 +1,24 @@
+"""The real connector and scheduler, run against the simulated cluster."""
+
+from msgspec.structs import replace
+
+from reckon.connectors.simulated.world import DEFAULT_UNTIL_MS, World
+from reckon.events.log import Store
+from reckon.events.settings import Settings
+from reckon.projections.state import State
+from reckon.service import DEFAULT_CLUSTER, Service
+
+
+def simulate(
+    world: World,
+    store: Store,
+    settings: Settings,
+    until_ms: int = DEFAULT_UNTIL_MS,
+    cluster: str = DEFAULT_CLUSTER,
+) -> State:
+    """There is no kube-scheduler here, so its pods are served too."""
+    names = tuple(dict.fromkeys((*settings.scheduler_names, "default-scheduler")))
+    settings = replace(settings, scheduler_names=names)
+    service = Service(world.client, world.clock, store, settings, cluster)
+    world.run(service.run, until_ms)
+    return service.scheduler.state
