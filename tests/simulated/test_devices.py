@@ -84,6 +84,7 @@ def tainted_slice():
         (rule("v1beta2"), {"operator": "Exists", "tolerationSeconds": 30}, 90),
         (rule(), {"key": "broken", "operator": "Exists"}, None),
         (rule(device="gpu-1"), None, None),
+        (sim(rule(), at="0s"), None, None),
         (sim(rule(), delete_at="70s"), {"operator": "Exists", "tolerationSeconds": 30}, None),
     ],
 )

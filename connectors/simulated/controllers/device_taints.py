@@ -1,4 +1,8 @@
-"""The device-taint eviction controller: deletes the pods whose devices are tainted NoExecute."""
+"""The device-taint eviction controller: deletes the pods whose devices are tainted NoExecute.
+
+Only a taint that is added during the run evicts. Those of the start belong to the cluster as it
+stands, whose pods run for ever unless their annotations say otherwise.
+"""
 
 from collections.abc import Iterator
 
@@ -28,6 +32,7 @@ class DeviceTaintEviction(Controller):
     def __init__(self, server: ApiServer, agenda: Agenda, inventory: Inventory) -> None:
         super().__init__(server, agenda)
         self._inventory = inventory
+        self._start_ms = self.now_ms
         self._rules = Index(self.store, [DEVICE_TAINT_RULE], _targets)
         self._reserved = Index(
             self.store, [RESOURCE_CLAIM], lambda claim: [c["uid"] for c in consumers_of(claim)]
@@ -66,12 +71,13 @@ class DeviceTaintEviction(Controller):
     def _evictions_ms(self, claim: Json) -> Iterator[int]:
         for result in results_of(claim):
             for taint in self._taints(result):
-                if taint.get("effect") != "NoExecute":
+                added_ms = time_ms(taint["timeAdded"])
+                if taint.get("effect") != "NoExecute" or added_ms <= self._start_ms:
                     continue
                 request = dict(requests_of(claim["spec"]))[result["request"]]
                 tolerations = result.get("tolerations") or request.get("tolerations", [])
                 if (borne_s := _borne_s(taint, tolerations)) is not None:
-                    yield time_ms(taint["timeAdded"]) + 1000 * borne_s
+                    yield added_ms + 1000 * borne_s
 
     def _taints(self, result: Json) -> Iterator[Json]:
         if published := self._inventory.find(result):
