@@ -250,6 +250,13 @@ def only_node(name: str) -> NodeTerm:
     return NodeTerm(fields=(Requirement("metadata.name", Operator.IN, (name,)),))
 
 
+def pinned_node(allocation: Allocation) -> str:
+    """The one node to which an allocation is tied by name, if there is one."""
+    terms = allocation.node_terms
+    names = (name for term in terms for requirement in term.fields for name in requirement.values)
+    return next((name for name in names if terms == (only_node(name),)), "")
+
+
 class Consumer(Value, frozen=True):
     """An entry of `reservedFor`."""
 

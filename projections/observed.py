@@ -153,7 +153,7 @@ def _outcome(cluster: Cluster, outcome: Outcome) -> None:
     if isinstance(decision, Placed):
         for placement in decision.placements:
             if placement.pod.uid in parts:
-                _placement_undone(cluster, placement, outcome)
+                _placement_undone(cluster, decision, placement, outcome)
     elif workload := cluster.workloads.get(decision.workload):
         if isinstance(decision, Reported):
             workload.report_refused = not isinstance(outcome, Applied)
@@ -162,7 +162,9 @@ def _outcome(cluster: Cluster, outcome: Outcome) -> None:
         cluster.settle(workload)
 
 
-def _placement_undone(cluster: Cluster, placement: Placement, outcome: Outcome) -> None:
+def _placement_undone(
+    cluster: Cluster, decision: Placed, placement: Placement, outcome: Outcome
+) -> None:
     uid = placement.pod.uid
     cluster.stir(cluster.devices.release(uid, confirmed=False))
     pod = cluster.pods.get(uid)
@@ -174,7 +176,8 @@ def _placement_undone(cluster: Cluster, placement: Placement, outcome: Outcome) 
             pod.setback = set_back(pod.setback, outcome.cause, cluster.now.time_ms)
             cluster.agenda.set_alarm(pod.setback.retry_ms, workload_key(pod.seen))
             if outcome.devices_at_fault:
-                cluster.devices.shun(placement.claims)
+                gang = [grant for each in decision.placements for grant in each.claims]
+                cluster.devices.shun(placement.claims, gang)
 
 
 def _request_answered(cluster: Cluster, workload: Workload, outcome: Outcome) -> None:

@@ -21,7 +21,7 @@ class Need(msgspec.Struct, frozen=True):
     """Pods with equal `shape` fit in the same places, for the same reasons.
 
     A pod is not `independent` if placing it constrains other pods through a claim they share.
-    It is `generic` if the shape holds only what was asked, and no claim's own history.
+    It is `generic` if the shape holds only what was asked and shunned, and names no claim.
     """
 
     namespace: str

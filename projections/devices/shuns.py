@@ -1,20 +1,35 @@
-"""Where a claim's binding conditions failed, so that its next attempt goes elsewhere."""
+"""Where a gang's binding conditions failed, so that its next attempt goes elsewhere."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterable, Sequence
 
-from reckon.events.devices import ClaimGrant, only_node
+from reckon.events.devices import Allocation, ClaimGrant, pinned_node
 from reckon.projections.devices.catalog import DeviceKey
 
 KEPT_EXTENDED = 16_384
 
 
-@dataclass(slots=True)
 class Shun:
     """Failures are counted, so that a claim that has tried everything takes turns."""
 
-    devices: Counter[DeviceKey] = field(default_factory=Counter)
-    nodes: Counter[str] = field(default_factory=Counter)
+    def __init__(self) -> None:
+        self.devices: Counter[DeviceKey] = Counter()
+        self.nodes: Counter[str] = Counter()
+        self._shape: Hashable = None
+
+    @property
+    def shape(self) -> Hashable:
+        """Equal for equal counts, so that pods which shun the same stay interchangeable."""
+        if self._shape is None:
+            self._shape = frozenset((*self.devices.items(), *self.nodes.items()))
+        return self._shape
+
+    def count(self, failed: Allocation) -> None:
+        if suspects := [device for device in failed.devices if device.binding_conditions]:
+            self.devices.update((each.driver, each.pool, each.device) for each in suspects)
+            if node := pinned_node(failed):
+                self.nodes[node] += 1
+            self._shape = None
 
 
 class Shuns:
@@ -28,17 +43,20 @@ class Shuns:
         self.by_uid: dict[str, Shun] = {}
         self.by_extended_name: dict[str, Shun] = {}
 
-    def add(self, grant: ClaimGrant) -> None:
-        suspects = [device for device in grant.allocation.devices if device.binding_conditions]
-        if not suspects:
-            return
+    def add(self, failed: Iterable[ClaimGrant], gang: Sequence[ClaimGrant]) -> None:
+        """A gang's claims share one record, or each in turn would try the same broken device."""
+        shun = next(filter(None, map(self._of, gang)), Shun())
+        for grant in failed:
+            shun.count(grant.allocation)
+        for grant in gang if shun.devices else ():
+            if grant.extended:
+                self.by_extended_name[grant.name] = shun
+            else:
+                self.by_uid[grant.uid] = shun
+        while len(self.by_extended_name) > KEPT_EXTENDED:
+            del self.by_extended_name[next(iter(self.by_extended_name))]
+
+    def _of(self, grant: ClaimGrant) -> Shun | None:
         if grant.extended:
-            shun = self.by_extended_name.setdefault(grant.name, Shun())
-            if len(self.by_extended_name) > KEPT_EXTENDED:
-                del self.by_extended_name[next(iter(self.by_extended_name))]
-        else:
-            shun = self.by_uid.setdefault(grant.uid, Shun())
-        shun.devices.update((device.driver, device.pool, device.device) for device in suspects)
-        for term in grant.allocation.node_terms:
-            names = (name for requirement in term.fields for name in requirement.values)
-            shun.nodes.update(name for name in names if term == only_node(name))
+            return self.by_extended_name.get(grant.name)
+        return self.by_uid.get(grant.uid)

@@ -1,6 +1,6 @@
 """The device projection: the cluster as observed, plus decisions that it has yet to confirm."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 
 from reckon.events.devices import (
     ClaimGrant,
@@ -106,12 +106,14 @@ class Devices:
         """The unconfirmed grants of a claim, by pod UID."""
         return self._grants_by_claim.get(claim_uid, {})
 
-    def shun(self, grants: Iterable[ClaimGrant]) -> None:
-        """Have these claims prefer other devices and nodes: their binding conditions failed."""
-        for grant in grants:
+    def shun(self, failed: Sequence[ClaimGrant], gang: Sequence[ClaimGrant] = ()) -> None:
+        """Binding conditions failed: have these claims, and their gang's, prefer other devices."""
+
+        def exists(grant: ClaimGrant) -> bool:
             claim = self.claims.get((grant.namespace, grant.name))
-            if grant.extended or (claim and claim.uid == grant.uid):
-                self.shuns.add(grant)
+            return bool(grant.extended) or (claim is not None and claim.uid == grant.uid)
+
+        self.shuns.add(failed, list(filter(exists, gang or failed)))
 
     def serves(self, resource: str) -> bool:
         return resource in self._extended_classes()
@@ -147,12 +149,12 @@ class Devices:
             if not settled and (problem := spec_problem(claim.spec, self.classes)):
                 return Unready(f"ResourceClaim {claim.name} {problem}")
             sharing = shared(claim.name) if shared else reference.source is ClaimSource.NAMED
-            particular = settled or sharing or claim.uid in self.shuns.by_uid
+            shun = self.shuns.by_uid.get(claim.uid)
             found[claim.name] = claim
-            shape.append(claim.uid if particular else claim.spec)
+            shape.append(claim.uid if settled or sharing else (claim.spec, shun and shun.shape))
             independent &= not sharing
-        if extended and extended_claim_name(pod_uid) in self.shuns.by_extended_name:
-            shape.append(pod_uid)
+        if extended and (shun := self.shuns.by_extended_name.get(extended_claim_name(pod_uid))):
+            shape.append(shun.shape)
         if not found and not extended:
             return None
         generic = not any(isinstance(part, str) for part in shape)
