@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reckon.engine.devices import Granted, Refusal, allocate
+from reckon.engine.devices import Granted, Refusal, allocate, tie
 from reckon.engine.memo import ClusterMemo
 from reckon.engine.scoring import Rows
 from reckon.events.devices import ClaimGrant
@@ -66,9 +66,20 @@ class DeviceFit:
     def _known(self) -> Column:
         nodes, need = self._cluster.nodes, self._need
         if not need.generic:
-            return np.zeros(len(nodes.rows), np.int64)
+            return self._known_from_tie()
         journals = [nodes.journal, self._cluster.devices.journal]
         return self._memo.column(("devices", need.shape), nodes, journals, lambda _: _UNKNOWN)
+
+    def _known_from_tie(self) -> Column:
+        """Spares a gang that shares a claim from asking every node at each step of its search."""
+        nodes = self._cluster.nodes
+        known = np.full(len(nodes.rows), _UNKNOWN, np.int64)
+        if tied := tie(self._cluster.devices, self._need, self._pod_uid):
+            name, refusal = tied
+            known[:] = -self._code(refusal)
+            if node := nodes.get(name):
+                known[node.row] = _UNKNOWN
+        return known
 
     def _allocate(self, row: int) -> Granted | Refusal:
         node = self._cluster.nodes.at(row)

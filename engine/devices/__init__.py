@@ -7,6 +7,7 @@ short by `bounds` and guided by `preference`.
 
 from reckon.engine.devices.allocator import allocate
 from reckon.engine.devices.auditing import audit
+from reckon.engine.devices.claims import tie
 from reckon.engine.devices.explanation import Explanation, explain
 from reckon.engine.devices.grants import Granted
 from reckon.engine.devices.memo import DeviceMemo
@@ -25,4 +26,5 @@ __all__ = [
     "device_rows",
     "explain",
     "pool_rows",
+    "tie",
 ]

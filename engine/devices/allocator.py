@@ -33,7 +33,7 @@ def allocate(
             unallocated.append(claim)
         elif isinstance(claim, Refusal):
             return claim
-        elif refusal := unusable(devices, memo, claim.allocation, node_name, node_labels):
+        elif refusal := unusable(devices, memo, claim, node_name, node_labels):
             return refusal
     picks: Picks | Refusal = ()
     if unallocated:

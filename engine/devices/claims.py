@@ -8,7 +8,6 @@ from reckon.engine.devices.refusals import Refusal
 from reckon.engine.devices.taints import spell_taint, taints_of
 from reckon.events.devices import (
     MAX_CONSUMERS,
-    Allocation,
     Alternative,
     ClaimGrant,
     ClaimSeen,
@@ -16,8 +15,9 @@ from reckon.events.devices import (
     DeviceRequest,
     ExtendedRequest,
     extended_claim_name,
+    pinned_node,
 )
-from reckon.projections.devices import Devices
+from reckon.projections.devices import Devices, Need
 from reckon.projections.devices.needs import spec_problem
 from reckon.projections.matching import node_matches, tolerated
 
@@ -70,14 +70,33 @@ def extended_claim(
     return OpenClaim("", namespace, name, spec, devices.shuns.by_extended_name.get(name), requests)
 
 
+def tie(devices: Devices, need: Need, pod_uid: str) -> tuple[str, Refusal] | None:
+    """The only node that one of the pod's claims leaves it, and every other node's refusal."""
+    for known in need.claims:
+        grant = standing(devices, known, pod_uid)
+        if isinstance(grant, ClaimGrant) and (node := pinned_node(grant.allocation)):
+            return node, _out_of_reach(devices, grant)
+    return None
+
+
+def _out_of_reach(devices: Devices, grant: ClaimGrant) -> Refusal:
+    if not grant.preallocated:  # Perhaps only in a trial, whose choice of node would mislead.
+        return Refusal(f"it shares claim {grant.name} with a pod that goes elsewhere")
+    node = pinned_node(grant.allocation)
+    text = f"claim {grant.name} is already allocated {f'on {node}' if node else 'elsewhere'}"
+    if not devices.claims[grant.namespace, grant.name].reserved_for:
+        text += " and reserved for no pod; recreate the claim to move it"
+    return Refusal(text)
+
+
 def unusable(
-    devices: Devices, memo: DeviceMemo, allocation: Allocation, node: str, labels: Mapping[str, str]
+    devices: Devices, memo: DeviceMemo, grant: ClaimGrant, node: str, labels: Mapping[str, str]
 ) -> Refusal | None:
     """Why a pod on this node cannot join an existing allocation."""
-    terms = allocation.node_terms
+    terms = grant.allocation.node_terms
     if terms and not any(node_matches(node, labels, term) for term in terms):
-        return Refusal("a claim is already allocated with devices that are elsewhere")
-    for given in allocation.devices:
+        return _out_of_reach(devices, grant)
+    for given in grant.allocation.devices:
         pool = devices.inventory.pools.get((given.driver, given.pool))
         offer = pool.catalog.offers.get(given.device) if pool else None
         for taint in taints_of(devices, memo.selectors, offer) if offer else ():

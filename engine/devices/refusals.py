@@ -75,9 +75,9 @@ def conflicting(requests: Sequence[Sequence[Option]]) -> Refusal:
     ]
     if any(candidate.offer.counters for option in options for candidate in option.candidates):
         limits.append("no overlap between partitions")
-    names = list(dict.fromkeys(options[0].alternative.name.split("/")[0] for options in viable))
+    names = [options[0].alternative.name.split("/")[0] for options in viable]
     listed = ", ".join(names[:4]) + (" and others" if len(names) > 4 else "")
-    what = f"request {listed}" if len(viable) == 1 else f"all of the requests ({listed}) together"
+    what = f"request {listed}" if len(names) == 1 else f"{len(names)} requests ({listed}) together"
     how = f" with {' and '.join(dict.fromkeys(limits))}" if limits else ""
     return Refusal(f"too few free devices for {what}{how}")
 
