@@ -113,7 +113,8 @@ class Binding:
     async def _await_devices(self, left: Sequence[Placement]) -> None:
         """Wait for binding conditions. This holds no slot, so it holds up nobody else."""
         deadline_ms = self._entry.time_ms + self._cluster.now.settings.binding_timeout_ms
-        uids = [ref.uid for ref in (*self._reserved, *(each.pod for each in left))]
+        refs = (*self._reserved, *(each.pod for each in left), self._decision.group)
+        uids = [ref.uid for ref in refs if ref] + [each.node_uid for each in left]
         with self._mirror.following(uids) as changed:
             while not self._devices_ready(self._gateway.clock.now_ms() >= deadline_ms):
                 self._check(left)
@@ -125,6 +126,8 @@ class Binding:
             claim = self._mirror.get(ref.uid, ClaimSeen)
             if claim is None or claim.allocation is None:
                 raise Stale(f"ResourceClaim {ref.name} has lost its allocation")
+            if claim.deleting:
+                raise Stale(f"ResourceClaim {ref.name} is being deleted")
             progress = dra.binding_progress(claim)
             ready &= progress.state is dra.Binding.READY
             failed = progress.state is dra.Binding.FAILED
