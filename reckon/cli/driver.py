@@ -34,7 +34,6 @@ def driver(
 ) -> None:
     """Offer a node's devices through DRA, as a kubelet plugin."""
     import asyncio
-    import logging
 
     try:
         from reckon.connectors.driver.run import run
@@ -44,17 +43,9 @@ def driver(
         raise InputError(
             "the driver needs grpcio and protobuf: pip install 'reckon-scheduler[driver]'"
         ) from None
-    from reckon.connectors.client import ApiError
 
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     node = node or socket.gethostname().lower()  # As the kubelet names its node.
-    try:
-        asyncio.run(
-            _until_stopped(run(inventory, node, kubeconfig, kubelet_dir.absolute(), cdi_dir))
-        )
-    except ApiError as error:
-        typer.echo(f"error: cannot publish this node's devices: {error}", err=True)
-        raise typer.Exit(1) from None
+    asyncio.run(_until_stopped(run(inventory, node, kubeconfig, kubelet_dir.absolute(), cdi_dir)))
 
 
 async def _until_stopped(work: Coroutine[None, None, None]) -> None:
