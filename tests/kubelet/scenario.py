@@ -7,6 +7,7 @@ containerd 1.6 applies no CDI edits, so the tests read the CDI file instead of t
 import json
 import os
 import socket
+import subprocess
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from tests.driver.node import EXAMPLES, NODE, RECKON
 from tests.kubelet.image import IMAGE
 from tests.kubelet.machine import CDI_FOLDER, POD_LOGS, start_containerd, start_kubelet
 from tests.lab import Api, Json, Lab, eventually, objects
+from tests.lab.binaries import binary
 from tests.lab.process import Process
 
 DRIVER = "devices.example.com"
@@ -38,6 +40,12 @@ class Cluster:
     def start_driver(self) -> None:
         inventory = EXAMPLES / "inventory.yaml"
         self.driver = self._reckon("driver", f"--inventory={inventory}", f"--node={NODE}")
+
+    def apply(self, *manifests: Json) -> None:
+        """With kubectl, as the manual says."""
+        options = (f"--kubeconfig={self._lab.kubeconfig}", f"--cache-dir={self._lab.folder}")
+        command = [binary("kubectl"), *options, "apply", "--filename=-"]
+        subprocess.run(command, input=yaml.safe_dump_all(manifests), text=True, check=True)
 
     def _reckon(self, command: str, *options: str) -> Process:
         arguments = (command, f"--kubeconfig={self._lab.kubeconfig}", *options)
@@ -96,8 +104,9 @@ def edits_once_running(api: Api, pod: str) -> list[Json]:
 
 
 def remove(api: Api, pod: str) -> None:
+    claim = claim_of(api, pod)["metadata"]["name"]
     api.delete("Pod", pod)
-    eventually(lambda: not api.find("Pod", pod) and not api.list("ResourceClaim"), 120)
+    eventually(lambda: not api.find("Pod", pod) and not api.find("ResourceClaim", claim), 120)
     assert list(CDI_FOLDER.iterdir()) == []
 
 
@@ -122,7 +131,7 @@ def test_a_device_is_prepared_unprepared_and_used_again(cluster):
 def test_the_examples_claim_outlives_restarts_of_the_driver_and_the_kubelet(cluster):
     api = cluster.api
     device_class, claim_template, _ = yaml.safe_load_all((EXAMPLES / "pod.yaml").read_text())
-    api.create_all([device_class, claim_template])
+    cluster.apply(device_class, claim_template)
     create_pod(api, "lasting", "two-gpus")
     edits = edits_once_running(api, "lasting")
     assert [e["env"][-1].partition("=")[2] for e in edits] == ['[{"mode":"exclusive"}]'] * 2
