@@ -76,7 +76,8 @@ def _sentence(reason: Reason) -> str:
             return f"Its PodGroup {subject} does not exist yet."
         case Cause.TOO_FEW_PODS:
             role = f" of task {subject}" if subject else ""
-            return f"The gang needs {needed} pods{role} to start, and has {found}."
+            pods = "1 pod" if needed == 1 else f"{needed} pods"
+            return f"The gang needs {pods}{role} to start, and has {found}."
         case Cause.TOO_LARGE:
             return f"The gang needs {needed} pods at once, and the limit is {found}."
         case Cause.GATED:

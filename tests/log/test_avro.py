@@ -1,0 +1,71 @@
+import io
+import json
+from enum import StrEnum
+from types import NoneType
+from typing import get_args, get_origin
+
+import fastavro
+import msgspec
+import pytest
+import zstandard
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from reckon.events import avro
+from reckon.events.errors import NotALog
+from reckon.events.observations import PriorityClassSeen
+from reckon.events.values import Labels, Resources
+
+LONGS = st.integers(-(2**63), 2**63 - 1)
+TEXTS = st.text(max_size=4)
+PLAIN = {
+    NoneType: st.none(),
+    bool: st.booleans(),
+    int: LONGS,
+    str: TEXTS,
+    Labels: st.dictionaries(TEXTS, TEXTS, max_size=2).map(Labels),
+    Resources: st.dictionaries(TEXTS, LONGS, max_size=2).map(Resources),
+}
+
+
+def values(annotation):
+    if annotation in PLAIN:
+        return PLAIN[annotation]
+    if get_origin(annotation) is tuple:
+        return st.lists(values(get_args(annotation)[0]), max_size=2).map(tuple)
+    if get_args(annotation):
+        return st.one_of(map(values, get_args(annotation)))
+    if issubclass(annotation, StrEnum):
+        return st.sampled_from(annotation)
+    return st.builds(annotation, *(values(f.type) for f in msgspec.structs.fields(annotation)))
+
+
+@pytest.mark.parametrize("cls", get_args(avro.Event))
+@settings(max_examples=15, deadline=None, derandomize=True, database=None)
+@given(data=st.data())
+def test_every_event_comes_back_as_it_went_in(cls, data):
+    event = data.draw(values(cls))
+    [back] = avro.decode(avro.encode([event]), avro.current_schema())
+    assert (back, hash(back)) == (event, hash(event))
+
+
+def written_with(name, /, **body):
+    types = {str: "string", int: "long"}
+    fields = [{"name": key, "type": types[type(value)]} for key, value in body.items()]
+    records = [{"type": "record", "name": each, "fields": fields} for each in (name, "Other")]
+    schema, buffer = {"type": "array", "items": records}, io.BytesIO()
+    fastavro.schemaless_writer(buffer, schema, [(name, body)])
+    return zstandard.compress(buffer.getvalue()), json.dumps(schema).encode()
+
+
+def test_a_field_that_an_older_writer_lacked_takes_its_default():
+    old = written_with("PriorityClassSeen", value=5, uid="u", name="high")
+    assert avro.decode(*old) == [PriorityClassSeen("u", "high", 5, default=False)]
+
+
+@pytest.mark.parametrize(
+    "newer", [written_with("Gone", uid="u", why="x"), written_with("New", uid="u")]
+)
+def test_what_a_newer_writer_added_is_never_dropped_in_silence(newer):
+    with pytest.raises(NotALog, match="newer Reckon"):
+        avro.decode(*newer)

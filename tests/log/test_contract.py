@@ -1,0 +1,122 @@
+"""What holds of the log on every store."""
+
+import pytest
+
+from reckon.events.errors import Damaged, Fenced, LogError
+from reckon.events.log import Reader, Writer, clusters
+from reckon.events.observations import Gone
+from reckon.events.record import seal, unseal
+from reckon.events.sqlite import SqliteStore
+
+
+@pytest.fixture(params=["sqlite"])
+def store(tmp_path):
+    with SqliteStore(tmp_path / "log.db", writable=True) as opened:
+        yield opened
+
+
+def stored(store, stream="s"):
+    return [record for _, record in store.read(stream, 0)]
+
+
+def uids(reader):
+    return [event.uid for batch in reader.read() for event in batch.events()]
+
+
+def write(store, *names, stream="s"):
+    writer = Writer(store, stream)
+    for name in names:
+        writer.append([Gone(name)])
+    return writer
+
+
+def test_a_reader_follows_its_own_stream_in_order(store):
+    names = [str(n) for n in range(200)]
+    writer, reader = write(store, *names), Reader(store, "s")
+    write(store, "elsewhere", stream="observed.east")
+    assert uids(reader) == names
+    writer.append([Gone("later")])
+    assert uids(reader) == ["later"]
+    assert clusters(store) == ["east"]
+
+
+def test_a_reader_stops_where_it_is_told_and_goes_on_from_there(store):
+    write(store, "a", "b", "c")
+    reader = Reader(store, "s")
+    assert [batch.sequence for batch in reader.read(until=3)] == [2, 3]
+    assert uids(reader) == ["c"]
+
+
+def test_the_latest_claim_wins_and_the_deposed_writer_learns_it(store):
+    old = write(store, "a")
+    new = write(store, "b")
+    with pytest.raises(Fenced):
+        old.append([Gone("stale")])
+    new.append([Gone("c")])
+    assert uids(Reader(store, "s")) == ["a", "b", "c"]
+
+
+def test_repeated_records_and_claims_count_once(store):
+    write(store, "a")
+    first_claim, _ = stored(store)
+    new = write(store, "b")
+    store.append("s", stored(store)[-1])
+    store.append("s", first_claim)
+    new.append([Gone("c")])
+    assert uids(Reader(store, "s")) == ["a", "b", "c"]
+
+
+def test_after_an_append_of_unknown_outcome_the_writer_must_claim_again(store, monkeypatch):
+    writer, append = write(store), store.append
+
+    def lose_the_answer(stream, record):
+        append(stream, record)
+        raise LogError("timed out")
+
+    monkeypatch.setattr(store, "append", lose_the_answer)
+    with pytest.raises(LogError, match="timed out"):
+        writer.append([Gone("landed")])
+    monkeypatch.undo()
+    with pytest.raises(Fenced):
+        writer.append([Gone("never")])
+    write(store, "next")
+    assert uids(Reader(store, "s")) == ["landed", "next"]
+
+
+def test_every_changed_byte_of_a_record_stops_the_reader_at_that_record(store):
+    write(store, "a")
+    _, record = stored(store)
+    for index in range(len(record)):
+        stream = f"copy-{index}"
+        write(store, stream=stream)
+        store.append(stream, record[:index] + bytes([record[index] ^ 1]) + record[index + 1 :])
+        with pytest.raises(Damaged, match=f"stream {stream}, record 2 "):
+            uids(Reader(store, stream))
+
+
+class Edited:
+    """A store whose records have been tampered with."""
+
+    def __init__(self, records):
+        self.records = records
+
+    def read(self, stream, after):
+        return list(enumerate(self.records, 1))[after:]
+
+
+@pytest.mark.parametrize("lost", [0, 1, 2, 3])
+def test_a_missing_record_is_never_skipped(store, lost):
+    write(store, "a", "b")
+    write(store, "c")
+    records = stored(store)
+    del records[lost]
+    with pytest.raises(Damaged, match="missing"):
+        uids(Reader(Edited(records), "s"))
+
+
+def test_a_record_rewritten_with_a_good_checksum_breaks_the_chain(store):
+    write(store, "a", "b")
+    claim, first, second = stored(store)
+    forged = seal(unseal(first)._replace(payload=unseal(second).payload))
+    with pytest.raises(Damaged, match=r"record 3 .* altered"):
+        uids(Reader(Edited([claim, forged, second]), "s"))
