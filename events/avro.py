@@ -40,7 +40,10 @@ def current_schema() -> bytes:
     """The Avro schema of a batch of events, as JSON."""
     defined: dict[str, type] = {}
     branches = [_schema_of(cls, defined) for cls in _CLASSES.values()]
-    return json.dumps({"type": "array", "items": branches}, separators=(",", ":")).encode()
+    # In a record, because fastavro parses any other schema again on each use.
+    events = {"name": "events", "type": {"type": "array", "items": branches}}
+    batch = {"type": "record", "name": "Batch", "fields": [events]}
+    return json.dumps(batch, separators=(",", ":")).encode()
 
 
 def encode(events: Sequence[Event]) -> bytes:
@@ -49,18 +52,19 @@ def encode(events: Sequence[Event]) -> bytes:
     bodies = msgspec.json.decode(msgspec.json.encode(events))
     named = [(type(event).__name__, body) for event, body in zip(events, bodies, strict=True)]
     buffer = io.BytesIO()
-    fastavro.schemaless_writer(buffer, _parsed(current_schema()), named)
+    fastavro.schemaless_writer(buffer, _parsed(current_schema()), {"events": named})
     return zstandard.compress(buffer.getvalue())
 
 
 def decode(payload: bytes, schema: bytes) -> list[Event]:
-    named: Any = fastavro.schemaless_reader(
+    batch: Any = fastavro.schemaless_reader(
         io.BytesIO(zstandard.decompress(payload)),
         _parsed(schema),
         None,
         return_record_name=True,
         return_record_name_override=True,
     )
+    named = batch["events"]
     try:
         return [msgspec.convert(body, _CLASSES[name], dec_hook=_freeze) for name, body in named]
     except (KeyError, msgspec.ValidationError) as error:

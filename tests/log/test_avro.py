@@ -53,8 +53,9 @@ def written_with(name, /, **body):
     types = {str: "string", int: "long"}
     fields = [{"name": key, "type": types[type(value)]} for key, value in body.items()]
     records = [{"type": "record", "name": each, "fields": fields} for each in (name, "Other")]
-    schema, buffer = {"type": "array", "items": records}, io.BytesIO()
-    fastavro.schemaless_writer(buffer, schema, [(name, body)])
+    events = {"name": "events", "type": {"type": "array", "items": records}}
+    schema, buffer = {"type": "record", "name": "Batch", "fields": [events]}, io.BytesIO()
+    fastavro.schemaless_writer(buffer, schema, {"events": [(name, body)]})
     return zstandard.compress(buffer.getvalue()), json.dumps(schema).encode()
 
 
