@@ -147,11 +147,13 @@ def _summary(claim: str, option: Option, verdicts: _Verdicts, most: int) -> Expl
         key=lambda each: (order.index(each.ground), -each.devices, each.subject),
     )
     available = len(verdicts) - counts.total()
-    who = f"request {alternative.name} of claim {claim}" if claim else alternative.name
+    who = (
+        f"Request {alternative.name} of claim {claim}" if claim else f"Resource {alternative.name}"
+    )
     left = f"{available} available" + (f", at most {most} on one node" if available else "")
     text = (
         f"{who} needs {alternative.count or 'all'} of class {alternative.device_class}."
-        f" Of {len(verdicts)} within reach: {'; '.join([*_phrases(ruled_out), left])}."
+        f" Of {len(verdicts)} devices within reach: {'; '.join([*_phrases(ruled_out), left])}."
     )
     return Explanation(
         claim=claim,

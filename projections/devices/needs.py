@@ -46,16 +46,16 @@ class Unready(msgspec.Struct, frozen=True):
 def usable_claim(reference: PodClaim, claim: ClaimSeen | None, pod_uid: str) -> ClaimSeen | Unready:
     if reference.source is ClaimSource.AWAITED:
         return Unready(
-            f"its claim {reference.name} has not been created yet; check that"
-            f" ResourceClaimTemplate {reference.template} exists in the pod's namespace"
+            f"Its claim {reference.name} has not been created yet; check that"
+            f" ResourceClaimTemplate {reference.template} exists in the pod's namespace."
         )
     if claim is None:
-        return Unready(f"ResourceClaim {reference.claim} does not exist in the pod's namespace")
+        return Unready(f"ResourceClaim {reference.claim} does not exist in the pod's namespace.")
     if claim.deleting:
-        return Unready(f"ResourceClaim {claim.name} is being deleted")
+        return Unready(f"ResourceClaim {claim.name} is being deleted.")
     if reference.source is ClaimSource.GENERATED and claim.owner_uid != pod_uid:
         return Unready(
-            f"ResourceClaim {claim.name} comes from a template but is not owned by this pod"
+            f"ResourceClaim {claim.name} comes from a template but is not owned by this pod."
         )
     return claim
 

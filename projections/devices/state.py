@@ -147,7 +147,7 @@ class Devices:
                 return claim
             settled = claim.allocation is not None or claim.uid in self._grants_by_claim
             if not settled and (problem := spec_problem(claim.spec, self.classes)):
-                return Unready(f"ResourceClaim {claim.name} {problem}")
+                return Unready(f"ResourceClaim {claim.name} {problem}.")
             sharing = shared(claim.name) if shared else reference.source is ClaimSource.NAMED
             shun = self.shuns.by_uid.get(claim.uid)
             found[claim.name] = claim
@@ -169,7 +169,7 @@ class Devices:
                 found += (ExtendedRequest(resource, served_by.name, requests[resource]),)
             elif resource.startswith(IMPLICIT_PREFIX):
                 name = resource.removeprefix(IMPLICIT_PREFIX)
-                return Unready(f"it asks for {resource}, but DeviceClass {name} does not exist")
+                return Unready(f"It asks for {resource}, but DeviceClass {name} does not exist.")
         return found
 
     def _extended_classes(self) -> dict[str, DeviceClassSeen]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from reckon.connectors.input_error import InputError
+from reckon.events.devices import extended_claim_name
 from reckon.events.observations import PodSeen
 from reckon.projections.cluster import Cluster
 from reckon.projections.state import State
@@ -91,5 +92,7 @@ def _membership(kind: str, name: str) -> Callable[[PodSeen], bool]:
         case "deployment":  # The log knows only its ReplicaSets, which are named after it.
             return lambda pod: owned(pod, "replicaset", rf"{exact}-[0-9a-z]+")
         case "resourceclaim":
-            return lambda pod: any(claim.claim == name for claim in pod.claims)
+            return lambda pod: (
+                name in (extended_claim_name(pod.uid), *(claim.claim for claim in pod.claims))
+            )
     return lambda pod: owned(pod, kind, exact)

@@ -9,11 +9,13 @@ import msgspec
 from reckon.audit.moment import Moment, format_time, state_at
 from reckon.audit.subjects import Subject, find_subjects, parse_reference
 from reckon.audit.views import phase_of, requests_of
+from reckon.connectors.dialects import dra
 from reckon.connectors.input_error import InputError
 from reckon.engine.devices import Explanation
 from reckon.engine.diagnosis import Diagnosis, devices_ruled_out, diagnose
 from reckon.engine.memo import ClusterMemo
 from reckon.events.decisions import Placed, Placement, Purpose, Ref, Released, Round
+from reckon.events.devices import ClaimSeen
 from reckon.events.log import Store
 from reckon.events.reasons import Reason, describe
 from reckon.events.settings import Policy
@@ -114,7 +116,10 @@ def sentences(answer: Answer) -> Iterator[str]:
             yield f"  {'Each' if len(pods) > 1 else 'It'} asks for {asked}."
         if first.devices:
             yield f"  Devices: {', '.join(first.devices)}."
-        yield from (f"  {explanation.text}" for explanation in first.device_requests)
+        explanations = [each for pod in pods for each in pod.device_requests]
+        if explanations and first.reason and first.reason.needed > 1:
+            yield "  The devices, before any pod of the gang takes its own:"
+        yield from (f"  {explanation.text}" for explanation in explanations)
 
 
 def _summary(subject: Subject, kind: str, name: str) -> Iterator[str]:
@@ -122,12 +127,25 @@ def _summary(subject: Subject, kind: str, name: str) -> Iterator[str]:
     if not cluster.listed:
         yield "The cluster was being listed then, so nothing could be decided."
     if kind == "resourceclaim" and (claim := cluster.devices.claims.get((subject.namespace, name))):
-        given = claim.allocation.devices if claim.allocation else ()
-        devices = ", ".join(f"{each.driver}/{each.pool}/{each.device}" for each in given)
-        yield f"It has {devices}." if given else "It has no devices; it gets them with a pod."
+        yield _claim(claim)
     for workload in subject.workloads:
         if workload.group:
             yield _gang(workload, subject)
+
+
+def _claim(claim: ClaimSeen) -> str:
+    if claim.allocation is None:
+        return "It is not allocated; it gets its devices when a pod that uses it is placed."
+    devices = ", ".join(f"{d.driver}/{d.pool}/{d.device}" for d in claim.allocation.devices)
+    names = [consumer.name for consumer in claim.reserved_for]
+    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+    users = ", ".join(names[:MOST_NAMED]) + more or "no pod"
+    text = f"It has {devices or 'no devices'}, and is reserved for {users}."
+    progress = dra.binding_progress(claim)
+    if progress.state is not dra.Binding.READY:
+        verb = "reports" if progress.state is dra.Binding.FAILED else "has yet to report"
+        text += f" The driver of {progress.devices[0].device} {verb} {progress.condition}."
+    return text
 
 
 def _gang(workload: Workload, subject: Subject) -> str:
@@ -158,11 +176,10 @@ def _pods(subject: Subject, past: _Past) -> Iterator[PodFacts]:
         reason = diagnoses[workload.key].pods.get(pod)
         summary = describe(reason) if reason else "It fits, and waits for its turn."
         facts = PodFacts(pod.seen.name, pod.stage, summary, "", requests_of(pod), reason)
-        if (
-            reason
-            and (like := (reason, (pod.seen.requests, pod.seen.membership.role))) not in explained
-        ):
-            explained.add(like)
+        claims = tuple(claim.template or claim.claim for claim in pod.seen.claims)
+        asks = pod.seen.requests, pod.seen.membership.role, claims
+        if reason and (reason, asks) not in explained:
+            explained.add((reason, asks))
             facts.device_requests = devices_ruled_out(cluster, memo, workload, pod, reason)
         yield facts
 
@@ -186,6 +203,8 @@ def _placed_facts(name: str, status: str, placed: _Placed, past: _Past) -> PodFa
     company = f", as one of {count} pods at once" if count > 1 else ""
     company += ", to repair its gang" if decision.purpose is Purpose.REPAIR else ""
     choice = f"the best of {nodes} nodes with room by the {policy} policy"
+    if placement.claims:  # Not all of those nodes need have had the devices.
+        choice = f"of {nodes} nodes with room, the best by its devices, then by the {policy} policy"
     summary = (
         f"Placed on {placement.node} in round {round.number} ({format_time(round.time_ms)})"
         f"{company}: {choice if nodes > 1 else 'the only node with room'}."

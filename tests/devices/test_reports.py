@@ -27,7 +27,7 @@ def test_why_counts_each_device_under_what_ruled_it_out(scene):
     need = scene.need(claim("c", way(2, "a.new"), constraints=[same("numa")]))
     (told,) = explain(scene.devices, scene.memo, need, [("n1", {}, {}), ("n2", {}, {})])
     assert told.text == (
-        "request r0 of claim c needs 2 of class gpu. Of 9 within reach:"
+        "Request r0 of claim c needs 2 of class gpu. Of 9 devices within reach:"
         f" 2 in pool {DRIVER}/n2 (1 of its 2 slices are published);"
         f" 1 ruled out by selector `cel.bind(a, device.attributes['{DRIVER}'], a.new)`;"
         " 1 tainted sick:NoSchedule; 1 held by team/rival; 1 short of shared counter sm;"
