@@ -13,6 +13,7 @@ from itertools import groupby
 import numpy as np
 from msgspec.structs import replace
 
+from reckon.engine.device_swap import DeviceSwap
 from reckon.engine.fit import Mask
 from reckon.engine.trial import Trial
 from reckon.events.reasons import Cause, Reason
@@ -90,10 +91,11 @@ def _greedy(trial: Trial, order: Sequence[Candidate], short: Shortfall) -> Reaso
     missing = _Missing(short)
     unfit: set[Shape] = set()
     obstacles = None
+    swap = DeviceSwap(trial, order)
     for candidate in order:
         if candidate.shape in unfit or not missing.helped_by(candidate):
             continue
-        if spot := trial.fit.best(candidate):
+        if spot := trial.fit.best(candidate) or swap.make_room(candidate):
             trial.place(spot.placement)
             missing.count(candidate, 1)
             if not missing.pods:

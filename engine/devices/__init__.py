@@ -5,7 +5,7 @@ are free now, `choices` picks among `firstAvailable` alternatives, and `search` 
 short by `bounds` and guided by `preference`.
 """
 
-from reckon.engine.devices.allocator import allocate
+from reckon.engine.devices.allocator import allocate, allocate_together
 from reckon.engine.devices.auditing import audit
 from reckon.engine.devices.claims import tie
 from reckon.engine.devices.explanation import Explanation, explain
@@ -22,6 +22,7 @@ __all__ = [
     "PoolRow",
     "Refusal",
     "allocate",
+    "allocate_together",
     "audit",
     "device_rows",
     "explain",

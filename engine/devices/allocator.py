@@ -27,6 +27,40 @@ def allocate(
 ) -> Granted | Refusal:
     """Leaves `devices` unchanged. Grants come in the pod's order, the extended claim last."""
     claims = claims_on_node(devices, need, pod_uid, node_allocatable)
+    return _allocate(devices, memo, claims, node_name, node_labels)
+
+
+def allocate_together(
+    devices: Devices,
+    memo: DeviceMemo,
+    needs: Mapping[str, Need],
+    node_name: str,
+    node_labels: Mapping[str, str],
+    node_allocatable: Mapping[str, int],
+) -> dict[str, tuple[ClaimGrant, ...]] | Refusal:
+    """One search for several pods of a namespace. Their needs and grants are by pod UID."""
+    claims: dict[str, ClaimGrant | OpenClaim] = {}
+    names: dict[str, list[str]] = {uid: [] for uid in needs}
+    for uid, need in needs.items():
+        for claim in claims_on_node(devices, need, uid, node_allocatable):
+            if isinstance(claim, Refusal):
+                return claim
+            claims[claim.name] = claim
+            names[uid].append(claim.name)
+    answer = _allocate(devices, memo, list(claims.values()), node_name, node_labels)
+    if isinstance(answer, Refusal):
+        return answer
+    grants = {each.name: each for each in answer.claims}
+    return {uid: tuple(grants[name] for name in its) for uid, its in names.items()}
+
+
+def _allocate(
+    devices: Devices,
+    memo: DeviceMemo,
+    claims: Sequence[ClaimGrant | OpenClaim | Refusal],
+    node_name: str,
+    node_labels: Mapping[str, str],
+) -> Granted | Refusal:
     unallocated = []
     for claim in claims:
         if isinstance(claim, OpenClaim):
