@@ -1,7 +1,8 @@
 """The one fit check: where a pod can go, and what stands in its way elsewhere."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +37,16 @@ class Fit:
         self.cluster = cluster
         self.nodes = cluster.nodes
         self.memo = memo
+        self._avoided: list[int] = []
+
+    @contextmanager
+    def avoiding(self, names: Iterable[str]) -> Iterator[None]:
+        """Meanwhile, no pod is eligible for these nodes."""
+        self._avoided = [node.row for node in map(self.nodes.get, names) if node]
+        try:
+            yield
+        finally:
+            self._avoided = []
 
     def best(self, candidate: Candidate, allowed: Mask | None = None) -> Spot | None:
         roomy = self.roomy(candidate)
@@ -58,6 +69,8 @@ class Fit:
     def eligible(self, candidate: Candidate) -> Mask:
         """The nodes that it could use if they were empty."""
         mask: Mask = self.nodes.present & (self._objections(candidate) == 0)
+        if self._avoided:
+            mask[self._avoided] = False
         return mask & ~self._repelled(candidate) if candidate.shape.repelled_by else mask
 
     def roomy(self, candidate: Candidate) -> Mask:

@@ -45,6 +45,22 @@ class _Missing:
 
 def place_gang(trial: Trial, candidates: Sequence[Candidate], short: Shortfall) -> Reason | None:
     """Leaves the gang in the trial, or leaves the trial as it was and says why."""
+    # Each pod prefers other nodes by itself, but the first ones may leave the last no choice.
+    if len(candidates) > 1 and (failing := _failing_nodes(trial, candidates)):
+        with trial.fit.avoiding(failing):
+            if _place(trial, candidates, short) is None:
+                return None
+    return _place(trial, candidates, short)
+
+
+def _failing_nodes(trial: Trial, candidates: Sequence[Candidate]) -> set[str]:
+    devices = trial.cluster.devices
+    examples = {each.shape: each for each in candidates if each.need}.values()
+    found = (devices.failing_nodes(each.pod.seen.uid, each.need) for each in examples if each.need)
+    return {node for nodes in found for node in nodes}
+
+
+def _place(trial: Trial, candidates: Sequence[Candidate], short: Shortfall) -> Reason | None:
     start = len(trial.placements)
     order = _hardest_first(trial, candidates, short)
     reason = _greedy(trial, order, short)

@@ -24,6 +24,10 @@ class Shun:
             self._shape = frozenset((*self.devices.items(), *self.nodes.items()))
         return self._shape
 
+    def worst_nodes(self) -> list[str]:
+        most = max(self.nodes.values(), default=0)
+        return [node for node, failures in self.nodes.items() if failures == most]
+
     def count(self, failed: Allocation) -> None:
         if suspects := [device for device in failed.devices if device.binding_conditions]:
             self.devices.update((each.driver, each.pool, each.device) for each in suspects)

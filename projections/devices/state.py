@@ -115,6 +115,13 @@ class Devices:
 
         self.shuns.add(failed, list(filter(exists, gang or failed)))
 
+    def failing_nodes(self, pod_uid: str, need: Need) -> list[str]:
+        """The nodes on which binding conditions have failed most often for the pod's gang."""
+        shuns = [self.shuns.by_uid.get(claim.uid) for claim in need.claims]
+        if need.extended_requests:
+            shuns.append(self.shuns.by_extended_name.get(extended_claim_name(pod_uid)))
+        return [node for shun in shuns if shun for node in shun.worst_nodes()]
+
     def serves(self, resource: str) -> bool:
         return resource in self._extended_classes()
 
