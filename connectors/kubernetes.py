@@ -5,6 +5,7 @@ generated models and methods cost several times a bare request.
 """
 
 import os
+import re
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -20,7 +21,9 @@ from kubernetes.aio import config
 from kubernetes.aio.client.configuration import Configuration
 from kubernetes.aio.client.rest import RESTClientObject
 
+from reckon.connectors import verbatim
 from reckon.connectors.client import (
+    INVALID,
     NOT_FOUND,
     UNAUTHORIZED,
     UNREACHABLE,
@@ -30,7 +33,7 @@ from reckon.connectors.client import (
     Listing,
 )
 from reckon.connectors.input_error import InputError
-from reckon.connectors.kinds import POD, Kind
+from reckon.connectors.kinds import POD, RESOURCE_CLAIM, Kind
 
 FIELD_MANAGER = "reckon"
 PAGE_SIZE = 2000
@@ -40,6 +43,8 @@ WATCH_SECONDS = 120
 WATCH_TIMEOUT = aiohttp.ClientTimeout(total=WATCH_SECONDS + 15, sock_connect=10)
 LARGEST_OBJECT_BYTES = 16 * 2**20
 RENEW_SECONDS = 10
+# A refusal goes into the log, and may quote part of an object, such as opaque parameters.
+_QUOTED_OBJECT = re.compile(r"(?<=value: )[\w.*&\[\]]*\{.*\}", re.DOTALL)
 _BAD_KUBECONFIG = (
     config.ConfigException,
     yaml.YAMLError,
@@ -130,7 +135,17 @@ class KubernetesClient:
     ) -> Json:
         form = "strategic-merge-patch+json" if strategic else "merge-patch+json"
         path = _path(kind, namespace, name, subresource)
-        return await self._call("PATCH", path, body=body, form=form)
+        try:
+            return await self._call("PATCH", path, body=body, form=form)
+        except ApiError as error:
+            immutable = error.status == INVALID and "immutable" in str(error)
+            if not (immutable and kind == RESOURCE_CLAIM and verbatim.covers(body)):
+                raise
+        with _unreachable_as_error():
+            whole = _path(kind, namespace, name)
+            got = await self._send("GET", whole, None, REQUEST_TIMEOUT, accept=verbatim.FORM)
+            claim = verbatim.patched(await got.read(), body, strategic)
+        return await self._call("PUT", path, body=claim, form=verbatim.FORM)
 
     async def delete(self, kind: Kind, namespace: str, name: str, uid: str) -> None:
         options = {"preconditions": {"uid": uid}}
@@ -152,7 +167,7 @@ class KubernetesClient:
         method: str,
         path: str,
         query: Json | None = None,
-        body: Json | None = None,
+        body: Json | bytes | None = None,
         form: str = "json",
     ) -> Json:
         with _unreachable_as_error():
@@ -165,11 +180,12 @@ class KubernetesClient:
         path: str,
         query: Json | None,
         limits: aiohttp.ClientTimeout,
-        body: Json | None = None,
+        body: Json | bytes | None = None,
         form: str = "json",
+        accept: str = "json",
     ) -> aiohttp.ClientResponse:
         headers = {
-            "Accept": "application/json",
+            "Accept": f"application/{accept}",
             "Content-Type": f"application/{form}",
             # The API server takes the field manager from the agent's name.
             "User-Agent": FIELD_MANAGER,
@@ -256,7 +272,7 @@ def _change(line: bytes) -> Change:
 
 def _refusal(response: aiohttp.ClientResponse, body: bytes) -> ApiError:
     try:
-        message = str(msgspec.json.decode(body, type=Json)["message"])
+        message = _QUOTED_OBJECT.sub("{...}", str(msgspec.json.decode(body, type=Json)["message"]))
     except (msgspec.DecodeError, KeyError):
         message = f"{response.status} {response.reason}"
     delay = response.headers.get("Retry-After", "")
@@ -267,5 +283,7 @@ def _refusal(response: aiohttp.ClientResponse, body: bytes) -> ApiError:
 def _unreachable_as_error() -> Iterator[None]:
     try:
         yield
+    except aiohttp.ClientPayloadError as error:
+        raise ApiError(UNREACHABLE, "the connection was cut") from error
     except (aiohttp.ClientError, OSError, msgspec.DecodeError) as error:
         raise ApiError(UNREACHABLE, str(error) or type(error).__name__) from error
