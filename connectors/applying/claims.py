@@ -10,7 +10,7 @@ from functools import partial
 from weakref import WeakValueDictionary
 
 from reckon.connectors.applying.gateway import Gateway, Stale
-from reckon.connectors.client import CONFLICT, ApiError, Json
+from reckon.connectors.client import CONFLICT, INVALID, ApiError, Json
 from reckon.connectors.dialects import dra
 from reckon.connectors.kinds import DEVICE_CLASS, POD, RESOURCE_CLAIM
 from reckon.events.decisions import Ref
@@ -21,6 +21,7 @@ class Claims:
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
         self._classes: dict[str, Json] = {}
+        self._one_request_each = False  # Learned when the server refuses a container's second.
         self._locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
     async def reserve(self, pod: Ref, grant: ClaimGrant) -> Ref:
@@ -92,9 +93,12 @@ class Claims:
         pod_json = await gateway.read(POD, pod)
         if pod_json is None:
             raise Stale("the pod is gone")
-        wanted = dra.extended_claim(grant, pod_json, classes, gateway.clock.now_ms())
+        one_each = self._one_request_each
+        wanted = dra.extended_claim(grant, pod_json, classes, gateway.clock.now_ms(), one_each)
+        same_requests = found and found["spec"]["devices"] == wanted.claim["spec"]["devices"]
         seen = dra.normalize_claim(found) if found else None
-        if seen and seen.allocation and _devices(seen.allocation) == _devices(grant.allocation):
+        allocation = seen.allocation if seen and same_requests else None
+        if seen and allocation and _devices(allocation) == _devices(grant.allocation):
             ref = Ref(seen.uid, seen.namespace, seen.name)
         else:
             if seen:  # Left by an attempt that was cut short.
@@ -104,7 +108,13 @@ class Claims:
             status = {"allocation": wanted.allocation, "reservedFor": [_consumer(pod)]}
             await self._write_status(ref, status)
         body = {"status": {"extendedResourceClaimStatus": wanted.pod_status}}
-        await gateway.update(POD, pod, body, subresource="status")
+        try:
+            await gateway.update(POD, pod, body, subresource="status")
+        except ApiError as error:
+            if one_each or error.status != INVALID or "Duplicate value" not in str(error):
+                raise
+            self._one_request_each = True
+            return await self._create_extended(pod, grant, True)
         return ref
 
     async def _delete_extended(self, pod: Ref, grant: ClaimGrant) -> None:

@@ -64,11 +64,16 @@ class _Part(msgspec.Struct):
 
 
 def extended_claim(
-    grant: ClaimGrant, pod: Json, classes: Mapping[str, Json], now_ms: int
+    grant: ClaimGrant, pod: Json, classes: Mapping[str, Json], now_ms: int, one_each: bool = False
 ) -> ExtendedClaim:
-    """Raises `ValueError` if the pod's containers ask for more than was granted."""
+    """Raises `ValueError` if the grant cannot be divided among the pod's containers.
+
+    With `one_each`, a container has only one request for a resource, as Kubernetes 1.34 demands.
+    """
     found = wire.read(pod, _Pod)
-    parts = [(asked, part) for asked in grant.extended for part in _divide(asked, found.spec)]
+    parts = [
+        (asked, part) for asked in grant.extended for part in _divide(asked, found.spec, one_each)
+    ]
     requests = [
         {
             "name": part.name,
@@ -91,7 +96,7 @@ def extended_claim(
     return ExtendedClaim(claim, allocation, status)
 
 
-def _divide(asked: ExtendedRequest, spec: _PodSpec) -> list[_Part]:
+def _divide(asked: ExtendedRequest, spec: _PodSpec, one_each: bool) -> list[_Part]:
     first = spec.init_containers or []
     everyone = [*first, *spec.containers]
     kept: list[_Part] = []
@@ -110,7 +115,27 @@ def _divide(asked: ExtendedRequest, spec: _PodSpec) -> list[_Part]:
         kept.append(_Part(max(borrowing, key=lambda p: p.count).name, spare, len(everyone), []))
     for borrower in borrowing:
         _lend([part for part in kept if part.starts > borrower.starts], borrower, asked)
+        if one_each:
+            _join(kept, borrower.containers[0], {each.name for each in borrowing}, asked)
     return kept
+
+
+def _join(parts: list[_Part], borrower: str, spare_names: set[str], asked: ExtendedRequest) -> None:
+    """Make one request of those lent to a container.
+
+    A lender then sees the pod's spare devices too. It must never see another lender's.
+    """
+    first, *others = lent = [part for part in parts if borrower in part.containers]
+    if sum(part.name not in spare_names for part in lent) > 1:
+        raise ValueError(
+            f"this Kubernetes cannot lend the init container {borrower} the {asked.resource} of"
+            " several containers: ask for no more than one of them does, or use a ResourceClaim"
+        )
+    for part in others:
+        parts.remove(part)
+        first.name = part.name if first.name in spare_names else first.name
+        first.count += part.count
+        first.containers += [name for name in part.containers if name not in first.containers]
 
 
 def _lend(idle: list[_Part], borrower: _Part, asked: ExtendedRequest) -> None:
