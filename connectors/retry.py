@@ -1,13 +1,14 @@
 """How requests are retried: for as long as the failure is one that passes."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, wait_exponential
 
-from reckon.connectors.client import CONFLICT, SERVER_ERROR, ApiError
+from reckon.connectors.client import CONFLICT, FORBIDDEN, SERVER_ERROR, ApiError
 from reckon.connectors.clock import Clock
 
 T = TypeVar("T")
@@ -17,7 +18,9 @@ logger = logging.getLogger(__name__)
 LONGEST_WAIT_MS = 5_000
 # An outage is waited out. But a conflict is answered by reading again, and a 500 may be a broken
 # webhook's answer to this one object, so when either keeps coming it counts as a refusal.
-MOST_TIMES = {CONFLICT: 10, SERVER_ERROR: 12}
+# Likewise a missing right: an API server that is starting denies all until it has read the roles.
+MOST_TIMES = {CONFLICT: 10, SERVER_ERROR: 12, FORBIDDEN: 8}
+_NO_RIGHT = re.compile(r'User ".*" cannot \w+ resource')
 _backoff_ms = wait_exponential(multiplier=25, max=LONGEST_WAIT_MS)
 
 
@@ -61,7 +64,10 @@ async def persist(clock: Clock, attempt: Callable[[bool], Awaitable[T]], limit: 
 
 
 def _worth_repeating(error: BaseException) -> bool:
-    return isinstance(error, ApiError) and (error.passing or error.status == CONFLICT)
+    if not isinstance(error, ApiError):
+        return False
+    no_right = error.status == FORBIDDEN and _NO_RIGHT.search(str(error)) is not None
+    return error.passing or error.status == CONFLICT or no_right
 
 
 def _error(call: RetryCallState) -> ApiError:
