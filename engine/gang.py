@@ -6,7 +6,7 @@ a backtracking search looks for another way, within a budget of steps.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from reckon.engine.device_swap import DeviceSwap
 from reckon.engine.fit import Mask
+from reckon.engine.sharing import nodes_for_company
 from reckon.engine.trial import Trial
 from reckon.events.reasons import Cause, Reason
 from reckon.projections.demand import Candidate, Shape
@@ -63,12 +64,16 @@ def _failing_nodes(trial: Trial, candidates: Sequence[Candidate]) -> set[str]:
 def _place(trial: Trial, candidates: Sequence[Candidate], short: Shortfall) -> Reason | None:
     start = len(trial.placements)
     order = _hardest_first(trial, candidates, short)
-    reason = _greedy(trial, order, short)
+    reason = _greedy(trial, order, short, {})
     if reason is None:
         return None
     trial.roll_back(start)
     if _alike(order) or _hopeless(trial, order, short):
         return reason
+    if company := nodes_for_company(trial.fit, order[: short.pods]):
+        if _greedy(trial, order, short, company) is None:
+            return None
+        trial.roll_back(start)
     outcome = _Search(trial, order, short).run()
     if outcome:
         return None
@@ -103,7 +108,10 @@ def _hardest_first(
     return chosen + spare
 
 
-def _greedy(trial: Trial, order: Sequence[Candidate], short: Shortfall) -> Reason | None:
+def _greedy(
+    trial: Trial, order: Sequence[Candidate], short: Shortfall, confined: Mapping[str, Mask]
+) -> Reason | None:
+    """`confined` has the nodes that some pods may use, by their UID."""
     missing = _Missing(short)
     unfit: set[Shape] = set()
     obstacles = None
@@ -111,7 +119,8 @@ def _greedy(trial: Trial, order: Sequence[Candidate], short: Shortfall) -> Reaso
     for candidate in order:
         if candidate.shape in unfit or not missing.helped_by(candidate):
             continue
-        if spot := trial.fit.best(candidate) or swap.make_room(candidate):
+        allowed = confined.get(candidate.pod.seen.uid)
+        if spot := trial.fit.best(candidate, allowed) or swap.make_room(candidate):
             trial.place(spot.placement)
             missing.count(candidate, 1)
             if not missing.pods:
