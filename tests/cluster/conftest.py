@@ -8,8 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from tests.cluster.program import Reckon
 from tests.lab import Api, Lab
 from tests.lab.kubelet import StandInKubelet
+
+OUR_CRDS = {"app.kubernetes.io/managed-by": "reckon"}
 
 
 @pytest.hookimpl(tryfirst=True)  # Before `-m` selects.
@@ -26,9 +29,10 @@ def control_plane() -> Iterator[Lab]:
 
 
 @pytest.fixture
-def lab(control_plane: Lab) -> Lab:
+def lab(control_plane: Lab, request: pytest.FixtureRequest) -> Lab:
     """etcd, the API server and the controller-manager, with no nodes, pods or CRDs."""
-    control_plane.clean()
+    # The API server delays writes to a new CRD by seconds, so ours stays for a test that needs it.
+    control_plane.clean(OUR_CRDS if "reckon" in request.fixturenames else None)
     return control_plane
 
 
@@ -42,3 +46,18 @@ def kubelet(lab: Lab) -> Iterator[StandInKubelet]:
     """Bound pods run, and deleted ones go."""
     with lab.kubelet() as stand_in:
         yield stand_in
+
+
+@pytest.fixture
+def uninstalled(lab: Lab, tmp_path: Path) -> Iterator[Reckon]:
+    """The program, on a cluster without its CRDs. The test fails unless its log verifies."""
+    with Reckon(lab, tmp_path) as program:
+        yield program
+
+
+@pytest.fixture
+def reckon(uninstalled: Reckon, api: Api) -> Reckon:
+    """The same after `reckon install`."""
+    if not api.list("CustomResourceDefinition"):
+        uninstalled.install()
+    return uninstalled

@@ -16,27 +16,6 @@ TWO_GPUS = "devices: [{name: gpu, count: 2}]"
 SHARE_ID = "11111111-2222-3333-4444-555555555555"
 
 
-def driver_kubeconfig(lab: Lab, path: Path) -> Path:
-    role = yaml.safe_load((EXAMPLES / "rights.yaml").read_text())
-    metadata = role["metadata"]
-    if not lab.api.find("ClusterRole", metadata["name"]):
-        lab.api.create(role)
-        binding = {
-            "kind": "ClusterRoleBinding",
-            "roleRef": {"kind": "ClusterRole", **metadata},
-            "subjects": [{"kind": "ServiceAccount", "namespace": "default", **metadata}],
-        }
-        lab.api.create({"apiVersion": role["apiVersion"], "metadata": metadata, **binding})
-    account = lab.api.create({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata})
-    request = lab.api.path("ServiceAccount", "default", account["metadata"]["name"], "token")
-    config = json.loads(lab.kubeconfig.read_text())
-    config["users"][0]["user"] = {
-        "token": lab.api.request("POST", request, {"spec": {}})["status"]["token"]
-    }
-    path.write_text(json.dumps(config))
-    return path
-
-
 @pytest.fixture
 def folder():
     with tempfile.TemporaryDirectory() as short:  # Pytest's own are too long for a socket.
@@ -46,7 +25,8 @@ def folder():
 @pytest.fixture
 def node(lab, folder):
     lab.api.create(objects.node(NODE))
-    made = Node(folder, driver_kubeconfig(lab, folder / "kubeconfig"))
+    role = yaml.safe_load((EXAMPLES / "rights.yaml").read_text())
+    made = Node(folder, lab.kubeconfig_for(role, folder / "kubeconfig"))
     yield made
     for process in made.processes:
         process.kill()

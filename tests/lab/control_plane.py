@@ -8,7 +8,7 @@ from http.client import HTTPSConnection
 from pathlib import Path
 
 from tests.lab import flags
-from tests.lab.api import CONNECTION_ERRORS, Api
+from tests.lab.api import CONNECTION_ERRORS, Api, Json
 from tests.lab.binaries import binary
 from tests.lab.credentials import Credentials
 from tests.lab.etcd import Etcd
@@ -49,9 +49,33 @@ class Lab:
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
-    def clean(self) -> None:
-        """Remove what tests make, CRDs and namespaces included, far faster than a new start."""
-        sweep(self.api)
+    def clean(self, spared_crds: Json | None = None) -> None:
+        """Remove what tests make, CRDs and namespaces included, far faster than a new start.
+
+        CRDs with the labels `spared_crds` are only emptied.
+        """
+        sweep(self.api, spared_crds)
+
+    def kubeconfig_for(self, role: Json, path: Path) -> Path:
+        """Write a kubeconfig for a new account that has this ClusterRole and nothing else."""
+        api, name = self.api, role["metadata"]["name"]
+        named = {"metadata": {"name": name}}
+        if not api.find("ClusterRole", name):
+            api.create(role)
+            binding = {
+                "apiVersion": role["apiVersion"],
+                "kind": "ClusterRoleBinding",
+                "roleRef": {"kind": "ClusterRole", "name": name},
+                "subjects": [{"kind": "ServiceAccount", "namespace": "default", "name": name}],
+            }
+            api.create(binding | named)
+        api.create({"apiVersion": "v1", "kind": "ServiceAccount", **named})
+        request = api.path("ServiceAccount", "default", name, "token")
+        token = api.request("POST", request, {"spec": {}})["status"]["token"]
+        config = json.loads(self.kubeconfig.read_text())
+        config["users"][0]["user"] = {"token": token}
+        path.write_text(json.dumps(config))
+        return path
 
     def kubelet(self) -> StandInKubelet:
         """Within `with lab.kubelet():`, bound pods run and deleted ones go."""
@@ -59,6 +83,10 @@ class Lab:
 
     def stop_api_server(self) -> None:
         self._api_server.kill()
+
+    def drain_api_server(self) -> None:
+        """Stop it in good order: its watches end without an error, and so will be resumed."""
+        self._api_server.terminate()
 
     def start_api_server(self) -> None:
         settings = flags.api_server(self.port, self._etcd.url, self._credentials)

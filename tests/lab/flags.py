@@ -48,6 +48,7 @@ def api_server(port: int, etcd_url: str, credentials: Credentials) -> list[str]:
         "--service-cluster-ip-range=10.96.0.0/16",
         "--authorization-mode=RBAC",
         "--endpoint-reconciler-type=none",
+        "--shutdown-watch-termination-grace-period=1s",
         # Each waits for a controller that does not run here.
         "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
         "--runtime-config=" + ",".join(f"resource.k8s.io/{v}=true" for v in DRA_VERSIONS),

@@ -1,9 +1,12 @@
 """The smallest manifests that a real API server accepts and a real scheduler places."""
 
+from typing import Any
+
 from tests.lab.api import Json
 
 GPU = "nvidia.com/gpu"
 DRIVER = "gpu.example.com"
+GROUP_NAME = "scheduling.k8s.io/group-name"
 
 
 def node(
@@ -29,23 +32,66 @@ def pod(
     gpus: int = 0,
     *,
     claim: str = "",
+    template: str = "",
     scheduler: str = "reckon",
     metadata: Json | None = None,
     **spec: object,
 ) -> Json:
-    """`claim` names a ResourceClaim. Other keywords go into the spec, such as `nodeName`."""
+    """`claim` names a ResourceClaim, or `template` its template. Other keywords go in the spec."""
     resources: Json = {"requests": {"cpu": cpu, "memory": memory}}
     if gpus:
         resources["limits"] = {GPU: str(gpus)}
-    if claim:
+    if claim or template:
+        source = {"resourceClaimName": claim} if claim else {"resourceClaimTemplateName": template}
         resources["claims"] = [{"name": "gpu"}]
-        spec["resourceClaims"] = [{"name": "gpu", "resourceClaimName": claim}]
+        spec["resourceClaims"] = [{"name": "gpu", **source}]
     container = {"name": "main", "image": "busybox", "resources": resources}
     return {
         "apiVersion": "v1",
         "kind": "Pod",
         "metadata": {"name": name, **(metadata or {})},
         "spec": {"schedulerName": scheduler, "containers": [container], **spec},
+    }
+
+
+def pod_group(name: str, minimum: int, **spec: object) -> Json:
+    return {
+        "apiVersion": "scheduling.volcano.sh/v1beta1",
+        "kind": "PodGroup",
+        "metadata": {"name": name},
+        "spec": {"minMember": minimum, **spec},
+    }
+
+
+def members(group: str, count: int, **each: Any) -> list[Json]:
+    """The pods `<group>-0` and so on. Keywords are those of `pod`."""
+    joined = {"annotations": {GROUP_NAME: group}}
+    return [pod(f"{group}-{index}", metadata=joined, **each) for index in range(count)]
+
+
+def gang(name: str, size: int, **each: Any) -> list[Json]:
+    """A PodGroup and the pods that it needs."""
+    return [pod_group(name, size), *members(name, size, **each)]
+
+
+def deployment(name: str, replicas: int, annotations: Json, **each: Any) -> Json:
+    labels = {"app": name}
+    template = {"metadata": {"labels": labels}, "spec": pod(name, **each)["spec"]}
+    return {
+        "apiVersion": "apps/v1",
+        "kind": "Deployment",
+        "metadata": {"name": name, "annotations": annotations},
+        "spec": {"replicas": replicas, "selector": {"matchLabels": labels}, "template": template},
+    }
+
+
+def job(name: str, pods: int, annotations: Json, **each: Any) -> Json:
+    template = {"spec": pod(name, restartPolicy="Never", **each)["spec"]}
+    return {
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": {"name": name, "annotations": annotations},
+        "spec": {"parallelism": pods, "completions": pods, "template": template},
     }
 
 
@@ -59,12 +105,14 @@ def device_class(driver: str = DRIVER) -> Json:
     return _dra("DeviceClass", driver, {"selectors": [selector]})
 
 
-def resource_slice(node_name: str, devices: int = 8, driver: str = DRIVER) -> Json:
+def resource_slice(node_name: str, devices: int = 8, driver: str = DRIVER, **each: object) -> Json:
+    """Other keywords go into each device."""
     listed = [
         {
             "name": f"gpu-{index}",
             "attributes": {"index": {"int": index}, "model": {"string": "a100"}},
             "capacity": {"memory": {"value": "80Gi"}},
+            **each,
         }
         for index in range(devices)
     ]

@@ -87,6 +87,10 @@ class Process:
     def terminate(self, timeout_s: float = 60) -> int:
         """Send SIGTERM and return the exit code."""
         self._child.terminate()
+        return self.wait(timeout_s)
+
+    def wait(self, timeout_s: float = 60) -> int:
+        """The exit code, once the program has ended by itself."""
         try:
             return self._child.wait(timeout_s)
         finally:

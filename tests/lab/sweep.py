@@ -9,6 +9,8 @@ from tests.lab.waiting import eventually
 KINDS = (
     "MutatingWebhookConfiguration",
     "ValidatingWebhookConfiguration",
+    "ValidatingAdmissionPolicyBinding",
+    "ValidatingAdmissionPolicy",
     "CronJob",
     "Job",
     "Deployment",
@@ -48,15 +50,15 @@ BUILT_IN_NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lease
 CRD = "CustomResourceDefinition"
 
 
-def sweep(api: Api) -> None:
+def sweep(api: Api, spared_crds: Json | None = None) -> None:
     # A controller may make something more during a pass, so only a pass that finds nothing counts.
-    eventually(lambda: _one_pass(api) == 0, timeout_s=300)
+    eventually(lambda: _one_pass(api, spared_crds) == 0, timeout_s=300)
     api.forget()
 
 
-def _one_pass(api: Api) -> int:
+def _one_pass(api: Api, spared_crds: Json | None) -> int:
     found = sum(_empty(api, kind) for kind in KINDS)
-    return found + _remove_definitions(api) + _remove_namespaces(api)
+    return found + _remove_definitions(api, spared_crds) + _remove_namespaces(api)
 
 
 def _empty(api: Api, kind: str) -> int:
@@ -77,14 +79,18 @@ def _remove(api: Api, kind: str, body: Json) -> None:
             raise
 
 
-def _remove_definitions(api: Api) -> int:
-    definitions = api.list(CRD)
-    for definition in definitions:
-        if "deletionTimestamp" not in definition["metadata"]:
+def _remove_definitions(api: Api, spared: Json | None) -> int:
+    found = 0
+    for definition in api.list(CRD):
+        metadata, spec = definition["metadata"], definition["spec"]
+        stays = spared and spared.items() <= metadata.get("labels", {}).items()
+        found += not stays
+        if "deletionTimestamp" not in metadata:
             # The server deletes the objects of a CRD, but would wait for their finalizers.
-            _empty(api, f"{definition['spec']['names']['kind']}.{definition['spec']['group']}")
-            api.delete(CRD, _name(definition))
-    return len(definitions)
+            found += _empty(api, f"{spec['names']['kind']}.{spec['group']}")
+            if not stays:
+                api.delete(CRD, _name(definition))
+    return found
 
 
 def _remove_namespaces(api: Api) -> int:

@@ -1,0 +1,87 @@
+"""The `reckon` command on a lab. `run` has the rights of examples/rbac.yaml and no more."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+
+from reckon.events.avro import Event
+from reckon.events.decisions import Placed
+from reckon.events.log import Reader
+from reckon.events.sqlite import SqliteStore
+from tests.lab import Json, Lab
+from tests.lab.process import Process
+
+COMMAND = (sys.executable, "-m", "reckon")
+ROLE = Path(__file__).parents[2] / "examples" / "rbac.yaml"
+
+
+class Reckon:
+    """On leaving its `with` block, every run is killed and the log must verify."""
+
+    def __init__(self, lab: Lab, folder: Path) -> None:
+        self.log = folder / "reckon.db"
+        self._lab = lab
+        self._folder = folder
+        self._account = lab.kubeconfig_for(yaml.safe_load(ROLE.read_text()), folder / "kubeconfig")
+        self._runs: list[Process] = []
+
+    def __enter__(self) -> "Reckon":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for run in self._runs:
+            run.kill()
+        said = "".join(run.log.read_text() for run in self._runs)
+        print(said)  # Pytest shows it if the test has failed.
+        assert "Traceback" not in said
+        if self._runs:
+            self.ask("verify")
+
+    def install(self) -> str:
+        return _output("install", "--kubeconfig", self._lab.kubeconfig)
+
+    def launch(self, *, under: tuple[str, ...] = (), **settings: object) -> Process:
+        """Start `reckon run`, as the arguments of `under`. Keywords are its configuration."""
+        config = self._folder / "config.json"
+        header = {"apiVersion": "reckon.dev/v1alpha1", "kind": "Configuration"}
+        config.write_text(json.dumps(header | settings))
+        options = ("--kubeconfig", self._account, "--log", self.log, "--config", config)
+        output = self._folder / f"run-{len(self._runs)}.log"
+        self._runs.append(Process(output, *under, *COMMAND, "run", *options))
+        return self._runs[-1]
+
+    def start(self, **settings: object) -> Process:
+        """The same, and wait until it has listed the cluster."""
+        run = self.launch(**settings)
+        run.wait_until(lambda: "scheduling:" in run.log.read_text())
+        return run
+
+    def ask(self, *question: object) -> str:
+        return _output(*question, "--log", self.log)
+
+    def get(self, kind: str) -> list[Json]:
+        return json.loads(self.ask("get", kind, "-A", "-o", "json"))["items"]
+
+    def finished(self) -> bool:
+        """Whether every decision has been carried out or given up."""
+        return self.get("clusters")[0]["openDecisions"] == 0
+
+    def events(self) -> list[Event]:
+        """The whole log, decoded."""
+        with SqliteStore(self.log, writable=False) as store:
+            batches = [batch for name in store.streams() for batch in Reader(store, name).read()]
+        return [event for batch in batches for event in batch.events()]
+
+    def decided(self) -> set[tuple[str, str]]:
+        """Each pod that the log has ever placed, with its node."""
+        placed = (event for event in self.events() if isinstance(event, Placed))
+        return {(each.pod.name, each.node) for event in placed for each in event.placements}
+
+
+def _output(*arguments: object) -> str:
+    done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
