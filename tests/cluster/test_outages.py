@@ -44,6 +44,7 @@ def test_after_an_expired_watch_only_what_was_missed_is_logged(lab, api, reckon)
     kill(run.pid, signal.SIGCONT)
 
     run.wait_until(lambda: bound(api) == {"next-0": "a", "next-1": "a"})
-    assert "cannot watch" not in run.log.read_text()  # So only a 410 can have made it list again.
+    # Its watches ended in good order, so it tried to resume them, and was told to list again.
+    assert "connection was cut" not in run.log.read_text()
     assert Listing(("Pod",)) in reckon.events()
     assert sum(isinstance(event, NodeSeen) for event in reckon.events()) == 1
