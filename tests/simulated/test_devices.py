@@ -97,7 +97,8 @@ def test_a_no_execute_taint_evicts_when_no_longer_tolerated(taint, toleration, e
 @pytest.mark.parametrize(
     ("script", "answer", "after_s"),
     [
-        ({}, ["Attached"], 0),
+        ({}, [], 0),
+        ({"bind_outcome": "ready"}, ["Attached"], 0),
         ({"bind_after": "2m"}, ["Attached"], 120),
         ({"bind_outcome": "failed"}, ["Lost"], 1),
         ({"bind_outcome": "silent"}, [], 0),

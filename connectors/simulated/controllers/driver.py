@@ -1,4 +1,4 @@
-"""A driver for devices with binding conditions. It answers as their slice's annotations say."""
+"""A driver for devices with binding conditions. It answers only as its slice is annotated."""
 
 from reckon.connectors.client import Json
 from reckon.connectors.kinds import RESOURCE_CLAIM
@@ -55,10 +55,12 @@ class BindingDriver(Controller):
     def _answer(self, result: Json) -> tuple[int, list[str]]:
         """How long the driver takes, and the conditions that it then sets."""
         published = self._inventory.find(result)
-        if published is None or scripted(published[0], BIND_OUTCOME) == SILENT:
+        if published is None:
             return 0, []
-        delay_ms = scripted(published[0], BIND_AFTER) or 0
-        if scripted(published[0], BIND_OUTCOME) == FAILED:
+        delay_ms, outcome = (scripted(published[0], each) for each in (BIND_AFTER, BIND_OUTCOME))
+        if outcome == SILENT or (delay_ms is None and outcome is None):
+            return 0, []
+        if outcome == FAILED:
             failures = result.get("bindingFailureConditions", [])
-            return max(delay_ms, QUICKEST_FAILURE_MS), failures[:1]
-        return delay_ms, result["bindingConditions"]
+            return max(delay_ms or 0, QUICKEST_FAILURE_MS), failures[:1]
+        return delay_ms or 0, result["bindingConditions"]
