@@ -14,6 +14,7 @@ from reckon.connectors.applying.checks import check_gang, check_placement, is_bo
 from reckon.connectors.applying.claims import Claims
 from reckon.connectors.applying.gateway import Gateway, Stale
 from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.slots import serving
 from reckon.connectors.client import NOT_FOUND, ApiError, Json
 from reckon.connectors.clock import wait_for
 from reckon.connectors.dialects import dra, volcano
@@ -54,6 +55,7 @@ class Binding:
         self._failures: dict[str, Failure] = {}
 
     async def run(self, read_group: Callable[[], Awaitable[object]]) -> None:
+        serving.set(self._entry.id)
         everyone = self._decision.placements
         left = [each for each in everyone if each.pod.uid in self._entry.parts]
         if any(is_bound(self._mirror, each) for each in everyone):

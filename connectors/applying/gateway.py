@@ -1,10 +1,9 @@
 """Requests to the API server, whose answers go into the log as observations."""
 
-import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
+from reckon.connectors.applying.slots import Slots
 from reckon.connectors.client import NOT_FOUND, ApiError, Client, Json
 from reckon.connectors.clock import Clock
 from reckon.connectors.kinds import Kind
@@ -26,16 +25,14 @@ class Gateway:
         self.client = client
         self.clock = clock
         self.mirror = mirror
-        self.calm = asyncio.Event()  # Set while nothing urgent is under way.
-        self.calm.set()
-        self._slots = asyncio.Semaphore(URGENT_REQUESTS)
-        self._urgent = 0
+        self._slots = Slots(URGENT_REQUESTS)
+        self.calm = self._slots.calm  # Set while nothing urgent is under way.
 
     async def urgently(self, attempt: Callable[[bool], Awaitable[T]]) -> T:
         """`persist` for the writes on a pod's way to its node, which others make room for."""
 
         async def in_slot(repeat: bool) -> T:
-            async with self._slot():
+            async with self._slots.one():
                 return await attempt(repeat)
 
         return await persist(self.clock, in_slot)
@@ -88,15 +85,3 @@ class Gateway:
         if version is None:
             raise Stale(f"{ref.name} is gone")
         return {"uid": ref.uid, "resourceVersion": version}
-
-    @asynccontextmanager
-    async def _slot(self) -> AsyncIterator[None]:
-        self._urgent += 1
-        self.calm.clear()
-        try:
-            async with self._slots:
-                yield
-        finally:
-            self._urgent -= 1
-            if not self._urgent:
-                self.calm.set()
