@@ -49,9 +49,14 @@ def _size(decision: Decision) -> int:
     return max(1, len(decision.pods)) if isinstance(decision, Waiting) else 1
 
 
+class _Line(NamedTuple):
+    demand: Demand
+    behind: Iterator[Rank]
+
+
 class _Entry(NamedTuple):
     rank: Rank
-    behind: Iterator[Rank] | None = None  # The rest of its line, if it stands in one.
+    line: _Line | None = None  # If it is at the head of one.
     turn: Turn | None = None  # If it has started, and is back for its surplus pods.
 
 
@@ -62,62 +67,60 @@ class _Turns:
         self._trial = trial
         self._cluster = cluster = trial.cluster
         self._refused: dict[Demand, Reason] = {}
-        touched = (cluster.workloads.get(key) for key in cluster.agenda.touched)
+        agenda = cluster.agenda
+        touched = (cluster.workloads.get(key) for key in agenda.touched)
         self._heap = [_Entry(rank(cluster, workload)) for workload in touched if workload]
-        for line in _woken_lines(cluster):
-            self._heap.append(_Entry(next(line), line))
         heapq.heapify(self._heap)
+        if agenda.reshaped or agenda.freed or agenda.unreserved:
+            for demand, ranks in agenda.lines.items():
+                self._call_next(_Line(demand, iter(ranks)))
 
     def __iter__(self) -> Iterator[Decision]:
         while self._heap:
-            yield from self._take(heapq.heappop(self._heap))
+            entry = heapq.heappop(self._heap)
+            if entry.turn:
+                yield from self._finish(entry.turn, None)
+            elif entry.line is None or _may_be_met(self._cluster, entry.line.demand):
+                yield from self._start(entry)
 
-    def _take(self, entry: _Entry) -> Iterator[Decision]:
-        cluster, workload = self._cluster, self._cluster.workloads[entry.rank.key]
-        turn = entry.turn
-        if turn is None:
-            if request := upkeep.request_group(cluster, workload):
-                yield request
-            turn = Turn(self._trial, workload, self._refused)
-            yield from turn.start()
+    def _start(self, entry: _Entry) -> Iterator[Decision]:
+        workload = self._cluster.workloads[entry.rank.key]
+        if request := upkeep.request_group(self._cluster, workload):
+            yield request
+        turn = Turn(self._trial, workload, self._refused)
+        yield from turn.start()
+        if turn.surplus and turn.demand.shortfall.pods:
             later = entry.rank._replace(whole=True, surplus=True)
-            if turn.surplus and turn.demand.shortfall.pods:
-                heapq.heappush(self._heap, _Entry(later, turn=turn))
-                self._call_next(entry.behind)
-                return
+            heapq.heappush(self._heap, _Entry(later, turn=turn))
+            self._call_next(entry.line)
+        else:
+            yield from self._finish(turn, entry.line)
+
+    def _finish(self, turn: Turn, line: _Line | None) -> Iterator[Decision]:
         yield from turn.grow()
         news = list(turn.news())
-        # Those behind it want the same. They get a turn if it moved, or to hear of a new obstacle.
-        if turn.advanced or (news and cluster.agenda.reshaped):
-            self._call_next(entry.behind)
         yield from news
+        # Those behind it want the same. They get a turn if it moved, or to hear of a new obstacle.
+        if turn.advanced or (news and self._cluster.agenda.reshaped):
+            self._call_next(line)
         if not turn.advanced and not news:  # Otherwise the next round will know better.
-            if released := upkeep.release(cluster, workload):
+            if released := upkeep.release(self._cluster, turn.workload):
                 yield released
-            if reported := upkeep.report(cluster, workload):
+            if reported := upkeep.report(self._cluster, turn.workload):
                 yield reported
 
-    def _call_next(self, line: Iterator[Rank] | None) -> None:
-        if line and (following := next(line, None)):
+    def _call_next(self, line: _Line | None) -> None:
+        if line and (following := next(line.behind, None)):
             heapq.heappush(self._heap, _Entry(following, line))
 
 
-def _woken_lines(cluster: Cluster) -> Iterator[Iterator[Rank]]:
-    """The lines whose demand may be met now."""
-    agenda = cluster.agenda
-    if not (agenda.reshaped or agenda.freed or agenda.unreserved):
-        return
-    for demand, line in agenda.lines.items():
-        if agenda.reshaped or demand.admission is not None or _fits_freed(cluster, demand):
-            yield iter(line)
-
-
-def _fits_freed(cluster: Cluster, demand: Demand) -> bool:
-    """Room that none of its pods could use cannot help a workload."""
-    for name in cluster.agenda.freed:
-        if node := cluster.nodes.get(name):
-            for (shape, _), _ in demand.pods:
-                requests = shape.requests.items()
-                if all(node.free(r) >= n or cluster.devices.serves(r) for r, n in requests):
-                    return True
+def _may_be_met(cluster: Cluster, demand: Demand) -> bool:
+    """Freed room cannot help a waiting workload unless one of its pods could still use it."""
+    if cluster.agenda.reshaped or demand.admission is not None:
+        return True
+    for node in filter(None, map(cluster.nodes.get, cluster.agenda.freed)):
+        for (shape, _), _ in demand.pods:
+            requests = shape.requests.items()
+            if all(node.free(name) >= n or cluster.devices.serves(name) for name, n in requests):
+                return True
     return False

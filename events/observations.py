@@ -192,7 +192,7 @@ class Failed(Value, frozen=True):
 
 
 class Superseded(Value, frozen=True):
-    """Like `Failed`, but the cluster had moved on: there is no reason to back off."""
+    """Like `Failed`, but the cluster had moved on, so another decision may follow at once."""
 
     decision: DecisionId
     cause: str

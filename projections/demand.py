@@ -30,6 +30,11 @@ class Candidate(NamedTuple):
     def role(self) -> str:
         return self.pod.seen.membership.role
 
+    @property
+    def independent(self) -> bool:
+        """Whether placing it does nothing to other pods but take room."""
+        return self.need is None or self.need.independent
+
 
 class Demand(NamedTuple):
     """All that a workload waits for."""

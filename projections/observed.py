@@ -22,7 +22,7 @@ from reckon.events.observations import (
     Superseded,
 )
 from reckon.projections.cluster import Cluster
-from reckon.projections.workloads import Pod, Workload, group_key, set_back, workload_key
+from reckon.projections.workloads import Pod, Setback, Workload, group_key, set_back, workload_key
 
 
 def fold_observation(cluster: Cluster, event: Observation) -> None:
@@ -150,7 +150,7 @@ def _outcome(cluster: Cluster, outcome: Outcome) -> None:
     parts = entry.parts & {only} if only else set(entry.parts)
     for part in parts:
         cluster.open.end(type(decision), part)
-    if isinstance(decision, Placed):
+    if isinstance(decision, Placed) and not isinstance(outcome, Applied):
         for placement in decision.placements:
             if placement.pod.uid in parts:
                 _placement_undone(cluster, decision, placement, outcome)
@@ -163,7 +163,7 @@ def _outcome(cluster: Cluster, outcome: Outcome) -> None:
 
 
 def _placement_undone(
-    cluster: Cluster, decision: Placed, placement: Placement, outcome: Outcome
+    cluster: Cluster, decision: Placed, placement: Placement, outcome: Failed | Superseded
 ) -> None:
     uid = placement.pod.uid
     cluster.stir(cluster.devices.release(uid, confirmed=False))
@@ -172,19 +172,24 @@ def _placement_undone(
         return
     with cluster.editing(pod):
         pod.placement = pod.decision = None
-        if isinstance(outcome, Failed):
-            pod.setback = set_back(pod.setback, outcome.cause, cluster.now.time_ms)
-            cluster.agenda.set_alarm(pod.setback.retry_ms, workload_key(pod.seen))
-            if outcome.devices_at_fault:
-                gang = [grant for each in decision.placements for grant in each.claims]
-                cluster.devices.shun(placement.claims, gang)
+        pod.setback = _set_back(cluster, workload_key(pod.seen), pod.setback, outcome)
+        if isinstance(outcome, Failed) and outcome.devices_at_fault:
+            gang = [grant for each in decision.placements for grant in each.claims]
+            cluster.devices.shun(placement.claims, gang)
 
 
 def _request_answered(cluster: Cluster, workload: Workload, outcome: Outcome) -> None:
     if isinstance(outcome, Applied):
         workload.owner_known, workload.setback = True, None
-        return
-    workload.requested = False
-    if isinstance(outcome, Failed):
-        workload.setback = set_back(workload.setback, outcome.cause, cluster.now.time_ms)
-        cluster.agenda.set_alarm(workload.setback.retry_ms, workload.key)
+    else:
+        workload.requested = False
+        workload.setback = _set_back(cluster, workload.key, workload.setback, outcome)
+
+
+def _set_back(
+    cluster: Cluster, key: str, earlier: Setback | None, outcome: Failed | Superseded
+) -> Setback:
+    setback = set_back(earlier, outcome, cluster.now.time_ms)
+    if setback.retry_ms > cluster.now.time_ms:
+        cluster.agenda.set_alarm(setback.retry_ms, key)
+    return setback

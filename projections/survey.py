@@ -54,6 +54,8 @@ def survey(cluster: Cluster, workload: Workload) -> Survey:
             found.candidates.append(outcome)
         else:
             found.held_up.append((pod, outcome))
+    # Of a gang that backs off, the pod that waits longest is the one whose failure undid it.
+    found.held_up.sort(key=lambda held: -held[0].setback.retry_ms if held[0].setback else 0)
     return found
 
 

@@ -6,12 +6,23 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from reckon.events.decisions import Placement, Ref, Reported
-from reckon.events.observations import DecisionId, Grouping, GroupSeen, Minimum, PodPhase, PodSeen
+from reckon.events.observations import (
+    DecisionId,
+    Failed,
+    Grouping,
+    GroupSeen,
+    Minimum,
+    PodPhase,
+    PodSeen,
+    Superseded,
+)
 from reckon.events.reasons import Cause, Reason
 from reckon.events.values import Resources
 
 FIRST_BACKOFF_MS = 1_000
 LONGEST_BACKOFF_MS = 300_000
+# The cluster may move on a few times in a row. Beyond that, something keeps undoing the decision.
+SUPERSEDED_FOR_FREE = 5
 ONE_POD = Minimum(1)
 
 
@@ -30,17 +41,20 @@ PLACED = frozenset({Stage.BINDING, Stage.BOUND, Stage.RUNNING, Stage.SUCCEEDED})
 
 
 class Setback(NamedTuple):
-    """The latest of a series of failed writes."""
+    """The latest of a series of decisions that came to nothing."""
 
     cause: str
     failures: int
     retry_ms: int
 
 
-def set_back(earlier: Setback | None, cause: str, now_ms: int) -> Setback:
+def set_back(earlier: Setback | None, outcome: Failed | Superseded, now_ms: int) -> Setback:
     failures = earlier.failures + 1 if earlier else 1
-    delay_ms = min(FIRST_BACKOFF_MS << min(failures - 1, 20), LONGEST_BACKOFF_MS)
-    return Setback(cause, failures, now_ms + delay_ms)
+    counted = failures - (SUPERSEDED_FOR_FREE if isinstance(outcome, Superseded) else 0)
+    delay_ms = (
+        min(FIRST_BACKOFF_MS << min(counted - 1, 20), LONGEST_BACKOFF_MS) if counted > 0 else 0
+    )
+    return Setback(outcome.cause, failures, now_ms + delay_ms)
 
 
 class Room(NamedTuple):

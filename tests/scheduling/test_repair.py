@@ -1,5 +1,7 @@
 """A bind cannot be undone, so a gang can be left partial. It is repaired first, or released."""
 
+from reckon.connectors.applying import binding
+from reckon.connectors.applying.gateway import Stale
 from reckon.events.decisions import Placed, Purpose, Released
 from tests.scenario import gang, group, node, play, pod, priority_class, sim, workload
 
@@ -77,3 +79,13 @@ def test_a_gang_whose_pods_are_all_replaced_starts_whole_again():
     run = play(node("a"), gang("g", 2, script={"delete_at": "1m"}), again, until="150s")
     assert (run.nodes, run.status("g")["phase"]) == ({}, "Inqueue")
     assert len(run.until("4m").nodes) == 2
+
+
+def test_a_decision_that_keeps_being_undone_backs_off_instead_of_spinning(monkeypatch):
+    def disagree(*_):
+        raise Stale("the connector sees it otherwise")
+
+    monkeypatch.setattr(binding, "check_gang", disagree)
+    run = play(node("a"), pod("p"), until="10s")
+    assert [second for second, _ in run.decisions(Placed)] == [0, 0, 0, 0, 0, 0, 1, 3, 7]
+    assert "the connector sees it otherwise" in run.why("p")
