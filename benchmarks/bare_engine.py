@@ -1,0 +1,66 @@
+"""The engine and the projections alone: observations in, decisions folded, no log and no server."""
+
+import random
+import time
+from collections.abc import Iterable, Iterator
+
+from reckon.engine.decide import ENGINE_VERSION, decide
+from reckon.engine.memo import Memo
+from reckon.events.decisions import Decision, Round
+from reckon.events.observations import (
+    Grouping,
+    GroupSeen,
+    Listed,
+    Membership,
+    Minimum,
+    NodeSeen,
+    Observation,
+    PodSeen,
+)
+from reckon.events.values import Labels, Resources
+from reckon.projections.state import State
+
+GIB = 2**30
+METHOD = (
+    "Engine figures are CPU time in one process, for folding observations, deciding and folding\n"
+    "the decisions, until a round decides nothing. There is no log and no API server."
+)
+
+
+class BareEngine:
+    def __init__(self) -> None:
+        self.state = State()
+        self._memo = Memo()
+        self.run([Listed("")])
+
+    def run(self, events: Iterable[Observation]) -> tuple[list[Decision], float]:
+        """The decisions that the events lead to, and the seconds that they took."""
+        state, decisions = self.state, []
+        unread = [("bench", event) for event in events]
+        began = time.process_time()
+        while True:
+            state.begin(0, None, unread)
+            verdict, unread = decide(state, self._memo), []
+            round = Round(state.round + 1, 0, (), ENGINE_VERSION, None, verdict.complete)
+            state.conclude(round, verdict.decisions)
+            decisions += verdict.decisions
+            if not verdict.decisions:
+                return decisions, time.process_time() - began
+
+
+def nodes(count: int) -> Iterator[NodeSeen]:
+    offered = Resources({"cpu": 128_000, "memory": 1024 * GIB, "nvidia.com/gpu": 8, "pods": 110})
+    return (NodeSeen(f"node-{n}", f"node-{n}", Labels(), offered) for n in range(count))
+
+
+def gangs(pods: int, size: int, gpus: int = 0, prefix: str = "g") -> Iterator[Observation]:
+    """Of 150 shapes. Without `gpus`, one shape in five asks for one GPU."""
+    rng = random.Random(1)
+    for index in range(pods // size):
+        name, shape = f"{prefix}-{index}", rng.randrange(150)
+        asked = {"cpu": 500 * (1 + shape % 15), "memory": GIB * (1 + shape // 15)}
+        asked |= {"nvidia.com/gpu": gpus or 1} if gpus or shape % 5 == 0 else {}
+        requests, member = Resources(asked | {"pods": 1}), Membership(Grouping.NAMED, name)
+        yield GroupSeen(name, "bench", name, index, Minimum(size))
+        for pod in (f"{name}-{n}" for n in range(size)):
+            yield PodSeen(pod, "bench", pod, index, "reckon", requests, membership=member)
