@@ -14,7 +14,7 @@ from reckon.projections.agenda import Rank
 from reckon.projections.cluster import Cluster
 from reckon.projections.demand import Demand
 from reckon.projections.state import State
-from reckon.projections.survey import rank
+from reckon.projections.survey import touched_ranks
 
 # Raised by any change to what `decide` answers, so that `verify` knows which rounds it can repeat.
 ENGINE_VERSION = 1
@@ -61,26 +61,32 @@ class _Entry(NamedTuple):
 
 
 class _Turns:
-    """One cluster's decisions. A workload appears once in the heap, so ranks alone order it."""
+    """One cluster's decisions: the workloads that are due, merged by rank with a heap of those
+    that may be (the heads of lines, and gangs that are back for their surplus pods)."""
 
     def __init__(self, trial: Trial) -> None:
         self._trial = trial
         self._cluster = cluster = trial.cluster
         self._refused: dict[Demand, Reason] = {}
         agenda = cluster.agenda
-        touched = (cluster.workloads.get(key) for key in agenda.touched)
-        self._heap = [_Entry(rank(cluster, workload)) for workload in touched if workload]
-        heapq.heapify(self._heap)
+        self._due = heapq.merge(sorted(touched_ranks(cluster)), agenda.backlog)
+        self._heap: list[_Entry] = []
         if agenda.reshaped or agenda.freed or agenda.unreserved:
             for demand, ranks in agenda.lines.items():
                 self._call_next(_Line(demand, iter(ranks)))
 
     def __iter__(self) -> Iterator[Decision]:
-        while self._heap:
+        for rank in self._due:
+            yield from self._from_heap(before=rank)
+            yield from self._start(_Entry(rank))
+        yield from self._from_heap(before=None)
+
+    def _from_heap(self, before: Rank | None) -> Iterator[Decision]:
+        while self._heap and (before is None or self._heap[0].rank < before):
             entry = heapq.heappop(self._heap)
             if entry.turn:
                 yield from self._finish(entry.turn, None)
-            elif entry.line is None or _may_be_met(self._cluster, entry.line.demand):
+            elif entry.line and _may_be_met(self._cluster, entry.line.demand):
                 yield from self._start(entry)
 
     def _start(self, entry: _Entry) -> Iterator[Decision]:

@@ -97,8 +97,7 @@ def _greedy(
         if candidate.shape in unfit or not missing.helped_by(candidate):
             continue
         allowed = confined.get(candidate.pod.seen.uid)
-        if spot := trial.fit.best(candidate, allowed) or swap.make_room(candidate):
-            trial.place(spot.placement)
+        if _place_one(trial, candidate, allowed, swap):
             missing.count(candidate, 1)
             if not missing.pods:
                 return None
@@ -107,6 +106,15 @@ def _greedy(
             obstacles = obstacles or trial.fit.obstacles(candidate)
     nodes = int(np.count_nonzero(trial.cluster.nodes.present))
     return Reason(Cause.NO_ROOM, "", short.pods, short.pods - missing.pods, nodes, obstacles or ())
+
+
+def _place_one(trial: Trial, candidate: Candidate, allowed: Mask | None, swap: DeviceSwap) -> bool:
+    if allowed is None and trial.place_best(candidate):
+        return True
+    spot = None if allowed is None else trial.fit.best(candidate, allowed)
+    if spot := spot or swap.make_room(candidate):
+        trial.place(spot.placement)
+    return spot is not None
 
 
 def _alike(order: Sequence[Candidate]) -> bool:

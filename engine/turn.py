@@ -62,8 +62,7 @@ class Turn:
         unfit: dict[Shape, Reason] = {}
         for candidate in self.surplus:
             if candidate.shape not in unfit:
-                if spot := self._trial.fit.best(candidate):
-                    self._trial.place(spot.placement)
+                if self._trial.place_best(candidate):
                     yield self._placed(Purpose.SURPLUS, len(self._trial.placements) - 1)
                     continue
                 unfit[candidate.shape] = self._no_room(candidate)

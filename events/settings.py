@@ -18,4 +18,4 @@ class Settings(Value, frozen=True):
     # How long a pod waits for its devices' binding conditions before it tries elsewhere.
     binding_timeout_ms: int = 600_000
     # A round ends once it has decided for this many pods. The gang in hand is finished first.
-    round_size: int = 2_000
+    round_size: int = 500

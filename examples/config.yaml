@@ -5,4 +5,4 @@ schedulerNames: [reckon, volcano]
 placement: pack
 repairTimeout: 5m
 bindingTimeout: 10m
-roundSize: 2000
+roundSize: 500

@@ -8,6 +8,7 @@ from reckon.events.settings import Settings
 from reckon.projections.cluster import Cluster, Now
 from reckon.projections.decided import fold_decision, line_up
 from reckon.projections.observed import fold_observation
+from reckon.projections.survey import touched_ranks
 
 
 class State:
@@ -48,8 +49,13 @@ class State:
     def conclude(self, round: Round, decisions: Sequence[Decision]) -> None:
         """Fold a round's decisions."""
         self.round = round.number
-        listed = [cluster for cluster in self.clusters.values() if cluster.listed]
-        handled = {cluster: cluster.agenda.clear() for cluster in listed if round.complete}
+        handled: dict[Cluster, set[str]] = {}
+        for cluster in (each for each in self.clusters.values() if each.listed):
+            if not round.complete and cluster.name == decisions[-1].cluster:
+                last = decisions[-1].workload
+                handled[cluster] = cluster.agenda.clear_before(last, touched_ranks(cluster))
+                break
+            handled[cluster] = cluster.agenda.clear()
         for index, decision in enumerate(decisions):
             cluster = self.clusters[decision.cluster]
             fold_decision(cluster, DecisionId(round.number, index), decision)

@@ -46,6 +46,12 @@ def rank(cluster: Cluster, workload: Workload) -> Rank:
     )
 
 
+def touched_ranks(cluster: Cluster) -> list[Rank]:
+    """In no order. Without a group or a pending pod, a workload has no use for a turn."""
+    touched = filter(None, map(cluster.workloads.get, cluster.agenda.touched))
+    return [rank(cluster, each) for each in touched if each.group or each.pending]
+
+
 def survey(cluster: Cluster, workload: Workload) -> Survey:
     found = Survey([], [])
     for pod in sorted(workload.pending.values(), key=_order_in_gang):
