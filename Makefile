@@ -3,7 +3,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LOCK := requirements.lock
-INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints $(LOCK)
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraints $(LOCK)
 
 .DEFAULT_GOAL := help
 .PHONY: help demo lint check test test-kubelet lab bench lock

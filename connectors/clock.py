@@ -4,7 +4,7 @@ import asyncio
 import time
 from typing import Protocol
 
-BATCH_SECONDS = 0.025
+BATCH_SECONDS = 0.05
 
 
 class Clock(Protocol):

@@ -150,8 +150,10 @@ class Claims:
         return seen
 
     async def _write_status(self, ref: Ref, status: Json) -> Json:
+        # Only a change to one reservation among others needs the dearer, strategic patch.
+        strategic = "allocation" not in status
         return await self._gateway.update(
-            RESOURCE_CLAIM, ref, {"status": status}, subresource="status", strategic=True
+            RESOURCE_CLAIM, ref, {"status": status}, subresource="status", strategic=strategic
         )
 
     async def _drop_finalizer(self, ref: Ref, claim: Json) -> None:

@@ -13,7 +13,7 @@ from reckon.events.decisions import Ref
 
 T = TypeVar("T")
 
-URGENT_REQUESTS = 32
+URGENT_REQUESTS = 64
 
 
 class Stale(Exception):

@@ -107,9 +107,9 @@ class Mirror:
             self.watched(kind, obj)
 
     def _take(self, kind: Kind, obj: Json) -> None:
-        uid = obj["metadata"]["uid"]
-        if uid not in self._deleted:
-            self._versions[uid] = obj["metadata"]["resourceVersion"]
+        uid, version = obj["metadata"]["uid"], obj["metadata"]["resourceVersion"]
+        if uid not in self._deleted and version != self._versions.get(uid):
+            self._versions[uid] = version
             self._change(uid, _normalize(_DIALECTS[kind.name], obj))
 
     def _change(self, uid: str, seen: Seen | None) -> None:
