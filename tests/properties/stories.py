@@ -22,6 +22,11 @@ def _moment(rng, earliest=0):
     return rng.randint(earliest, max(earliest, MINUTES))
 
 
+def _untimely(rng, minute):
+    """Just after a whole minute, while that moment's decisions are being carried out."""
+    return f"{minute}m{rng.randint(1, 500)}ms"
+
+
 def _node(rng, name):
     shape = rng.choice([0, 4, 8]), rng.choice([8, 16]), {"zone": rng.choice("ab")}
     taints = [TAINT] if rng.random() < 0.2 else []
@@ -29,10 +34,12 @@ def _node(rng, name):
     bodies = [sim(node(name, *shape, taints=taints), at=f"{born}m")]
     fate, then = rng.random(), _moment(rng, born + 1)
     if fate < 0.2:
-        bodies[0] = sim(bodies[0], delete_at=f"{then}m")
+        bodies[0] = sim(bodies[0], delete_at=_untimely(rng, then))
     elif fate < 0.4:
         for minute, cordoned in ((then, True), (then + 3, False)):
-            bodies.append(sim(node(name, *shape, unschedulable=cordoned), at=f"{minute}m"))
+            bodies.append(
+                sim(node(name, *shape, unschedulable=cordoned), at=_untimely(rng, minute))
+            )
     if rng.random() < 0.7:
         bodies.append(
             sim(objects.resource_slice(name, rng.randint(1, 4)), at=f"{_moment(rng) // 4}m")
@@ -55,8 +62,8 @@ def _life(rng, body, born):
     script = {"at": f"{born}m"}
     if rng.random() < 0.7:
         script["run"] = f"{rng.randint(1, 8)}m"
-    if rng.random() < 0.1:
-        script["delete_at"] = f"{_moment(rng, born + 1)}m"
+    if rng.random() < 0.15:
+        script["delete_at"] = _untimely(rng, rng.choice([born, _moment(rng, born)]))
     return sim(body, **script)
 
 
