@@ -3,7 +3,8 @@
 A filter returns the words that follow a count of nodes in a pod's condition, or nothing.
 """
 
-from reckon.events.observations import Constraints, NodeSeen
+from reckon.events.observations import NodeSeen
+from reckon.events.values import Constraints
 from reckon.projections.matching import CORDON, blocking_taint, node_matches, tolerated
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from reckon.engine.devices import audit
 from reckon.engine.filters import objection
-from reckon.events.decisions import Decision, Placed, Placement, Released
+from reckon.events.decisions import Decision, Placed, Placement, Released, WorkloadDecision
 from reckon.projections.cluster import Cluster
 from reckon.projections.state import State
 from reckon.projections.workloads import PLACED, Stage, Workload
@@ -24,7 +24,11 @@ def violations(state: State, decisions: Sequence[Decision]) -> Iterator[str]:
         cluster = state.clusters.get(name)
         if cluster is None or not cluster.listed:
             yield f"it decides for cluster {name}, which is not fully listed"
-        elif unknown := [d.workload for d in own if d.workload not in cluster.workloads]:
+        elif unknown := [
+            each.workload
+            for each in own
+            if isinstance(each, WorkloadDecision) and each.workload not in cluster.workloads
+        ]:
             yield f"it decides for {unknown[0]}, which does not exist"
         else:
             yield from _in_cluster(cluster, own)

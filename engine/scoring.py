@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reckon.engine.memo import ClusterMemo
-from reckon.events.observations import Constraints, NodeSeen
+from reckon.events.observations import NodeSeen
 from reckon.events.settings import Policy
+from reckon.events.values import Constraints
 from reckon.projections.cluster import Cluster
 from reckon.projections.demand import Shape
 from reckon.projections.matching import node_matches, tolerated

@@ -8,9 +8,10 @@ import numpy as np
 from reckon.engine.admission import refuse_admission, refuse_start
 from reckon.engine.gang import place_gang
 from reckon.engine.trial import Trial
-from reckon.events.decisions import Admitted, Decision, Placed, Purpose, Ref, Waiting
+from reckon.events.decisions import Admitted, Decision, Placed, Purpose, Waiting
 from reckon.events.observations import Grouping
 from reckon.events.reasons import Cause, Reason, differs
+from reckon.events.values import Ref
 from reckon.projections.demand import Candidate, Demand, Shape
 from reckon.projections.survey import demand, survey
 from reckon.projections.workloads import Pod, Workload

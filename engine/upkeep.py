@@ -1,7 +1,8 @@
 """What a workload needs besides room: its automatic group, its status, an end to being partial."""
 
-from reckon.events.decisions import GroupRequested, Ref, Released, Reported
+from reckon.events.decisions import GroupRequested, Released, Reported
 from reckon.events.observations import Grouping, GroupPhase, GroupProgress
+from reckon.events.values import Ref
 from reckon.projections.cluster import Cluster
 from reckon.projections.workloads import Pod, Stage, Workload
 

@@ -7,10 +7,12 @@ so that a connector can be killed anywhere and carry on from the open ones.
 from enum import StrEnum
 
 from reckon.events.devices import ClaimGrant
-from reckon.events.observations import GroupProgress, Minimum, Owner
+from reckon.events.observations import GroupProgress, Minimum
+from reckon.events.queues import Amounts
 from reckon.events.reasons import Reason
 from reckon.events.settings import Settings
-from reckon.events.values import Resources, Value
+from reckon.events.values import Owner, Ref, Resources, Value
+from reckon.events.workloads import Admission, Ground
 
 
 class Cut(Value, frozen=True):
@@ -32,19 +34,15 @@ class Round(Value, frozen=True):
     complete: bool = True  # False when it stopped at its size limit, with work left.
 
 
-class Ref(Value, frozen=True):
-    """A namespaced object."""
-
-    uid: str
-    namespace: str
-    name: str
-
-
 class Admitted(Value, frozen=True):
-    """The group's minimum resources are there and set aside, so its pods may be created."""
+    """The group's minimum resources are there and set aside, so its pods may be created.
+
+    With a `ticket`, which has its quota already: its admission checks have passed.
+    """
 
     cluster: str
     workload: str
+    ticket: Ref | None = None
 
 
 class Purpose(StrEnum):
@@ -60,6 +58,7 @@ class Placement(Value, frozen=True):
     requests: Resources
     claims: tuple[ClaimGrant, ...] = ()
     candidates: int = 0  # How many nodes passed the filters and had room.
+    seat: str = ""  # The one that was held for it.
 
 
 class Placed(Value, frozen=True):
@@ -81,6 +80,7 @@ class Waiting(Value, frozen=True):
     reason: Reason
     pods: tuple[Ref, ...]
     whole: bool
+    ticket: Ref | None = None  # It has no quota, and this is why.
 
 
 class Reported(Value, frozen=True):
@@ -114,4 +114,133 @@ class Released(Value, frozen=True):
     bare: tuple[Ref, ...]
 
 
-Decision = Admitted | Placed | Waiting | Reported | GroupRequested | Released
+class Seat(Value, frozen=True):
+    """Room on a node, kept for a pod that does not exist yet or cannot be bound yet."""
+
+    id: str
+    role: str
+    node: str
+    requests: Resources
+    claims: tuple[ClaimGrant, ...] = ()
+
+
+class QuotaGranted(Value, frozen=True):
+    """Write the admission, unless the ticket's spec has changed since `generation`."""
+
+    cluster: str
+    workload: str
+    ticket: Ref
+    generation: int
+    admission: Admission
+    seats: tuple[Seat, ...] = ()
+    unchecked: str = ""  # Why it did not have to fit on nodes, if it did not.
+    checks: tuple[str, ...] = ()  # It is admitted only when these have passed.
+
+
+class QuotaReturned(Value, frozen=True):
+    """An evicted workload has stopped: clear its admission, so that it queues again."""
+
+    cluster: str
+    workload: str
+    ticket: Ref
+
+
+class Preemptor(Value, frozen=True):
+    workload: str
+    namespace: str
+    name: str
+    uid: str
+    queue: str
+    priority: int
+
+
+class Evicted(Value, frozen=True):
+    """Mark the ticket, if there is one, and delete these pods.
+
+    Unless it goes `whole`, the workload keeps its minimum, and a ticket is not marked but has
+    its admission replaced by `shrunk`.
+    """
+
+    cluster: str
+    workload: str
+    ground: Ground
+    pods: tuple[Ref, ...]
+    whole: bool
+    by: Preemptor | None = None
+    ticket: Ref | None = None
+    shrunk: Admission | None = None
+
+
+class Held(Value, frozen=True):
+    """Keep this room and quota for a waiting workload, while others still have it.
+
+    It replaces the workload's earlier hold, and with nothing `awaited` only ends that one.
+    """
+
+    cluster: str
+    workload: str
+    awaited: tuple[str, ...] = ()  # The UIDs of the pods, claims and tickets that are in the way.
+    seats: tuple[Seat, ...] = ()
+    quota: tuple[Amounts, ...] = ()
+    reservation: bool = False  # They are left to finish, not evicted.
+    start_by_ms: int | None = None  # When they will have finished, if they all say so.
+
+
+class QueueKind(StrEnum):
+    SHARE = "share"
+    QUOTA = "quota"
+    LOCAL = "local"
+    COHORT = "cohort"
+
+
+class QueueStatus(Value, frozen=True):
+    """A share queue's figures are all in the flavor "", and cover the queues below it."""
+
+    problem: str = ""  # Why it admits nothing: one word, as for a condition's reason,
+    message: str = ""  # and a sentence.
+    closed: bool = False
+    pending: int = 0  # Workloads without quota,
+    reserving: int = 0  # with quota,
+    admitted: int = 0  # and, of those, past their checks.
+    reserved: tuple[Amounts, ...] = ()
+    used: tuple[Amounts, ...] = ()
+    borrowed: tuple[Amounts, ...] = ()  # Of what is reserved,
+    used_borrowed: tuple[Amounts, ...] = ()  # and of what is used.
+    share: int | None = None  # Its weighted share, under fair sharing.
+    consumed: Resources | None = None  # Its decayed usage, under usage-based admission.
+
+
+class QueueReported(Value, frozen=True):
+    """Publish a queue's status."""
+
+    cluster: str
+    kind: QueueKind
+    queue: Ref
+    status: QueueStatus
+    since_ms: int  # When `problem` last changed.
+
+
+class QueueCommanded(Value, frozen=True):
+    """Open or close a share queue and those `below` it, then delete the command."""
+
+    cluster: str
+    command: Ref
+    close: bool
+    queue: Ref | None  # None if there is no such queue.
+    below: tuple[Ref, ...] = ()
+
+
+WorkloadDecision = (
+    Admitted
+    | Placed
+    | Waiting
+    | Reported
+    | GroupRequested
+    | Released
+    | QuotaGranted
+    | QuotaReturned
+    | Evicted
+    | Held
+)
+QueueDecision = QueueReported | QueueCommanded
+Decision = WorkloadDecision | QueueDecision

@@ -296,6 +296,15 @@ class ClaimSeen(Value, frozen=True):
     conditions: tuple[DeviceConditions, ...] = ()
 
 
+class ClaimTemplateSeen(Value, frozen=True):
+    """What the claims of pods that do not exist yet will ask for."""
+
+    uid: str
+    namespace: str
+    name: str
+    spec: ClaimSpec
+
+
 class ClassUse(Value, frozen=True):
     """A class as it was when it was decided on, and the alternatives that were met from it."""
 

@@ -7,15 +7,11 @@ one with its UID.
 from enum import StrEnum
 
 from reckon.events.devices import DeviceObservation, PodClaim
-from reckon.events.values import (
-    Labels,
-    NodeTerm,
-    Requirement,
-    Resources,
-    Taint,
-    Toleration,
-    Value,
-)
+from reckon.events.policies import PolicyObservation
+from reckon.events.queues import QueueObservation
+from reckon.events.topology import Subgroup, TopologyObservation, TopologyRequest
+from reckon.events.values import Constraints, Labels, Owner, Requirement, Resources, Taint, Value
+from reckon.events.workloads import Disruption, WorkloadSeen
 
 
 class NodeSeen(Value, frozen=True):
@@ -38,20 +34,7 @@ class PriorityClassSeen(Value, frozen=True):
     name: str
     value: int
     default: bool = False
-
-
-class Preference(Value, frozen=True):
-    weight: int
-    term: NodeTerm
-
-
-class Constraints(Value, frozen=True):
-    """Which nodes a pod accepts, whatever runs on them."""
-
-    selector: Labels = Labels()
-    affinity: tuple[NodeTerm, ...] = ()  # Alternatives; none means any node.
-    preferences: tuple[Preference, ...] = ()
-    tolerations: tuple[Toleration, ...] = ()
+    may_preempt: bool = True
 
 
 class PodTerm(Value, frozen=True):
@@ -63,13 +46,6 @@ class PodTerm(Value, frozen=True):
     namespace_selector: tuple[Requirement, ...] | None = None
 
 
-class Owner(Value, frozen=True):
-    api_version: str
-    kind: str
-    name: str
-    uid: str
-
-
 class Grouping(StrEnum):
     """How a pod comes by its group."""
 
@@ -77,6 +53,7 @@ class Grouping(StrEnum):
     NAMED = "named"  # It names one that somebody else creates, and waits for it.
     BY_OWNER = "by-owner"  # Its controller may declare a minimum, so it waits until that is known.
     IMPLIED = "implied"  # We create one, of minimum 1, and it need not wait.
+    TICKET = "ticket"  # It names a `WorkloadSeen`, and runs on that one's quota.
 
 
 class Membership(Value, frozen=True):
@@ -84,6 +61,7 @@ class Membership(Value, frozen=True):
     group: str = ""
     role: str = ""
     priority: int = 0  # Among the pods of the group.
+    queue: str = ""  # The share queue that it is in for as long as it has no group.
 
 
 class PodPhase(StrEnum):
@@ -113,6 +91,10 @@ class PodSeen(Value, frozen=True):
     node: str = ""
     phase: PodPhase = PodPhase.PENDING
     terminating: bool = False
+    bound_ms: int = 0
+    gone_by_ms: int = 0  # When a terminating pod's grace period ends.
+    disruption: Disruption | None = None
+    topology: TopologyRequest | None = None
 
 
 class RoleMinimum(Value, frozen=True):
@@ -153,6 +135,10 @@ class GroupSeen(Value, frozen=True):
     priority_class: str = ""
     unsupported: tuple[str, ...] = ()
     progress: GroupProgress | None = None  # As its status says, whoever wrote that.
+    disruption: Disruption | None = None
+    patience_ms: int | None = None  # How long it may wait before room is reserved for it.
+    topology: TopologyRequest | None = None
+    subgroups: tuple[Subgroup, ...] = ()
 
 
 class Gone(Value, frozen=True):
@@ -199,6 +185,17 @@ class Superseded(Value, frozen=True):
     pod: str = ""
 
 
-Seen = NodeSeen | NamespaceSeen | PriorityClassSeen | PodSeen | GroupSeen | DeviceObservation
+Seen = (
+    NodeSeen
+    | NamespaceSeen
+    | PriorityClassSeen
+    | PodSeen
+    | GroupSeen
+    | WorkloadSeen
+    | DeviceObservation
+    | QueueObservation
+    | PolicyObservation
+    | TopologyObservation
+)
 Outcome = Applied | Failed | Superseded
 Observation = Seen | Gone | Listing | Listed | Outcome

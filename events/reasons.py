@@ -17,6 +17,19 @@ class Cause(StrEnum):
     UNSUPPORTED = "unsupported"
     CLAIM_NOT_READY = "claim-not-ready"
     BACKING_OFF = "backing-off"
+    # These five have a whole sentence as their subject.
+    MISCONFIGURED = "misconfigured"
+    STOPPED = "stopped"
+    NO_FLAVOR = "no-flavor"
+    NO_TICKET = "no-ticket"
+    NAMESPACE_QUOTA = "namespace-quota"
+    # These three have a resource.
+    NO_QUOTA = "no-quota"
+    OVER_LIMIT = "over-limit"
+    OVER_SHARE = "over-share"
+    PREEMPTING = "preempting"
+    RESERVED = "reserved"
+    BEHIND = "behind"
 
 
 class Obstacle(Value, frozen=True):
@@ -34,6 +47,8 @@ class Reason(Value, frozen=True):
     nodes: int = 0
     obstacles: tuple[Obstacle, ...] = ()
     member: str = ""  # The pod that the cause applies to, when it holds up its whole gang.
+    queue: str = ""
+    flavor: str = ""
 
 
 def differs(old: Reason | None, new: Reason) -> bool:
@@ -44,7 +59,8 @@ def differs(old: Reason | None, new: Reason) -> bool:
 def _gist(reason: Reason) -> tuple[object, ...]:
     eighths = 8 * reason.found // reason.needed if reason.cause is Cause.TOO_FEW_PODS else 0
     obstacles = sorted(obstacle.text for obstacle in reason.obstacles)
-    return reason.cause, reason.subject, reason.needed, reason.member, eighths, obstacles
+    where = reason.queue, reason.flavor
+    return reason.cause, reason.subject, reason.needed, reason.member, eighths, obstacles, where
 
 
 def describe(reason: Reason) -> str:
@@ -86,10 +102,35 @@ def _sentence(reason: Reason) -> str:
             return f"It names the scheduler {subject}, which Reckon does not serve."
         case Cause.UNSUPPORTED:
             return f"It uses {subject}: not supported by Reckon yet, and never ignored."
-        case Cause.CLAIM_NOT_READY:
+        case (
+            Cause.CLAIM_NOT_READY
+            | Cause.MISCONFIGURED
+            | Cause.STOPPED
+            | Cause.NO_FLAVOR
+            | Cause.NO_TICKET
+            | Cause.NAMESPACE_QUOTA
+        ):
             return subject
+        case Cause.NO_QUOTA:
+            return f"{_asks(reason)} has {amount(subject, found)} of its quota left."
+        case Cause.OVER_LIMIT:
+            return f"{_asks(reason)} can never have more than {amount(subject, found)}."
+        case Cause.OVER_SHARE:
+            return f"{_asks(reason)} has {amount(subject, found)} left of its share of the cluster."
+        case Cause.PREEMPTING:
+            return "Room is held for it, and it starts when those who were evicted have stopped."
+        case Cause.RESERVED:
+            return "It has waited long, so room is reserved for it as others finish."
+        case Cause.BEHIND:
+            return f"Queue {reason.queue} is strictly in order, and one ahead of it cannot start."
         case Cause.BACKING_OFF:
             return f"The last attempt failed and will be repeated: {subject}"
+
+
+def _asks(reason: Reason) -> str:
+    flavor = f" of flavor {reason.flavor}" if reason.flavor else ""
+    needed = amount(reason.subject, reason.needed)
+    return f"It needs {needed} {reason.subject}{flavor}, and queue {reason.queue}"
 
 
 def _nodes(reason: Reason) -> str:

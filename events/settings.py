@@ -2,12 +2,81 @@
 
 from enum import StrEnum
 
-from reckon.events.values import Value
+from reckon.events.queues import RequireFit
+from reckon.events.values import Resources, Value
 
 
 class Policy(StrEnum):
     PACK = "pack"
     SPREAD = "spread"
+
+
+class Division(StrEnum):
+    """How share queues come by the amounts that they deserve."""
+
+    NONE = "none"  # They do not: only capabilities count.
+    BY_WEIGHT = "by-weight"  # The cluster is divided by weight and demand, and that is a cap.
+    AS_STATED = "as-stated"  # Each states its own, and may borrow beyond it.
+
+
+class Shares(Value, frozen=True):
+    """For share queues, and for pods in no queue. The defaults evict nobody."""
+
+    division: Division = Division.BY_WEIGHT
+    # Groups are admitted until their minimum resources make up so much of the cluster.
+    # None admits them whatever the cluster has.
+    overcommit_percent: int | None = 100
+    namespace_quotas: bool = False  # Their minimum resources must fit ResourceQuotas, too.
+    order_by_priority: bool = True
+    order_by_share: bool = True  # Among equals, the workload that has least of the cluster.
+    preempt_by_priority: bool = False
+    preempt_by_share: bool = False
+    reclaim: bool = False
+    strict_node_groups: bool = False  # A queue that names no node group gets no node.
+    patience_ms: int | None = None  # For queues and groups that state none.
+
+
+class FairRule(StrEnum):
+    """What a preemptor's share, once it runs, is compared with."""
+
+    AT_MOST_FINAL = "at-most-final"  # The victim's queue's, without the victim.
+    BELOW_INITIAL = "below-initial"  # The victim's queue's, as it is.
+
+
+class Usage(Value, frozen=True):
+    """How local queues' past use is weighed."""
+
+    half_life_ms: int
+    interval_ms: int = 300_000
+    weights_milli: Resources = Resources()  # A resource that is left out weighs 1,000.
+
+
+class Transformation(Value, frozen=True):
+    """Each whole unit of `input` (times the amount of `multiply_by`) is charged as `outputs`."""
+
+    input: str
+    outputs_nano: Resources
+    replace: bool = False
+    multiply_by: str = ""
+
+
+class DeviceMapping(Value, frozen=True):
+    """Devices of these classes are charged as `resource`: by number, or by one of their amounts."""
+
+    resource: str
+    classes: tuple[str, ...]
+    amount: str = ""  # The name of a counter or a capacity.
+
+
+class Quotas(Value, frozen=True):
+    """For quota queues."""
+
+    fair_rules: tuple[FairRule, ...] = ()  # With none, there is no fair sharing.
+    usage: Usage | None = None
+    excluded_prefixes: tuple[str, ...] = ()
+    transformations: tuple[Transformation, ...] = ()
+    device_mappings: tuple[DeviceMapping, ...] = ()
+    ignore_undeclared: bool = False
 
 
 class Settings(Value, frozen=True):
@@ -19,3 +88,10 @@ class Settings(Value, frozen=True):
     binding_timeout_ms: int = 600_000
     # A round ends once it has decided for this many pods. The gang in hand is finished first.
     round_size: int = 500
+    require_fit: RequireFit = RequireFit.AUTO
+    # Nobody is evicted for another's sake before having run so long.
+    min_run_ms: int = 0
+    # How long a victim may outstay its grace period before its preemptor plans elsewhere.
+    eviction_timeout_ms: int = 600_000
+    shares: Shares = Shares()
+    quotas: Quotas = Quotas()

@@ -75,3 +75,32 @@ class Toleration(Value, frozen=True):
     value: str = ""
     effect: str = ""
     seconds: int | None = None
+
+
+class Preference(Value, frozen=True):
+    weight: int
+    term: NodeTerm
+
+
+class Constraints(Value, frozen=True):
+    """Which nodes a pod accepts, whatever runs on them."""
+
+    selector: Labels = Labels()
+    affinity: tuple[NodeTerm, ...] = ()  # Alternatives; none means any node.
+    preferences: tuple[Preference, ...] = ()
+    tolerations: tuple[Toleration, ...] = ()
+
+
+class Owner(Value, frozen=True):
+    api_version: str
+    kind: str
+    name: str
+    uid: str
+
+
+class Ref(Value, frozen=True):
+    """A namespaced object."""
+
+    uid: str
+    namespace: str
+    name: str

@@ -1,12 +1,11 @@
 """Folding a round's decisions into a cluster's state."""
 
-from typing import assert_never
-
 from reckon.events.decisions import (
     Admitted,
     Decision,
     GroupRequested,
     Placed,
+    QueueDecision,
     Released,
     Reported,
     Waiting,
@@ -17,8 +16,10 @@ from reckon.projections.survey import demand, rank, survey
 
 
 def fold_decision(cluster: Cluster, id: DecisionId, decision: Decision) -> None:
-    workload = cluster.workloads[decision.workload]
     cluster.open.add(id, decision, cluster.now.time_ms)
+    if isinstance(decision, QueueDecision):
+        return
+    workload = cluster.workloads[decision.workload]
     match decision:
         case Placed():
             for placement in decision.placements:
@@ -39,8 +40,6 @@ def fold_decision(cluster: Cluster, id: DecisionId, decision: Decision) -> None:
             workload.requested = True
         case Released():
             workload.released = True
-        case _:
-            assert_never(decision)
     cluster.settle(workload)
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from reckon.events.observations import Constraints, PodTerm
+from reckon.events.observations import PodTerm
 from reckon.events.reasons import Reason
-from reckon.events.values import Resources
+from reckon.events.values import Constraints, Resources
 from reckon.projections.devices import Need
 from reckon.projections.workloads import Pod, Shortfall
 

@@ -1,8 +1,13 @@
 """Folding a cluster's observations into its state."""
 
-from typing import assert_never
-
-from reckon.events.decisions import GroupRequested, Placed, Placement, Released, Reported
+from reckon.events.decisions import (
+    GroupRequested,
+    Placed,
+    Placement,
+    QueueDecision,
+    Released,
+    Reported,
+)
 from reckon.events.devices import ClaimSeen, DeviceClassSeen, SliceSeen, TaintRuleSeen
 from reckon.events.observations import (
     Applied,
@@ -62,8 +67,6 @@ def _seen(cluster: Cluster, seen: Seen) -> None:
             cluster.repellers.namespaces[seen.name] = seen
             if any(term.namespace_selector for term in cluster.repellers.nodes):
                 cluster.touch_waiting()
-        case _:
-            assert_never(seen)
 
 
 def _gone(cluster: Cluster, last: Seen) -> None:
@@ -90,8 +93,6 @@ def _gone(cluster: Cluster, last: Seen) -> None:
         case NamespaceSeen():
             if cluster.repellers.namespaces.get(last.name) == last:
                 del cluster.repellers.namespaces[last.name]
-        case _:
-            assert_never(last)
 
 
 def _pod_seen(cluster: Cluster, seen: PodSeen) -> None:
@@ -154,6 +155,8 @@ def _outcome(cluster: Cluster, outcome: Outcome) -> None:
         for placement in decision.placements:
             if placement.pod.uid in parts:
                 _placement_undone(cluster, decision, placement, outcome)
+    elif isinstance(decision, QueueDecision):
+        return
     elif workload := cluster.workloads.get(decision.workload):
         if isinstance(decision, Reported):
             workload.report_refused = not isinstance(outcome, Applied)

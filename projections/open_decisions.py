@@ -7,7 +7,20 @@ it is confirmed, fails, or is superseded; the decision ends with its last part.
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from reckon.events.decisions import Decision, GroupRequested, Placed, Released, Reported, Waiting
+from reckon.events.decisions import (
+    Admitted,
+    Decision,
+    Evicted,
+    GroupRequested,
+    Placed,
+    QueueCommanded,
+    QueueReported,
+    QuotaGranted,
+    QuotaReturned,
+    Released,
+    Reported,
+    Waiting,
+)
 from reckon.events.observations import DecisionId
 
 
@@ -63,8 +76,15 @@ def _parts(decision: Decision) -> list[str]:
     match decision:
         case Placed():
             return [placement.pod.uid for placement in decision.placements]
-        case Waiting():
-            return [pod.uid for pod in decision.pods]
-        case Reported() | GroupRequested() | Released():
+        case Waiting() | Evicted():
+            own = [decision.workload] if decision.ticket else []
+            return own + [pod.uid for pod in decision.pods]
+        case Admitted() if decision.ticket:
             return [decision.workload]
+        case Reported() | GroupRequested() | Released() | QuotaGranted() | QuotaReturned():
+            return [decision.workload]
+        case QueueReported():
+            return [decision.queue.uid]
+        case QueueCommanded():
+            return [decision.command.uid]
     return []

@@ -52,7 +52,7 @@ class State:
         handled: dict[Cluster, set[str]] = {}
         for cluster in (each for each in self.clusters.values() if each.listed):
             if not round.complete and cluster.name == decisions[-1].cluster:
-                last = decisions[-1].workload
+                last = getattr(decisions[-1], "workload", "")
                 handled[cluster] = cluster.agenda.clear_before(last, touched_ranks(cluster))
                 break
             handled[cluster] = cluster.agenda.clear()

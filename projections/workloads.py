@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
-from reckon.events.decisions import Placement, Ref, Reported
+from reckon.events.decisions import Placement, Reported
 from reckon.events.observations import (
     DecisionId,
     Failed,
@@ -17,7 +17,7 @@ from reckon.events.observations import (
     Superseded,
 )
 from reckon.events.reasons import Cause, Reason
-from reckon.events.values import Resources
+from reckon.events.values import Ref, Resources
 
 FIRST_BACKOFF_MS = 1_000
 LONGEST_BACKOFF_MS = 300_000

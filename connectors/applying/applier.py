@@ -16,8 +16,9 @@ from reckon.connectors.applying.gateway import Gateway
 from reckon.connectors.applying.notices import Notices
 from reckon.connectors.applying.status import StatusWriter
 from reckon.connectors.kinds import POD_GROUP
-from reckon.events.decisions import Placed, Purpose, Ref, Waiting
+from reckon.events.decisions import Placed, Purpose, Waiting
 from reckon.events.observations import DecisionId
+from reckon.events.values import Ref
 from reckon.projections.cluster import Cluster
 from reckon.projections.open_decisions import Open
 

@@ -20,9 +20,10 @@ from reckon.connectors.clock import wait_for
 from reckon.connectors.dialects import dra, volcano
 from reckon.connectors.kinds import POD
 from reckon.connectors.retry import LONGEST_WAIT_MS
-from reckon.events.decisions import Placed, Placement, Ref
+from reckon.events.decisions import Placed, Placement
 from reckon.events.devices import ClaimSeen
 from reckon.events.observations import Failed, PodSeen, Superseded
+from reckon.events.values import Ref
 from reckon.projections.cluster import Cluster
 from reckon.projections.open_decisions import Open
 

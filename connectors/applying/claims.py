@@ -13,8 +13,8 @@ from reckon.connectors.applying.gateway import Gateway, Stale
 from reckon.connectors.client import CONFLICT, INVALID, ApiError, Json
 from reckon.connectors.dialects import dra
 from reckon.connectors.kinds import DEVICE_CLASS, POD, RESOURCE_CLAIM
-from reckon.events.decisions import Ref
 from reckon.events.devices import Allocation, ClaimGrant, ClaimSeen
+from reckon.events.values import Ref
 
 
 class Claims:

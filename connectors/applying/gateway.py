@@ -9,7 +9,7 @@ from reckon.connectors.clock import Clock
 from reckon.connectors.kinds import Kind
 from reckon.connectors.retry import persist
 from reckon.connectors.watching.mirror import Mirror
-from reckon.events.decisions import Ref
+from reckon.events.values import Ref
 
 T = TypeVar("T")
 

@@ -10,7 +10,7 @@ from reckon.connectors.client import CONFLICT, ApiError, Json
 from reckon.connectors.dialects.wire import timestamp
 from reckon.connectors.kinds import EVENT, POD
 from reckon.connectors.retry import persist
-from reckon.events.decisions import Ref
+from reckon.events.values import Ref
 
 logger = logging.getLogger(__name__)
 

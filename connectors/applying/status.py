@@ -11,9 +11,10 @@ from reckon.connectors.dialects import volcano
 from reckon.connectors.dialects.wire import timestamp
 from reckon.connectors.kinds import POD, POD_GROUP
 from reckon.connectors.retry import persist
-from reckon.events.decisions import GroupRequested, Ref, Released, Reported, Waiting
+from reckon.events.decisions import GroupRequested, Released, Reported, Waiting
 from reckon.events.observations import Applied, Failed, PodSeen, Superseded
 from reckon.events.reasons import Cause, describe
+from reckon.events.values import Ref
 from reckon.projections.cluster import Cluster
 from reckon.projections.open_decisions import Open
 
@@ -53,7 +54,7 @@ class StatusWriter:
         except Stale as stale:
             self._mirror.tell(Superseded(entry.id, str(stale)))
         except (ApiError, ValueError) as error:
-            logger.warning("%s for %s: %s", type(decision).__name__, decision.workload, error)
+            logger.warning("%s in round %d: %s", type(decision).__name__, entry.id.round, error)
             self._mirror.tell(Failed(entry.id, str(error)))
         else:
             self._mirror.tell(Applied(entry.id))

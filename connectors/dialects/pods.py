@@ -10,7 +10,8 @@ from reckon.connectors.dialects.dra import pod_claims
 from reckon.connectors.dialects.pod_wire import Pod, PodSpec
 from reckon.connectors.dialects.requests import pod_requests
 from reckon.connectors.dialects.wire import epoch_ms, labels, read
-from reckon.events.observations import Constraints, Owner, PodSeen, PodTerm, Preference
+from reckon.events.observations import PodSeen, PodTerm
+from reckon.events.values import Constraints, Owner, Preference
 
 # Volumes that tie a pod to some nodes, or count against a node's attach limit.
 _PLACED_VOLUMES = frozenset(

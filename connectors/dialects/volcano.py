@@ -29,11 +29,11 @@ from reckon.events.observations import (
     GroupSeen,
     Membership,
     Minimum,
-    Owner,
     PodSeen,
     RoleMinimum,
 )
 from reckon.events.reasons import Cause, Reason, describe
+from reckon.events.values import Owner
 
 SCHEDULER = "volcano"
 GROUP_NAME = "scheduling.k8s.io/group-name"

@@ -14,11 +14,12 @@ from reckon.connectors.input_error import InputError
 from reckon.engine.devices import Explanation
 from reckon.engine.diagnosis import Diagnosis, devices_ruled_out, diagnose
 from reckon.engine.memo import ClusterMemo
-from reckon.events.decisions import Placed, Placement, Purpose, Ref, Released, Round
+from reckon.events.decisions import Placed, Placement, Purpose, Released, Round
 from reckon.events.devices import ClaimSeen
 from reckon.events.log import Store
 from reckon.events.reasons import Reason, describe
 from reckon.events.settings import Policy
+from reckon.events.values import Ref
 from reckon.projections.workloads import Pod, Stage, Workload, workload_key
 from reckon.replay import Recorded
 

@@ -9,7 +9,6 @@ from reckon.engine.invariants import violations
 from reckon.engine.memo import Memo
 from reckon.events.decisions import Placed
 from reckon.events.observations import (
-    Constraints,
     Grouping,
     GroupSeen,
     Listed,
@@ -19,7 +18,7 @@ from reckon.events.observations import (
     PodSeen,
     RoleMinimum,
 )
-from reckon.events.values import Labels, Resources
+from reckon.events.values import Constraints, Labels, Resources
 from reckon.projections.state import State
 
 
