@@ -38,3 +38,25 @@ RESOURCE_CLAIM_TEMPLATE = Kind(
     "resource.k8s.io/v1", "ResourceClaimTemplate", "resourceclaimtemplates", True
 )
 DEVICE_TAINT_RULE = Kind("resource.k8s.io/v1", "DeviceTaintRule", "devicetaintrules", False)
+
+QUEUE = Kind("scheduling.volcano.sh/v1beta1", "Queue", "queues", False)
+COMMAND = Kind("bus.volcano.sh/v1alpha1", "Command", "commands", True)
+HYPER_NODE = Kind("topology.volcano.sh/v1alpha1", "HyperNode", "hypernodes", False)
+
+KUEUE = "kueue.x-k8s.io/v1beta2"
+OLDER_KUEUE = "kueue.x-k8s.io/v1beta1"
+CLUSTER_QUEUE = Kind(KUEUE, "ClusterQueue", "clusterqueues", False)
+LOCAL_QUEUE = Kind(KUEUE, "LocalQueue", "localqueues", True)
+COHORT = Kind(KUEUE, "Cohort", "cohorts", False)
+RESOURCE_FLAVOR = Kind(KUEUE, "ResourceFlavor", "resourceflavors", False)
+WORKLOAD = Kind(KUEUE, "Workload", "workloads", True)
+WORKLOAD_PRIORITY_CLASS = Kind(KUEUE, "WorkloadPriorityClass", "workloadpriorityclasses", False)
+ADMISSION_CHECK = Kind(KUEUE, "AdmissionCheck", "admissionchecks", False)
+TOPOLOGY = Kind(KUEUE, "Topology", "topologies", False)
+
+DISRUPTION_BUDGET = Kind("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", True)
+RESOURCE_QUOTA = Kind("v1", "ResourceQuota", "resourcequotas", True)
+LIMIT_RANGE = Kind("v1", "LimitRange", "limitranges", True)
+RUNTIME_CLASS = Kind("node.k8s.io/v1", "RuntimeClass", "runtimeclasses", False)
+CONFIG_MAP = Kind("v1", "ConfigMap", "configmaps", True)
+NODE_POOL = Kind("karpenter.sh/v1", "NodePool", "nodepools", False)

@@ -36,6 +36,7 @@ class Mirror:
         self._ahead: dict[str, set[str]] = defaultdict(set)  # Of the watch, by kind.
         self._deleted: OrderedDict[str, None] = OrderedDict()
         self._waiters: dict[str, list[asyncio.Event]] = defaultdict(list)
+        self._served: dict[str, Kind] = {}
 
     def get(self, uid: str, event: type[S]) -> S | None:
         seen = self._seen.get(uid)
@@ -43,6 +44,13 @@ class Mirror:
 
     def version(self, uid: str) -> str | None:
         return self._versions.get(uid)
+
+    def served(self, kind: Kind) -> Kind:
+        """The kind in the version in which it is watched, which is also the one to write."""
+        return self._served.get(kind.name, kind)
+
+    def serves(self, served: Kind) -> None:
+        self._served[served.name] = served
 
     def tell(self, event: Observation) -> None:
         """Queue an event for the log."""
