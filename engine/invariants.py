@@ -7,6 +7,7 @@ sums. Nothing here uses the engine's columns, caches or search.
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from reckon.engine import topology
 from reckon.engine.devices import audit
 from reckon.engine.filters import objection
 from reckon.events.decisions import Decision, Placed, Placement, Released, WorkloadDecision
@@ -49,6 +50,11 @@ def _in_cluster(cluster: Cluster, decisions: list[Decision]) -> Iterator[str]:
     first = {decision.workload: decision for decision in reversed(placed)}
     for key, decision in first.items():
         yield from _partial(cluster, cluster.workloads[key], decision)
+    by_workload: dict[str, list[Placement]] = defaultdict(list)
+    for decision in placed:
+        by_workload[decision.workload] += decision.placements
+    for key, own in by_workload.items():
+        yield from topology.violations(cluster, cluster.workloads[key], own)
     for other in decisions:
         if isinstance(other, Released) and not cluster.workloads[other.workload].partial:
             yield f"gang {other.workload} is released, and is not partial"

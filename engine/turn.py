@@ -1,12 +1,12 @@
 """One workload's turn in a round: admit it, place it, or say why not."""
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 
 import numpy as np
 
 from reckon.engine.admission import refuse_admission, refuse_start
-from reckon.engine.gang import place_gang
+from reckon.engine.topology import place_minimum, place_more, refusal
 from reckon.engine.trial import Trial
 from reckon.events.decisions import Admitted, Decision, Placed, Purpose, Waiting
 from reckon.events.observations import Grouping
@@ -27,7 +27,7 @@ class Turn:
         self._refused = refused
         self.workload = workload
         self.survey = survey(trial.cluster, workload)
-        self.demand = demand(workload, self.survey.candidates)
+        self.demand = demand(trial.cluster, workload, self.survey.candidates)
         self.surplus = self.survey.candidates
         self.reason: Reason | None = None  # Why the workload as a whole waits.
         self.reasons: dict[Pod, Reason] = dict(self.survey.held_up)
@@ -61,13 +61,17 @@ class Turn:
 
     def grow(self) -> Iterator[Decision]:
         unfit: dict[Shape, Reason] = {}
-        for candidate in self.surplus:
-            if candidate.shape not in unfit:
-                if self._trial.place_best(candidate):
-                    yield self._placed(Purpose.SURPLUS, len(self._trial.placements) - 1)
+        trial, left = self._trial, deque(self.surplus)
+        while left:
+            shape = left[0].shape
+            if shape not in unfit:
+                if count := place_more(trial, self.workload, left):
+                    yield self._placed(Purpose.SURPLUS, len(trial.placements) - count)
+                    for _ in range(count):
+                        left.popleft()
                     continue
-                unfit[candidate.shape] = self._no_room(candidate)
-            self.reasons[candidate.pod] = unfit[candidate.shape]
+                unfit[shape] = refusal(trial, self.workload, left) or self._no_room(left[0])
+            self.reasons[left.popleft().pod] = unfit[shape]
 
     def news(self) -> Iterator[Waiting]:
         """The reasons that differ from those last given."""
@@ -84,7 +88,8 @@ class Turn:
 
     def _find_room(self) -> Reason | None:
         if self.demand not in self._refused:
-            reason = place_gang(self._trial, self.survey.candidates, self.demand.shortfall)
+            candidates, short = self.survey.candidates, self.demand.shortfall
+            reason = place_minimum(self._trial, self.workload, candidates, short)
             if reason is None:
                 return None
             self._refused[self.demand] = reason

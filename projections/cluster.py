@@ -14,6 +14,7 @@ from reckon.projections.nodes import Nodes
 from reckon.projections.open_decisions import OpenDecisions
 from reckon.projections.priorities import Priorities
 from reckon.projections.repellers import Repellers
+from reckon.projections.topology import Topology
 from reckon.projections.workloads import Pod, Room, Stage, Workload, workload_key
 
 
@@ -35,6 +36,7 @@ class Cluster:
         self.devices = Devices()
         self.priorities = Priorities()
         self.repellers = Repellers()
+        self.topology = Topology()
         self.pods: dict[str, Pod] = {}
         self.workloads: dict[str, Workload] = {}
         self.reserved: Counter[str] = Counter()

@@ -50,4 +50,6 @@ def line_up(cluster: Cluster, keys: set[str]) -> None:
         if workload and (workload.pending or workload.needs_admission):
             candidates = survey(cluster, workload).candidates
             if candidates or workload.needs_admission:
-                cluster.agenda.line_up(demand(workload, candidates), rank(cluster, workload))
+                cluster.agenda.line_up(
+                    demand(cluster, workload, candidates), rank(cluster, workload)
+                )

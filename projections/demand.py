@@ -17,6 +17,7 @@ class Shape(NamedTuple):
     constraints: Constraints
     devices: Hashable | None
     repelled_by: frozenset[PodTerm]
+    bond: Hashable | None = None  # What topology ties it to.
 
 
 class Candidate(NamedTuple):
@@ -42,6 +43,7 @@ class Demand(NamedTuple):
     admission: Resources | None
     shortfall: Shortfall
     pods: frozenset[tuple[tuple[Shape, str], int]]  # How many of each shape and role.
+    topology: Hashable | None = None
 
 
 class Survey(NamedTuple):

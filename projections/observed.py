@@ -26,6 +26,7 @@ from reckon.events.observations import (
     Seen,
     Superseded,
 )
+from reckon.events.topology import HyperNodeSeen, TopologySeen
 from reckon.projections.cluster import Cluster
 from reckon.projections.workloads import Pod, Setback, Workload, group_key, set_back, workload_key
 
@@ -55,6 +56,9 @@ def _seen(cluster: Cluster, seen: Seen) -> None:
         case NodeSeen():
             cluster.nodes.observe(seen)
             cluster.agenda.reshaped = True
+        case TopologySeen() | HyperNodeSeen():
+            cluster.topology.observe(seen)
+            cluster.agenda.reshaped = True
         case ClaimSeen() | SliceSeen() | TaintRuleSeen():
             cluster.stir(cluster.devices.observe(seen))
         case DeviceClassSeen():
@@ -81,6 +85,9 @@ def _gone(cluster: Cluster, last: Seen) -> None:
                 _replace_group(cluster, workload, None)
         case NodeSeen():
             cluster.nodes.forget(last)
+            cluster.agenda.reshaped = True
+        case TopologySeen() | HyperNodeSeen():
+            cluster.topology.forget(last)
             cluster.agenda.reshaped = True
         case ClaimSeen() | SliceSeen() | TaintRuleSeen():
             cluster.stir(cluster.devices.forget(last))

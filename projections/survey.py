@@ -9,6 +9,7 @@ from reckon.events.reasons import Cause, Reason
 from reckon.projections.agenda import Rank
 from reckon.projections.demand import Candidate, Demand, Shape, Survey
 from reckon.projections.devices import Unready
+from reckon.projections.topology import bond, in_units, topology_key
 from reckon.projections.workloads import Pod, Workload
 
 if TYPE_CHECKING:
@@ -54,8 +55,8 @@ def touched_ranks(cluster: Cluster) -> list[Rank]:
 
 def survey(cluster: Cluster, workload: Workload) -> Survey:
     found = Survey([], [])
-    for pod in sorted(workload.pending.values(), key=_order_in_gang):
-        outcome = _held_up(cluster, workload, pod) or _candidate(cluster, pod)
+    for pod in in_units(workload, sorted(workload.pending.values(), key=_order_in_gang)):
+        outcome = _held_up(cluster, workload, pod) or _candidate(cluster, workload, pod)
         if isinstance(outcome, Candidate):
             found.candidates.append(outcome)
         else:
@@ -65,12 +66,13 @@ def survey(cluster: Cluster, workload: Workload) -> Survey:
     return found
 
 
-def demand(workload: Workload, candidates: list[Candidate]) -> Demand:
+def demand(cluster: Cluster, workload: Workload, candidates: list[Candidate]) -> Demand:
     group = workload.group
     return Demand(
         admission=group.min_resources if group and workload.needs_admission else None,
         shortfall=workload.shortfall,
         pods=frozenset(Counter((each.shape, each.role) for each in candidates).items()),
+        topology=topology_key(cluster, workload),
     )
 
 
@@ -96,11 +98,12 @@ def _held_up(cluster: Cluster, workload: Workload, pod: Pod) -> Reason | None:
     return None
 
 
-def _candidate(cluster: Cluster, pod: Pod) -> Candidate | Reason:
+def _candidate(cluster: Cluster, workload: Workload, pod: Pod) -> Candidate | Reason:
     seen = pod.seen
     need = cluster.device_need(seen)
     if isinstance(need, Unready):
         return Reason(Cause.CLAIM_NOT_READY, need.text)
     repelled_by = cluster.repellers.against(seen)
-    shape = Shape(seen.requests, seen.constraints, need.shape if need else None, repelled_by)
+    devices = need.shape if need else None
+    shape = Shape(seen.requests, seen.constraints, devices, repelled_by, bond(workload.group, seen))
     return Candidate(pod, shape, need)
