@@ -1,7 +1,8 @@
 """Starting each open decision once, in the right order.
 
-Placements start at once. Everything else queues for a few workers, of which only one goes on
-while binds are under way: group status first, since operators wait for it, and Events last.
+Placements, admissions and evictions start at once. Queues' status keeps a pace of its own.
+Everything else queues for a few workers, of which only one goes on while urgent writes are under
+way: group status first, since operators wait for it, and Events last.
 """
 
 import asyncio
@@ -14,22 +15,36 @@ from reckon.connectors.applying.binding import Binding
 from reckon.connectors.applying.claims import Claims
 from reckon.connectors.applying.gateway import Gateway
 from reckon.connectors.applying.notices import Notices
-from reckon.connectors.applying.status import StatusWriter
+from reckon.connectors.applying.slots import serving
+from reckon.connectors.applying.writer import Writer
 from reckon.connectors.kinds import POD_GROUP
-from reckon.events.decisions import Placed, Purpose, Waiting
+from reckon.events.decisions import (
+    GroupRequested,
+    Placed,
+    Purpose,
+    QueueCommanded,
+    QueueReported,
+    Reported,
+    Waiting,
+)
 from reckon.events.observations import DecisionId
 from reckon.events.values import Ref
 from reckon.projections.cluster import Cluster
 from reckon.projections.open_decisions import Open
 
 WORKERS = 12
+QUEUE_WRITERS = 4
+COMMANDS = ""  # The one lane of all commands. No workload has this key.
 
 
 class Applier:
     def __init__(
         self, gateway: Gateway, cluster: Cluster, tasks: asyncio.TaskGroup, patience_ms: int
     ) -> None:
-        """A pod is told why it waits only after `patience_ms`: most waits end sooner."""
+        """A pod is told why it waits only after `patience_ms`: most waits end sooner.
+
+        A queue's status is written at most once in that time.
+        """
         self._gateway = gateway
         self._cluster = cluster
         self._tasks = tasks
@@ -37,13 +52,16 @@ class Applier:
         self._work = asyncio.Event()
         self._notices = Notices(gateway, self._work)
         self._claims = Claims(gateway)
-        self._status = StatusWriter(gateway, self._notices, cluster)
+        self._writer = Writer(gateway, self._notices, cluster)
         self._started = DecisionId(0, 0)
         self._chores: deque[Open] = deque()
         self._conditions: deque[Open] = deque()
         self._gangs: dict[str, deque[Open]] = defaultdict(deque)  # Placements that wait their turn
         self._leading: dict[str, Open] = {}  # behind one that is to complete their gang.
         self._group_reads: dict[Ref, asyncio.Future[object]] = {}
+        self._lanes: dict[str, asyncio.Task[None]] = {}  # The last urgent write, by workload.
+        self._reporting: set[str] = set()
+        self._queue_writers = asyncio.Semaphore(QUEUE_WRITERS)
         for worker in range(WORKERS):
             tasks.create_task(self._serve(yielding=worker > 0))
 
@@ -55,15 +73,24 @@ class Applier:
         waiting = []
         for entry in self._cluster.open.after(self._started):
             self._started, decision = entry.id, entry.decision
-            if isinstance(decision, Waiting):
-                waiting.append(entry)
-            elif not isinstance(decision, Placed):
-                self._chores.append(entry)
-                self._work.set()
-            elif decision.minimum and decision.minimum.count > 1:
-                self._gangs[decision.workload].append(entry)
-            else:
-                self._place(entry, decision)
+            match decision:
+                case Placed() if decision.minimum and decision.minimum.count > 1:
+                    self._gangs[decision.workload].append(entry)
+                case Placed():
+                    self._place(entry, decision)
+                case Waiting():
+                    waiting.append(entry)
+                case Reported() | GroupRequested():
+                    self._chores.append(entry)
+                    self._work.set()
+                case QueueReported():
+                    if decision.queue.uid not in self._reporting:
+                        self._reporting.add(decision.queue.uid)
+                        self._tasks.create_task(self._report_queue(decision.queue.uid))
+                case QueueCommanded():
+                    self._start_in_lane(COMMANDS, entry)
+                case _:
+                    self._start_in_lane(decision.workload, entry)
         self._advance_gangs()
         if waiting:
             self._tasks.create_task(self._queue_conditions(waiting))
@@ -92,6 +119,41 @@ class Applier:
                 self._group_reads[group] = asyncio.ensure_future(read)
             await self._group_reads[group]
 
+    def _start_in_lane(self, key: str, entry: Open) -> None:
+        """A ticket is granted, evicted and returned in the order in which that was decided."""
+        earlier = self._lanes.get(key)
+
+        async def run() -> None:
+            serving.set(entry.id)
+            if earlier:
+                await earlier
+            if entry.parts:
+                await self._writer.apply(entry)
+            if self._lanes[key] is task:
+                del self._lanes[key]
+
+        task = self._lanes[key] = self._tasks.create_task(run())
+
+    async def _report_queue(self, uid: str) -> None:
+        """Write the newest report and rest, for as long as there are new ones."""
+        written = None
+        while True:
+            async with self._queue_writers:
+                entry = self._cluster.open.concerning(QueueReported, uid)
+                if entry is None or entry is written:
+                    self._reporting.remove(uid)
+                    return
+                await self._writer.apply(written := entry)
+            if self._patience_ms:
+                await self._gateway.clock.sleep(self._patience_ms)
+
+    async def _do_chore(self, entry: Open) -> None:
+        decision = entry.decision
+        if isinstance(decision, Waiting) and decision.ticket and decision.workload in self._lanes:
+            self._start_in_lane(decision.workload, entry)  # Its quota may be on its way back.
+        else:
+            await self._writer.apply(entry)
+
     async def _queue_conditions(self, entries: list[Open]) -> None:
         if self._patience_ms:
             await self._gateway.clock.sleep(self._patience_ms)
@@ -112,5 +174,5 @@ class Applier:
         for queue in (self._chores, self._conditions):
             while queue:
                 if (entry := queue.popleft()).parts:
-                    return partial(self._status.apply, entry)
+                    return partial(self._do_chore, entry)
         return self._notices.write_one if self._notices.waiting else None

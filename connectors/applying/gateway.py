@@ -4,8 +4,9 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from reckon.connectors.applying.slots import Slots
-from reckon.connectors.client import NOT_FOUND, ApiError, Client, Json
+from reckon.connectors.client import CONFLICT, NOT_FOUND, ApiError, Client, Json
 from reckon.connectors.clock import Clock
+from reckon.connectors.dialects.status import Status
 from reckon.connectors.kinds import Kind
 from reckon.connectors.retry import persist
 from reckon.connectors.watching.mirror import Mirror
@@ -79,6 +80,33 @@ class Gateway:
             raise
         self.mirror.answered(kind, patched)
         return patched
+
+    async def edit_status(
+        self, kind: Kind, ref: Ref, edit: Callable[[Status], None], repeat: bool
+    ) -> None:
+        """One attempt to write what `edit` changes, if anything.
+
+        It needs no read: the mirror has the status that goes with the version that it has.
+        """
+        kind = self.mirror.served(kind)
+        if repeat:
+            await self.read(kind, ref)
+        if ref.uid not in self.mirror.statuses:
+            raise Stale(f"{kind.name} {ref.name} is gone")
+        status = Status(*self.mirror.statuses[ref.uid], self.clock.now_ms(), kind.api_version)
+        edit(status)
+        if patch := status.patch():
+            await self.update(kind, ref, {"status": patch}, subresource="status")
+
+    async def delete(self, kind: Kind, ref: Ref) -> None:
+        """Afterwards the mirror has the object as gone, or as going."""
+        try:
+            await self.client.delete(kind, ref.namespace, ref.name, ref.uid)
+        except ApiError as error:
+            if error.status not in (NOT_FOUND, CONFLICT) or await self.read(kind, ref):
+                raise
+        if self.mirror.version(ref.uid):
+            await self.read(kind, ref)
 
     def preconditions(self, ref: Ref) -> Json:
         version = self.mirror.version(ref.uid)

@@ -16,6 +16,7 @@ import msgspec
 
 from reckon.connectors.client import Json, Listing
 from reckon.connectors.dialects.catalog import DIALECTS, Dialect
+from reckon.connectors.dialects.status import EDITED_KINDS
 from reckon.connectors.kinds import Kind
 from reckon.events.observations import Gone, Observation, Seen
 
@@ -30,6 +31,7 @@ _DIALECTS = {dialect.kind.name: dialect for dialect in DIALECTS}
 class Mirror:
     def __init__(self, logged: Mapping[str, Seen]) -> None:
         self.news = asyncio.Event()
+        self.statuses: dict[str, tuple[Json, int]] = {}  # With generations, as of `version`.
         self._outbox: list[Observation] = []
         self._seen = dict(logged)
         self._versions: dict[str, str] = {}
@@ -118,9 +120,13 @@ class Mirror:
         uid, version = obj["metadata"]["uid"], obj["metadata"]["resourceVersion"]
         if uid not in self._deleted and version != self._versions.get(uid):
             self._versions[uid] = version
+            if kind.name in EDITED_KINDS:
+                self.statuses[uid] = obj.get("status") or {}, obj["metadata"].get("generation", 0)
             self._change(uid, _normalize(_DIALECTS[kind.name], obj))
 
     def _change(self, uid: str, seen: Seen | None) -> None:
+        if seen is None:
+            self.statuses.pop(uid, None)
         if self._seen.get(uid) == seen:
             return
         if seen is None:

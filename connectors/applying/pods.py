@@ -1,0 +1,128 @@
+"""Pods that are not being bound: telling them why they wait, and evicting them."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from functools import partial
+
+from reckon.connectors.applying.gateway import Gateway, Stale
+from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.wording import eviction_message
+from reckon.connectors.client import ApiError, Json
+from reckon.connectors.dialects import volcano
+from reckon.connectors.dialects.wire import timestamp
+from reckon.connectors.kinds import POD
+from reckon.connectors.retry import persist
+from reckon.events.decisions import Evicted, Released, Waiting
+from reckon.events.observations import Failed, PodPhase, PodSeen
+from reckon.events.reasons import Cause, describe
+from reckon.events.values import Ref
+from reckon.projections.cluster import Cluster
+from reckon.projections.open_decisions import Open
+
+logger = logging.getLogger(__name__)
+
+# Autoscalers add nodes for `Unschedulable`, so it is kept for what more nodes might cure.
+_CONDITION_REASONS = {
+    Cause.NO_GROUP: "WaitingForPodGroup",
+    Cause.TOO_FEW_PODS: "WaitingForGang",
+    Cause.GATED: "WaitingForGang",
+    Cause.OTHER_SCHEDULER: "WaitingForGang",
+    Cause.TOO_LARGE: "Unsupported",
+    Cause.UNSUPPORTED: "Unsupported",
+    Cause.BACKING_OFF: "SchedulerError",
+    Cause.NO_QUOTA: "WaitingForQuota",
+    Cause.OVER_LIMIT: "WaitingForQuota",
+    Cause.NAMESPACE_QUOTA: "WaitingForQuota",
+    Cause.NO_FLAVOR: "WaitingForQuota",
+    Cause.NO_TICKET: "WaitingForQuota",
+    Cause.MISCONFIGURED: "WaitingForQueue",
+    Cause.STOPPED: "WaitingForQueue",
+    Cause.BEHIND: "WaitingForQueue",
+    Cause.PREEMPTING: "WaitingForPreemption",
+}
+_FINISHED = (PodPhase.SUCCEEDED, PodPhase.FAILED)
+
+
+class Pods:
+    def __init__(self, gateway: Gateway, notices: Notices, cluster: Cluster) -> None:
+        self._gateway = gateway
+        self._mirror = gateway.mirror
+        self._notices = notices
+        self._cluster = cluster
+
+    async def mark_waiting(self, entry: Open, waiting: Waiting) -> None:
+        reason = _CONDITION_REASONS.get(waiting.reason.cause, "Unschedulable")
+        message = describe(waiting.reason)
+        condition = self._condition("PodScheduled", "False", reason, message)
+        workload = self._cluster.workloads.get(waiting.workload)
+        has_group = workload is not None and workload.group is not None
+
+        async def attempt(ref: Ref, repeat: bool) -> None:
+            if repeat:
+                await self._gateway.read(POD, ref)
+            pod = self._mirror.get(ref.uid, PodSeen)
+            if pod and not pod.node and ref.uid in entry.parts:
+                body = {"metadata": volcano.group_annotation(pod, has_group), "status": condition}
+                await self._gateway.update(POD, ref, body, subresource="status", strategic=True)
+                self._notices.post(ref, "FailedScheduling", message, warning=True)
+
+        for ref in waiting.pods:
+            with suppress(Stale):
+                await persist(self._gateway.clock, partial(attempt, ref))
+
+    async def evict(self, entry: Open, eviction: Evicted) -> None:
+        """A pod that the API server will not let go fails by itself."""
+        reason, message = "Preempted" if eviction.by else "Evicted", eviction_message(eviction)
+        refusals = await asyncio.gather(
+            *(self._delete(entry, ref.uid, ref, reason, message) for ref in eviction.pods)
+        )
+        for ref, refusal in zip(eviction.pods, refusals, strict=True):
+            if refusal:
+                logger.warning("cannot evict pod %s/%s: %s", ref.namespace, ref.name, refusal)
+                self._mirror.tell(Failed(entry.id, str(refusal), ref.uid))
+
+    async def release(self, entry: Open, release: Released) -> None:
+        why = f"Its gang has been below its minimum for {release.partial_ms // 1000}s"
+        for ref in release.bare:
+            advice = f"{why}. No controller would recreate this pod, so it is left running."
+            self._notices.post(ref, "GangIncomplete", advice, warning=True)
+        message = f"{why}, so its pods are deleted to free their room and start together again."
+        delete = partial(self._delete, entry, release.workload)
+        refusals = await asyncio.gather(
+            *(delete(ref, "GangReleased", message) for ref in release.deleted)
+        )
+        if refusal := next(filter(None, refusals), None):
+            raise refusal
+
+    async def _delete(
+        self, entry: Open, part: str, ref: Ref, reason: str, message: str
+    ) -> ApiError | None:
+        """Returns the refusal, if there is one. Otherwise the mirror has seen the pod give way."""
+        condition = self._condition("DisruptionTarget", "True", "PreemptionByScheduler", message)
+        sent = False
+
+        async def attempt(repeat: bool) -> None:
+            nonlocal sent
+            if repeat:
+                await self._gateway.read(POD, ref)
+            pod = self._mirror.get(ref.uid, PodSeen)
+            if pod and not pod.terminating and pod.phase not in _FINISHED and part in entry.parts:
+                body = {"status": condition}
+                await self._gateway.update(POD, ref, body, subresource="status", strategic=True)
+                sent = True
+                await self._gateway.delete(POD, ref)
+
+        try:
+            with suppress(Stale):
+                await self._gateway.urgently(attempt)
+        except ApiError as refusal:
+            return refusal
+        if sent:
+            self._notices.post(ref, reason, message, warning=True)
+        return None
+
+    def _condition(self, kind: str, status: str, reason: str, message: str) -> Json:
+        now = timestamp(self._gateway.clock.now_ms())
+        condition = {"type": kind, "status": status, "reason": reason, "message": message}
+        return {"conditions": [condition | {"lastTransitionTime": now}]}

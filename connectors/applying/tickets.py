@@ -1,0 +1,101 @@
+"""Tickets: granting quota, evicting, taking quota back, and saying why there is none yet.
+
+Each edit looks at the ticket as the mirror has it, and leaves alone what is done already.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from reckon.connectors.applying.gateway import Gateway, Stale
+from reckon.connectors.applying.wording import eviction_message
+from reckon.connectors.dialects import kueue_status
+from reckon.connectors.dialects.status import Status
+from reckon.connectors.kinds import WORKLOAD
+from reckon.connectors.retry import persist
+from reckon.events.decisions import Admitted, Evicted, QuotaGranted, QuotaReturned, Waiting
+from reckon.events.values import Ref
+from reckon.events.workloads import WorkloadSeen
+from reckon.projections.cluster import Cluster
+from reckon.projections.open_decisions import Open
+
+Edit = Callable[[WorkloadSeen, Status], None]
+
+
+class Tickets:
+    def __init__(self, gateway: Gateway, cluster: Cluster) -> None:
+        self._gateway = gateway
+        self._cluster = cluster
+
+    async def grant(self, entry: Open, grant: QuotaGranted) -> None:
+        def edit(seen: WorkloadSeen, status: Status) -> None:
+            if seen.admission:
+                body = kueue_status.admission_body(grant.admission, status.version)
+                if seen.admission != grant.admission and status.fields["admission"] != body:
+                    raise Stale(f"Workload {seen.name} has been given other quota")
+            elif seen.generation != grant.generation or not entry.parts:
+                raise Stale(f"Workload {seen.name} has changed")
+            elif seen.finished or seen.deleting or not seen.active:
+                raise Stale(f"Workload {seen.name} no longer wants to run")
+            else:
+                kueue_status.grant(status, grant)
+
+        await self._gateway.urgently(partial(self._attempt, grant.ticket, edit))
+
+    async def admit(self, admitted: Admitted) -> None:
+        def edit(seen: WorkloadSeen, status: Status) -> None:
+            if not seen.admitted:
+                if not _holds_quota(seen) or not seen.active:
+                    raise Stale(f"Workload {seen.name} has lost its quota")
+                if not kueue_status.checks_ready(status):
+                    raise Stale(f"an admission check of Workload {seen.name} is no longer ready")
+                kueue_status.admit(status)
+
+        if admitted.ticket:
+            await self._gateway.urgently(partial(self._attempt, admitted.ticket, edit))
+
+    async def evict(self, entry: Open, eviction: Evicted) -> None:
+        def edit(seen: WorkloadSeen, status: Status) -> None:
+            if _holds_quota(seen) and eviction.workload in entry.parts:
+                if eviction.whole:
+                    kueue_status.evict(status, eviction.ground, eviction_message(eviction))
+                elif eviction.shrunk:
+                    kueue_status.assign(status, eviction.shrunk)
+
+        if eviction.ticket:
+            with suppress(Stale):  # Its pods are in the way all the same.
+                await self._gateway.urgently(partial(self._attempt, eviction.ticket, edit))
+
+    async def requeue(self, entry: Open, returned: QuotaReturned) -> None:
+        def edit(seen: WorkloadSeen, status: Status) -> None:
+            # After a crash, the admission that is found may be that of the grant that came next.
+            grant = self._cluster.open.concerning(QuotaGranted, returned.workload)
+            granted_again = grant and grant.id > entry.id and seen.evicted_ms is None
+            if status.fields.get("admission") and not granted_again:
+                kueue_status.requeue(status)
+
+        await self._gateway.urgently(partial(self._attempt, returned.ticket, edit))
+
+    async def mark_waiting(self, entry: Open, waiting: Waiting) -> None:
+        def edit(seen: WorkloadSeen, status: Status) -> None:
+            grant = self._cluster.open.concerning(QuotaGranted, waiting.workload)
+            granted = status.fields.get("admission") or (grant and grant.id > entry.id)
+            if waiting.workload in entry.parts and not granted and not seen.finished:
+                kueue_status.wait(status, waiting.reason)
+
+        if waiting.ticket:
+            with suppress(Stale):
+                await persist(self._gateway.clock, partial(self._attempt, waiting.ticket, edit))
+
+    async def _attempt(self, ticket: Ref, edit: Edit, repeat: bool) -> None:
+        def with_seen(status: Status) -> None:
+            seen = self._gateway.mirror.get(ticket.uid, WorkloadSeen)
+            if seen is None:
+                raise Stale(f"Workload {ticket.name} is gone")
+            edit(seen, status)
+
+        await self._gateway.edit_status(WORKLOAD, ticket, with_seen, repeat)
+
+
+def _holds_quota(seen: WorkloadSeen) -> bool:
+    return seen.admission is not None and seen.evicted_ms is None and not seen.finished

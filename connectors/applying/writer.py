@@ -1,0 +1,80 @@
+"""Carrying out a decision that is not a placement, and logging how it ended.
+
+What the writes changed reaches the log first, so an outcome never runs ahead of the facts.
+"""
+
+import logging
+from functools import partial
+
+from reckon.connectors.applying.gateway import Gateway, Stale
+from reckon.connectors.applying.groups import Groups
+from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.pods import Pods
+from reckon.connectors.applying.queues import Queues
+from reckon.connectors.applying.tickets import Tickets
+from reckon.connectors.client import ApiError
+from reckon.connectors.retry import persist
+from reckon.events.decisions import (
+    Admitted,
+    Evicted,
+    GroupRequested,
+    QueueCommanded,
+    QueueReported,
+    QuotaGranted,
+    QuotaReturned,
+    Released,
+    Reported,
+    Waiting,
+)
+from reckon.events.observations import Applied, Failed, Superseded
+from reckon.projections.cluster import Cluster
+from reckon.projections.open_decisions import Open
+
+logger = logging.getLogger(__name__)
+
+
+class Writer:
+    def __init__(self, gateway: Gateway, notices: Notices, cluster: Cluster) -> None:
+        self._clock = gateway.clock
+        self._mirror = gateway.mirror
+        self._groups = Groups(gateway)
+        self._pods = Pods(gateway, notices, cluster)
+        self._queues = Queues(gateway)
+        self._tickets = Tickets(gateway, cluster)
+
+    async def apply(self, entry: Open) -> None:
+        try:
+            await self._write(entry)
+        except Stale as stale:
+            self._mirror.tell(Superseded(entry.id, str(stale)))
+        except (ApiError, ValueError) as error:
+            kind = type(entry.decision).__name__
+            logger.warning("%s in round %d: %s", kind, entry.id.round, error)
+            self._mirror.tell(Failed(entry.id, str(error)))
+        else:
+            self._mirror.tell(Applied(entry.id))
+
+    async def _write(self, entry: Open) -> None:
+        match decision := entry.decision:
+            case Waiting():
+                await self._pods.mark_waiting(entry, decision)
+                await self._tickets.mark_waiting(entry, decision)
+            case Reported():
+                await persist(self._clock, partial(self._groups.report, entry, decision))
+            case GroupRequested():
+                await persist(self._clock, partial(self._groups.form, decision))
+            case Released():
+                await self._pods.release(entry, decision)
+            case QuotaGranted():
+                await self._tickets.grant(entry, decision)
+            case Admitted():
+                await self._tickets.admit(decision)
+            case Evicted():
+                await self._tickets.evict(entry, decision)
+                await self._pods.evict(entry, decision)
+            case QuotaReturned():
+                await self._tickets.requeue(entry, decision)
+            case QueueReported():
+                await self._queues.report(entry, decision)
+            case QueueCommanded():
+                await self._queues.obey(decision)
