@@ -8,6 +8,7 @@ class Kind(NamedTuple):
     name: str
     plural: str
     namespaced: bool
+    selector: str = ""  # Of fields. Only these objects of the kind are listed and watched.
 
     @property
     def group(self) -> str:
@@ -58,5 +59,11 @@ DISRUPTION_BUDGET = Kind("policy/v1", "PodDisruptionBudget", "poddisruptionbudge
 RESOURCE_QUOTA = Kind("v1", "ResourceQuota", "resourcequotas", True)
 LIMIT_RANGE = Kind("v1", "LimitRange", "limitranges", True)
 RUNTIME_CLASS = Kind("node.k8s.io/v1", "RuntimeClass", "runtimeclasses", False)
-CONFIG_MAP = Kind("v1", "ConfigMap", "configmaps", True)
+AUTOSCALER_STATUS = Kind(
+    "v1",
+    "ConfigMap",
+    "configmaps",
+    True,
+    "metadata.namespace=kube-system,metadata.name=cluster-autoscaler-status",
+)
 NODE_POOL = Kind("karpenter.sh/v1", "NodePool", "nodepools", False)

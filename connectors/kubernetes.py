@@ -91,7 +91,7 @@ class KubernetesClient:
 
     async def list(self, kind: Kind, selector: str = "") -> Listing:
         items: list[Json] = []
-        query: dict[str, Any] = {"limit": PAGE_SIZE, "fieldSelector": selector}
+        query: dict[str, Any] = {"limit": PAGE_SIZE, "fieldSelector": selector or kind.selector}
         while True:
             page = await self._call("GET", _path(kind), query)
             items += page["items"] or ()
@@ -101,7 +101,7 @@ class KubernetesClient:
 
     async def watch(self, kind: Kind, version: str, selector: str = "") -> AsyncIterator[Change]:
         query = {
-            "fieldSelector": selector,
+            "fieldSelector": selector or kind.selector,
             "watch": "true",
             "resourceVersion": version,
             "allowWatchBookmarks": "true",

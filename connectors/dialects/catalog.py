@@ -5,16 +5,39 @@ from typing import NamedTuple
 
 from reckon.connectors import kinds
 from reckon.connectors.client import Json
-from reckon.connectors.dialects import cluster, dra, pods, volcano
-from reckon.events import devices, observations
+from reckon.connectors.dialects import (
+    autoscalers,
+    cluster,
+    dra,
+    pods,
+    policies,
+    volcano,
+    volcano_queues,
+)
+from reckon.connectors.dialects.dra import templates
+from reckon.connectors.dialects.kueue import classes, workloads
+from reckon.connectors.dialects.kueue import queues as quota_queues
+from reckon.events import devices, observations, queues
+from reckon.events.policies import (
+    AutoscalerSeen,
+    BudgetSeen,
+    LimitRangeSeen,
+    NamespaceQuotaSeen,
+    RuntimeClassSeen,
+)
+from reckon.events.workloads import WorkloadSeen
 
 
 class Dialect(NamedTuple):
     kind: kinds.Kind
-    normalize: Callable[[Json], observations.Seen]
+    normalize: Callable[[Json], observations.Seen | None]  # None: it does not concern us.
     event: type[observations.Seen]
     # For an object that `normalize` refuses. Without it, such an object counts as absent.
     salvage: Callable[[Json, str], observations.Seen] | None = None
+    # Where kinds share an event: whether this one is of this kind.
+    made: Callable[[observations.Seen], bool] = lambda _: True
+    # Scheduling goes on without the right to read it.
+    dispensable: bool = False
 
 
 DIALECTS = (
@@ -29,4 +52,52 @@ DIALECTS = (
     Dialect(kinds.RESOURCE_SLICE, dra.normalize_slice, devices.SliceSeen),
     Dialect(kinds.DEVICE_TAINT_RULE, dra.normalize_taint_rule, devices.TaintRuleSeen),
     Dialect(kinds.RESOURCE_CLAIM, dra.normalize_claim, devices.ClaimSeen),
+    Dialect(
+        kinds.RESOURCE_CLAIM_TEMPLATE,
+        templates.normalize_template,
+        devices.ClaimTemplateSeen,
+        templates.salvage_template,
+    ),
+    Dialect(
+        kinds.QUEUE,
+        volcano_queues.normalize_queue,
+        queues.ShareQueueSeen,
+        volcano_queues.salvage_queue,
+    ),
+    Dialect(kinds.COMMAND, volcano_queues.normalize_command, queues.CommandSeen),
+    Dialect(kinds.RESOURCE_FLAVOR, classes.normalize_flavor, queues.FlavorSeen),
+    Dialect(kinds.ADMISSION_CHECK, classes.normalize_check, queues.CheckSeen),
+    Dialect(
+        kinds.WORKLOAD_PRIORITY_CLASS, classes.normalize_priority_class, queues.TicketPrioritySeen
+    ),
+    Dialect(
+        kinds.COHORT, quota_queues.normalize_cohort, queues.CohortSeen, quota_queues.salvage_cohort
+    ),
+    Dialect(
+        kinds.CLUSTER_QUEUE,
+        quota_queues.normalize_cluster_queue,
+        queues.QuotaQueueSeen,
+        quota_queues.salvage_cluster_queue,
+    ),
+    Dialect(kinds.LOCAL_QUEUE, quota_queues.normalize_local_queue, queues.LocalQueueSeen),
+    Dialect(kinds.WORKLOAD, workloads.normalize_workload, WorkloadSeen, workloads.salvage_workload),
+    Dialect(kinds.DISRUPTION_BUDGET, policies.normalize_budget, BudgetSeen),
+    Dialect(kinds.RESOURCE_QUOTA, policies.normalize_namespace_quota, NamespaceQuotaSeen),
+    Dialect(kinds.LIMIT_RANGE, policies.normalize_limit_range, LimitRangeSeen),
+    Dialect(kinds.RUNTIME_CLASS, policies.normalize_runtime_class, RuntimeClassSeen),
+    Dialect(
+        kinds.AUTOSCALER_STATUS,
+        autoscalers.normalize_status_map,
+        AutoscalerSeen,
+        made=autoscalers.is_status_map,
+        dispensable=True,
+    ),
+    Dialect(
+        kinds.NODE_POOL,
+        autoscalers.normalize_node_pool,
+        AutoscalerSeen,
+        made=autoscalers.is_node_pool,
+        dispensable=True,
+    ),
 )
+BY_KIND_NAME = {dialect.kind.name: dialect for dialect in DIALECTS}

@@ -40,6 +40,7 @@ class PriorityClass(Wire):
     metadata: Meta
     value: Int32 = 0
     global_default: bool = False
+    preemption_policy: str = ""
 
 
 def normalize_node(obj: Json) -> NodeSeen:
@@ -62,4 +63,5 @@ def normalize_namespace(obj: Json) -> NamespaceSeen:
 def normalize_priority_class(obj: Json) -> PriorityClassSeen:
     found = read(obj, PriorityClass)
     meta = found.metadata
-    return PriorityClassSeen(meta.uid, meta.name, found.value, found.global_default)
+    may_preempt = found.preemption_policy != "Never"
+    return PriorityClassSeen(meta.uid, meta.name, found.value, found.global_default, may_preempt)

@@ -1,5 +1,6 @@
 """The fields of a Pod that scheduling reads."""
 
+from datetime import datetime
 from typing import Any
 
 from msgspec import field
@@ -83,6 +84,8 @@ class PodSpec(Wire):
     node_name: str = ""
     priority: Int32 = 0
     priority_class_name: str = ""
+    preemption_policy: str = ""
+    active_deadline_seconds: int | None = None
     node_selector: dict[str, str] = field(default_factory=dict)
     affinity: Affinity = field(default_factory=Affinity)
     tolerations: tuple[Toleration, ...] = ()
@@ -101,6 +104,7 @@ class ContainerStatus(Wire):
 
 class PodStatus(Wire):
     phase: PodPhase = PodPhase.PENDING
+    start_time: datetime | None = None
     conditions: tuple[Condition, ...] = ()
     container_statuses: tuple[ContainerStatus, ...] = ()
     init_container_statuses: tuple[ContainerStatus, ...] = ()

@@ -1,16 +1,17 @@
 """Pods, into the log."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
 from reckon.connectors.client import Json
 from reckon.connectors.dialects import volcano
+from reckon.connectors.dialects.annotations import Options
 from reckon.connectors.dialects.dra import pod_claims
 from reckon.connectors.dialects.pod_wire import Pod, PodSpec
 from reckon.connectors.dialects.requests import pod_requests
 from reckon.connectors.dialects.wire import epoch_ms, labels, read
-from reckon.events.observations import PodSeen, PodTerm
+from reckon.events.observations import Grouping, Membership, PodSeen, PodTerm
 from reckon.events.values import Constraints, Owner, Preference
 
 # Volumes that tie a pod to some nodes, or count against a node's attach limit.
@@ -28,6 +29,10 @@ _PLACED_VOLUMES = frozenset(
         "vsphereVolume",
     }
 )
+_SHARED_GPUS = ("volcano.sh/vgpu-", "volcano.sh/gpu-")
+_CRITICAL_CLASSES = ("system-cluster-critical", "system-node-critical")
+_TICKET = "kueue.x-k8s.io/workload"
+_POD_SET = "kueue.x-k8s.io/podset"
 _CONSTRAINTS = ("affinity", "tolerations", "topologySpreadConstraints", "resourceClaims")
 _COSCHEDULING_LABEL = "scheduling.x-k8s.io/pod-group"
 _KUEUE_TOPOLOGY = (
@@ -39,25 +44,32 @@ _KUEUE_TOPOLOGY = (
 def normalize_pod(obj: Json) -> PodSeen:
     pod = read(obj, Pod)
     meta, spec, owner = pod.metadata, pod.spec, pod.metadata.controller
+    requests, options = pod_requests(pod), Options(meta)
+    critical = meta.namespace == "kube-system" or spec.priority_class_name in _CRITICAL_CLASSES
+    may_preempt = spec.preemption_policy != "Never"
+    disruption = options.disruption(spec.active_deadline_seconds, critical, may_preempt)
     return PodSeen(
         uid=meta.uid,
         namespace=meta.namespace,
         name=meta.name,
         created_ms=epoch_ms(meta.creation_timestamp),
         scheduler=spec.scheduler_name,
-        requests=pod_requests(pod),
+        requests=requests,
         labels=labels(meta.labels),
-        constraints=_constraints(spec),
+        constraints=constraints(spec),
         claims=pod_claims(obj),
         repels=tuple(_repels(pod)),
-        unsupported=tuple(dict.fromkeys(_unsupported(pod))),
+        unsupported=(*unsupported(pod, requests), *options.faults),
         gates=tuple(gate.name for gate in spec.scheduling_gates),
         priority=spec.priority,
-        membership=volcano.membership(pod),
+        membership=_membership(pod),
         controller=Owner(owner.api_version, owner.kind, owner.name, owner.uid) if owner else None,
         node=spec.node_name,
         phase=pod.status.phase,
         terminating=meta.deletion_timestamp is not None,
+        bound_ms=_bound_ms(pod) if spec.node_name else 0,
+        gone_by_ms=epoch_ms(meta.deletion_timestamp),
+        disruption=disruption,
     )
 
 
@@ -67,7 +79,24 @@ def salvage_pod(obj: Json, cause: str) -> PodSeen:
     return replace(normalize_pod(obj | {"spec": spec}), unsupported=(cause,))
 
 
-def _constraints(spec: PodSpec) -> Constraints:
+def _membership(pod: Pod) -> Membership:
+    meta = pod.metadata
+    if ticket := meta.annotations.get(_TICKET):
+        return Membership(Grouping.TICKET, ticket, meta.labels.get(_POD_SET, ""), pod.spec.priority)
+    return volcano.membership(pod)
+
+
+def _bound_ms(pod: Pod) -> int:
+    """Binding writes the condition with the node, so this does not change as the pod starts."""
+    for condition in pod.status.conditions:
+        if condition.type == "PodScheduled" and condition.status == "True":
+            if condition.last_transition_time:
+                return epoch_ms(condition.last_transition_time)
+            break
+    return epoch_ms(pod.status.start_time or pod.metadata.creation_timestamp)
+
+
+def constraints(spec: PodSpec) -> Constraints:
     affinity = spec.affinity.node_affinity
     return Constraints(
         selector=labels(spec.node_selector),
@@ -88,6 +117,11 @@ def _repels(pod: Pod) -> Iterator[PodTerm]:
             namespaces=term.namespaces or (() if scope else (pod.metadata.namespace,)),
             namespace_selector=scope.requirements() if scope else None,
         )
+
+
+def unsupported(pod: Pod, requested: Iterable[str]) -> tuple[str, ...]:
+    shared = [f"a share of a GPU ({name})" for name in requested if name.startswith(_SHARED_GPUS)]
+    return tuple(dict.fromkeys((*_unsupported(pod), *shared)))
 
 
 def _unsupported(pod: Pod) -> Iterator[str]:

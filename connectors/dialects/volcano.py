@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 from msgspec import field
 
 from reckon.connectors.client import Json
+from reckon.connectors.dialects.annotations import Options
 from reckon.connectors.dialects.pod_wire import Pod
 from reckon.connectors.dialects.quantity import Quantity
 from reckon.connectors.dialects.wire import (
+    Count,
     Int32,
     Meta,
     Wire,
@@ -32,6 +34,7 @@ from reckon.events.observations import (
     PodSeen,
     RoleMinimum,
 )
+from reckon.events.queues import DEFAULT_QUEUE
 from reckon.events.reasons import Cause, Reason, describe
 from reckon.events.values import Owner
 
@@ -41,6 +44,7 @@ GROUP_MINIMUM = "scheduling.volcano.sh/group-min-member"
 QUEUE_NAME = "scheduling.volcano.sh/queue-name"
 ROLE = "volcano.sh/task-spec"
 ROLE_PRIORITY = "volcano.sh/task-priority"
+WAITING_TIME = ("volcano.sh/sla-waiting-time", "sla-waiting-time")
 TOPOLOGY_MODE = "volcano.sh/network-topology-mode"
 TOPOLOGY_TIER = "volcano.sh/network-topology-highest-tier"
 
@@ -58,8 +62,6 @@ _PHASE_NAMES = {
 _PHASES = {name: phase for phase, name in _PHASE_NAMES.items()}
 # ResourceQuota's keys, which some operators copy into minResources.
 _QUOTA_PREFIXES = ("requests.", "limits.", "count/")
-
-Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 
 
 class Topology(Wire):
@@ -97,6 +99,8 @@ def normalize_group(obj: Json) -> GroupSeen:
         roles = ()  # Volcano's rule: the smaller, overall minimum wins.
     wanted = {r: q for r, q in spec.min_resources.items() if not r.startswith(_QUOTA_PREFIXES)}
     phase, counts = _PHASES.get(status.phase), (status.running, status.succeeded, status.failed)
+    options = Options(meta)
+    disruption, patience_ms = options.disruption(), options.duration_ms(*WAITING_TIME)
     return GroupSeen(
         uid=meta.uid,
         namespace=meta.namespace,
@@ -104,10 +108,12 @@ def normalize_group(obj: Json) -> GroupSeen:
         created_ms=epoch_ms(meta.creation_timestamp),
         minimum=Minimum(spec.min_member, roles),
         min_resources=resources(amounts(wanted)),
-        queue=spec.queue or "default",
+        queue=spec.queue or DEFAULT_QUEUE,
         priority_class=spec.priority_class_name,
-        unsupported=tuple(_unsupported(spec)),
+        unsupported=(*_unsupported(spec), *options.faults),
         progress=GroupProgress(phase, *counts) if phase else None,
+        disruption=disruption,
+        patience_ms=patience_ms,
     )
 
 
@@ -134,6 +140,8 @@ def membership(pod: Pod) -> Membership:
     meta, owner = pod.metadata, pod.metadata.controller
     automatic = f"podgroup-{owner.uid if owner else meta.uid}"
     group = meta.annotations.get(GROUP_NAME) or automatic
+    usual_queue = DEFAULT_QUEUE if pod.spec.scheduler_name == SCHEDULER else ""
+    queue = meta.annotations.get(QUEUE_NAME) or usual_queue
     if group != automatic:
         grouping = Grouping.NAMED
     elif owner and (owner.api_version, owner.kind) in GANG_OWNERS:
@@ -141,10 +149,11 @@ def membership(pod: Pod) -> Membership:
     elif pod.spec.scheduler_name == SCHEDULER or GROUP_NAME in meta.annotations:
         grouping = Grouping.IMPLIED
     else:
-        return Membership()
+        return Membership(queue=queue)
     priority = whole_number(meta.annotations.get(ROLE_PRIORITY, ""))
     role = meta.annotations.get(ROLE) or meta.labels.get(ROLE, "")
-    return Membership(grouping, group, role, pod.spec.priority if priority is None else priority)
+    priority = pod.spec.priority if priority is None else priority
+    return Membership(grouping, group, role, priority, queue)
 
 
 def group_annotation(pod: PodSeen, has_group: bool) -> Json:

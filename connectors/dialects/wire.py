@@ -3,6 +3,7 @@
 Wire structs name only the fields that Reckon reads; unknown ones are passed over.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar
@@ -17,6 +18,13 @@ from reckon.events.values import Labels, NodeTerm, Operator, Requirement, Resour
 W = TypeVar("W")
 
 Int32 = Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]
+Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
+
+
+class Amount(Quantity):
+    """A quantity that is not negative."""
+
+    __slots__ = ()
 
 
 class Wire(msgspec.Struct, rename="camel", kw_only=True):
@@ -28,8 +36,18 @@ def read(obj: Json, shape: type[W]) -> W:
     return msgspec.convert(obj, shape, dec_hook=_read_quantity)
 
 
-def _read_quantity(_: type, value: Any) -> Quantity:
-    return parse_quantity(value)
+def _read_quantity(shape: type, value: Any) -> Quantity:
+    quantity = parse_quantity(value)
+    if shape is Quantity:
+        return quantity
+    if quantity.nanos < 0:
+        raise ValueError(f"must not be negative, but is {value}")
+    return Amount(quantity.nanos)
+
+
+def refuse_repeats(what: str, names: list[str]) -> None:
+    if len(set(names)) < len(names):
+        raise ValueError(f"{what} {Counter(names).most_common(1)[0][0]} is listed twice")
 
 
 class OwnerReference(Wire):
@@ -44,6 +62,7 @@ class Meta(Wire):
     name: str
     namespace: str = ""
     uid: str = ""
+    generation: int = 0
     creation_timestamp: datetime | None = None
     deletion_timestamp: datetime | None = None
     labels: dict[str, str] = {}
@@ -61,6 +80,7 @@ class Condition(Wire):
     status: str = ""
     reason: str = ""
     message: str = ""
+    last_transition_time: datetime | None = None
 
 
 class Expression(Wire):
@@ -128,6 +148,11 @@ def labels(found: Mapping[str, str]) -> Labels:
 def resources(nanos: Mapping[str, int]) -> Resources:
     """Round to the scheduler's units, and leave out what amounts to nothing."""
     return Resources((name, in_units(name, n)) for name, n in sorted(nanos.items()) if n > 0)
+
+
+def stated(quantities: Mapping[str, Quantity]) -> Resources:
+    """In the scheduler's units, for where a zero says something."""
+    return Resources((name, in_units(name, quantities[name].nanos)) for name in sorted(quantities))
 
 
 def amounts(quantities: Mapping[str, Quantity]) -> dict[str, int]:

@@ -20,6 +20,7 @@ from reckon.connectors.simulated.controllers.job import Jobs, JobTracking
 from reckon.connectors.simulated.controllers.kubelet import Kubelets
 from reckon.connectors.simulated.controllers.replica_set import ReplicaSets
 from reckon.connectors.simulated.controllers.stateful_set import StatefulSets
+from reckon.connectors.simulated.controllers.tickets import OwnerlessWorkloads
 from reckon.connectors.simulated.scenario.entries import sort_documents
 from reckon.connectors.simulated.scenario.imports import connect, start_ms
 from reckon.connectors.simulated.scenario.rehearsal import rehearse
@@ -64,6 +65,7 @@ def _start_controllers(server: ApiServer, agenda: Agenda) -> None:
     for controller in (
         GarbageCollector,
         Kubelets,
+        OwnerlessWorkloads,
         Jobs,
         JobTracking,
         Deployments,

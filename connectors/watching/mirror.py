@@ -15,7 +15,7 @@ from typing import TypeVar
 import msgspec
 
 from reckon.connectors.client import Json, Listing
-from reckon.connectors.dialects.catalog import DIALECTS, Dialect
+from reckon.connectors.dialects.catalog import BY_KIND_NAME, Dialect
 from reckon.connectors.dialects.status import EDITED_KINDS
 from reckon.connectors.kinds import Kind
 from reckon.events.observations import Gone, Observation, Seen
@@ -25,7 +25,6 @@ S = TypeVar("S", bound=Seen)
 logger = logging.getLogger(__name__)
 
 REMEMBERED_DELETIONS = 65_536
-_DIALECTS = {dialect.kind.name: dialect for dialect in DIALECTS}
 
 
 class Mirror:
@@ -43,6 +42,12 @@ class Mirror:
     def get(self, uid: str, event: type[S]) -> S | None:
         seen = self._seen.get(uid)
         return seen if isinstance(seen, event) else None
+
+    def uids(self, kind: Kind) -> list[str]:
+        """Looks at every object of every kind."""
+        dialect = BY_KIND_NAME[kind.name]
+        event, made = dialect.event, dialect.made
+        return [uid for uid, seen in self._seen.items() if type(seen) is event and made(seen)]
 
     def version(self, uid: str) -> str | None:
         return self._versions.get(uid)
@@ -105,10 +110,9 @@ class Mirror:
         self._ahead[kind.name].clear()
 
     def listed(self, kind: Kind, listing: Listing) -> None:
-        event = _DIALECTS[kind.name].event
         present = {obj["metadata"]["uid"] for obj in listing.items}
         newer = {u for u in self._ahead[kind.name] if _older(listing.version, self._versions[u])}
-        for uid in [uid for uid, seen in self._seen.items() if isinstance(seen, event)]:
+        for uid in self.uids(kind):
             if uid not in present and uid not in newer:
                 self._versions.pop(uid, None)
                 self._ahead[kind.name].discard(uid)
@@ -122,7 +126,7 @@ class Mirror:
             self._versions[uid] = version
             if kind.name in EDITED_KINDS:
                 self.statuses[uid] = obj.get("status") or {}, obj["metadata"].get("generation", 0)
-            self._change(uid, _normalize(_DIALECTS[kind.name], obj))
+            self._change(uid, _normalize(BY_KIND_NAME[kind.name], obj))
 
     def _change(self, uid: str, seen: Seen | None) -> None:
         if seen is None:

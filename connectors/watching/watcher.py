@@ -3,9 +3,10 @@
 import logging
 from typing import NoReturn
 
-from reckon.connectors.client import EXPIRED, NOT_FOUND, ApiError, Client, Listing
+from reckon.connectors.client import EXPIRED, FORBIDDEN, NOT_FOUND, ApiError, Client, Listing
 from reckon.connectors.clock import Clock
-from reckon.connectors.kinds import DEVICE_TAINT_RULE, POD_GROUP, Kind
+from reckon.connectors.dialects.catalog import BY_KIND_NAME
+from reckon.connectors.kinds import DEVICE_TAINT_RULE, OLDER_KUEUE, POD_GROUP, Kind
 from reckon.connectors.watching.mirror import Mirror
 from reckon.events import observations
 
@@ -33,10 +34,7 @@ class Watcher:
             try:
                 await self._follow(*await self._list())
             except ApiError as error:
-                # Silence must not look like calm: nothing is decided until it is listed again.
-                self._set_current(False)
-                if error.status != EXPIRED:
-                    self._complain(f"cannot watch {self._kind.plural}, and will retry: {error}")
+                self._refused(error)
                 if self._clock.now_ms() - began_ms > LONGEST_PAUSE_MS:
                     pause_ms = FIRST_PAUSE_MS
                 await self._clock.sleep(max(pause_ms, error.retry_after_ms))
@@ -51,26 +49,53 @@ class Watcher:
             self._set_current(True)
             if served:
                 self._complaint = ""
+                self._mirror.serves(served)
                 return served, listing.version
             if self._kind == POD_GROUP:
                 self._complain(
                     "the PodGroup CRD is missing, so there are no gangs: `reckon install`"
                 )
+            # Most clusters lack many kinds for good, so waiting for one is a bare question.
             await self._clock.sleep(DISCOVERY_INTERVAL_MS)
+            while not await self._discover():
+                await self._clock.sleep(DISCOVERY_INTERVAL_MS)
 
     async def _find(self) -> tuple[Kind | None, Listing]:
         # Listing comes before discovery, which leaves out CRDs while an API server starts.
-        try:
-            return self._kind, await self._client.list(self._kind)
-        except ApiError as error:
-            if error.status != NOT_FOUND:
-                raise
-        served = await self._client.discover(self._kind)
-        if served and self._kind == DEVICE_TAINT_RULE:  # The one kind read in every version.
+        for kind in dict.fromkeys((self._kind, self._mirror.served(self._kind))):
+            try:
+                return kind, await self._client.list(kind)
+            except ApiError as error:
+                # Rights are checked first, but nobody needs them for a kind that does not exist.
+                unheard_of = error.status == FORBIDDEN and not self._mirror.uids(kind)
+                if error.status != NOT_FOUND and not unheard_of:
+                    raise
+        if served := await self._discover():
             return served, await self._client.list(served)
-        if served and served != self._kind:
-            self._complain(f"{served.plural} of {served.api_version} are not supported yet")
         return None, Listing([], "")
+
+    async def _discover(self) -> Kind | None:
+        """The kind in a version that the cluster serves and that we can read."""
+        served = await self._client.discover(self._kind)
+        readable = (self._kind.api_version, OLDER_KUEUE)
+        # A DeviceTaintRule is alike in every version.
+        if served and served.api_version not in readable and self._kind != DEVICE_TAINT_RULE:
+            self._complain(f"{served.plural} of {served.api_version} are not supported")
+            return None
+        return served
+
+    def _refused(self, error: ApiError) -> None:
+        plural = self._kind.plural
+        if BY_KIND_NAME[self._kind.name].dispensable and error.status == FORBIDDEN:
+            self._set_current(True)
+            self._complain(f"no right to watch {plural}, so an autoscaler may go unseen: {error}")
+            return
+        # Silence must not look like calm: nothing is decided until it is listed again.
+        self._set_current(False)
+        if error.status == FORBIDDEN:
+            self._complain(f"cannot watch {plural}, and schedules nothing until it may: {error}")
+        elif error.status != EXPIRED:
+            self._complain(f"cannot watch {plural}, and will retry: {error}")
 
     async def _follow(self, served: Kind, version: str) -> NoReturn:
         while True:

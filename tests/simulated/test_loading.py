@@ -59,12 +59,12 @@ def test_what_is_left_out_is_counted_honestly():
     world = Scene(
         manifest("v1", "ConfigMap", "a"),
         manifest("v1", "ConfigMap", "b"),
-        manifest(GROUP, "Queue", "q"),
+        manifest("batch/v1", "CronJob", "c"),
         manifest("batch.volcano.sh/v1alpha1", "Job", "j"),
         manifest("example.com/v1", "Training", "t", spec={"roles": [pod()]}),
     ).world
     assert world.passed_over == {"ConfigMap": 2}
-    assert world.not_handled == {"Job.batch.volcano.sh": 1, "Queue": 1, "Training": 1}
+    assert world.not_handled == {"CronJob": 1, "Job.batch.volcano.sh": 1, "Training": 1}
 
 
 WRONG = [

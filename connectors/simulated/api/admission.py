@@ -8,12 +8,12 @@ from typing import NamedTuple
 from reckon.connectors import kinds
 from reckon.connectors.client import Json
 from reckon.connectors.dialects import dra
+from reckon.connectors.dialects.catalog import BY_KIND_NAME
 from reckon.connectors.dialects.wire import read, timestamp
 from reckon.connectors.kinds import Kind
-from reckon.connectors.simulated.api import devices, pods, policies, shapes, workloads
+from reckon.connectors.simulated.api import devices, kueue, pods, policies, shapes, workloads
 from reckon.connectors.simulated.api.quantities import tidy_resources
 from reckon.connectors.simulated.api.refusals import InvalidError, checked, refuse_changes
-from reckon.connectors.simulated.api.served import LIMIT_RANGE, RUNTIME_CLASS
 from reckon.connectors.simulated.api.store import Store
 from reckon.connectors.simulated.objects import condition, dig, is_dying, name_of
 
@@ -59,6 +59,10 @@ def _shaped(shape: type) -> Callable[[Json], object]:
     return partial(read, shape=shape)
 
 
+def _readable(obj: Json) -> object:
+    return BY_KIND_NAME[obj["kind"]].normalize(obj)
+
+
 class _Rules(NamedTuple):
     check_types: Callable[[Json], object] = _anything
     default: Callable[[Json], None] = _anything
@@ -76,8 +80,8 @@ _RULES = {
     kinds.PRIORITY_CLASS: _Rules(
         _shaped(shapes.PriorityClass), policies.default_priority_class, _check_priority_class_update
     ),
-    RUNTIME_CLASS: _Rules(_shaped(shapes.RuntimeClass), policies.default_runtime_class),
-    LIMIT_RANGE: _Rules(_shaped(shapes.LimitRange), policies.default_limit_range),
+    kinds.RUNTIME_CLASS: _Rules(_shaped(shapes.RuntimeClass), policies.default_runtime_class),
+    kinds.LIMIT_RANGE: _Rules(_shaped(shapes.LimitRange), policies.default_limit_range),
     kinds.JOB: _Rules(_shaped(shapes.Job), workloads.default_job, workloads.check_job_update),
     kinds.DEPLOYMENT: _REPLICATED,
     kinds.REPLICA_SET: _REPLICATED,
@@ -91,7 +95,11 @@ _RULES = {
     kinds.RESOURCE_CLAIM_TEMPLATE: _Rules(
         _shaped(shapes.ClaimTemplate), devices.default_claim_template, devices.check_spec_unchanged
     ),
-    kinds.EVENT: _Rules(),
+    kinds.RESOURCE_FLAVOR: _Rules(_readable, kueue.check_flavor),
+    kinds.COHORT: _Rules(_readable, kueue.default_cohort),
+    kinds.CLUSTER_QUEUE: _Rules(_readable, kueue.default_cluster_queue),
+    kinds.LOCAL_QUEUE: _Rules(_readable, kueue.default_local_queue, kueue.check_local_queue_update),
+    kinds.WORKLOAD: _Rules(_readable, kueue.default_workload, kueue.check_workload_update),
 }
 
 
@@ -105,7 +113,7 @@ class Admission:
 
     def admit(self, kind: Kind, obj: Json, old: Json | None, now_ms: int) -> None:
         """Completes `obj` in place, so it must be the caller's own copy."""
-        rules = _RULES[kind]
+        rules = _RULES.get(kind, _Rules())
         check_envelope(obj)
         _check_metadata(kind, obj["metadata"], old)
         checked(rules.check_types, obj)

@@ -1,11 +1,10 @@
 """What PriorityClasses, RuntimeClasses and LimitRanges do to a pod as it is created."""
 
 from reckon.connectors.client import Json
-from reckon.connectors.kinds import PRIORITY_CLASS
+from reckon.connectors.kinds import LIMIT_RANGE, PRIORITY_CLASS, RUNTIME_CLASS
 from reckon.connectors.simulated.api.pods import containers
 from reckon.connectors.simulated.api.quantities import nanos, tidy_resources
 from reckon.connectors.simulated.api.refusals import InvalidError
-from reckon.connectors.simulated.api.served import LIMIT_RANGE, RUNTIME_CLASS
 from reckon.connectors.simulated.api.store import Index, Store
 from reckon.connectors.simulated.objects import dig, name_of, namespace_of
 

@@ -3,12 +3,20 @@
 from reckon.connectors import kinds
 from reckon.connectors.kinds import Kind
 
-RUNTIME_CLASS = Kind("node.k8s.io/v1", "RuntimeClass", "runtimeclasses", False)
-LIMIT_RANGE = Kind("v1", "LimitRange", "limitranges", True)
-
 # What the server consults to admit a pod.
-POLICIES = (kinds.NAMESPACE, kinds.PRIORITY_CLASS, RUNTIME_CLASS, LIMIT_RANGE)
+POLICIES = (kinds.NAMESPACE, kinds.PRIORITY_CLASS, kinds.RUNTIME_CLASS, kinds.LIMIT_RANGE)
 WORKLOADS = (kinds.JOB, kinds.DEPLOYMENT, kinds.REPLICA_SET, kinds.STATEFUL_SET)
+OF_KUEUE = (
+    kinds.TOPOLOGY,
+    kinds.RESOURCE_FLAVOR,
+    kinds.ADMISSION_CHECK,
+    kinds.WORKLOAD_PRIORITY_CLASS,
+    kinds.COHORT,
+    kinds.CLUSTER_QUEUE,
+    kinds.LOCAL_QUEUE,
+    kinds.WORKLOAD,
+)
+OF_VOLCANO = (kinds.HYPER_NODE, kinds.QUEUE, kinds.COMMAND, kinds.POD_GROUP)
 FROM_MANIFESTS = (
     *POLICIES,
     kinds.NODE,
@@ -18,17 +26,43 @@ FROM_MANIFESTS = (
     kinds.RESOURCE_CLAIM_TEMPLATE,
     kinds.RESOURCE_CLAIM,
     *WORKLOADS,
-    kinds.POD_GROUP,
+    kinds.DISRUPTION_BUDGET,
+    kinds.RESOURCE_QUOTA,
+    kinds.AUTOSCALER_STATUS,
+    kinds.NODE_POOL,
+    *OF_KUEUE,
+    *OF_VOLCANO,
     kinds.POD,
 )
 SERVED = (*FROM_MANIFESTS, kinds.EVENT)
 
 WITH_STATUS_SUBRESOURCE = frozenset(
-    (kinds.NAMESPACE, kinds.NODE, kinds.POD, kinds.RESOURCE_CLAIM, *WORKLOADS)
+    (
+        kinds.NAMESPACE,
+        kinds.NODE,
+        kinds.POD,
+        kinds.RESOURCE_CLAIM,
+        *WORKLOADS,
+        kinds.DISRUPTION_BUDGET,
+        kinds.RESOURCE_QUOTA,
+        kinds.NODE_POOL,
+        kinds.ADMISSION_CHECK,
+        kinds.COHORT,
+        kinds.CLUSTER_QUEUE,
+        kinds.LOCAL_QUEUE,
+        kinds.WORKLOAD,
+        kinds.HYPER_NODE,
+        kinds.QUEUE,
+    )
 )
-CUSTOM = frozenset((kinds.POD_GROUP,))
-# Other versions with the same fields.
-ALSO_SERVED_AS = {kinds.DEVICE_TAINT_RULE: ("resource.k8s.io/v1beta2", "resource.k8s.io/v1alpha3")}
+CUSTOM = frozenset((*OF_KUEUE, *OF_VOLCANO, kinds.NODE_POOL))
+# Other versions. They have the same fields, but for Kueue's, whose manifests are converted.
+ALSO_SERVED_AS: dict[Kind, tuple[str, ...]] = {
+    kinds.DEVICE_TAINT_RULE: ("resource.k8s.io/v1beta2", "resource.k8s.io/v1alpha3"),
+    kinds.NODE_POOL: ("karpenter.sh/v1beta1",),
+    **dict.fromkeys(OF_KUEUE, (kinds.OLDER_KUEUE,)),
+    **dict.fromkeys((kinds.TOPOLOGY, kinds.COHORT), (kinds.OLDER_KUEUE, "kueue.x-k8s.io/v1alpha1")),
+}
 
 _BY_NAME = {(kind.group, kind.name): kind for kind in SERVED}
 

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from reckon.connectors.client import CONFLICT, NOT_FOUND, ApiError, Json
 from reckon.connectors.dialects.wire import timestamp
-from reckon.connectors.kinds import NAMESPACE, NODE, POD, PRIORITY_CLASS, Kind
+from reckon.connectors.kinds import NAMESPACE, NODE, POD, PRIORITY_CLASS, WORKLOAD, Kind
+from reckon.connectors.simulated.annotations import GRACE, scripted
 from reckon.connectors.simulated.api.admission import Admission, check_envelope
 from reckon.connectors.simulated.api.names import Names
 from reckon.connectors.simulated.api.patches import copied, merged
@@ -20,9 +21,11 @@ from reckon.connectors.simulated.objects import (
     condition,
     dig,
     has_ended,
+    holds,
     is_dying,
     name_of,
     node_of,
+    owners_of,
     time_ms,
     uid_of,
     with_conditions,
@@ -102,7 +105,7 @@ class ApiServer:
             raise InvalidError(f"{other['kind']} {name_of(other)} has it too", ("metadata", "uid"))
         created_ms = time_ms(metadata.get("creationTimestamp", _NO_TIME))
         metadata["creationTimestamp"] = timestamp(created_ms if created_ms > 0 else self.now_ms())
-        if "spec" in admitted and kind not in (NODE, NAMESPACE):
+        if kind in CUSTOM or ("spec" in admitted and kind not in (NODE, NAMESPACE)):
             metadata.setdefault("generation", 1)
         return self.store.put(kind, admitted)
 
@@ -143,6 +146,8 @@ class ApiServer:
         if kind == POD and node_of(obj) and not has_ended(obj) and not at_once:
             # Never zero, so that the kubelet alone decides how long a pod takes to end.
             grace_s = max(1, obj["spec"]["terminationGracePeriodSeconds"])
+        elif kind == WORKLOAD and _occupied(obj) and not at_once:
+            grace_s = -(-(scripted(obj, GRACE) or 0) // 1000)
         if not is_dying(obj):
             deadline = timestamp(self.now_ms() + 1000 * grace_s)
             self.amend(obj, {"metadata": {"deletionTimestamp": deadline, _GRACE: grace_s}})
@@ -171,6 +176,12 @@ class ApiServer:
         if metadata.get(_GRACE) == 0 and is_dying(obj) and not metadata.get("finalizers"):
             return self.store.remove(kind, obj)
         return self.store.put(kind, obj)
+
+
+def _occupied(workload: Json) -> bool:
+    """Whether something runs on its quota that takes `sim-grace` to end."""
+    running = holds(workload, "QuotaReserved") and not holds(workload, "Finished")
+    return running and not owners_of(workload)
 
 
 def _check_preconditions(current: Json, request: Json) -> None:

@@ -111,6 +111,7 @@ class PodSpec(Wire):
     preemption_policy: Preemption = "Never"
     runtime_class_name: str = ""
     host_network: bool = False
+    active_deadline_seconds: Annotated[int, Bounds(ge=1, lt=2**31)] = 1
     termination_grace_period_seconds: Int32 = 0
 
 

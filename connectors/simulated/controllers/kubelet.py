@@ -20,6 +20,7 @@ from reckon.connectors.simulated.objects import (
 )
 
 _TERMINATED_EXIT_CODE = 143
+_OVERDUE = 256  # No exit code: it is terminated, unless it ends by itself at that moment.
 
 
 class Kubelets(Controller):
@@ -66,6 +67,8 @@ class Kubelets(Controller):
             started_ms = self._started_ms.setdefault(uid_of(pod), self.now_ms)
             if (run_ms := scripted(pod, RUN)) is not None:
                 endings.append((started_ms + run_ms, scripted(pod, EXIT) or 0))
+            if deadline_s := pod["spec"].get("activeDeadlineSeconds"):
+                endings.append((started_ms + 1000 * deadline_s, _OVERDUE))
         if is_dying(pod):
             signalled_ms = self._signalled_ms.setdefault(uid_of(pod), self.now_ms)
             endings.append((signalled_ms + (scripted(pod, GRACE) or 0), _TERMINATED_EXIT_CODE))
@@ -82,6 +85,8 @@ class Kubelets(Controller):
         return self.server.amend(pod, {"status": status})
 
     def _stop(self, pod: Json, exit_code: int) -> Json:
+        overdue = exit_code == _OVERDUE
+        exit_code = _TERMINATED_EXIT_CODE if overdue else exit_code
         reason = "PodFailed" if exit_code else "PodCompleted"
         unready = [
             condition(kind, False, self.now_ms, reason=reason)
@@ -100,4 +105,6 @@ class Kubelets(Controller):
                 for container in pod["spec"]["containers"]
             ],
         }
+        if overdue:
+            status["reason"] = "DeadlineExceeded"
         return self.server.amend(pod, {"status": status})

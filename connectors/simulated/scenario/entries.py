@@ -9,6 +9,7 @@ import msgspec
 
 from reckon.connectors import kinds
 from reckon.connectors.client import ApiError, Json
+from reckon.connectors.dialects.kueue.versions import respelt
 from reckon.connectors.kinds import Kind
 from reckon.connectors.manifests import Document
 from reckon.connectors.manifests.limits import MIB
@@ -18,7 +19,7 @@ from reckon.connectors.simulated.api.admission import HOSTNAME, check_envelope
 from reckon.connectors.simulated.api.names import derived_suffix, derived_uid
 from reckon.connectors.simulated.api.patches import merged
 from reckon.connectors.simulated.api.refusals import InvalidError
-from reckon.connectors.simulated.api.served import WORKLOADS
+from reckon.connectors.simulated.api.served import OF_KUEUE, WORKLOADS
 from reckon.connectors.simulated.objects import dig, name_of, namespace_of
 from reckon.connectors.simulated.scenario.kinds import classify, label, would_matter
 
@@ -79,6 +80,8 @@ def sort_documents(documents: Sequence[Document]) -> Sorted:
 
 def _identified(kind: Kind, body: Json, generated: Counter[Key]) -> Json:
     check_envelope(body)
+    if kind in OF_KUEUE:
+        body = respelt(kind.name, body) | {"apiVersion": kind.api_version}
     metadata = body["metadata"]
     namespace = (metadata.get("namespace") or "default") if kind.namespaced else ""
     name, prefix = metadata.get("name"), metadata.get("generateName")

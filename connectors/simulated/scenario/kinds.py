@@ -3,9 +3,11 @@
 import re
 
 from reckon.connectors.client import Json
-from reckon.connectors.kinds import Kind
+from reckon.connectors.dialects.autoscalers import STATUS_MAP
+from reckon.connectors.kinds import AUTOSCALER_STATUS, Kind
 from reckon.connectors.simulated.api.refusals import InvalidError
 from reckon.connectors.simulated.api.served import FROM_MANIFESTS, served_kind, versions_of
+from reckon.connectors.simulated.objects import dig
 
 # Every kind of these groups and their subgroups holds or governs workloads.
 _SCHEDULING_GROUPS = (
@@ -30,9 +32,7 @@ _SCHEDULING_KINDS = (
     "HorizontalPodAutoscaler",
     "PersistentVolume",
     "PersistentVolumeClaim",
-    "PodDisruptionBudget",
     "ReplicationController",
-    "ResourceQuota",
     "StorageClass",
     "Workflow",
 )
@@ -41,7 +41,7 @@ _FORMS = {
     "kind": re.compile(r"[A-Za-z][A-Za-z0-9-]{0,62}"),
 }
 # Spelt in any case, so that a slip is refused and not passed over.
-_SIMULATED = {kind.name.lower(): kind for kind in FROM_MANIFESTS}
+_SIMULATED = {kind.name.lower(): kind for kind in FROM_MANIFESTS if kind != AUTOSCALER_STATUS}
 
 
 def classify(body: Json) -> Kind | None:
@@ -53,6 +53,9 @@ def classify(body: Json) -> Kind | None:
             raise InvalidError(f"{body[name][:80]!r} is not a valid {name}", (name,))
     api_version, name = body["apiVersion"], body["kind"]
     kind = served_kind(api_version, name)
+    if kind == AUTOSCALER_STATUS:
+        named = dig(body, "metadata", "namespace"), dig(body, "metadata", "name")
+        return kind if named == STATUS_MAP else None
     if kind in FROM_MANIFESTS and api_version in versions_of(kind):
         return kind
     if name.lower() == "list":

@@ -2,9 +2,9 @@
 
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.catalog import DIALECTS
-from reckon.connectors.kinds import POD, PRIORITY_CLASS, Kind
+from reckon.connectors.kinds import POD, PRIORITY_CLASS, RUNTIME_CLASS, Kind
 from reckon.connectors.simulated.api.refusals import InvalidError, checked
-from reckon.connectors.simulated.api.served import RUNTIME_CLASS, WORKLOADS
+from reckon.connectors.simulated.api.served import WORKLOADS
 from reckon.connectors.simulated.api.server import ApiServer
 from reckon.connectors.simulated.controllers.pod_owner import pod_from
 from reckon.connectors.simulated.objects import namespace_of

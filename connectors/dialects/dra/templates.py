@@ -1,0 +1,28 @@
+"""ResourceClaimTemplates: what quota is asked for, before there are pods or claims."""
+
+from msgspec import field
+
+from reckon.connectors.client import Json
+from reckon.connectors.dialects.dra.claims import _Spec, _spec
+from reckon.connectors.dialects.wire import Meta, Wire, read
+from reckon.events.devices import ClaimSpec, ClaimTemplateSeen
+
+
+class _Stencil(Wire):
+    spec: _Spec = field(default_factory=_Spec)
+
+
+class _Template(Wire):
+    metadata: Meta
+    spec: _Stencil = field(default_factory=_Stencil)
+
+
+def normalize_template(obj: Json) -> ClaimTemplateSeen:
+    template = read(obj, _Template)
+    meta = template.metadata
+    return ClaimTemplateSeen(meta.uid, meta.namespace, meta.name, _spec(template.spec.spec.devices))
+
+
+def salvage_template(obj: Json, cause: str) -> ClaimTemplateSeen:
+    meta = read(obj["metadata"], Meta)
+    return ClaimTemplateSeen(meta.uid, meta.namespace, meta.name, ClaimSpec((), (), (), (cause,)))

@@ -1,0 +1,1 @@
+"""Kueue's objects, of v1beta2 and v1beta1, into the log."""

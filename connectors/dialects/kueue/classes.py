@@ -1,0 +1,92 @@
+"""What queues and Workloads name: flavors, admission checks and priority classes."""
+
+from msgspec import field
+
+from reckon.connectors.client import Json
+from reckon.connectors.dialects.wire import (
+    Condition,
+    Int32,
+    Meta,
+    Taint,
+    Toleration,
+    Wire,
+    labels,
+    read,
+)
+from reckon.events.queues import CheckSeen, FlavorSeen, RequireFit, TicketPrioritySeen
+
+REQUIRE_FIT = "reckon.dev/require-fit"
+PROVISIONER = "kueue.x-k8s.io/provisioning-request"
+
+
+class _FlavorOptions(Wire):
+    require_fit: str | None = field(default=None, name=REQUIRE_FIT)
+
+    def __post_init__(self) -> None:
+        if self.require_fit not in (None, *RequireFit):
+            raise ValueError(
+                f"{REQUIRE_FIT} is auto, always or never, not {self.require_fit!r:.60}"
+            )
+
+
+class _FlavorMeta(Wire):
+    name: str
+    uid: str = ""
+    annotations: _FlavorOptions = field(default_factory=_FlavorOptions)
+
+
+class _FlavorSpec(Wire):
+    node_labels: dict[str, str] = field(default_factory=dict)
+    node_taints: tuple[Taint, ...] = ()
+    tolerations: tuple[Toleration, ...] = ()
+    topology_name: str = ""
+
+
+class _Flavor(Wire):
+    metadata: _FlavorMeta
+    spec: _FlavorSpec = field(default_factory=_FlavorSpec)
+
+
+def normalize_flavor(obj: Json) -> FlavorSeen:
+    flavor = read(obj, _Flavor)
+    meta, spec, require_fit = flavor.metadata, flavor.spec, flavor.metadata.annotations.require_fit
+    return FlavorSeen(
+        uid=meta.uid,
+        name=meta.name,
+        labels=labels(spec.node_labels),
+        taints=tuple(taint.taint() for taint in spec.node_taints),
+        tolerations=tuple(toleration.toleration() for toleration in spec.tolerations),
+        topology=spec.topology_name,
+        require_fit=RequireFit(require_fit) if require_fit else None,
+    )
+
+
+class _CheckSpec(Wire):
+    controller_name: str
+
+
+class _CheckStatus(Wire):
+    conditions: tuple[Condition, ...] = ()
+
+
+class _Check(Wire):
+    metadata: Meta
+    spec: _CheckSpec
+    status: _CheckStatus = field(default_factory=_CheckStatus)
+
+
+def normalize_check(obj: Json) -> CheckSeen:
+    check = read(obj, _Check)
+    meta = check.metadata
+    active = any((c.type, c.status) == ("Active", "True") for c in check.status.conditions)
+    return CheckSeen(meta.uid, meta.name, active, check.spec.controller_name == PROVISIONER)
+
+
+class _PriorityClass(Wire):
+    metadata: Meta
+    value: Int32
+
+
+def normalize_priority_class(obj: Json) -> TicketPrioritySeen:
+    found = read(obj, _PriorityClass)
+    return TicketPrioritySeen(found.metadata.uid, found.metadata.name, found.value)

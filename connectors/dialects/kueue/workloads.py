@@ -1,0 +1,150 @@
+"""Workloads, into the log."""
+
+from contextlib import suppress
+
+from msgspec import ValidationError
+from msgspec.structs import replace
+
+from reckon.connectors.client import Json
+from reckon.connectors.dialects import pods
+from reckon.connectors.dialects.annotations import RELEASE_AFTER, Options, problem
+from reckon.connectors.dialects.dra import pod_claims
+from reckon.connectors.dialects.kueue import workload_wire as wire
+from reckon.connectors.dialects.kueue.versions import respelt
+from reckon.connectors.dialects.pod_wire import Pod
+from reckon.connectors.dialects.wire import Meta, amounts, epoch_ms, labels, read, resources, stated
+from reckon.connectors.kinds import PRIORITY_CLASS, WORKLOAD, WORKLOAD_PRIORITY_CLASS
+from reckon.events.values import Owner, Resources
+from reckon.events.workloads import (
+    Admission,
+    Assignment,
+    ContainerRole,
+    ContainerSize,
+    PodSet,
+    PodSize,
+    WorkloadSeen,
+)
+
+GATED_BY = "kueue.x-k8s.io/admission-gated-by"
+
+
+def normalize_workload(obj: Json) -> WorkloadSeen:
+    workload = read(respelt(WORKLOAD.name, obj), wire.Workload)
+    meta, spec, options = workload.metadata, workload.spec, Options(workload.metadata)
+    reference = spec.priority_class_ref
+    classes = {reference.kind: reference.name} if reference else {}
+    of_pods = (pod_set.template.spec.priority_class_name for pod_set in spec.pod_sets)
+    written = zip(spec.pod_sets, obj["spec"]["podSets"], strict=True)
+    if gates := meta.annotations.get(GATED_BY):
+        options.faults.append(f"an admission gate of {gates:.200} ({GATED_BY})")
+    seen = replace(
+        _identity(meta, spec.queue_name),
+        pod_sets=tuple(_pod_set(meta, pod_set, pod_set_json) for pod_set, pod_set_json in written),
+        priority=spec.priority,
+        priority_class=classes.get(WORKLOAD_PRIORITY_CLASS.name, ""),
+        pod_priority_class=classes.get(PRIORITY_CLASS.name) or next(filter(None, of_pods), ""),
+        active=spec.active,
+        disruption=options.disruption(spec.maximum_execution_time_seconds),
+        stop_ms=options.duration_ms(RELEASE_AFTER) or 0,
+        problem=options.problem,
+    )
+    return _with_status(seen, workload.status)
+
+
+def salvage_workload(obj: Json, cause: str) -> WorkloadSeen:
+    """One that cannot be read is never admitted, but is still charged for what it holds."""
+    spec = obj.get("spec")
+    queue = spec.get("queueName") if isinstance(spec, dict) else None
+    seen = _identity(read(obj["metadata"], Meta), queue if isinstance(queue, str) else "")
+    with suppress(ValidationError):
+        seen = _with_status(seen, read(obj.get("status", {}), wire.Status))
+    return replace(seen, problem=problem(cause))
+
+
+def _identity(meta: Meta, queue: str) -> WorkloadSeen:
+    owner = meta.controller or next(iter(meta.owner_references), None)
+    return WorkloadSeen(
+        uid=meta.uid,
+        namespace=meta.namespace,
+        name=meta.name,
+        created_ms=epoch_ms(meta.creation_timestamp),
+        generation=meta.generation,
+        queue=queue,
+        pod_sets=(),
+        owner=Owner(owner.api_version, owner.kind, owner.name, owner.uid) if owner else None,
+        deleting=meta.deletion_timestamp is not None,
+    )
+
+
+def _pod_set(workload: Meta, pod_set: wire.PodSet, pod_set_json: Json) -> PodSet:
+    template, size = pod_set.template, _size(pod_set.template.spec)
+    meta = Meta(
+        name=pod_set.name,
+        namespace=workload.namespace,
+        labels=template.metadata.labels,
+        annotations=template.metadata.annotations,
+    )
+    asked = [name for each in size.containers for name in (*each.requests, *each.limits)]
+    return PodSet(
+        name=pod_set.name,
+        count=pod_set.count,
+        size=size,
+        min_count=pod_set.min_count,
+        constraints=pods.constraints(template.spec),
+        claims=pod_claims(pod_set_json["template"]),
+        unsupported=pods.unsupported(Pod(metadata=meta, spec=template.spec), asked),
+    )
+
+
+def _size(spec: wire.TemplateSpec) -> PodSize:
+    early = [
+        (ContainerRole.SIDECAR if each.restart_policy == "Always" else ContainerRole.INIT, each)
+        for each in spec.init_containers
+    ]
+    return PodSize(
+        containers=tuple(
+            ContainerSize(role, stated(each.resources.requests), stated(each.resources.limits))
+            for role, each in (*early, *((ContainerRole.MAIN, each) for each in spec.containers))
+        ),
+        whole=stated(spec.resources.limits | spec.resources.requests),
+        overhead=resources(amounts(spec.overhead)),
+        runtime_class=spec.runtime_class_name,
+    )
+
+
+def _with_status(seen: WorkloadSeen, status: wire.Status) -> WorkloadSeen:
+    since_ms = {
+        condition.type: epoch_ms(condition.last_transition_time) or seen.created_ms
+        for condition in status.conditions
+        if condition.status == "True"
+    }
+    reclaimable = sorted((each.name, each.count) for each in status.reclaimable_pods if each.count)
+    seen = replace(
+        seen,
+        checks_ready=tuple(sorted(c.name for c in status.admission_checks if c.state == "Ready")),
+        reclaimable=Resources(reclaimable),
+        finished="Finished" in since_ms,
+    )
+    released = any((c.type, c.status) == ("QuotaReserved", "False") for c in status.conditions)
+    if status.admission is None or released:
+        return seen
+    return replace(
+        seen,
+        admission=_admission(status.admission, {each.name: each.count for each in seen.pod_sets}),
+        reserved_ms=since_ms.get("QuotaReserved", seen.created_ms),
+        admitted="Admitted" in since_ms,
+        evicted_ms=since_ms.get("Evicted"),
+    )
+
+
+def _admission(admission: wire.Admission, counts: dict[str, int]) -> Admission:
+    assignments = (
+        Assignment(
+            pod_set=each.name,
+            count=counts.get(each.name, 1) if each.count is None else each.count,
+            flavors=labels(each.flavors),
+            usage=stated(each.resource_usage),
+        )
+        for each in admission.pod_set_assignments
+    )
+    return Admission(admission.cluster_queue, tuple(assignments))
