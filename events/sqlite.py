@@ -31,9 +31,11 @@ _SCHEMA = f"""
 class SqliteStore:
     def __init__(self, path: Path | None, *, writable: bool) -> None:
         """Only a writer creates the file. With no path, the log lives in memory."""
-        self.path = path / FILE_IN_FOLDER if path and path.is_dir() else path
+        self.path = path
         self._lock: int | None = None
         with self._explained("open"):
+            if path and path.is_dir():
+                self.path = path / FILE_IN_FOLDER
             self._db = self._connect(writable)
             try:
                 self._prepare(writable)

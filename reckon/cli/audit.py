@@ -67,6 +67,7 @@ def why(
         str, typer.Argument(metavar="KIND/NAME", help="A pod, podgroup, job, deployment or claim.")
     ],
     log: Log,
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", hidden=True)] = None,
     at: At = None,
     namespace: Namespace = None,
     output: Output = Format.TEXT,
@@ -75,6 +76,10 @@ def why(
     from reckon.audit import why as question
     from reckon.audit.moment import parse_moment
 
+    if name is not None:  # `why pod train-0`, as with kubectl.
+        if "/" in subject:
+            raise InputError(f"why explains one object at a time, and got {subject} and {name}")
+        subject = f"{subject}/{name}"
     moment = parse_moment(at)
     with open_log(log, writable=False) as store:
         answer = question.why(store, subject, namespace, moment)

@@ -40,4 +40,8 @@ def open_log(location: str | None, *, writable: bool) -> SqliteStore:
         raise InputError(f"--log takes a file's path; {scheme}:// logs are not supported yet")
     if location == "":
         raise InputError("--log is empty")
-    return SqliteStore(Path(location).expanduser() if location else None, writable=writable)
+    try:
+        path = Path(location).expanduser() if location else None
+    except RuntimeError as error:
+        raise InputError(f"--log {location}: there is no such home folder") from error
+    return SqliteStore(path, writable=writable)

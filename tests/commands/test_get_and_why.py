@@ -66,6 +66,15 @@ def test_why_a_job_waits_and_later_why_it_runs_where_it_does(reckon):
     )
 
 
+def test_why_takes_kind_and_name_apart_too(reckon):
+    assert reckon("why job sweep --log a.db") == reckon("why job/sweep --log a.db")
+
+
+def test_a_path_that_cannot_be_looked_at_gets_its_cause(reckon):
+    code, _, err = reckon(f"verify --log {'a' * 300}")
+    assert (code, "File name too long" in err) == (1, True)
+
+
 def test_why_still_knows_where_a_deleted_pod_ran(reckon):
     simulate(reckon, node("a"), sim(pod("p"), delete_at="1m"))
     assert "p: Gone. Placed on a in round" in reckon("why pod/p --log b.db").out
@@ -86,6 +95,8 @@ def test_users_text_cannot_drive_the_terminal(reckon):
         ("get nodes --log a.db --at 2026-01-01T00:00:00", "with its zone"),
         ("get nodes --log missing.db", "there is no log at missing.db"),
         ("why train --log a.db", "expected KIND/NAME"),
+        ("why job/sweep job/train --log a.db", "one object at a time"),
+        ("get nodes --log ~no-such-user/a.db", "there is no such home folder"),
         ("why pod/nope --log a.db", "there is no pod/nope"),
         ("verify --log examples/config.yaml", "is not a Reckon log"),
     ],
