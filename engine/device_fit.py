@@ -14,6 +14,7 @@ from reckon.engine.scoring import Rows
 from reckon.events.devices import ClaimGrant
 from reckon.projections.cluster import Cluster
 from reckon.projections.demand import Candidate
+from reckon.projections.devices.faults import SELECTOR_ERROR
 from reckon.projections.nodes import Column
 
 # A search that gives up has spent its whole budget, so few are tried for one pod.
@@ -94,4 +95,6 @@ class DeviceFit:
         )
 
     def _code(self, refusal: Refusal) -> int:
+        if refusal.faulty:
+            return self._memo.code(f"{SELECTOR_ERROR} ({refusal.text})")
         return self._memo.code(f"unable to provide its devices ({refusal.text})")

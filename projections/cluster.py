@@ -9,7 +9,7 @@ from reckon.events.decisions import Released, Waiting
 from reckon.events.observations import PodSeen, Seen
 from reckon.events.settings import Settings
 from reckon.projections.agenda import Agenda
-from reckon.projections.devices import ClaimKey, Devices, Need, Stir, Unready
+from reckon.projections.devices import ClaimKey, Devices, Need, Stir, Unready, behind_leftover
 from reckon.projections.nodes import Nodes
 from reckon.projections.open_decisions import OpenDecisions
 from reckon.projections.priorities import Priorities
@@ -33,7 +33,7 @@ class Cluster:
         self.objects: dict[str, Seen] = {}  # The latest observation of each UID.
         self.unlisted: set[str] | None = None  # None until a connector has spoken.
         self.nodes = Nodes()
-        self.devices = Devices()
+        self.devices = Devices(now)
         self.priorities = Priorities()
         self.repellers = Repellers()
         self.topology = Topology()
@@ -53,6 +53,8 @@ class Cluster:
         def shared(claim: str) -> bool:
             return len(self._claimants.get((pod.namespace, claim), ())) > 1
 
+        if not pod.node and (leftovers := self.devices.leftovers(pod.uid)):
+            return behind_leftover(leftovers[0])
         return self.devices.need(pod.uid, pod.namespace, pod.claims, pod.requests, shared)
 
     def stir(self, stir: Stir) -> None:
@@ -60,7 +62,9 @@ class Cluster:
         self.agenda.freed.update(stir.nodes)
         for claim in stir.claims:
             self._touch_claimants(claim)
-        if stir.everything:
+        for pod in filter(None, map(self.pods.get, stir.pods)):
+            self.agenda.touch(workload_key(pod.seen))
+        if stir.everything or self.devices.faulted.any_left(self.pods):
             self.agenda.reshaped = True
 
     def touch_waiting(self) -> None:

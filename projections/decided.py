@@ -30,6 +30,7 @@ def fold_decision(cluster: Cluster, id: DecisionId, decision: Decision) -> None:
         case Waiting():
             for ref in decision.pods:
                 cluster.pods[ref.uid].reason = decision.reason
+                cluster.devices.faulted.note(ref.uid, decision.reason)
             if decision.whole:
                 workload.reason = decision.reason
         case Admitted():

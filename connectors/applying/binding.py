@@ -25,6 +25,7 @@ from reckon.events.devices import ClaimSeen
 from reckon.events.observations import Failed, PodSeen, Superseded
 from reckon.events.values import Ref
 from reckon.projections.cluster import Cluster
+from reckon.projections.devices.binding import deadline_ms
 from reckon.projections.open_decisions import Open
 
 logger = logging.getLogger(__name__)
@@ -37,6 +38,8 @@ class DevicesFailed(Exception):
 
 
 Failure = Stale | DevicesFailed | ApiError | ValueError
+Failures = dict[str, Failure]
+"""By the UID of the pod."""
 _FAILURES = (Stale, DevicesFailed, ApiError, ValueError)
 
 
@@ -53,7 +56,6 @@ class Binding:
         self._entry = entry
         self._decision = entry.decision
         self._reserved: dict[Ref, Placement] = {}
-        self._failures: dict[str, Failure] = {}
 
     async def run(self, read_group: Callable[[], Awaitable[object]]) -> None:
         serving.set(self._entry.id)
@@ -61,30 +63,27 @@ class Binding:
         left = [each for each in everyone if each.pod.uid in self._entry.parts]
         if any(is_bound(self._mirror, each) for each in everyone):
             left = [each for each in left if not is_bound(self._mirror, each)]
-            await self._for_each(left, self._reserve_and_bind)
-        elif await self._prepare(left, read_group):
-            await self._for_each(left, self._bind)
-        else:
-            await self._give_up(left)
+            failures = await self._for_each(left, self._reserve_and_bind)
+        elif failures := await self._prepare(left, read_group):
+            await self._give_up(left, failures)
             return
-        await self._give_up([each for each in left if each.pod.uid in self._failures])
+        else:
+            failures = await self._for_each(left, self._bind)
+        await self._give_up([each for each in left if each.pod.uid in failures], failures)
 
     async def _prepare(
         self, left: Sequence[Placement], read_group: Callable[[], Awaitable[object]]
-    ) -> bool:
+    ) -> Failures:
         try:
             if len(left) < len(self._decision.placements):
                 raise Stale("another pod of the gang dropped out")
             await read_group()  # Watches have no order across kinds: the group may be stale.
             self._check(left)
-            if any(each.claims for each in left):
-                await self._for_each(left, self._reserve)
-                if not self._failures:
-                    await self._await_devices(left)
-                    self._check(left)
+            if not any(each.claims for each in left):
+                return {}
+            return await self._for_each(left, self._reserve) or await self._await_devices(left)
         except _FAILURES as failure:
-            self._failures = self._failures or {each.pod.uid: failure for each in left}
-        return not self._failures
+            return {each.pod.uid: failure for each in left}
 
     def _check(self, left: Sequence[Placement]) -> None:
         check_gang(self._mirror, self._cluster, self._decision)
@@ -93,17 +92,20 @@ class Binding:
 
     async def _for_each(
         self, placements: Sequence[Placement], step: Callable[[Placement], Awaitable[None]]
-    ) -> None:
+    ) -> Failures:
+        failures: Failures = {}
+
         async def guarded(placement: Placement) -> None:
             try:
                 await step(placement)
             except _FAILURES as failure:
-                self._failures[placement.pod.uid] = failure
+                failures[placement.pod.uid] = failure
 
         if len(placements) == 1:
             await guarded(placements[0])
         else:
             await asyncio.gather(*map(guarded, placements))
+        return failures
 
     async def _reserve(self, placement: Placement) -> None:
         for grant in placement.claims:
@@ -113,18 +115,25 @@ class Binding:
         await self._reserve(placement)
         await self._bind(placement)
 
-    async def _await_devices(self, left: Sequence[Placement]) -> None:
+    async def _await_devices(self, left: Sequence[Placement]) -> Failures:
         """Wait for binding conditions. This holds no slot, so it holds up nobody else."""
-        deadline_ms = self._entry.time_ms + self._cluster.now.settings.binding_timeout_ms
         refs = (*self._reserved, *(each.pod for each in left), self._decision.group)
         uids = [ref.uid for ref in refs if ref] + [each.node_uid for each in left]
         with self._mirror.following(uids) as changed:
-            while not self._devices_ready(self._gateway.clock.now_ms() >= deadline_ms):
+            while True:
+                failures, deadlines_ms = self._look_at_devices()
+                if failures:
+                    return failures
                 self._check(left)
-                await wait_for(self._gateway.clock, changed, deadline_ms)
+                if not deadlines_ms:
+                    return {}
+                await wait_for(self._gateway.clock, changed, min(deadlines_ms))
 
-    def _devices_ready(self, too_late: bool) -> bool:
-        ready = True
+    def _look_at_devices(self) -> tuple[Failures, list[int]]:
+        """What has failed or timed out, and the deadline of each claim that is still awaited."""
+        failures: Failures = {}
+        deadlines_ms = []
+        timeout_ms = self._cluster.now.settings.binding_timeout_ms
         for ref, placement in self._reserved.items():
             claim = self._mirror.get(ref.uid, ClaimSeen)
             if claim is None or claim.allocation is None:
@@ -132,16 +141,17 @@ class Binding:
             if claim.deleting:
                 raise Stale(f"ResourceClaim {ref.name} is being deleted")
             progress = dra.binding_progress(claim)
-            ready &= progress.state is dra.Binding.READY
+            if progress.state is dra.Binding.READY:
+                continue
+            last_ms = deadline_ms(claim, timeout_ms) or self._entry.time_ms + timeout_ms
+            deadlines_ms.append(last_ms)
             failed = progress.state is dra.Binding.FAILED
-            if failed or (too_late and progress.state is dra.Binding.WAITING):
+            if failed or last_ms <= self._gateway.clock.now_ms():
                 device, verb = progress.devices[0], "reports" if failed else "timed out awaiting"
                 where = f"{device.driver}/{device.pool}/{device.device}"
-                failure = DevicesFailed(f"device {where} {verb} {progress.condition}")
-                self._failures[placement.pod.uid] = failure
-        for failure_found in self._failures.values():
-            raise failure_found
-        return ready
+                text = f"device {where} {verb} {progress.condition}"
+                failures[placement.pod.uid] = DevicesFailed(text)
+        return failures, deadlines_ms
 
     async def _bind(self, placement: Placement) -> None:
         await self._gateway.urgently(partial(self._post_binding, placement))
@@ -170,12 +180,12 @@ class Binding:
                 raise Stale(f"pod {ref.name} was deleted") from error
             raise
 
-    async def _give_up(self, placements: Sequence[Placement]) -> None:
+    async def _give_up(self, placements: Sequence[Placement], failures: Failures) -> None:
         """Their room is freed only once no bind and no allocation of theirs can land any more."""
         await asyncio.gather(*map(self._undo, placements))
         for placement in placements:
             uid, id = placement.pod.uid, self._entry.id
-            failure = self._failures.get(uid) or Stale("another pod of the gang could not start")
+            failure = failures.get(uid) or Stale("another pod of the gang could not start")
             if is_bound(self._mirror, placement):
                 continue
             logger.info("pod %s/%s: %s", placement.pod.namespace, placement.pod.name, failure)

@@ -14,6 +14,7 @@ from reckon.connectors.client import CONFLICT, INVALID, ApiError, Json
 from reckon.connectors.dialects import dra
 from reckon.connectors.kinds import DEVICE_CLASS, POD, RESOURCE_CLAIM
 from reckon.events.devices import Allocation, ClaimGrant, ClaimSeen
+from reckon.events.observations import PodSeen
 from reckon.events.values import Ref
 
 
@@ -41,6 +42,21 @@ class Claims:
                 await self._unreserve(pod, Ref(grant.uid, grant.namespace, grant.name), grant)
 
         await self._in_turn(grant, attempt)
+
+    async def remove_leftover(self, pod: Ref, leftover: ClaimSeen) -> None:
+        """An extended-resource claim that an earlier scheduler made for a pod it never bound."""
+        gateway, ref = self._gateway, Ref(leftover.uid, leftover.namespace, leftover.name)
+
+        async def attempt(_: bool) -> None:
+            await gateway.read(POD, pod)
+            seen = gateway.mirror.get(pod.uid, PodSeen)
+            if seen and not seen.node and (claim := await gateway.read(RESOURCE_CLAIM, ref)):
+                # First, because it is refused if the pod has been bound meanwhile.
+                body = {"status": {"extendedResourceClaimStatus": None}}
+                await gateway.update(POD, pod, body, subresource="status")
+                await self._delete(claim)
+
+        await gateway.urgently(attempt)
 
     async def _in_turn(self, grant: ClaimGrant, attempt: Callable[[bool], Awaitable[None]]) -> None:
         """Pods that share a claim take turns, rather than make each other's writes conflict."""
@@ -118,17 +134,19 @@ class Claims:
         return ref
 
     async def _delete_extended(self, pod: Ref, grant: ClaimGrant) -> None:
-        gateway = self._gateway
-        claim = await gateway.find(RESOURCE_CLAIM, grant.namespace, grant.name)
-        if claim is None or (seen := dra.normalize_claim(claim)).owner_uid != pod.uid:
-            return
+        claim = await self._gateway.find(RESOURCE_CLAIM, grant.namespace, grant.name)
+        if claim is not None and dra.normalize_claim(claim).owner_uid == pod.uid:
+            self._gateway.mirror.answered(RESOURCE_CLAIM, claim)
+            await self._delete(claim)
+
+    async def _delete(self, claim: Json) -> None:
+        seen = dra.normalize_claim(claim)
         ref = Ref(seen.uid, seen.namespace, seen.name)
-        gateway.mirror.answered(RESOURCE_CLAIM, claim)
         if seen.allocation is not None:
             claim = await self._write_status(ref, _UNALLOCATED)
         await self._drop_finalizer(ref, claim)
         if not seen.deleting:
-            await gateway.client.delete(RESOURCE_CLAIM, ref.namespace, ref.name, ref.uid)
+            await self._gateway.client.delete(RESOURCE_CLAIM, ref.namespace, ref.name, ref.uid)
 
     async def _classes_of(self, grant: ClaimGrant) -> dict[str, Json]:
         """Their config holds opaque parameters, which the log never sees."""

@@ -5,6 +5,7 @@ import logging
 from contextlib import suppress
 from functools import partial
 
+from reckon.connectors.applying.claims import Claims
 from reckon.connectors.applying.gateway import Gateway, Stale
 from reckon.connectors.applying.notices import Notices
 from reckon.connectors.applying.wording import eviction_message
@@ -70,6 +71,9 @@ class Pods:
         for ref in waiting.pods:
             with suppress(Stale):
                 await persist(self._gateway.clock, partial(attempt, ref))
+                if waiting.reason.cause is Cause.CLAIM_NOT_READY:
+                    for claim in self._cluster.devices.leftovers(ref.uid):
+                        await Claims(self._gateway).remove_leftover(ref, claim)
 
     async def evict(self, entry: Open, eviction: Evicted) -> None:
         """A pod that the API server will not let go fails by itself."""

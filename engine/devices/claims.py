@@ -38,6 +38,13 @@ def standing(devices: Devices, known: ClaimSeen, pod_uid: str) -> ClaimGrant | O
         if pod_uid not in consumers and len(consumers) >= MAX_CONSUMERS:
             return Refusal(f"a shared claim is already reserved for {MAX_CONSUMERS} pods")
     if claim.allocation is not None:
+        # With nobody else to wait for, the pod joins, so that its own failure frees the devices.
+        others = claim.reserved_for and all(each.uid != pod_uid for each in claim.reserved_for)
+        if others and (lost := devices.lost(claim)):
+            return Refusal(
+                f"the binding conditions of claim {claim.name} have {lost},"
+                " and its other pods have yet to let go"
+            )
         return ClaimGrant(claim.uid, claim.namespace, claim.name, claim.allocation, True)
     promised = holders[min(holders)]
     if promised.preallocated:

@@ -17,6 +17,7 @@ class Refusal(msgspec.Struct, frozen=True):
     text: str
     fatal: bool = False
     gave_up: bool = False
+    faulty: bool = False
 
 
 GAVE_UP = Refusal(
@@ -36,7 +37,8 @@ _BECAUSE = {
 
 
 def faulty(option: Option) -> Refusal:
-    return Refusal(f"for request {option.alternative.name}, selector {option.fault}", fatal=True)
+    text = f"for request {option.alternative.name}, selector {option.fault}"
+    return Refusal(text, fatal=True, faulty=True)
 
 
 def lacking(options: Sequence[Option], site: Site) -> Refusal:

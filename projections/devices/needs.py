@@ -60,6 +60,11 @@ def usable_claim(reference: PodClaim, claim: ClaimSeen | None, pod_uid: str) -> 
     return claim
 
 
+def behind_leftover(claim: ClaimSeen) -> Unready:
+    """The connector removes the claim when it tells the pod this."""
+    return Unready(f"ResourceClaim {claim.name}, left by an earlier attempt, is being removed.")
+
+
 def spec_problem(spec: ClaimSpec, classes: Mapping[str, DeviceClassSeen]) -> str:
     """Why no node could allocate the claim, worded to follow its name; or nothing."""
     if spec.unsupported:

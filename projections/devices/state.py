@@ -1,6 +1,7 @@
 """The device projection: the cluster as observed, plus decisions that it has yet to confirm."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Protocol
 
 from reckon.events.devices import (
     ClaimGrant,
@@ -14,7 +15,10 @@ from reckon.events.devices import (
     TaintRuleSeen,
     extended_claim_name,
 )
+from reckon.events.settings import Settings
 from reckon.events.values import Resources
+from reckon.projections.devices.binding import Binding, binding_progress, deadline_ms
+from reckon.projections.devices.faults import Faulted
 from reckon.projections.devices.inventory import Inventory
 from reckon.projections.devices.needs import (
     IMPLICIT_PREFIX,
@@ -28,19 +32,30 @@ from reckon.projections.devices.shuns import Shuns
 from reckon.projections.devices.stir import EVERYTHING, STILL, ClaimKey, Stir
 
 
+class Moment(Protocol):
+    """The round in progress."""
+
+    time_ms: int
+    settings: Settings
+
+
 class Devices:
     """Objects are found by name, as references to them are, and told apart by UID."""
 
-    def __init__(self) -> None:
+    def __init__(self, now: Moment | None = None) -> None:
+        """Without `now`, binding conditions never time out."""
+        self._now = now
         self.inventory = Inventory()
         self.journal = self.inventory.journal
         self.classes: dict[str, DeviceClassSeen] = {}
         self.taint_rules: dict[str, TaintRuleSeen] = {}
         self.claims: dict[ClaimKey, ClaimSeen] = {}
         self.shuns = Shuns()
+        self.faulted = Faulted()
         self._served: dict[str, DeviceClassSeen] | None = None
         self._grants_by_pod: dict[str, tuple[ClaimGrant, ...]] = {}
         self._grants_by_claim: dict[str, dict[str, ClaimGrant]] = {}
+        self._extended_by_pod: dict[str, set[ClaimKey]] = {}  # Those that are allocated.
 
     def observe(self, event: DeviceObservation) -> Stir:
         match event:
@@ -105,6 +120,21 @@ class Devices:
     def holders(self, claim_uid: str) -> Mapping[str, ClaimGrant]:
         """The unconfirmed grants of a claim, by pod UID."""
         return self._grants_by_claim.get(claim_uid, {})
+
+    def lost(self, claim: ClaimSeen) -> str:
+        """Whether an allocation's binding conditions have "failed" or "timed out"; or nothing."""
+        state = binding_progress(claim).state
+        if state is Binding.WAITING and self._now:
+            last_ms = deadline_ms(claim, self._now.settings.binding_timeout_ms)
+            return "timed out" if last_ms is not None and last_ms <= self._now.time_ms else ""
+        return "failed" if state is Binding.FAILED else ""
+
+    def leftovers(self, pod_uid: str) -> list[ClaimSeen]:
+        """Of an unbound pod: the extended-resource claims that hold devices by no open decision."""
+        keys = self._extended_by_pod.get(pod_uid)
+        if not keys or pod_uid in self._grants_by_pod:
+            return []
+        return [self.claims[key] for key in sorted(keys)]
 
     def shun(self, failed: Sequence[ClaimGrant], gang: Sequence[ClaimGrant] = ()) -> None:
         """Binding conditions failed: have these claims, and their gang's, prefer other devices."""
@@ -204,7 +234,23 @@ class Devices:
             stir |= self.inventory.give_back(key, old.allocation)
         if old and not _is(new, old):
             self.shuns.by_uid.pop(old.uid, None)
-        return stir
+        return stir | self._index_extended(key, old, new)
+
+    def _index_extended(self, key: ClaimKey, old: ClaimSeen | None, new: ClaimSeen | None) -> Stir:
+        before, after = _served_pod(old), _served_pod(new)
+        if before == after:
+            return STILL
+        if before:
+            self._extended_by_pod[before].remove(key)
+            if not self._extended_by_pod[before]:
+                del self._extended_by_pod[before]
+        if after:
+            self._extended_by_pod.setdefault(after, set()).add(key)
+        return Stir(pods=tuple(filter(None, (before, after))))
+
+
+def _served_pod(claim: ClaimSeen | None) -> str:
+    return claim.owner_uid if claim and claim.extended and claim.allocation else ""
 
 
 def _is(known: DeviceObservation | None, other: DeviceObservation) -> bool:

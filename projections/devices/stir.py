@@ -7,11 +7,15 @@ ClaimKey = tuple[str, str]
 
 
 class Stir(msgspec.Struct, frozen=True):
-    """Claims whose pods deserve another look, nodes that gained room, or else `everything`."""
+    """Claims whose pods deserve another look, nodes that gained room, or else `everything`.
+
+    `pods` are the UIDs of those whose extended-resource claim has changed.
+    """
 
     claims: tuple[ClaimKey, ...] = ()
     nodes: tuple[str, ...] = ()
     everything: bool = False
+    pods: tuple[str, ...] = ()
 
     def __or__(self, other: "Stir") -> "Stir":
         if other is STILL or self is STILL:
@@ -20,6 +24,7 @@ class Stir(msgspec.Struct, frozen=True):
             tuple(dict.fromkeys(self.claims + other.claims)),
             tuple(dict.fromkeys(self.nodes + other.nodes)),
             self.everything or other.everything,
+            tuple(dict.fromkeys(self.pods + other.pods)),
         )
 
 

@@ -1,7 +1,6 @@
 """resource.k8s.io/v1: into Reckon's vocabulary, and from a grant back into what is written."""
 
 from reckon.connectors.dialects.dra.allocations import allocation_json, changed_class
-from reckon.connectors.dialects.dra.binding import Binding, BindingProgress, binding_progress
 from reckon.connectors.dialects.dra.claims import FINALIZER, normalize_claim, pod_claims
 from reckon.connectors.dialects.dra.extended import ExtendedClaim, extended_claim
 from reckon.connectors.dialects.dra.inventory import (
@@ -9,6 +8,7 @@ from reckon.connectors.dialects.dra.inventory import (
     normalize_slice,
     normalize_taint_rule,
 )
+from reckon.projections.devices.binding import Binding, BindingProgress, binding_progress
 
 __all__ = [
     "FINALIZER",

@@ -48,3 +48,9 @@ def _true_conditions(claim: ClaimSeen, device: AllocatedDevice) -> set[str]:
         and status.share_id in ("", device.share_id)
         for condition in status.true
     }
+
+
+def deadline_ms(claim: ClaimSeen, timeout_ms: int) -> int | None:
+    """One for all of the claim's pods. If each had its own, they could take turns at holding on
+    to a dead device for ever. None if the allocation does not say when it was made."""
+    return claim.allocated_ms + timeout_ms if claim.allocated_ms else None
