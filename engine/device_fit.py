@@ -1,14 +1,18 @@
 """Choosing among nodes by their devices: the least compromise wins, then the best score.
 
 Nodes are tried in order of score until one is ideal. What each answered is remembered until its
-devices change, so a full node costs nothing the next time.
+devices change, so a full node costs nothing the next time. Nodes with a device on which a selector
+fails are asked before all others, so that their score has no say in whether that stops the pod.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from reckon.engine.devices import Granted, Refusal, allocate, tie
+from reckon.engine.device_answers import Answers
+from reckon.engine.devices import Granted, Refusal, allocate, any_fails, selections, tie
+from reckon.engine.devices.refusals import GAVE_UP
 from reckon.engine.memo import ClusterMemo
 from reckon.engine.scoring import Rows
 from reckon.events.devices import ClaimGrant
@@ -19,8 +23,6 @@ from reckon.projections.nodes import Column
 
 # A search that gives up has spent its whole budget, so few are tried for one pod.
 MOST_GIVEN_UP = 2
-# A node's answer: none yet, a refusal (its code, negated), or one more than the compromise.
-_UNKNOWN, _IDEAL = 0, 1
 
 
 class Equipped(NamedTuple):
@@ -35,52 +37,76 @@ class DeviceFit:
         self._memo = memo
         self._need = candidate.need
         self._pod_uid = candidate.pod.seen.uid
+        self._answers = self._known()
+        self._given_up: dict[int, Refusal] = {}  # These prove nothing, so they are not remembered.
 
     def best(self, rows: Rows, score: Column) -> Equipped | Column:
         """The best of these nodes; failing that, the code of each one's refusal."""
-        known = self._known()
-        hopeful = np.flatnonzero((known[rows] == _UNKNOWN) | (known[rows] == _IDEAL))
-        given_up: list[int] = []
-        for row in map(int, rows[hopeful[np.argsort(-score[hopeful])]]):
-            answer = self._allocate(row)
+        if fatal := self._selector_error(rows):
+            return np.full(len(rows), self._code(fatal))
+        answers = self._answers
+        hopeful = np.flatnonzero((answers.unknown | (answers.compromises == 0))[rows])
+        reached = np.ones(len(rows), np.bool_)
+        for at in hopeful[np.argsort(-score[hopeful])]:
+            answer = self._ask(int(rows[at]))
             if isinstance(answer, Granted):
-                known[row] = _IDEAL + answer.compromise
                 if not answer.compromise:
-                    return Equipped(row, answer.claims)
+                    return Equipped(int(rows[at]), answer.claims)
             elif answer.fatal:
                 return np.full(len(rows), self._code(answer))
-            elif not answer.gave_up:
-                known[row] = -self._code(answer)
-            else:  # Proves nothing, so it is not remembered.
-                given_up.append(self._code(answer))
-                if len(given_up) == MOST_GIVEN_UP:
-                    return np.full(len(rows), given_up[0])
-        answers = known[rows]
-        if not (answers > 0).any():
-            return np.where(answers == _UNKNOWN, given_up[0] if given_up else 0, -answers)
-        least = np.flatnonzero(answers == answers[answers > 0].min())
-        row = int(rows[least[score[least].argmax()]])
+            elif answer.gave_up and len(self._given_up) >= MOST_GIVEN_UP:
+                reached = score >= score[at]  # What is remembered of the rest must not count.
+                break
+        granted = np.flatnonzero(reached & (answers.compromises[rows] >= 0))
+        if len(granted):
+            return self._least_compromised(rows[granted], score[granted])
+        codes = np.where(reached, answers.refusals[rows], 0)
+        return np.where(codes == 0, self._code(GAVE_UP), codes)
+
+    def _least_compromised(self, rows: Rows, score: Column) -> Equipped:
+        row = int(rows[np.lexsort((-score, self._answers.compromises[rows]))[0]])
         answer = self._allocate(row)
         assert isinstance(answer, Granted)
         return Equipped(row, answer.claims)
 
-    def _known(self) -> Column:
-        nodes, need = self._cluster.nodes, self._need
-        if not need.generic:
-            return self._known_from_tie()
-        journals = [nodes.journal, self._cluster.devices.journal]
-        return self._memo.column(("devices", need.shape), nodes, journals, lambda _: _UNKNOWN)
+    def _selector_error(self, rows: Rows) -> Refusal | None:
+        nodes, devices, memo = self._cluster.nodes, self._cluster.devices, self._memo
+        chosen = selections(devices, self._need)
+        if not chosen:
+            return None
+        fails = partial(any_fails, devices, memo.devices, chosen)
+        failing = memo.column(("failing", chosen), nodes, [nodes.journal, devices.journal], fails)
+        suspects = rows[(self._answers.unknown & (failing != 0))[rows]]
+        for row in suspects[np.argsort(nodes.name_order[suspects])]:
+            answer = self._ask(int(row))
+            if isinstance(answer, Refusal) and answer.fatal:
+                return answer
+            if len(self._given_up) >= MOST_GIVEN_UP:
+                break
+        return None
 
-    def _known_from_tie(self) -> Column:
-        """Spares a gang that shares a claim from asking every node at each step of its search."""
-        nodes = self._cluster.nodes
-        known = np.full(len(nodes.rows), _UNKNOWN, np.int64)
-        if tied := tie(self._cluster.devices, self._need, self._pod_uid):
+    def _known(self) -> Answers:
+        nodes, need = self._cluster.nodes, self._need
+        if need.generic:
+            return Answers.remembered(self._cluster, self._memo, need.shape)
+        answers = Answers.blank(len(nodes.rows))
+        # Spares a gang that shares a claim from asking every node at each step of its search.
+        if tied := tie(self._cluster.devices, need, self._pod_uid):
             name, refusal = tied
-            known[:] = -self._code(refusal)
-            if node := nodes.get(name):
-                known[node.row] = _UNKNOWN
-        return known
+            node = nodes.get(name)
+            elsewhere = np.arange(len(nodes.rows)) != (node.row if node else -1)
+            answers.refuse(elsewhere, self._code(refusal), roams=False)
+        return answers
+
+    def _ask(self, row: int) -> Granted | Refusal:
+        answer = self._given_up.get(row) or self._allocate(row)
+        if isinstance(answer, Granted):
+            self._answers.grant(row, answer.compromise, answer.roams)
+        elif answer.gave_up:
+            self._given_up[row] = answer
+        elif not answer.fatal:
+            self._answers.refuse(row, self._code(answer), answer.roams)
+        return answer
 
     def _allocate(self, row: int) -> Granted | Refusal:
         node = self._cluster.nodes.at(row)

@@ -1,8 +1,9 @@
 """Placing the rest of a gang's minimum: all of it, or none.
 
-One greedy pass, hardest pods first, is nearly always enough, and is exact when the pods are all
-alike. When unlike pods do not fit that way, and counting does not prove that they never will,
-a backtracking search looks for another way, within a budget of steps.
+One greedy pass, hardest pods first, is nearly always enough. It is exact when the pods are all
+alike, share no claim, and do not compete for devices that several nodes can reach. When a gang
+does not fit that way, and counting does not prove that it never will, a backtracking search looks
+for another way, within a budget of steps.
 """
 
 from collections import Counter
@@ -11,7 +12,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from reckon.engine.device_swap import DeviceSwap
+from reckon.engine.device_swap import DeviceSwap, device_slots
 from reckon.engine.fit import Mask
 from reckon.engine.gang_search import Missing, Search
 from reckon.engine.sharing import nodes_for_company
@@ -39,25 +40,36 @@ def _failing_nodes(trial: Trial, candidates: Sequence[Candidate]) -> set[str]:
 
 
 def _place(trial: Trial, candidates: Sequence[Candidate], short: Shortfall) -> Reason | None:
-    start = len(trial.placements)
+    start, give_ups = len(trial.placements), trial.fit.memo.devices.give_ups
     order = _hardest_first(trial, candidates, short)
-    reason = _greedy(trial, order, short, {})
+    swap = DeviceSwap(trial, order)
+    reason = _greedy(trial, order, short, {}, swap)
     if reason is None:
         return None
     trial.roll_back(start)
-    if _alike(order) or _hopeless(trial, order, short):
+
+    def proven() -> bool:  # A lone pod's obstacles already say where its search gave up.
+        return swap.complete and (short.pods == 1 or trial.fit.memo.devices.give_ups == give_ups)
+
+    exact = _alike(order) and not swap.entangled
+    if (exact and proven()) or _hopeless(trial, order, short):
         return reason
-    if company := nodes_for_company(trial.fit, order[: short.pods]):
-        if _greedy(trial, order, short, company) is None:
-            return None
-        trial.roll_back(start)
-    outcome = Search(trial, order, short).run()
-    if outcome:
+    found = False if exact else _search(trial, order, short, swap)
+    if found:
         return None
     trial.roll_back(start)
-    if outcome is None:
-        return replace(reason, cause=Cause.GAVE_UP)
-    return reason
+    return reason if found is False and proven() else replace(reason, cause=Cause.GAVE_UP)
+
+
+def _search(
+    trial: Trial, order: Sequence[Candidate], short: Shortfall, swap: DeviceSwap
+) -> bool | None:
+    start = len(trial.placements)
+    if company := nodes_for_company(trial.fit, order[: short.pods]):
+        if _greedy(trial, order, short, company, swap) is None:
+            return True
+        trial.roll_back(start)
+    return Search(trial, order, short, swap).run()
 
 
 def _hardest_first(
@@ -76,8 +88,9 @@ def _hardest_first(
     examples = {candidate.shape: candidate for candidate in candidates}
     if len(examples) == 1:
         return chosen + spare
+    rivals = len({shape.devices for shape in examples} - {None}) > 1
     ease = {
-        shape: (each.need is None, trial.fit.slots(each, len(candidates)), index)
+        shape: (each.need is None, _slots(trial, each, len(candidates), rivals), index)
         for index, (shape, each) in enumerate(examples.items())
     }
     for part in (chosen, spare):
@@ -85,14 +98,25 @@ def _hardest_first(
     return chosen + spare
 
 
+def _slots(trial: Trial, candidate: Candidate, enough: int, count_devices: bool) -> int:
+    """At most how many such pods fit. Counting devices takes a look at every node."""
+    slots = trial.fit.slots(candidate, enough)
+    if count_devices and candidate.need:
+        return min(slots, device_slots(trial.fit, candidate, trial.fit.roomy(candidate)))
+    return slots
+
+
 def _greedy(
-    trial: Trial, order: Sequence[Candidate], short: Shortfall, confined: Mapping[str, Mask]
+    trial: Trial,
+    order: Sequence[Candidate],
+    short: Shortfall,
+    confined: Mapping[str, Mask],
+    swap: DeviceSwap,
 ) -> Reason | None:
     """`confined` has the nodes that some pods may use, by their UID."""
     missing = Missing(short)
     unfit: set[Shape] = set()
     obstacles = None
-    swap = DeviceSwap(trial, order)
     for candidate in order:
         if candidate.shape in unfit or not missing.helped_by(candidate):
             continue
@@ -127,8 +151,10 @@ def _hopeless(trial: Trial, order: Sequence[Candidate], short: Shortfall) -> boo
     possible: Counter[str] = Counter()
     for kind, count in Counter((each.shape, each.role) for each in order).items():
         example = examples[kind]
-        if example.need is None or trial.fit.best(example):
-            possible[example.role] += min(count, trial.fit.slots(example, count))
+        give_ups = trial.fit.memo.devices.give_ups
+        fits = example.need is None or trial.fit.best(example)
+        if fits or trial.fit.memo.devices.give_ups > give_ups:
+            possible[example.role] += min(count, _slots(trial, example, count, count > 1))
     if not Missing(short).within(possible):
         return True
     usable = np.logical_or.reduce([trial.fit.roomy(each) for each in examples.values()])

@@ -7,7 +7,8 @@ from itertools import groupby
 
 import numpy as np
 
-from reckon.engine.fit import Mask
+from reckon.engine.device_swap import DeviceSwap
+from reckon.engine.fit import Mask, Spot
 from reckon.engine.trial import Trial
 from reckon.projections.demand import Candidate
 from reckon.projections.workloads import Shortfall
@@ -49,8 +50,11 @@ class Search:
     tried for the next: that would only be the same arrangement with two pods swapped.
     """
 
-    def __init__(self, trial: Trial, order: Sequence[Candidate], short: Shortfall) -> None:
+    def __init__(
+        self, trial: Trial, order: Sequence[Candidate], short: Shortfall, swap: DeviceSwap
+    ) -> None:
         self._trial = trial
+        self._swap = swap
         self._order = order
         self._missing = Missing(short)
         self._steps: list[_Step] = []
@@ -74,7 +78,7 @@ class Search:
         for _ in range(len(self._order) + SEARCH_STEPS):
             candidate = self._order[index]
             useful = self._missing.helped_by(candidate)
-            if spot := useful and self._trial.fit.best(candidate, allowed):
+            if spot := useful and self._spot(candidate, allowed):
                 self._trial.place(spot.placement)
                 self._missing.count(candidate, 1)
                 self._steps.append(_Step(index, spot.row, allowed))
@@ -89,13 +93,17 @@ class Search:
                 index = following
                 continue
             # How many alike pods fit on the allowed nodes does not depend on their arrangement.
-            while not spot and candidate.independent and self._last_step_shares(index, allowed):
+            separable = candidate.independent and not (candidate.need and self._swap.entangled)
+            while not spot and separable and self._last_step_shares(index, allowed):
                 self._undo()
             if not self._steps:
                 return False
             step = self._undo()
             index, allowed = step.index, step.allowed & ~self._twins(step.row)
         return None
+
+    def _spot(self, candidate: Candidate, allowed: Mask) -> Spot | None:
+        return self._trial.fit.best(candidate, allowed) or self._swap.make_room(candidate, allowed)
 
     def _last_step_shares(self, index: int, allowed: Mask) -> bool:
         if not self._steps:

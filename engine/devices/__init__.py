@@ -5,8 +5,9 @@ are free now, `choices` picks among `firstAvailable` alternatives, and `search` 
 short by `bounds` and guided by `preference`.
 """
 
-from reckon.engine.devices.allocator import allocate, allocate_together
+from reckon.engine.devices.allocator import Seat, allocate, allocate_together
 from reckon.engine.devices.auditing import audit
+from reckon.engine.devices.census import any_fails, most_served, selections
 from reckon.engine.devices.claims import tie
 from reckon.engine.devices.explanation import Explanation, explain
 from reckon.engine.devices.grants import Granted
@@ -21,11 +22,15 @@ __all__ = [
     "Granted",
     "PoolRow",
     "Refusal",
+    "Seat",
     "allocate",
     "allocate_together",
+    "any_fails",
     "audit",
     "device_rows",
     "explain",
+    "most_served",
     "pool_rows",
+    "selections",
     "tie",
 ]

@@ -8,16 +8,16 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import accumulate
 
-from reckon.engine.devices.demands import Demand, Rule
+from reckon.engine.devices.demands import DeviceDemand, Rule
 from reckon.engine.devices.flow import SINK, SOURCE, Network
-from reckon.engine.devices.screening import Candidate
+from reckon.engine.devices.screening import DeviceCandidate
 from reckon.engine.devices.tally import Budget, Tally
 from reckon.projections.devices.catalog import Bank, Costs, Gauge, Offer
 
 _FINE = 1 << 40
 
 
-def possible(demands: Sequence[Demand], tally: Tally, budget: Budget) -> bool:
+def possible(demands: Sequence[DeviceDemand], tally: Tally, budget: Budget) -> bool:
     budget.spend(sum(len(demand.candidates) for demand in demands))
     occupying = [demand for demand in demands if demand.occupies]
     rules = _rules(demands)
@@ -35,7 +35,7 @@ def possible(demands: Sequence[Demand], tally: Tally, budget: Budget) -> bool:
     )
 
 
-def _rules(demands: Sequence[Demand]) -> dict[Rule, list[Demand]]:
+def _rules(demands: Sequence[DeviceDemand]) -> dict[Rule, list[DeviceDemand]]:
     rules = defaultdict(list)
     for demand in demands:
         for rule in demand.option.rules:
@@ -43,10 +43,10 @@ def _rules(demands: Sequence[Demand]) -> dict[Rule, list[Demand]]:
     return rules
 
 
-def _enough_devices(demands: list[Demand], tally: Tally, budget: Budget) -> bool:
+def _enough_devices(demands: list[DeviceDemand], tally: Tally, budget: Budget) -> bool:
     """Match demands to devices, each with so many seats, and devices to their counter sets."""
     network = Network()
-    suitors: dict[Offer, list[Candidate]] = defaultdict(list)
+    suitors: dict[Offer, list[DeviceCandidate]] = defaultdict(list)
     for demand in demands:
         network.link(SOURCE, demand, demand.count)
         for candidate in demand.candidates:
@@ -64,7 +64,7 @@ def _enough_devices(demands: list[Demand], tally: Tally, budget: Budget) -> bool
     return network.saturates(budget)
 
 
-def _enough_partitions_each(demands: list[Demand], tally: Tally) -> bool:
+def _enough_partitions_each(demands: list[DeviceDemand], tally: Tally) -> bool:
     """Fewer large partitions fit in a counter set than the small ones of other demands would."""
     for demand in demands:
         by_bank: dict[Bank | None, list[Costs]] = defaultdict(list)
@@ -102,7 +102,7 @@ def _cheapest_within(amounts: Iterable[int], limit: int) -> int:
     return sum(total <= limit for total in accumulate(sorted(amounts)))
 
 
-def _enough_in_total(demands: list[Demand], tally: Tally) -> bool:
+def _enough_in_total(demands: list[DeviceDemand], tally: Tally) -> bool:
     """Pool the gauges of one name, and let every demand take its cheapest devices."""
     needed: Counter[str] = Counter()
     gauges: dict[Gauge, None] = {}
@@ -124,7 +124,7 @@ def _enough_in_total(demands: list[Demand], tally: Tally) -> bool:
     return all(excess <= 0 for excess in needed.values())
 
 
-def _enough_for_admins(demands: Sequence[Demand], budget: Budget) -> bool:
+def _enough_for_admins(demands: Sequence[DeviceDemand], budget: Budget) -> bool:
     """Admin access takes nothing from others, but a claim lists a whole device only once."""
     claims = {demand.option.claim for demand in demands if not demand.occupies}
     network = Network()
@@ -138,7 +138,7 @@ def _enough_for_admins(demands: Sequence[Demand], budget: Budget) -> bool:
     return network.saturates(budget)
 
 
-def _enough_values(rule: Rule, demands: list[Demand], budget: Budget) -> bool:
+def _enough_values(rule: Rule, demands: list[DeviceDemand], budget: Budget) -> bool:
     """Match devices to values. Lists that are disjoint differ in their first values too."""
     network = Network()
     for demand in demands:
@@ -150,10 +150,10 @@ def _enough_values(rule: Rule, demands: list[Demand], budget: Budget) -> bool:
     return network.saturates(budget)
 
 
-def _enough_groups(rules: dict[Rule, list[Demand]], budget: Budget) -> bool:
+def _enough_groups(rules: dict[Rule, list[DeviceDemand]], budget: Budget) -> bool:
     """Match `matchAttribute` rules to values: a NUMA node of three devices holds one pair."""
-    rivals: dict[str, dict[Rule, list[Demand]]] = defaultdict(dict)
-    counted: set[tuple[str, Demand]] = set()
+    rivals: dict[str, dict[Rule, list[DeviceDemand]]] = defaultdict(dict)
+    counted: set[tuple[str, DeviceDemand]] = set()
     for rule, demands in rules.items():
         attribute = rule.constraint.attribute
         whole = [d for d in demands if _takes_whole(d) and (attribute, d) not in counted]
@@ -163,11 +163,11 @@ def _enough_groups(rules: dict[Rule, list[Demand]], budget: Budget) -> bool:
     return all(_seat_groups(groups, budget) for groups in rivals.values() if len(groups) > 1)
 
 
-def _takes_whole(demand: Demand) -> bool:
+def _takes_whole(demand: DeviceDemand) -> bool:
     return demand.occupies and not any(c.offer.device.shareable for c in demand.candidates)
 
 
-def _seat_groups(groups: dict[Rule, list[Demand]], budget: Budget) -> bool:
+def _seat_groups(groups: dict[Rule, list[DeviceDemand]], budget: Budget) -> bool:
     network = Network()
     members: dict[Hashable, set[Offer]] = defaultdict(set)
     sizes: dict[Hashable, dict[Rule, int]] = defaultdict(dict)

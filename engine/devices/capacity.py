@@ -4,7 +4,7 @@ from reckon.events.devices import Amount, Capacity, Device, qualified, to_nanos
 
 
 def charges(driver: str, device: Device, asked: tuple[Amount, ...]) -> dict[str, int] | str:
-    """Billionths of each capacity, or the name of one that the device can never provide.
+    """Billionths of each capacity, or why it can never be provided, to follow "devices".
 
     A device that is not shareable is taken whole, so there a request is only a minimum.
     """
@@ -16,11 +16,13 @@ def charges(driver: str, device: Device, asked: tuple[Amount, ...]) -> dict[str,
         amount = wanted.pop(qualified(driver, capacity.name), None)
         nanos = to_nanos(amount.value) if amount else None
         charge = _rounded(capacity, nanos) if device.shareable else nanos or 0
-        if charge is None or charge > to_nanos(capacity.value):
-            return capacity.name
+        if charge is None:
+            return f"whose request policy does not allow that much {capacity.name}"
+        if charge > to_nanos(capacity.value):
+            return f"unable to provide that much {capacity.name}"
         charged[capacity.name] = charge
     if wanted:
-        return next(iter(wanted.values())).name
+        return f"without a capacity named {next(iter(wanted.values())).name}"
     return charged if device.shareable else {}
 
 

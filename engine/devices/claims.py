@@ -22,7 +22,9 @@ from reckon.projections.devices.needs import spec_problem
 from reckon.projections.matching import node_matches, tolerated
 
 
-def standing(devices: Devices, known: ClaimSeen, pod_uid: str) -> ClaimGrant | OpenClaim | Refusal:
+def standing(
+    devices: Devices, known: ClaimSeen, pod_uid: str, shared: bool = False
+) -> ClaimGrant | OpenClaim | Refusal:
     """Looked up afresh, since an earlier member of the gang may just have been given the claim."""
     claim = devices.claims.get((known.namespace, known.name))
     if claim is None or claim.uid != known.uid or claim.deleting:
@@ -32,7 +34,7 @@ def standing(devices: Devices, known: ClaimSeen, pod_uid: str) -> ClaimGrant | O
         if problem := spec_problem(claim.spec, devices.classes):
             return Refusal(f"one of the pod's claims {problem}", fatal=True)
         shun = devices.shuns.by_uid.get(claim.uid)
-        return OpenClaim(claim.uid, claim.namespace, claim.name, claim.spec, shun)
+        return OpenClaim(claim.uid, claim.namespace, claim.name, claim.spec, shun, shared=shared)
     if len(claim.reserved_for) + len(holders) >= MAX_CONSUMERS:
         consumers = {consumer.uid for consumer in claim.reserved_for}.union(holders)
         if pod_uid not in consumers and len(consumers) >= MAX_CONSUMERS:
@@ -52,7 +54,7 @@ def standing(devices: Devices, known: ClaimSeen, pod_uid: str) -> ClaimGrant | O
     return promised
 
 
-def extended_claim(
+def claim_to_create(
     devices: Devices,
     namespace: str,
     pod_uid: str,

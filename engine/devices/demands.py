@@ -3,8 +3,9 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from reckon.engine.devices.screening import Candidate, Screening, obstacle
+from reckon.engine.devices.screening import DeviceCandidate, Screening, obstacle
 from reckon.events.devices import Alternative, ClaimSpec, Constraint
+from reckon.projections.devices.catalog import Offer
 from reckon.projections.devices.shuns import Shun
 
 
@@ -18,7 +19,7 @@ class Rule:
         names = self.constraint.requests
         return not names or alternative.name in names or alternative.name.split("/")[0] in names
 
-    def values(self, candidate: Candidate) -> list[Hashable]:
+    def values(self, candidate: DeviceCandidate) -> list[Hashable]:
         """Typed, since 1 and "1" differ. A single value is a list of one."""
         attribute = candidate.offer.attributes.get(self.constraint.attribute)
         return [(attribute.type, value) for value in attribute.values] if attribute else []
@@ -30,6 +31,7 @@ class Option:
 
     `rank` is its place under `firstAvailable`. It has no `candidates` if it cannot be met.
     `fault` is a selector's error that ends the pod's attempt if this option proves not to do.
+    It is `shared` if other pods name its claim too.
     """
 
     claim: int
@@ -37,26 +39,34 @@ class Option:
     alternative: Alternative
     screening: Screening
     count: int
-    candidates: list[Candidate]
+    candidates: list[DeviceCandidate]
     rules: tuple[Rule, ...]
     shun: Shun | None
     fault: str = ""
+    shared: bool = False
+
+    def remoteness(self, offer: Offer) -> int:
+        """Less is better. A claim of one pod leaves alone what other nodes could use, and a shared
+        one leaves its pods as many nodes as it can."""
+        if self.shared:
+            return 0 if offer.device.binds_to_node else -offer.breadth
+        return offer.breadth
 
 
 @dataclass(slots=True, eq=False)
-class Demand:
+class DeviceDemand:
     """What an option still lacks at some point of the search. Never changed once made."""
 
     option: Option
     count: int
-    candidates: list[Candidate]
+    candidates: list[DeviceCandidate]
 
     @property
     def occupies(self) -> bool:
         return not self.option.alternative.admin_access
 
-    def among(self, candidates: list[Candidate]) -> "Demand":
-        return Demand(self.option, self.count, candidates)
+    def among(self, candidates: list[DeviceCandidate]) -> "DeviceDemand":
+        return DeviceDemand(self.option, self.count, candidates)
 
 
 def option_for(
@@ -66,6 +76,7 @@ def option_for(
     screening: Screening,
     rules: list[Rule],
     shun: Shun | None,
+    shared: bool,
 ) -> Option:
     admin, free, fault = alternative.admin_access, screening.candidates, ""
     if not admin:
@@ -73,8 +84,8 @@ def option_for(
     # Kubernetes evaluates selectors as it goes, so only a search that gets as far as a free
     # device with a faulty attribute is ended by it.
     for faulty, text in screening.faults:
-        if admin or alternative.count is None or not faulty.offer.taken:
-            free, fault = [c for c in free if c.place < faulty.place], text
+        if admin or alternative.count is None or not faulty.taken:
+            free, fault = [c for c in free if c.offer.place < faulty.place], text
             break
     covering = tuple(rule for rule in rules if rule.covers(alternative)) if rules else ()
     for rule in covering:
@@ -82,7 +93,7 @@ def option_for(
     count = alternative.count or len(screening.candidates)
     if len(free) < count or (alternative.count is None and screening.barred):
         free = []
-    return Option(claim, rank, alternative, screening, count, free, covering, shun, fault)
+    return Option(claim, rank, alternative, screening, count, free, covering, shun, fault, shared)
 
 
 def rules_of(spec: ClaimSpec) -> list[Rule]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 import msgspec
 
 from reckon.engine.devices.allocator import claims_on_node, options_on
-from reckon.engine.devices.demands import Demand, Option, Rule
+from reckon.engine.devices.demands import DeviceDemand, Option, Rule
 from reckon.engine.devices.grants import OpenClaim
 from reckon.engine.devices.memo import DeviceMemo, Site, reachable
 from reckon.engine.devices.screening import Ground, Rejection, brief, judge, obstacle
@@ -25,7 +25,7 @@ _PHRASES = {
     Ground.CLASS: "outside the class (`{}`)",
     Ground.SELECTOR: "ruled out by selector `{}`",
     Ground.ERROR: "on which selector {}",
-    Ground.CAPACITY: "unable to provide that much {}",
+    Ground.CAPACITY: "{}",
     Ground.UNSUPPORTED: "using {}, which Reckon does not implement",
     Ground.TAINT: "tainted {}",
     Ground.HOLDER: "held by {}",
@@ -71,7 +71,7 @@ def explain(
         found = claims_on_node(devices, need, "", allocatable)
         claims = [claim for claim in found if isinstance(claim, OpenClaim)]
         site = memo.site(devices, name, labels)
-        requests = options_on(devices, memo, site, claims)
+        requests = options_on(devices, memo, [site] * len(claims), claims)
         for options in requests:
             certain = [others[0] for others in requests if len(others) == 1 and others != options]
             for option in options:
@@ -89,7 +89,7 @@ def explain(
 def _spoiled(site: Site, node: str) -> Iterator[tuple[DeviceKey, Rejection | None]]:
     for pool in site.spoiled:
         rejection = Rejection(Ground.POOL, f"{'/'.join(pool.key)} ({pool.catalog.problem})")
-        yield from ((o.key, rejection) for o in reachable(pool.catalog, node, site.labels) or ())
+        yield from ((o.key, rejection) for o in reachable(pool.catalog, node, site.labels))
 
 
 def _verdicts(
@@ -110,7 +110,7 @@ def _verdicts(
     for rule in option.rules:
         free = [c for c in option.screening.candidates if verdicts[c.offer.key] is None]
         kind = "distinctAttribute" if rule.constraint.distinct else "matchAttribute"
-        for offer in _excluded(rule, Demand(option, option.count, free), certain):
+        for offer in _excluded(rule, DeviceDemand(option, option.count, free), certain):
             verdicts[offer.key] = Rejection(
                 Ground.CONSTRAINT, f"{kind} {rule.constraint.attribute}"
             )
@@ -122,16 +122,17 @@ def _holder(devices: Devices, offer: Offer) -> str:
     return "/".join(min(holding.claim for holding in holdings))
 
 
-def _excluded(rule: Rule, demand: Demand, certain: list[Option]) -> Iterator[Offer]:
+def _excluded(rule: Rule, demand: DeviceDemand, certain: list[Option]) -> Iterator[Offer]:
     """Devices without the attribute, with a value that too few share, or that repeat a value."""
-    others = [Demand(o, o.count, o.candidates) for o in certain if o.candidates]
+    others = [DeviceDemand(o, o.count, o.candidates) for o in certain if o.candidates]
     too_few_anyway = len(demand.candidates) < demand.count
     viable = set(viable_values(rule, [demand, *others], Budget(UNLIMITED)))
     seen: set[object] = set()
+    alone = demand.count == 1 and not any(rule in other.rules for other in certain)
     for candidate in demand.candidates:
         values = rule.values(candidate)
         if rule.constraint.distinct:
-            usable = demand.count == 1 or seen.isdisjoint(values)
+            usable = alone or seen.isdisjoint(values)
             seen.update(values)
         else:
             usable = too_few_anyway or not viable.isdisjoint(values)

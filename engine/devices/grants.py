@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from reckon.engine.devices.demands import Option
-from reckon.engine.devices.screening import Candidate
+from reckon.engine.devices.screening import DeviceCandidate
 from reckon.engine.devices.search import Picks
 from reckon.events.devices import (
     MAX_CONFIGS,
@@ -31,10 +31,12 @@ _PREPARATION, _FALLBACK, _FAILED_HERE = 1, 2, 1000
 
 class Granted(msgspec.Struct, frozen=True):
     """`compromise` is 0 at best. It grows by 1 if the pod must wait for binding conditions, by 2
-    for each alternative passed over, and by 1000 for each failure on these devices or this node."""
+    for each alternative passed over, and by 1000 for each failure on these devices or this node.
+    If it `roams`, it may change with the use of devices that are not this node's own."""
 
     claims: tuple[ClaimGrant, ...]
     compromise: int = 0
+    roams: bool = False
 
 
 class OpenClaim(NamedTuple):
@@ -46,6 +48,7 @@ class OpenClaim(NamedTuple):
     spec: ClaimSpec
     shun: Shun | None
     extended: tuple[ExtendedRequest, ...] = ()
+    shared: bool = False
 
 
 def grant(
@@ -94,7 +97,7 @@ def configs_fit(
     return True
 
 
-def _result(claim: OpenClaim, option: Option, pick: Candidate) -> AllocatedDevice:
+def _result(claim: OpenClaim, option: Option, pick: DeviceCandidate) -> AllocatedDevice:
     alternative, device = option.alternative, pick.offer.device
     share_id, consumed = "", []
     if device.shareable:

@@ -1,20 +1,20 @@
 """Which of several valid devices to try first: the one that leaves the most for others.
 
-In order: a device that has not failed the claim; one that needs no preparation; one on hardware
-that is already broken into; the smallest; the one that leaves the least unused beside it; the
-partition that blocks the fewest others; and then the driver's own order.
+In order: a device that has not failed the claim; one that needs no preparation; the one that the
+fewest nodes can reach, or for a shared claim the most; one on hardware that is already broken
+into; the smallest; the one that leaves the least unused beside it; the partition that blocks the
+fewest others; and then the driver's own order.
 """
 
-from reckon.engine.devices.demands import Demand
-from reckon.engine.devices.screening import Candidate
+from reckon.engine.devices.demands import DeviceDemand, Option
+from reckon.engine.devices.screening import DeviceCandidate
 from reckon.engine.devices.tally import Tally
 from reckon.projections.devices.catalog import WHOLE, Bank, Costs, Offer
-from reckon.projections.devices.shuns import Shun
 
 
-def favourite(demand: Demand, tally: Tally) -> Candidate:
+def favourite(demand: DeviceDemand, tally: Tally) -> DeviceCandidate:
     spare: dict[Bank, int] = {}
-    ranks = [_rank(c, demand.option.shun, tally, spare) for c in demand.candidates]
+    ranks = [_rank(c, demand.option, tally, spare) for c in demand.candidates]
     best = min(ranks)
     first = demand.candidates[ranks.index(best)]
     if not tally.opening(first.offer):
@@ -30,15 +30,16 @@ def favourite(demand: Demand, tally: Tally) -> Candidate:
     return min(alike, key=lambda candidate: _blocked(candidate, rivals, tally))
 
 
-def reluctance(candidate: Candidate, shun: Shun | None) -> tuple[int, bool]:
+def reluctance(candidate: DeviceCandidate, option: Option) -> tuple[int, bool, int]:
     offer = candidate.offer
-    return shun.devices[offer.key] if shun else 0, bool(offer.device.binding_conditions)
+    failures = option.shun.devices[offer.key] if option.shun else 0
+    return failures, offer.place.needs_preparation, option.remoteness(offer)
 
 
 def _rank(
-    candidate: Candidate, shun: Shun | None, tally: Tally, spare: dict[Bank, int]
-) -> tuple[tuple[int, bool], bool, int, int]:
-    offer, doubt = candidate.offer, reluctance(candidate, shun)
+    candidate: DeviceCandidate, option: Option, tally: Tally, spare: dict[Bank, int]
+) -> tuple[tuple[int, bool, int], bool, int, int]:
+    offer, doubt = candidate.offer, reluctance(candidate, option)
     if tally.is_open(offer):
         return doubt, False, 0, sum(g.share(tally.left(g) - n) for g, n in candidate.shares)
     if not offer.counters:
@@ -60,7 +61,7 @@ def _usable_partitions(offer: Offer, tally: Tally) -> list[tuple[Costs, int]]:
     ]
 
 
-def _blocked(candidate: Candidate, rivals: list[tuple[Costs, int]], tally: Tally) -> int:
+def _blocked(candidate: DeviceCandidate, rivals: list[tuple[Costs, int]], tally: Tally) -> int:
     """The total size of the partitions that would no longer fit."""
     left = {gauge: tally.left(gauge) - amount for gauge, amount in candidate.offer.counters}
     return sum(size for costs, size in rivals if any(n > left.get(g, n) for g, n in costs))

@@ -5,27 +5,27 @@ from collections.abc import Sequence
 import msgspec
 
 from reckon.engine.devices.demands import Option
-from reckon.engine.devices.memo import Site
 from reckon.engine.devices.screening import Ground, Rejection, obstacle
 from reckon.events.devices import MAX_CONFIGS, MAX_RESULTS
 
 
 class Refusal(msgspec.Struct, frozen=True):
     """`text` stands after "3 nodes:". If `fatal`, no other node is to be tried. If the search
-    `gave_up`, an allocation may exist."""
+    `gave_up`, an allocation may exist. It is `faulty` if a selector's error is the cause. If it
+    `roams`, it may change with the use of devices that are not this node's own."""
 
     text: str
     fatal: bool = False
     gave_up: bool = False
     faulty: bool = False
+    roams: bool = False
 
 
 GAVE_UP = Refusal(
-    "the search for devices gave up at its step limit; simplify the claim's constraints",
+    "the search for devices gave up at its step limit, though there may be a way",
     gave_up=True,
 )
 TOO_MANY_CONFIGS = Refusal(f"a claim would get more than {MAX_CONFIGS} config entries")
-SPOILED = Refusal("a request is for all devices, and a device pool is incomplete or invalid")
 
 _BECAUSE = {
     Ground.TAINT: "untolerated taint {}",
@@ -41,7 +41,12 @@ def faulty(option: Option) -> Refusal:
     return Refusal(text, fatal=True, faulty=True)
 
 
-def lacking(options: Sequence[Option], site: Site) -> Refusal:
+def spoiled(option: Option) -> Refusal:
+    name, pool = option.alternative.name, option.screening.spoiled
+    return Refusal(f"request {name} is for all devices, and pool {pool}")
+
+
+def lacking(options: Sequence[Option]) -> Refusal:
     """None of a request's options has enough devices, even with the node to itself."""
     option = options[-1]
     alternative, screening = option.alternative, option.screening
@@ -52,14 +57,17 @@ def lacking(options: Sequence[Option], site: Site) -> Refusal:
     if matching < max(1, option.count) or (alternative.count is None and screening.barred):
         if screening.barred:
             return Refusal(f"too few usable devices {what} ({_because(screening.barred)})")
-        hint = " (a device pool is incomplete or invalid)" if site.spoiled else ""
+        hint = f" (there are devices {screening.undersized})" if screening.undersized else ""
+        hint += f" (pool {screening.spoiled})" if screening.spoiled else ""
         return Refusal(f"{'too few' if matching else 'no'} matching devices {what}{hint}")
     if not alternative.admin_access:
         found = [reason for c in screening.candidates if (reason := obstacle(c))]
         if matching - len(found) < option.count:
             return Refusal(f"too few free devices {what} ({_because(found[0])})")
+    if not option.rules:
+        return Refusal(f"too few free devices {what}")
     attributes = " and ".join(dict.fromkeys(rule.constraint.attribute for rule in option.rules))
-    return Refusal(f"too few free devices {what} have {attributes or 'usable attributes'}")
+    return Refusal(f"too few free devices {what} have the constrained attribute {attributes}")
 
 
 def conflicting(requests: Sequence[Sequence[Option]]) -> Refusal:

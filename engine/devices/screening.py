@@ -4,6 +4,7 @@
 `obstacle` applies what changes with every allocation. The allocator and `why` share both.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from reckon.engine.devices.cel import Fault, Selectors
 from reckon.engine.devices.taints import spell_taint, taints_of
 from reckon.events.devices import Alternative
 from reckon.projections.devices import Devices
-from reckon.projections.devices.catalog import Costs, Offer
+from reckon.projections.devices.catalog import Costs, Offer, Place
 from reckon.projections.matching import blocking_taint
 
 
@@ -39,21 +40,29 @@ class Rejection(NamedTuple):
 
 
 @dataclass(slots=True, eq=False)
-class Candidate:
-    """A device for one alternative. `place` is its rank in the order that drivers publish."""
+class DeviceCandidate:
+    """A device for one alternative, and what that would take of its capacities."""
 
     offer: Offer
-    place: int
     shares: Costs
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Screening:
-    """`barred` is the first reason why a device that matches cannot be had."""
+    """Never changed once made, since nodes share it.
 
-    candidates: list[Candidate] = field(default_factory=list)
+    `candidates` are in `narrowest_first` order, and `faults` in kube-scheduler's. `barred` is the
+    first reason why a device that matches cannot be had, and `undersized` the first why one that
+    the selectors accept does not match. It `roams` if other nodes can reach one of its devices.
+    `spoiled` names the first pool within reach that cannot be used.
+    """
+
+    candidates: list[DeviceCandidate] = field(default_factory=list)
+    faults: list[tuple[Offer, str]] = field(default_factory=list)
     barred: Rejection | None = None
-    faults: list[tuple[Candidate, str]] = field(default_factory=list)
+    undersized: str = ""
+    roams: bool = False
+    spoiled: str = ""
 
 
 _HELD = Rejection(Ground.HOLDER)
@@ -62,17 +71,40 @@ _HELD = Rejection(Ground.HOLDER)
 def screen(
     devices: Devices, selectors: Selectors, offers: list[Offer], alternative: Alternative
 ) -> Screening:
+    """`offers` are of one pool and one reach."""
     found = Screening()
-    for place, offer in enumerate(offers):
+    for offer in sorted(offers, key=lambda offer: offer.place):
         match judge(devices, selectors, offer, alternative):
             case Rejection(Ground.ERROR, text):
-                found.faults.append((Candidate(offer, place, ()), text))
+                found.faults.append((offer, text))
             case Rejection(Ground.TAINT | Ground.UNSUPPORTED) as rejection:
                 found.barred = found.barred or rejection
+            case Rejection(Ground.CAPACITY, text):
+                found.undersized = found.undersized or text
             case dict(charged):
                 shares = tuple((offer.capacities[name], n) for name, n in charged.items())
-                found.candidates.append(Candidate(offer, place, shares))
+                found.candidates.append(DeviceCandidate(offer, shares))
+    found.roams = bool(found.candidates or found.faults) and offers[0].breadth > 0
     return found
+
+
+def merge(parts: Sequence[Screening], spoiled: str) -> Screening:
+    parts = [p for p in parts if p.candidates or p.faults or p.barred or p.undersized]
+    if len(parts) == 1 and not spoiled:
+        return parts[0]
+    return Screening(
+        sorted((each for part in parts for each in part.candidates), key=narrowest_first),
+        sorted((each for part in parts for each in part.faults), key=lambda each: each[0].place),
+        next((part.barred for part in parts if part.barred), None),
+        next((part.undersized for part in parts if part.undersized), ""),
+        any(part.roams for part in parts),
+        spoiled,
+    )
+
+
+def narrowest_first(candidate: DeviceCandidate) -> tuple[bool, int, Place]:
+    offer = candidate.offer
+    return offer.place.needs_preparation, offer.breadth, offer.place
 
 
 def judge(
@@ -101,7 +133,7 @@ def judge(
     return charged
 
 
-def obstacle(candidate: Candidate) -> Rejection | None:
+def obstacle(candidate: DeviceCandidate) -> Rejection | None:
     """What other claims have taken that the candidate needs."""
     offer = candidate.offer
     if offer.taken:

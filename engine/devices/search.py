@@ -10,13 +10,13 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 from reckon.engine.devices.bounds import possible
-from reckon.engine.devices.demands import Demand, Option, Rule
+from reckon.engine.devices.demands import DeviceDemand, Option, Rule
 from reckon.engine.devices.preference import favourite, reluctance
-from reckon.engine.devices.screening import Candidate
+from reckon.engine.devices.screening import DeviceCandidate
 from reckon.engine.devices.tally import STEP_BUDGET, UNLIMITED, Budget, Tally
 from reckon.projections.devices.catalog import Offer
 
-Picks = tuple[tuple[Option, Candidate], ...]
+Picks = tuple[tuple[Option, DeviceCandidate], ...]
 
 _FEW = 4
 """Up to so many devices, trying costs less than computing the bounds."""
@@ -24,13 +24,13 @@ _FEW = 4
 
 @dataclass(slots=True)
 class _State:
-    demands: list[Demand]
+    demands: list[DeviceDemand]
     unsettled: tuple[Rule, ...]
     tally: Tally
     picks: Picks
 
 
-def search(demands: Sequence[Demand], budget: Budget) -> Picks | None:
+def search(demands: Sequence[DeviceDemand], budget: Budget) -> Picks | None:
     """Complete: None means that there is no way. Raises `OutOfStepsError`."""
     if len(demands) == 1 and _needs_no_choice(demands[0]):
         (only,) = demands
@@ -69,21 +69,23 @@ def _backtrack(start: _State, budget: Budget) -> Picks | None:
     return None
 
 
-def may_succeed(demands: Sequence[Demand], budget: Budget) -> bool:
+def may_succeed(demands: Sequence[DeviceDemand], budget: Budget) -> bool:
     """False only if `search` would find nothing; but it takes polynomial time."""
     start = _start(demands, budget)
     return start is not None and possible(start.demands, start.tally, budget)
 
 
-def _needs_no_choice(demand: Demand) -> bool:
+def _needs_no_choice(demand: DeviceDemand) -> bool:
     """Whole devices that affect nothing else are preferred in the order they are listed."""
     option = demand.option
     if option.rules or option.shun or len(demand.candidates) < demand.count:
         return False
+    if option.shared and option.screening.roams:
+        return False
     return not any(c.offer.counters or c.offer.device.shareable for c in demand.candidates)
 
 
-def _start(demands: Sequence[Demand], budget: Budget) -> _State | None:
+def _start(demands: Sequence[DeviceDemand], budget: Budget) -> _State | None:
     if any(len(demand.candidates) < demand.count for demand in demands):
         return None
     if len(demands) > 1 and _outnumbered([demand for demand in demands if demand.occupies]):
@@ -93,7 +95,7 @@ def _start(demands: Sequence[Demand], budget: Budget) -> _State | None:
     return _narrow(_State(list(demands), matching, Tally(), ()), budget)
 
 
-def _outnumbered(demands: Sequence[Demand]) -> bool:
+def _outnumbered(demands: Sequence[DeviceDemand]) -> bool:
     """Whether more whole devices are wanted than there are."""
     offers = {candidate.offer for demand in demands for candidate in demand.candidates}
     whole = not any(offer.device.shareable for offer in offers)
@@ -113,10 +115,12 @@ def _narrow(state: _State, budget: Budget) -> _State | None:
     return _State(demands, state.unsettled, state.tally, state.picks)
 
 
-def viable_values(rule: Rule, demands: Sequence[Demand], budget: Budget) -> list[Hashable]:
+def viable_values(rule: Rule, demands: Sequence[DeviceDemand], budget: Budget) -> list[Hashable]:
     """Best first: the smallest group that will do, which keeps the large ones whole."""
     bound = [demand for demand in demands if rule in demand.option.rules]
-    groups: dict[Hashable, dict[Demand, list[Candidate]]] = defaultdict(lambda: defaultdict(list))
+    groups: dict[Hashable, dict[DeviceDemand, list[DeviceCandidate]]] = defaultdict(
+        lambda: defaultdict(list)
+    )
     for demand in bound:
         budget.spend(len(demand.candidates))
         for candidate in demand.candidates:
@@ -128,12 +132,12 @@ def viable_values(rule: Rule, demands: Sequence[Demand], budget: Budget) -> list
             offers = {c.offer for candidates in group.values() for c in candidates}
             whole = not any(offer.device.shareable for offer in offers)
             if not whole or len(offers) >= sum(demand.count for demand in bound):
-                doubt = max(min(reluctance(c, d.option.shun) for c in group[d]) for d in bound)
+                doubt = max(min(reluctance(c, d.option) for c in group[d]) for d in bound)
                 ranks[value] = doubt, len(offers)
     return sorted(ranks, key=ranks.__getitem__)
 
 
-def _keep(rule: Rule, values: set[Hashable], demands: list[Demand]) -> list[Demand]:
+def _keep(rule: Rule, values: set[Hashable], demands: list[DeviceDemand]) -> list[DeviceDemand]:
     return [
         demand.among([c for c in demand.candidates if not values.isdisjoint(rule.values(c))])
         if rule in demand.option.rules
@@ -175,14 +179,16 @@ def _device_branches(state: _State, budget: Budget) -> Iterator[_State]:
         ]
 
 
-def _urgency(demand: Demand) -> tuple[int, int]:
+def _urgency(demand: DeviceDemand) -> tuple[int, int]:
     """Least to spare first; then the largest, since small things fill gaps."""
     first = demand.candidates[0]
     size = first.offer.size + sum(gauge.share(amount) for gauge, amount in first.shares)
     return len(demand.candidates) - demand.count, -size
 
 
-def _without(other: Demand, taker: Demand, pick: Candidate, after: Tally) -> Demand:
+def _without(
+    other: DeviceDemand, taker: DeviceDemand, pick: DeviceCandidate, after: Tally
+) -> DeviceDemand:
     """What remains of `other` once `taker` has `pick`."""
     offer, candidates = pick.offer, other.candidates
     competing = taker.occupies and other.occupies
@@ -202,10 +208,10 @@ def _without(other: Demand, taker: Demand, pick: Candidate, after: Tally) -> Dem
         if rule.constraint.distinct and rule in other.option.rules:
             used = set(rule.values(pick))
             candidates = [c for c in candidates if used.isdisjoint(rule.values(c))]
-    return Demand(other.option, other.count - (other is taker), candidates)
+    return DeviceDemand(other.option, other.count - (other is taker), candidates)
 
 
-def _lookalikes(offer: Offer, demands: list[Demand], tally: Tally) -> set[Offer]:
+def _lookalikes(offer: Offer, demands: list[DeviceDemand], tally: Tally) -> set[Offer]:
     """The devices that could change places with `offer` in any solution."""
     traits: dict[Offer, list[object]] = {}
     for at, demand in enumerate(demands):
@@ -218,7 +224,7 @@ def _lookalikes(offer: Offer, demands: list[Demand], tally: Tally) -> set[Offer]
     return {other for other, found in traits.items() if found == traits[offer]}
 
 
-def _interchangeable(one: Demand, other: Demand) -> bool:
+def _interchangeable(one: DeviceDemand, other: DeviceDemand) -> bool:
     """Whether the two could swap their devices in any solution."""
     return one is other or (
         (one.count, one.occupies, one.option.claim, one.option.rules)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from reckon.engine.devices.screening import Candidate
+from reckon.engine.devices.screening import DeviceCandidate
 from reckon.projections.devices.catalog import Costs, Gauge, Offer
 
 STEP_BUDGET = 200_000
@@ -44,13 +44,13 @@ class Tally:
         """Counters are charged once for a device, however many share it."""
         return () if not offer.counters or self.is_open(offer) else offer.counters
 
-    def affords(self, candidate: Candidate) -> bool:
+    def affords(self, candidate: DeviceCandidate) -> bool:
         for gauge, amount in candidate.shares + self.opening(candidate.offer):
             if amount > self.left(gauge):
                 return False
         return True
 
-    def after(self, candidate: Candidate) -> "Tally":
+    def after(self, candidate: DeviceCandidate) -> "Tally":
         spent = dict(self.spent)
         for gauge, amount in candidate.shares + self.opening(candidate.offer):
             spent[gauge] = spent.get(gauge, 0) + amount

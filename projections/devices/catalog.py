@@ -7,6 +7,7 @@ recorded in its offers and gauges up to date in between.
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from reckon.events.devices import Attribute, Device, Reach, SliceSeen, to_nanos
 
@@ -42,6 +43,15 @@ class Bank:
     partitions: list["Offer"] = field(default_factory=list)
 
 
+class Place(NamedTuple):
+    """Orders devices as kube-scheduler tries them."""
+
+    needs_preparation: bool
+    driver: str
+    pool: str
+    listing: int
+
+
 @dataclass(slots=True, eq=False)
 class Offer:
     """A published device. `owners` have it whole, and `sharers` have part of its capacity.
@@ -57,8 +67,14 @@ class Offer:
     counters: Costs
     banks: tuple[Bank, ...]
     size: int
+    place: Place
     owners: int = 0
     sharers: int = 0
+
+    @property
+    def breadth(self) -> int:
+        """0 for one node's device, 1 for that of the nodes that match a term, 2 for everyone's."""
+        return 0 if self.reach.node else 1 if self.reach.term else 2
 
     @property
     def in_use(self) -> bool:
@@ -92,10 +108,10 @@ class Catalog:
                 self.banks.setdefault(group.name, []).append(Bank(group.name, part.name, gauges))
         self.offers: dict[str, Offer] = {}
         self.local: dict[str, list[Offer]] = {}
-        self.reaches: dict[Reach, None] = {}
+        self.reaches: dict[Reach, list[Offer]] = {}
         for part in self.slices:
             if part.reach is not None:
-                self.reaches[part.reach] = None
+                self.reaches.setdefault(part.reach, [])
             for device in part.devices:
                 if device.name not in self.offers:
                     self._add(part, device)
@@ -131,10 +147,11 @@ class Catalog:
             counters=counters,
             banks=banks,
             size=shares * len(banks) // sum(len(bank.gauges) for bank in banks) if counters else 0,
+            place=Place(bool(device.binding_conditions), part.driver, part.pool, len(self.offers)),
         )
         for bank in offer.banks:
             bank.partitions.append(offer)
-        self.reaches[offer.reach] = None
+        self.reaches.setdefault(offer.reach, []).append(offer)
         if offer.reach.node:
             self.local.setdefault(offer.reach.node, []).append(offer)
 

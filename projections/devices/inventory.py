@@ -15,12 +15,15 @@ _MANY_NODES = ""
 
 class Inventory:
     """`edition` is replaced by a new object whenever what any node is offered may have changed,
-    except through its own local pools. Like the journal it serves caches, and is not state."""
+    except through its own local pools. The journal names a node when its own devices change.
+    `roaming_changes` counts those in the use of devices that are not one node's, from 1.
+    All three serve caches, and are not state."""
 
     def __init__(self) -> None:
         self.pools: dict[PoolKey, Pool] = {}
         self.journal: Journal[str] = Journal()
         self.edition = object()
+        self.roaming_changes = 1
         self._slices: dict[str, SliceSeen] = {}
         self._nodes_of: dict[PoolKey, Counter[str]] = {}
         self._pools_at: dict[str, dict[PoolKey, Pool]] = {}
@@ -88,6 +91,15 @@ class Inventory:
         self._note(nodes)
         return EVERYTHING if _MANY_NODES in nodes else Stir(nodes=nodes)
 
+    def spans_nodes(self, allocation: Allocation) -> bool:
+        """Whether it takes anything from more nodes than one."""
+        for given in allocation.devices:
+            if not given.admin_access:
+                nodes = list(self._affected(self.pools[given.driver, given.pool], given.device))
+                if len(nodes) > 1 or _MANY_NODES in nodes:
+                    return True
+        return False
+
     def new_edition(self) -> None:
         self.edition = object()
         self.journal.note_everything()
@@ -127,7 +139,7 @@ class Inventory:
     def _note(self, nodes: Iterable[str]) -> None:
         for node in nodes:
             if node == _MANY_NODES:
-                self.journal.note_everything()
+                self.roaming_changes += 1
             else:
                 self.journal.note(node)
                 self._fullness.pop(node, None)

@@ -22,6 +22,7 @@ class Need(msgspec.Struct, frozen=True):
 
     A pod is not `independent` if placing it constrains other pods through a claim they share.
     It is `generic` if the shape holds only what was asked and shunned, and names no claim.
+    `shared` has the UIDs of the claims that other pods name too.
     """
 
     namespace: str
@@ -30,6 +31,7 @@ class Need(msgspec.Struct, frozen=True):
     shape: Hashable
     independent: bool
     generic: bool
+    shared: tuple[str, ...] = ()
 
     @property
     def extended(self) -> tuple[str, ...]:

@@ -175,7 +175,8 @@ class Devices:
             return None
         found: dict[str, ClaimSeen] = {}
         shape: list[Hashable] = [extended]
-        independent = True
+        common: list[str] = []
+        generic = True
         for reference in claims:
             if reference.source is ClaimSource.UNNEEDED or reference.claim in found:
                 continue
@@ -189,13 +190,14 @@ class Devices:
             shun = self.shuns.by_uid.get(claim.uid)
             found[claim.name] = claim
             shape.append(claim.uid if settled or sharing else (claim.spec, shun and shun.shape))
-            independent &= not sharing
+            generic &= not (settled or sharing)
+            common += [claim.uid] if sharing else []
         if extended and (shun := self.shuns.by_extended_name.get(extended_claim_name(pod_uid))):
             shape.append(shun.shape)
         if not found and not extended:
             return None
-        generic = not any(isinstance(part, str) for part in shape)
-        return Need(namespace, tuple(found.values()), extended, tuple(shape), independent, generic)
+        seen = tuple(found.values())
+        return Need(namespace, seen, extended, tuple(shape), not common, generic, tuple(common))
 
     def _extended_requests(self, requests: Resources) -> tuple[ExtendedRequest, ...] | Unready:
         found: tuple[ExtendedRequest, ...] = ()

@@ -88,7 +88,9 @@ def test_a_share_is_rounded_up_by_the_request_policy(policy, asked, charged):
     )
     answer = scene.ask(claim("c", way(takes=asked and {f"{DRIVER}/memory": asked})))
     if charged is None:
-        assert answer == Refusal("no matching devices of class gpu for request r0")
+        why = "whose request policy does not allow" if policy else "unable to provide"
+        lack = "no matching devices of class gpu for request r0"
+        assert answer == Refusal(f"{lack} (there are devices {why} that much memory)")
     else:
         (result,) = scene.written(answer.claims[0])["status"]["allocation"]["devices"]["results"]
         assert result["consumedCapacity"] == {"memory": charged}

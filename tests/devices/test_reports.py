@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from reckon.engine.devices import audit, device_rows, explain, pool_rows
-from tests.devices.scene import DRIVER, Scene, claim, device, gpus, pool, same, way
+from tests.devices.scene import DRIVER, Scene, claim, device, distinct, gpus, pool, same, way
 
 TAINTED = {"taints": [{"key": "sick", "effect": "NoSchedule"}]}
 CARD = {"card": {"sm": 4}}
@@ -99,3 +99,27 @@ def test_the_audit_catches_an_invented_device_or_allocation():
     assert "is not" in audit(scene.devices, [replace(grant, preallocated=True)])[0]
     scene.delete(pool())
     assert audit(scene.devices, [grant]) == [f"device {DRIVER}/n1/gpu-0 is not published"]
+
+
+def test_why_counts_what_keeps_two_requests_from_being_distinct():
+    scene = Scene(pool(gpus(3, numa=0)))
+    need = scene.need(claim("c", way(), way(), constraints=[distinct("numa")]))
+    for told in explain(scene.devices, scene.memo, need, [("n1", {}, {})]):
+        assert f"2 ruled out by distinctAttribute {DRIVER}/numa; 1 available" in told.text
+
+
+@pytest.mark.parametrize(
+    ("inventory", "asked", "words"),
+    [
+        (pool(gpus(1)), claim("c", way(takes={"bw": 1})), "devices without a capacity named bw"),
+        (
+            pool(gpus(1)),
+            claim("c", constraints=[same("numa")]),
+            f"have the constrained attribute {DRIVER}/numa",
+        ),
+        (pool(gpus(1), slices=2), claim("c"), f"pool {DRIVER}/n1 is incomplete or invalid: 1 of"),
+        (pool(gpus(1), slices=2), claim("c", way("all")), f"all devices, and pool {DRIVER}/n1 is"),
+    ],
+)
+def test_a_refusal_names_its_cause(inventory, asked, words):
+    assert words in Scene(inventory).ask(asked).text
