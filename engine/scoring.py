@@ -4,30 +4,40 @@
 2. For a pod that asks for no device, a node that has none, so that no GPU is left without CPU.
 3. The fullest node once the pod is on it (or the emptiest, to spread), devices weighing most.
 4. The first name.
+
+A configured `Scoring` goes before all of these.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
+from reckon.engine.marks import MOST_LIKED, fullness, liked, soft_taints, weighted_marks
 from reckon.engine.memo import ClusterMemo
 from reckon.events.observations import NodeSeen
 from reckon.events.settings import Policy
 from reckon.events.values import Constraints
 from reckon.projections.cluster import Cluster
 from reckon.projections.demand import Shape
-from reckon.projections.matching import node_matches, tolerated
-from reckon.projections.nodes import COLUMN_LIMIT, Column
+from reckon.projections.nodes import Column
 
 Rows = NDArray[np.intp]
 
-FULL = 1_000
 DEVICE_WEIGHT = 8
 _TIER = 2**20  # Above any fill, and any count of nodes.
-_SOFT_TAINT = 2**12  # Outweighs the preferences of a pod, each of which counts up to 100.
+_SOFT_TAINT = MOST_LIKED + 1  # Outweighs the preferences of a pod, each of which counts up to 100.
 
 
 def scores(cluster: Cluster, memo: ClusterMemo, shape: Shape, rows: Rows) -> Column:
     """Higher is better, and no two are equal."""
+    usual, scoring = _usual(cluster, memo, shape, rows), cluster.now.settings.scoring
+    if scoring is None:
+        return usual
+    rank = np.empty(len(rows), np.int64)
+    rank[usual.argsort()] = np.arange(len(rows))
+    return weighted_marks(scoring, cluster.nodes, memo, shape, rows) * len(rows) + rank
+
+
+def _usual(cluster: Cluster, memo: ClusterMemo, shape: Shape, rows: Rows) -> Column:
     nodes, constraints = cluster.nodes, shape.constraints
     liking = memo.column(
         ("liking", constraints), nodes, [nodes.journal], lambda node: _liking(constraints, node)
@@ -50,12 +60,8 @@ def _fill(cluster: Cluster, memo: ClusterMemo, shape: Shape, rows: Rows) -> Colu
     fill = np.zeros(len(rows), np.int64)
     for resource, amount in shape.requests.items():
         if resource in nodes.free:
-            whole = nodes.allocatable[resource][rows]
-            taken = np.minimum(
-                whole - nodes.free[resource][rows] + min(amount, COLUMN_LIMIT), whole
-            )
             weight = DEVICE_WEIGHT if is_device(resource) else 1
-            fill += weight * (taken * FULL // np.maximum(whole, 1))
+            fill += weight * fullness(nodes, resource, amount, rows)
     if shape.devices is not None:
         journals = [nodes.journal, devices.journal]
         in_use = memo.column("in use", nodes, journals, lambda n: devices.fullness(n.name) or 0)
@@ -73,7 +79,4 @@ def _equipped(cluster: Cluster, memo: ClusterMemo) -> Column:
 
 
 def _liking(pod: Constraints, node: NodeSeen) -> int:
-    liked = sum(p.weight for p in pod.preferences if node_matches(node.name, node.labels, p.term))
-    soft = (taint for taint in node.taints if taint.effect == "PreferNoSchedule")
-    disliked = sum(not tolerated(taint, pod.tolerations) for taint in soft)
-    return max(0, min(liked, _SOFT_TAINT - 1)) - _SOFT_TAINT * min(disliked, 64)
+    return liked(pod, node) - _SOFT_TAINT * min(soft_taints(pod, node), 64)

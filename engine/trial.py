@@ -38,7 +38,8 @@ class Trial:
                 return False
             placement = spot.placement
         self.place(placement)
-        if candidate.need is None and self.cluster.now.settings.placement is Policy.PACK:
+        settings = self.cluster.now.settings
+        if candidate.need is None and settings.placement is Policy.PACK and not settings.scoring:
             self._streak = candidate.shape
         return True
 

@@ -11,6 +11,35 @@ class Policy(StrEnum):
     SPREAD = "spread"
 
 
+HEAVIEST = 100_000  # No weight of a `Scoring` is more, so that its sums fit in 64 bits.
+
+
+class ResourceFill(Value, frozen=True):
+    resource: str  # A name, or a prefix and `*`. The longest that matches counts.
+    weight: int = 1
+    policy: Policy = Policy.PACK
+
+
+class Fill(Value, frozen=True):
+    """The weighted mean of how full (or, to spread, how empty) a node is once the pod is on it."""
+
+    weight: int
+    resources: tuple[ResourceFill, ...]
+    unrequested: bool = False  # A resource counts even if the pod asks for none of it.
+
+
+class Scoring(Value, frozen=True):
+    """The best node has the highest weighted sum of marks, each of them out of 100."""
+
+    fills: tuple[Fill, ...] = ()
+    balance: int = 0  # For being equally full
+    balanced: tuple[str, ...] = ()  # in these.
+    preferences: int = 0  # For the pod's preferred affinity, whose own weights are the mark.
+    taints: int = 0  # For having few PreferNoSchedule taints that the pod does not tolerate.
+    scarcity: int = 0  # For having none
+    scarce: Resources = Resources()  # of these, each with its weight.
+
+
 class Division(StrEnum):
     """How share queues come by the amounts that they deserve."""
 
@@ -58,6 +87,10 @@ class Transformation(Value, frozen=True):
     outputs_nano: Resources
     replace: bool = False
     multiply_by: str = ""
+    outputs_whole: Resources = Resources()  # Those, like 10Gi, that 64 bits cannot hold in nanos.
+
+    def all_outputs_nano(self) -> dict[str, int]:
+        return self.outputs_nano | {name: n * 10**9 for name, n in self.outputs_whole.items()}
 
 
 class DeviceMapping(Value, frozen=True):
@@ -95,3 +128,4 @@ class Settings(Value, frozen=True):
     eviction_timeout_ms: int = 600_000
     shares: Shares = Shares()
     quotas: Quotas = Quotas()
+    scoring: Scoring | None = None  # With one, `placement` only breaks its ties.

@@ -6,3 +6,12 @@ placement: pack
 repairTimeout: 5m
 bindingTimeout: 10m
 roundSize: 500
+requireFit: auto
+reserveAfter: never
+division: by-weight
+fairSharing: false
+preempt: false
+preemptByShare: false
+reclaim: false
+minRunTime: 0
+evictionTimeout: 10m

@@ -147,7 +147,7 @@ def test_a_wrong_configuration_gets_file_line_and_cause(reckon, text, error):
     assert (code, err.startswith(f"error: {error}")) == (2, True), err
 
 
-def test_a_peers_configuration_is_accepted_and_said_not_to_be_honoured(reckon):
-    Path("c.yaml").write_text(in_config_map('actions: "enqueue, allocate"\n'))
+def test_a_peers_configuration_is_accepted_and_what_is_not_honoured_is_named(reckon):
+    Path("c.yaml").write_text(in_config_map('actions: "allocate, shuffle"\n'))
     code, _, err = reckon("simulate examples/gang --config c.yaml")
-    assert (code, "Volcano's actions and plugins are not honoured" in err) == (0, True)
+    assert (code, "c.yaml:6: action shuffle is not honoured" in err) == (0, True)

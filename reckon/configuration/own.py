@@ -1,0 +1,58 @@
+"""Reckon's own configuration file. Here an unknown key is an error, being most likely a slip."""
+
+from typing import Annotated, Any, Literal, TypeVar
+
+from msgspec import Meta
+from msgspec.structs import replace
+
+from reckon.configuration.section import Section
+from reckon.events.queues import RequireFit
+from reckon.events.settings import Division, FairRule, Policy, Settings, Shares
+from reckon.events.values import Value
+
+V = TypeVar("V", bound=Value)
+
+API_VERSION = "reckon.dev/v1alpha1"
+NEVER = "never"
+Names = Annotated[tuple[Annotated[str, Meta(min_length=1)], ...], Meta(min_length=1)]
+
+
+def apply(top: Section, settings: Settings) -> Settings:
+    top.require("apiVersion", str)
+    top.require("kind", Literal["Configuration"])
+    settings = _override(
+        settings,
+        scheduler_names=top.get("schedulerNames", Names),
+        repair_timeout_ms=top.duration_ms("repairTimeout"),
+        binding_timeout_ms=top.duration_ms("bindingTimeout", least_ms=1),
+        round_size=top.get("roundSize", Annotated[int, Meta(ge=1, le=100_000)]),
+        require_fit=top.get("requireFit", RequireFit),
+        min_run_ms=top.duration_ms("minRunTime"),
+        eviction_timeout_ms=top.duration_ms("evictionTimeout", least_ms=1),
+        shares=_shares(top, settings.shares),
+    )
+    if placement := top.get("placement", Policy):
+        settings = replace(settings, placement=placement, scoring=None)
+    if (fair := top.get("fairSharing", bool)) is not None:
+        rules = (settings.quotas.fair_rules or tuple(FairRule)) if fair else ()
+        settings = replace(settings, quotas=replace(settings.quotas, fair_rules=rules))
+    for key in top.unread():
+        raise top.error(key, "unknown field")
+    return settings
+
+
+def _shares(top: Section, shares: Shares) -> Shares:
+    if "reserveAfter" in top:
+        never = top.get("reserveAfter", Any) == NEVER
+        shares = replace(shares, patience_ms=None if never else top.duration_ms("reserveAfter"))
+    return _override(
+        shares,
+        division=top.get("division", Division),
+        preempt_by_priority=top.get("preempt", bool),
+        preempt_by_share=top.get("preemptByShare", bool),
+        reclaim=top.get("reclaim", bool),
+    )
+
+
+def _override(value: V, **changes: Any) -> V:
+    return replace(value, **{key: new for key, new in changes.items() if new is not None})
