@@ -4,7 +4,8 @@ from contextlib import suppress
 from functools import partial
 
 from reckon.connectors.applying.gateway import Gateway, Stale
-from reckon.connectors.dialects import kueue_queue_status, volcano_status
+from reckon.connectors.dialects import volcano_status
+from reckon.connectors.dialects.kueue import queue_status
 from reckon.connectors.dialects.status import Status
 from reckon.connectors.kinds import CLUSTER_QUEUE, COHORT, COMMAND, LOCAL_QUEUE, QUEUE
 from reckon.connectors.retry import persist
@@ -42,11 +43,11 @@ class Queues:
                 volcano_status.queue(status, report.status)
             case QueueKind.QUOTA:
                 quota = self._mirror.get(report.queue.uid, QuotaQueueSeen)
-                kueue_queue_status.cluster_queue(status, report, quota.groups if quota else ())
+                queue_status.cluster_queue(status, report, quota.groups if quota else ())
             case QueueKind.LOCAL:
-                kueue_queue_status.local_queue(status, report, entry.time_ms)
+                queue_status.local_queue(status, report, entry.time_ms)
             case QueueKind.COHORT:
-                kueue_queue_status.cohort(status, report)
+                queue_status.cohort(status, report)
 
     async def obey(self, order: QueueCommanded) -> None:
         """The command goes last, so one that is gone has been obeyed."""
@@ -64,9 +65,7 @@ class Queues:
         async def mark(repeat: bool) -> None:
             if repeat:
                 await gateway.read(QUEUE, queue)
-            seen = self._mirror.get(queue.uid, ShareQueueSeen)
-            if seen and seen.closed_by_parent != by_parent:
-                await gateway.update(QUEUE, queue, volcano_status.closed_by_parent(by_parent))
+            await gateway.update(QUEUE, queue, volcano_status.closed_by_parent(by_parent))
 
         edit = partial(volcano_status.switch, close=close)
         turn = partial(gateway.edit_status, QUEUE, queue, edit)

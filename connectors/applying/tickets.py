@@ -9,7 +9,7 @@ from functools import partial
 
 from reckon.connectors.applying.gateway import Gateway, Stale
 from reckon.connectors.applying.wording import eviction_message
-from reckon.connectors.dialects import kueue_status
+from reckon.connectors.dialects.kueue import workload_status
 from reckon.connectors.dialects.status import Status
 from reckon.connectors.kinds import WORKLOAD
 from reckon.connectors.retry import persist
@@ -30,7 +30,7 @@ class Tickets:
     async def grant(self, entry: Open, grant: QuotaGranted) -> None:
         def edit(seen: WorkloadSeen, status: Status) -> None:
             if seen.admission:
-                body = kueue_status.admission_body(grant.admission, status.version)
+                body = workload_status.admission_body(grant.admission, status.version)
                 if seen.admission != grant.admission and status.fields["admission"] != body:
                     raise Stale(f"Workload {seen.name} has been given other quota")
             elif seen.generation != grant.generation or not entry.parts:
@@ -38,7 +38,7 @@ class Tickets:
             elif seen.finished or seen.deleting or not seen.active:
                 raise Stale(f"Workload {seen.name} no longer wants to run")
             else:
-                kueue_status.grant(status, grant)
+                workload_status.grant(status, grant)
 
         await self._gateway.urgently(partial(self._attempt, grant.ticket, edit))
 
@@ -47,9 +47,9 @@ class Tickets:
             if not seen.admitted:
                 if not _holds_quota(seen) or not seen.active:
                     raise Stale(f"Workload {seen.name} has lost its quota")
-                if not kueue_status.checks_ready(status):
+                if not workload_status.checks_ready(status):
                     raise Stale(f"an admission check of Workload {seen.name} is no longer ready")
-                kueue_status.admit(status)
+                workload_status.admit(status)
 
         if admitted.ticket:
             await self._gateway.urgently(partial(self._attempt, admitted.ticket, edit))
@@ -58,9 +58,9 @@ class Tickets:
         def edit(seen: WorkloadSeen, status: Status) -> None:
             if _holds_quota(seen) and eviction.workload in entry.parts:
                 if eviction.whole:
-                    kueue_status.evict(status, eviction.ground, eviction_message(eviction))
+                    workload_status.evict(status, eviction.ground, eviction_message(eviction))
                 elif eviction.shrunk:
-                    kueue_status.assign(status, eviction.shrunk)
+                    workload_status.assign(status, eviction.shrunk)
 
         if eviction.ticket:
             with suppress(Stale):  # Its pods are in the way all the same.
@@ -72,16 +72,16 @@ class Tickets:
             grant = self._cluster.open.concerning(QuotaGranted, returned.workload)
             granted_again = grant and grant.id > entry.id and seen.evicted_ms is None
             if status.fields.get("admission") and not granted_again:
-                kueue_status.requeue(status)
+                workload_status.requeue(status)
 
         await self._gateway.urgently(partial(self._attempt, returned.ticket, edit))
 
     async def mark_waiting(self, entry: Open, waiting: Waiting) -> None:
         def edit(seen: WorkloadSeen, status: Status) -> None:
             grant = self._cluster.open.concerning(QuotaGranted, waiting.workload)
-            granted = status.fields.get("admission") or (grant and grant.id > entry.id)
+            granted = seen.admission or (grant and grant.id > entry.id)
             if waiting.workload in entry.parts and not granted and not seen.finished:
-                kueue_status.wait(status, waiting.reason)
+                workload_status.wait(status, waiting.reason)
 
         if waiting.ticket:
             with suppress(Stale):

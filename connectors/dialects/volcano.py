@@ -225,4 +225,6 @@ def _reason_name(reason: Reason) -> str:
         return "NotEnoughTasks"
     if reason.cause in (Cause.UNSUPPORTED, Cause.TOO_LARGE):
         return "Unsupported"
-    return "NotEnoughResources"
+    if reason.cause in (Cause.MISCONFIGURED, Cause.STOPPED, Cause.BEHIND):
+        return "WaitingForQueue"
+    return "WaitingForPreemption" if reason.cause is Cause.PREEMPTING else "NotEnoughResources"

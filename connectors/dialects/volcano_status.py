@@ -2,9 +2,8 @@
 
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.status import Status, quantities
+from reckon.connectors.dialects.volcano_queues import CLOSED_BY_PARENT
 from reckon.events.decisions import QueueStatus
-
-CLOSED_BY_PARENT = "volcano.sh/closed-by-parent"
 
 
 def queue(status: Status, figures: QueueStatus) -> None:

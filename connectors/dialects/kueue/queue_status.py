@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from reckon.connectors.client import Json
-from reckon.connectors.dialects.kueue_status import OLD_VERSION
+from reckon.connectors.dialects.kueue.workload_status import OLD_VERSION
 from reckon.connectors.dialects.status import Status, quantities
 from reckon.connectors.dialects.wire import timestamp
 from reckon.events.decisions import QueueReported
