@@ -22,6 +22,11 @@ from reckon.connectors.manifests.document import Document, dotted
 INDEX = "$(index)"
 _ATTRIBUTE_TYPES = {bool: "bool", int: "int", str: "string"}
 _QUALIFIED_NAME = re.compile(r"([-.a-z0-9]{1,63}/)?[A-Za-z_][A-Za-z0-9_]{0,31}")
+_VERSION = re.compile(
+    r"{0}\.{0}\.{0}(-{1}(\.{1})*)?(\+{2}(\.{2})*)?".format(
+        "(0|[1-9][0-9]*)", "(0|[1-9][0-9]*|[0-9]*[-a-zA-Z][-a-zA-Z0-9]*)", "[-a-zA-Z0-9]+"
+    )
+)
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
@@ -53,17 +58,17 @@ class Place(NamedTuple):
 
 
 def describe_device(
-    name: str, entry: DeviceEntry, place: Place, counter_sets: Mapping[str, Json]
+    driver: str, name: str, entry: DeviceEntry, place: Place, counter_sets: Mapping[str, Json]
 ) -> Device:
     published = {
         "name": name,
         "attributes": {
             key: _attribute(value, at)
-            for key, value, at in _qualified(entry.attributes, place.at("attributes"))
+            for key, value, at in _qualified(driver, entry.attributes, place.at("attributes"))
         },
         "capacity": {
             key: _capacity(value, at, entry.allow_multiple_allocations)
-            for key, value, at in _qualified(entry.capacity, place.at("capacity"))
+            for key, value, at in _qualified(driver, entry.capacity, place.at("capacity"))
         },
         "taints": [
             {key: place.at("taints", n).fill(text) for key, text in msgspec.to_builtins(t).items()}
@@ -90,11 +95,15 @@ def counters(amounts: Mapping[str, Amount], place: Place) -> Json:
     return {name: {"value": _quantity(value, place.at(name))} for name, value in amounts.items()}
 
 
-def _qualified(values: Mapping[str, Any], place: Place) -> list[tuple[str, Any, Place]]:
+def _qualified(
+    driver: str, values: Mapping[str, Any], place: Place
+) -> list[tuple[str, Any, Place]]:
     for name in values:
         if not _QUALIFIED_NAME.fullmatch(name):
             cause = "a name is up to 32 letters, digits and underscores, after an optional DOMAIN/"
             raise place.at(name).error(cause)
+        if f"{driver}/{name}" in values:
+            raise place.at(name).error(f"the same name as {driver}/{name}")
     return [(name, value, place.at(name)) for name, value in values.items()]
 
 
@@ -107,7 +116,10 @@ def _attribute(value: bool | int | str | TypedAttribute, place: Place) -> Json:
         typed = {_ATTRIBUTE_TYPES[type(value)]: value}
     if len(typed) != 1:
         raise place.error("expected exactly one of version, string, int and bool")
-    return {kind: place.fill(v) if isinstance(v, str) else v for kind, v in typed.items()}
+    filled = {kind: place.fill(v) if isinstance(v, str) else v for kind, v in typed.items()}
+    if "version" in filled and not _VERSION.fullmatch(filled["version"]):
+        raise place.error(f"{filled['version']!r} is not a semantic version, such as 1.2.0")
+    return filled
 
 
 def _capacity(value: Amount | Capacity, place: Place, shareable: bool) -> Json:
@@ -142,10 +154,14 @@ def _consumption(
     name = place.fill(key)
     if name not in counter_sets:
         raise place.error(f"sharedCounters has no set {name}")
-    for counter in amounts:
-        if counter not in counter_sets[name]["counters"]:
+    consumed, limits = counters(amounts, place), counter_sets[name]["counters"]
+    for counter, amount in consumed.items():
+        if counter not in limits:
             raise place.at(counter).error(f"the set {name} has no counter {counter}")
-    return {"counterSet": name, "counters": counters(amounts, place)}
+        limit = limits[counter]["value"]
+        if parse_quantity(amount["value"]).nanos > parse_quantity(limit).nanos:
+            raise place.at(counter).error(f"{amount['value']} is more than the set's {limit}")
+    return {"counterSet": name, "counters": consumed}
 
 
 def _condition_files(entry: DeviceEntry, place: Place) -> dict[str, str]:

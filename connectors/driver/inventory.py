@@ -15,6 +15,7 @@ import msgspec
 from reckon.connectors.client import Json
 from reckon.connectors.driver.device import Device, Place, counters, describe_device
 from reckon.connectors.driver.inventory_format import CounterSetEntry, DeviceEntry, InventoryEntry
+from reckon.connectors.driver.spelling import refuse_misread_attributes
 from reckon.connectors.input_error import InputError
 from reckon.connectors.manifests import Document, read_documents
 
@@ -66,6 +67,8 @@ def read_inventory(path: Path) -> Inventory:
         written = msgspec.convert(document.body, InventoryEntry)
     except msgspec.ValidationError as error:
         raise document.invalid(error) from None
+    with suppress(OSError):  # If it has just gone, that is the next edit.
+        refuse_misread_attributes(path.read_text("utf-8", "replace"), document.source)
     top = Place(document)
     if not _DRIVER.fullmatch(written.driver):
         raise top.at("driver").error("expected a lower-case domain name of up to 63 characters")
@@ -74,7 +77,7 @@ def read_inventory(path: Path) -> Inventory:
         for name, entry, place in _copies(written.shared_counters, top.at("sharedCounters"))
     }
     devices = {
-        name: describe_device(name, entry, place, counter_sets)
+        name: describe_device(written.driver, name, entry, place, counter_sets)
         for name, entry, place in _copies(written.devices, top.at("devices"))
     }
     return Inventory(written.driver, devices, counter_sets)

@@ -164,7 +164,8 @@ def _device_branches(state: _State, budget: Budget) -> Iterator[_State]:
     while len(demands[at].candidates) >= demands[at].count:
         budget.spend(sum(len(demand.candidates) for demand in demands))
         demand = demands[at]
-        pick = favourite(demand, tally)
+        plain = demand.occupies and _needs_no_choice(demand)
+        pick = demand.candidates[0] if plain else favourite(demand, tally)
         after = tally.after(pick) if demand.occupies else tally
         rest = [_without(other, demand, pick, after) for other in demands]
         if all(len(other.candidates) >= other.count for other in rest):

@@ -64,6 +64,18 @@ cel.bind(g, @A, size(g) == 5 && cel.bind(g, {'x': 1}, g.x == 1))
 @A.model.findAll('[0-9]', 2) == ['1', '0'] && @A.model.find('z') == ''
 cidr('10.0.0.0/8').containsIP('10.1.2.3') && ip('::1').isLoopback() && !isIP('10.1')
 cidr('10.1.2.3/8').masked() == cidr('10.0.0.0/8') && !cidr('10.0.0.0/9').containsCIDR('10.0.0.0/8')
+string(ip('2001:DB8::1')) == '2001:db8::1' && string(cidr('10.1.2.3/8')) == '10.1.2.3/8'
+string(@A.index) == '2' && string(b'ice') == 'ice' && string(1.5) + string(true) == '1.5true'
+'axxb'.findAll('x*') == ['', 'xx', ''] && 'ab'.findAll('z') == [] && ''.findAll('x*') == ['']
+'a1b2'.findAll('([a-z])([0-9])') == ['a1', 'b2'] && 'axxb'.findAll('x*', 2) == ['', 'xx']
+isCIDR('::/0') && ['+8', '08', ' 8', '1_0', '33', ''].all(n, !isCIDR('10.0.0.0/' + n))
+isSemver('1.0.0+a.01') && ['0+a..b', '0+.', '18446744073709551616'].all(n, !isSemver('1.0.' + n))
+ip('10.0.0.1').isGlobalUnicast() && ip('fd00::1').isGlobalUnicast()
+['255.255.255.255', '224.0.0.1', 'fe80::1', '::1', '::'].all(a, !ip(a).isGlobalUnicast())
+ip('224.0.0.9').isLinkLocalMulticast() && ip('ff12::1').isLinkLocalMulticast()
+!ip('224.0.1.1').isLinkLocalMulticast() && !ip('ff05::1').isLinkLocalMulticast()
+ip.isCanonical('2001:db8::1') && !ip.isCanonical('2001:DB8::1')
+optional.unwrap([@A.?index, @A.?nope]) == [2] && [@A.?nope, @A.?ecc].unwrapOpt() == [true]
 """
 
 

@@ -110,3 +110,11 @@ def test_a_pod_is_unschedulable_until_the_last_thing_that_it_needs_arrives(late)
     objects = needed, user("p", template="one")
     assert play(*objects, until="59s").condition("p")["reason"] == "Unschedulable"
     assert play(*objects).nodes == {"p": "n1"}
+
+
+@pytest.mark.parametrize("own", [0, 1])
+def test_an_extended_resource_in_the_overhead_is_set_aside_and_given_to_no_container(own):
+    run = play(GPU, machine("n1", 2), pod("p", gpus=own, overhead={EXTENDED: 1}))
+    assert (run.nodes, len(held(run)["p"])) == ({"p": "n1"}, own + 1)
+    status = run.all("Pod")["p"]["status"].get("extendedResourceClaimStatus", {})
+    assert len(status.get("requestMappings", ())) == own

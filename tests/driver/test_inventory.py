@@ -49,6 +49,11 @@ def test_count_makes_numbered_copies(inventory_of):
         ("attributes: {pci-bus: 1}", "letters, digits and underscores"),
         ("attributes: {api: {version: 1.0.0, int: 1}}", "exactly one of"),
         ("attributes: {index: $(index)}", "needs a `count`"),
+        ("attributes: {a: 1, gpu.example.com/a: 2}", "the same name as gpu.example.com/a"),
+        ("capacity: {gpu.example.com/a: 1, a: 2}", "the same name as gpu.example.com/a"),
+        ("attributes: {api: {version: v1.2.3}}", "'v1.2.3' is not a semantic version"),
+        ("attributes: {api: {version: '1.2'}}", "'1.2' is not a semantic version"),
+        ("consumesCounters: {card: {memory: 1001m}}", "1001m is more than the set's 1"),
         ("capacity: {memory: 80GB}", "'80GB' is not a quantity"),
         ("capacity: {memory: -1}", "-1 is negative"),
         ("capacity: {a: {value: 2, requestPolicy: {default: 1}}}", "allowMultipleAllocations"),
@@ -89,6 +94,15 @@ def test_a_bad_file_is_named_with_its_line(tmp_path: Path, text, cause):
 
     with pytest.raises(InputError, match=f"node.yaml{cause}"):
         read_inventory(tmp_path / "node.yaml")
+
+
+@pytest.mark.parametrize(("written", "read"), [("8.0", 8), ("010", 8), ("10e2", 1000)])
+def test_an_attribute_that_yaml_would_misread_needs_quotes(inventory_of, written, read):
+    text = "devices: [{{name: a, capacity: {{b: 2.0}}, attributes: {{cc: {}}}}}]"
+    with pytest.raises(InputError, match=f"yaml:2: .* {written} would be read as {read}; put it"):
+        inventory_of(text.format(written))
+    quoted = inventory_of(text.format(repr(written))).devices["a"].published
+    assert quoted["attributes"] == {"cc": {"string": written}}
 
 
 def test_only_an_edit_that_changes_the_devices_is_offered(tmp_path: Path):

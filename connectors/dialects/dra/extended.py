@@ -21,11 +21,12 @@ from reckon.events.devices import AllocatedDevice, ClaimGrant, ExtendedRequest
 
 
 class ExtendedClaim(msgspec.Struct, frozen=True):
-    """The claim to create, its `status.allocation`, and `extendedResourceClaimStatus`."""
+    """The claim to create, its `status.allocation`, and `extendedResourceClaimStatus`, which is
+    None if no container gets a device."""
 
     claim: Json
     allocation: Json
-    pod_status: Json
+    pod_status: Json | None
 
 
 class _Resources(Wire):
@@ -47,6 +48,7 @@ class _Container(Wire):
 class _PodSpec(Wire):
     containers: list[_Container]
     init_containers: list[_Container] | None = None
+    overhead: dict[str, Quantity] | None = None
 
 
 class _Pod(Wire):
@@ -92,7 +94,7 @@ def extended_claim(
     ]
     claim = _claim(grant, found.metadata, requests)
     allocation = allocation_json(_by_part(grant, parts), claim, classes, now_ms)
-    status = {"resourceClaimName": grant.name, "requestMappings": mappings}
+    status = {"resourceClaimName": grant.name, "requestMappings": mappings} if mappings else None
     return ExtendedClaim(claim, allocation, status)
 
 
@@ -108,7 +110,8 @@ def _divide(asked: ExtendedRequest, spec: _PodSpec, one_each: bool) -> list[_Par
             part = _Part(name, count, index, [container.name])
             brief = index < len(first) and container.restart_policy != "Always"
             (borrowing if brief else kept).append(part)
-    spare = asked.count - sum(part.count for part in kept)
+    overhead = _overhead(asked, spec)
+    spare = asked.count - sum(part.count for part in (*kept, *overhead))
     if spare < 0 or (spare and not borrowing):
         raise ValueError(f"the pod no longer asks for {asked.count} of {asked.resource}")
     if spare:
@@ -117,7 +120,17 @@ def _divide(asked: ExtendedRequest, spec: _PodSpec, one_each: bool) -> list[_Par
         _lend([part for part in kept if part.starts > borrower.starts], borrower, asked)
         if one_each:
             _join(kept, borrower.containers[0], {each.name for each in borrowing}, asked)
-    return kept
+    return kept + overhead
+
+
+def _overhead(asked: ExtendedRequest, spec: _PodSpec) -> list[_Part]:
+    """The runtime's share is set aside for the pod, and given to none of its containers."""
+    amounts = spec.overhead or {}
+    if asked.resource not in amounts:
+        return []
+    count = in_units(asked.resource, amounts[asked.resource].nanos)
+    name = f"overhead-request-{sorted(amounts).index(asked.resource)}"
+    return [_Part(name, count, 0, [])] if count else []
 
 
 def _join(parts: list[_Part], borrower: str, spare_names: set[str], asked: ExtendedRequest) -> None:

@@ -17,8 +17,10 @@ _SCALES = {suffix: Fraction(1000) ** n for n, suffix in enumerate([*"num", "", *
 _SCALES |= {f"{prefix}i": Fraction(1024) ** n for n, prefix in enumerate("KMGTPE", 1)}
 _NUMBER = r"(?:0|[1-9]\d*)"
 _LABEL = rf"(?:{_NUMBER}|\d*[a-zA-Z-][a-zA-Z\d-]*)"
+_BUILD = r"[a-zA-Z\d-]+"
 _SEMVER = re.compile(
-    rf"{_NUMBER}(?:\.{_NUMBER}){{2}}(?:-{_LABEL}(?:\.{_LABEL})*)?(?:\+[a-zA-Z\d.-]+)?", re.A
+    rf"{_NUMBER}(?:\.{_NUMBER}){{2}}(?:-{_LABEL}(?:\.{_LABEL})*)?(?:\+{_BUILD}(?:\.{_BUILD})*)?",
+    re.A,
 )
 _GROUP = re.compile(r"\\.|\[\^?\]?(?:\\.|\[:\^?\w+:\]|[^\]\\])*\]|(\((?:\?P?<\w+>|(?!\?)))")
 _TYPES = {"q": "quantity", "v": "version", "i": "IP address", "c": "CIDR"}
@@ -65,9 +67,14 @@ def _semver(text: str, normalize: bool = False) -> bytes:
         text = ".".join(
             [re.sub(r"^0+(?=\d)", "", part) for part in parts] + ["0"] * (3 - len(parts))
         )
-    if len(text) > _LONGEST or not _SEMVER.fullmatch(text):
+    if len(text) > _LONGEST or not _SEMVER.fullmatch(text) or _overflows(text):
         raise ValueError(f"{text[:64]!r} is not a semantic version")
     return version_value(text)
+
+
+def _overflows(version: str) -> bool:
+    core, _, early = version.partition("+")[0].partition("-")
+    return any(part.isdigit() and int(part) >= 2**64 for part in f"{core}.{early}".split("."))
 
 
 def _precedence(value: bytes) -> tuple[Any, ...]:
@@ -91,7 +98,9 @@ def _ip(text: str) -> bytes:
 
 def _cidr(text: str) -> bytes:
     address, _, length = text.partition("/")
-    prefix = ipaddress.ip_network(f"{address}/{int(length)}", strict=False).prefixlen
+    if not re.fullmatch(_NUMBER, length, re.A):
+        raise ValueError(f"{text[:64]!r} is not a CIDR")
+    prefix = ipaddress.ip_network(f"{address}/{length}", strict=False).prefixlen
     return b"c" + _ip(address)[1:] + b"/%d" % prefix
 
 
@@ -107,6 +116,27 @@ def _network(value: bytes | str) -> ipaddress.IPv4Network | ipaddress.IPv6Networ
 def _contains_network(outer: bytes, inner: bytes | str) -> bool:
     wide, narrow = _network(outer), _network(inner)
     return wide.prefixlen <= narrow.prefixlen and narrow.network_address in wide
+
+
+def _is_global_unicast(value: bytes) -> bool:
+    """As Go has it: private addresses count."""
+    ip = _address(value)
+    special = ip.is_unspecified or ip.is_loopback or ip.is_multicast or ip.is_link_local
+    return not special and str(ip) != "255.255.255.255"
+
+
+def _is_link_local_multicast(value: bytes) -> bool:
+    packed = _address(value).packed
+    if len(packed) == 4:
+        return packed[:3] == bytes([224, 0, 0])
+    return packed[0] == 0xFF and packed[1] & 0x0F == 2
+
+
+def _string(value: bytes) -> str:
+    """An address or a CIDR without its letter; any other bytes as they are."""
+    text = value.decode()
+    parse = {"i": _ip, "c": _cidr}.get(text[:1])
+    return text[1:] if parse and _succeeds(parse)(text[1:]) else text
 
 
 def _succeeds(function: Callable[..., object]) -> Callable[..., bool]:
@@ -161,6 +191,9 @@ FUNCTIONS: dict[str, Callable[..., object]] = {
     ".isLoopback(bytes) bool": lambda ip: _address(ip).is_loopback,
     ".isUnspecified(bytes) bool": lambda ip: _address(ip).is_unspecified,
     ".isLinkLocalUnicast(bytes) bool": lambda ip: _address(ip).is_link_local,
+    ".isLinkLocalMulticast(bytes) bool": _is_link_local_multicast,
+    ".isGlobalUnicast(bytes) bool": _is_global_unicast,
+    "reckon_is_canonical(string) bool": lambda text: _text(_ip(text), "i") == text,
     "cidr(string) bytes": _cidr,
     "isCIDR(string) bool": _succeeds(_cidr),
     ".containsIP(bytes,bytes) bool": lambda cidr, ip: _address(ip) in _network(cidr),
@@ -170,6 +203,7 @@ FUNCTIONS: dict[str, Callable[..., object]] = {
     ".ip(bytes) bytes": lambda cidr: _ip(_text(cidr, "c").partition("/")[0]),
     ".masked(bytes) bytes": lambda cidr: _cidr(str(_network(cidr))),
     ".prefixLength(bytes) int": lambda cidr: _network(cidr).prefixlen,
+    "reckon_string(bytes) string": _string,
     "reckon_sum(string) dyn": _sum,
     "reckon_ungrouped(string) string": _ungrouped,
     "reckon_incomparable() dyn": _incomparable,

@@ -42,6 +42,13 @@ _KEYS = f"({_IS_MAP} ? $.map($k, $k).sort() : lists.range(size($)))"
 _ORDERED = f"{_IS_MAP} ? $.map($k, $k).sort() : $"
 _PLAIN = "type($) == type(b'') ? reckon_incomparable() : $"
 _PLACES = "lists.range(size($)).filter($k, $[$k] == $v)"
+_STRING = "type($) == type(b'') ? reckon_string($) : string($)"
+_UNWRAPPED = "$.filter($k, $k.hasValue()).map($k, $k.value())"
+# The runtime's `extractAll` drops empty matches, so each match is fenced with a non-character.
+_MATCHES = (
+    r"cel.bind($p, regex.replace($, {0}, '\uffff\\0\uffff').split('\uffff'),"
+    " lists.range(size($p) / 2).map($k, $p[2 * $k + 1]))"
+)
 _ONE_VARIABLE = {
     *((name, 2) for name in ("all", "exists", "exists_one", "existsOne", "filter", "map")),
     ("map", 3),
@@ -64,9 +71,10 @@ _TEMPLATES = {
     ("lastIndexOf", 1): f"cel.bind($v, dyn({{0}}), {_IS_LIST}"
     f" ? {_PLACES}.reverse()[?0].orValue(-1) : $.lastIndexOf($v))",
     ("find", 1): "regex.extract($, reckon_ungrouped({0})).orValue('')",
-    ("findAll", 1): "regex.extractAll($, reckon_ungrouped({0}))",
-    ("findAll", 2): "cel.bind($v, regex.extractAll($, reckon_ungrouped({0})),"
+    ("findAll", 1): _MATCHES,
+    ("findAll", 2): f"cel.bind($v, {_MATCHES},"
     " cel.bind($k, {1}, $k < 0 || $k > size($v) ? $v : $v.slice(0, $k)))",
+    ("unwrapOpt", 0): _UNWRAPPED,
 }
 
 
@@ -122,7 +130,9 @@ class _Walk:
         if isinstance(head, Group):
             items = ", ".join(self.expression(item, aliases) for item in head.items)
             return head.brackets[0] + items + head.brackets[1]
-        arguments = (self.expression(each, aliases, head.name == "has") for each in head.arguments)
+        arguments = [self.expression(each, aliases, head.name == "has") for each in head.arguments]
+        if (head.name, len(arguments)) == ("string", 1):
+            return _expand(_STRING, *arguments)
         return f"{_permitted(head.name)}({', '.join(arguments)})"
 
     def _call(self, receiver: str, call: Call, aliases: _Aliases) -> str:
@@ -134,6 +144,10 @@ class _Walk:
         variables = [atom(each) for each in call.arguments[: _variables(*form)]]
         inner = {name: path for name, path in aliases.items() if name not in variables}
         arguments = [self.expression(each, inner) for each in call.arguments]
+        if receiver == "optional" and form == ("unwrap", 1):
+            return _expand(_UNWRAPPED, *arguments)
+        if receiver == "ip" and form == ("isCanonical", 1):
+            return f"reckon_is_canonical({arguments[0]})"
         if form in _TEMPLATES:
             return _expand(_TEMPLATES[form], receiver, *arguments)
         if form in _ONE_VARIABLE:
