@@ -38,6 +38,7 @@ class Fit:
         self.nodes = cluster.nodes
         self.memo = memo
         self._avoided: list[int] = []
+        self._confines: Mask | None = None
 
     @contextmanager
     def avoiding(self, names: Iterable[str]) -> Iterator[None]:
@@ -47,6 +48,16 @@ class Fit:
             yield
         finally:
             self._avoided = []
+
+    @contextmanager
+    def confined(self, nodes: Mask) -> Iterator[None]:
+        """Meanwhile, pods are eligible for these nodes at most."""
+        outer = self._confines
+        self._confines = nodes if outer is None else outer & nodes
+        try:
+            yield
+        finally:
+            self._confines = outer
 
     def best(self, candidate: Candidate, allowed: Mask | None = None) -> Spot | None:
         roomy = self.roomy(candidate)
@@ -71,6 +82,8 @@ class Fit:
         mask: Mask = self.nodes.present & (self._objections(candidate) == 0)
         if self._avoided:
             mask[self._avoided] = False
+        if self._confines is not None:
+            mask &= self._confines
         return mask & ~self._repelled(candidate) if candidate.shape.repelled_by else mask
 
     def roomy(self, candidate: Candidate) -> Mask:
@@ -82,10 +95,13 @@ class Fit:
 
     def slots(self, candidate: Candidate, enough: int) -> int:
         """How many such pods there is room for, devices apart, counting `enough` on a node."""
-        slots = np.where(self.eligible(candidate), enough, 0)
+        return int(self.slots_by_node(candidate, enough).sum())
+
+    def slots_by_node(self, candidate: Candidate, enough: int) -> Column:
+        slots: Column = np.where(self.eligible(candidate), enough, 0)
         for _, amount, free in self._supplies(candidate):
             slots = np.minimum(slots, free // amount)
-        return int(slots.sum())
+        return slots
 
     def obstacles(self, candidate: Candidate) -> tuple[Obstacle, ...]:
         """Why no node fits. A node counts once, or once for each resource that it lacks."""
@@ -94,6 +110,10 @@ class Fit:
         self._count(counts, objections[objections != 0])
         eligible = self.eligible(candidate)
         repelled = np.count_nonzero(objections == 0) - np.count_nonzero(eligible)
+        if self._confines is not None:
+            willing = self.nodes.present & (self._objections(candidate) == 0)
+            counts["outside its topology"] = int(np.count_nonzero(willing & ~self._confines))
+            repelled -= counts["outside its topology"]
         counts["kept free of it by a running pod's anti-affinity"] = int(repelled)
         for resource, amount, free in self._supplies(candidate):
             text = "with too many pods" if resource == "pods" else f"Insufficient {resource}"

@@ -17,6 +17,12 @@ class Cause(StrEnum):
     UNSUPPORTED = "unsupported"
     CLAIM_NOT_READY = "claim-not-ready"
     BACKING_OFF = "backing-off"
+    TOO_FEW_SUBGROUPS = "too-few-subgroups"
+    SHORT_SUBGROUP = "short-subgroup"
+    # These three have a level of a topology, and are kinds of NO_ROOM and GAVE_UP.
+    NO_DOMAIN = "no-domain"
+    DOMAINS_UNTRIED = "domains-untried"
+    DOMAIN_FULL = "domain-full"
     # These five have a whole sentence as their subject.
     MISCONFIGURED = "misconfigured"
     STOPPED = "stopped"
@@ -49,6 +55,8 @@ class Reason(Value, frozen=True):
     member: str = ""  # The pod that the cause applies to, when it holds up its whole gang.
     queue: str = ""
     flavor: str = ""
+    domain: str = ""
+    placed: int = 0  # How many other pods of the gang had been found room by then.
 
 
 def differs(old: Reason | None, new: Reason) -> bool:
@@ -94,6 +102,17 @@ def _sentence(reason: Reason) -> str:
             role = f" of task {subject}" if subject else ""
             pods = "1 pod" if needed == 1 else f"{needed} pods"
             return f"The gang needs {pods}{role} to start, and has {found}."
+        case Cause.TOO_FEW_SUBGROUPS:
+            return f"The gang needs {needed} of its subgroups {subject} to start, and has {found}."
+        case Cause.SHORT_SUBGROUP:
+            return f"Subgroup {subject} needs {needed} pods to start, and has {found}."
+        case Cause.NO_DOMAIN | Cause.DOMAINS_UNTRIED:
+            return " ".join((_no_domain(reason), *(each.text for each in reason.obstacles)))
+        case Cause.DOMAIN_FULL:
+            return (
+                f"It must join its gang's other pods in the {subject} domain {reason.domain}, "
+                f"which has room for {found} of the {needed} to be placed."
+            )
         case Cause.TOO_LARGE:
             return f"The gang needs {needed} pods at once, and the limit is {found}."
         case Cause.GATED:
@@ -125,6 +144,15 @@ def _sentence(reason: Reason) -> str:
             return f"Queue {reason.queue} is strictly in order, and one ahead of it cannot start."
         case Cause.BACKING_OFF:
             return f"The last attempt failed and will be repeated: {subject}"
+
+
+def _no_domain(reason: Reason) -> str:
+    start = f"With {reason.placed} of the gang's pods placed, no" if reason.placed else "No"
+    tried = " that was tried" if reason.cause is Cause.DOMAINS_UNTRIED else ""
+    pods = "1 pod" if reason.needed == 1 else f"{reason.needed} pods"
+    best = f"the best, {reason.domain}, has room for {reason.found}"
+    ending = best if reason.domain else "no node is in such a domain"
+    return f"{start} {reason.subject} domain{tried} has room for {pods}; {ending}."
 
 
 def _asks(reason: Reason) -> str:

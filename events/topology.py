@@ -11,7 +11,7 @@ class Slicing(Value, frozen=True):
 
 
 class TopologyRequest(Value, frozen=True):
-    """Keep these pods within one domain of `level`. Without a level, keep them near each other."""
+    """Keep these pods within one domain of `level`. With no level or tiers, they go anywhere."""
 
     level: str = ""  # A node label or, if `tiered`, the name of a tier.
     required: bool = False

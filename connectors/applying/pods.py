@@ -27,6 +27,8 @@ logger = logging.getLogger(__name__)
 _CONDITION_REASONS = {
     Cause.NO_GROUP: "WaitingForPodGroup",
     Cause.TOO_FEW_PODS: "WaitingForGang",
+    Cause.TOO_FEW_SUBGROUPS: "WaitingForGang",
+    Cause.SHORT_SUBGROUP: "WaitingForGang",
     Cause.GATED: "WaitingForGang",
     Cause.OTHER_SCHEDULER: "WaitingForGang",
     Cause.TOO_LARGE: "Unsupported",

@@ -13,9 +13,10 @@ from reckon.connectors.dialects import (
     policies,
     volcano,
     volcano_queues,
+    volcano_topology,
 )
 from reckon.connectors.dialects.dra import templates
-from reckon.connectors.dialects.kueue import classes, workloads
+from reckon.connectors.dialects.kueue import classes, topology, workloads
 from reckon.connectors.dialects.kueue import queues as quota_queues
 from reckon.events import devices, observations, queues
 from reckon.events.policies import (
@@ -25,6 +26,7 @@ from reckon.events.policies import (
     NamespaceQuotaSeen,
     RuntimeClassSeen,
 )
+from reckon.events.topology import HyperNodeSeen, TopologySeen
 from reckon.events.workloads import WorkloadSeen
 
 
@@ -65,6 +67,13 @@ DIALECTS = (
         volcano_queues.salvage_queue,
     ),
     Dialect(kinds.COMMAND, volcano_queues.normalize_command, queues.CommandSeen),
+    Dialect(
+        kinds.HYPER_NODE,
+        volcano_topology.normalize_hyper_node,
+        HyperNodeSeen,
+        volcano_topology.salvage_hyper_node,
+    ),
+    Dialect(kinds.TOPOLOGY, topology.normalize_topology, TopologySeen),
     Dialect(kinds.RESOURCE_FLAVOR, classes.normalize_flavor, queues.FlavorSeen),
     Dialect(kinds.ADMISSION_CHECK, classes.normalize_check, queues.CheckSeen),
     Dialect(

@@ -8,6 +8,7 @@ from reckon.connectors.client import Json
 from reckon.connectors.dialects import volcano
 from reckon.connectors.dialects.annotations import Options
 from reckon.connectors.dialects.dra import pod_claims
+from reckon.connectors.dialects.pod_topology import pod_topology
 from reckon.connectors.dialects.pod_wire import Pod, PodSpec
 from reckon.connectors.dialects.requests import pod_requests
 from reckon.connectors.dialects.wire import epoch_ms, labels, read
@@ -35,10 +36,6 @@ _TICKET = "kueue.x-k8s.io/workload"
 _POD_SET = "kueue.x-k8s.io/podset"
 _CONSTRAINTS = ("affinity", "tolerations", "topologySpreadConstraints", "resourceClaims")
 _COSCHEDULING_LABEL = "scheduling.x-k8s.io/pod-group"
-_KUEUE_TOPOLOGY = (
-    "kueue.x-k8s.io/podset-required-topology",
-    "kueue.x-k8s.io/podset-slice-required-topology",
-)
 
 
 def normalize_pod(obj: Json) -> PodSeen:
@@ -48,6 +45,7 @@ def normalize_pod(obj: Json) -> PodSeen:
     critical = meta.namespace == "kube-system" or spec.priority_class_name in _CRITICAL_CLASSES
     may_preempt = spec.preemption_policy != "Never"
     disruption = options.disruption(spec.active_deadline_seconds, critical, may_preempt)
+    topology, unreadable = pod_topology(meta.annotations)
     return PodSeen(
         uid=meta.uid,
         namespace=meta.namespace,
@@ -59,7 +57,7 @@ def normalize_pod(obj: Json) -> PodSeen:
         constraints=constraints(spec),
         claims=pod_claims(obj),
         repels=tuple(_repels(pod)),
-        unsupported=(*unsupported(pod, requests), *options.faults),
+        unsupported=(*unsupported(pod, requests), *options.faults, *unreadable),
         gates=tuple(gate.name for gate in spec.scheduling_gates),
         priority=spec.priority,
         membership=_membership(pod),
@@ -70,6 +68,7 @@ def normalize_pod(obj: Json) -> PodSeen:
         bound_ms=_bound_ms(pod) if spec.node_name else 0,
         gone_by_ms=epoch_ms(meta.deletion_timestamp),
         disruption=disruption,
+        topology=topology,
     )
 
 
@@ -140,8 +139,3 @@ def _unsupported(pod: Pod) -> Iterator[str]:
         yield "a Kubernetes scheduling group (schedulingGroup)"
     if _COSCHEDULING_LABEL in pod.metadata.labels:
         yield f"a scheduler-plugins PodGroup ({_COSCHEDULING_LABEL})"
-    for key in _KUEUE_TOPOLOGY:
-        if key in pod.metadata.annotations:
-            yield f"a required topology ({key})"
-    if volcano.demands_topology(pod):
-        yield f"a hard network topology ({volcano.TOPOLOGY_MODE})"

@@ -1,8 +1,7 @@
 """Volcano's PodGroup: into the log, its status back, and the groups that pods get unasked."""
 
 import re
-from collections.abc import Iterator
-from typing import Any
+from contextlib import suppress
 
 import msgspec
 from msgspec import field
@@ -11,6 +10,7 @@ from reckon.connectors.client import Json
 from reckon.connectors.dialects.annotations import Options
 from reckon.connectors.dialects.pod_wire import Pod
 from reckon.connectors.dialects.quantity import Quantity
+from reckon.connectors.dialects.volcano_topology import NetworkTopology, SubGroupPolicy, annotated
 from reckon.connectors.dialects.wire import (
     Count,
     Int32,
@@ -45,8 +45,6 @@ QUEUE_NAME = "scheduling.volcano.sh/queue-name"
 ROLE = "volcano.sh/task-spec"
 ROLE_PRIORITY = "volcano.sh/task-priority"
 WAITING_TIME = ("volcano.sh/sla-waiting-time", "sla-waiting-time")
-TOPOLOGY_MODE = "volcano.sh/network-topology-mode"
-TOPOLOGY_TIER = "volcano.sh/network-topology-highest-tier"
 
 # The controllers on which GROUP_MINIMUM is read.
 GANG_OWNERS = {
@@ -64,18 +62,14 @@ _PHASES = {name: phase for phase, name in _PHASE_NAMES.items()}
 _QUOTA_PREFIXES = ("requests.", "limits.", "count/")
 
 
-class Topology(Wire):
-    mode: str = "hard"
-
-
 class PodGroupSpec(Wire):
     min_member: Count = 0
     min_task_member: dict[str, Int32] = field(default_factory=dict)
     min_resources: dict[str, Quantity] = field(default_factory=dict)
     queue: str = ""
     priority_class_name: str = ""
-    network_topology: Topology | None = None
-    sub_group_policy: tuple[Any, ...] = ()
+    network_topology: NetworkTopology | None = None
+    sub_group_policy: tuple[SubGroupPolicy, ...] = ()
 
 
 class PodGroupStatus(Wire):
@@ -101,19 +95,23 @@ def normalize_group(obj: Json) -> GroupSeen:
     phase, counts = _PHASES.get(status.phase), (status.running, status.succeeded, status.failed)
     options = Options(meta)
     disruption, patience_ms = options.disruption(), options.duration_ms(*WAITING_TIME)
+    subgroups = tuple(policy.subgroup() for policy in spec.sub_group_policy)
+    in_subgroups = min(sum(each.size * each.minimum for each in subgroups), 2**31)
     return GroupSeen(
         uid=meta.uid,
         namespace=meta.namespace,
         name=meta.name,
         created_ms=epoch_ms(meta.creation_timestamp),
-        minimum=Minimum(spec.min_member, roles),
+        minimum=Minimum(max(spec.min_member, in_subgroups), roles),
         min_resources=resources(amounts(wanted)),
         queue=spec.queue or DEFAULT_QUEUE,
         priority_class=spec.priority_class_name,
-        unsupported=(*_unsupported(spec), *options.faults),
+        unsupported=tuple(options.faults),
         progress=GroupProgress(phase, *counts) if phase else None,
         disruption=disruption,
         patience_ms=patience_ms,
+        topology=spec.network_topology.request() if spec.network_topology else None,
+        subgroups=subgroups,
     )
 
 
@@ -121,19 +119,6 @@ def salvage_group(obj: Json, cause: str) -> GroupSeen:
     """A group that cannot be read holds its pods, and says why."""
     bare = normalize_group({"metadata": obj["metadata"]})
     return msgspec.structs.replace(bare, minimum=Minimum(1), unsupported=(cause,))
-
-
-def _unsupported(spec: PodGroupSpec) -> Iterator[str]:
-    if spec.network_topology and spec.network_topology.mode != "soft":
-        yield "a hard network topology (networkTopology)"
-    if spec.sub_group_policy:
-        yield "subgroups (subGroupPolicy)"
-
-
-def demands_topology(pod: Pod) -> bool:
-    annotations = pod.metadata.annotations
-    default = "hard" if TOPOLOGY_TIER in annotations else "soft"
-    return annotations.get(TOPOLOGY_MODE, default).lower() != "soft"
 
 
 def membership(pod: Pod) -> Membership:
@@ -178,6 +163,9 @@ def automatic_group(request: GroupRequested, pod_json: Json, minimum: int) -> Js
     spec = {"minMember": minimum, "queue": pod.metadata.annotations.get(QUEUE_NAME, "default")}
     if pod.spec.priority_class_name:
         spec["priorityClassName"] = pod.spec.priority_class_name
+    with suppress(ValueError):  # Then the pod itself is held, and says why.
+        if network := annotated(pod.metadata.annotations):
+            spec["networkTopology"] = msgspec.to_builtins(network)
     return {
         "apiVersion": POD_GROUP.api_version,
         "kind": POD_GROUP.name,
@@ -221,6 +209,8 @@ def group_status(report: Reported, transition_id: str) -> Json:
 def _reason_name(reason: Reason) -> str:
     if reason.cause is Cause.TOO_FEW_PODS:
         return "NotEnoughPodsOfTask" if reason.subject else "NotEnoughTasks"
+    if reason.cause in (Cause.TOO_FEW_SUBGROUPS, Cause.SHORT_SUBGROUP):
+        return "NotEnoughTasks"
     if reason.cause in (Cause.GATED, Cause.OTHER_SCHEDULER):
         return "NotEnoughTasks"
     if reason.cause in (Cause.UNSUPPORTED, Cause.TOO_LARGE):

@@ -24,7 +24,7 @@ from reckon.events.reasons import Cause, Reason
 from reckon.projections.nodes import Column
 from reckon.projections.workloads import Shortfall
 
-# Placements that may be undone before only first choices are tried: these, and so many for each pod.
+# Placements that may be undone before only first choices are tried: these, and more for each pod.
 SPARE_STEPS, STEPS_PER_POD = 1_000, 4
 
 Item = list[Member]
@@ -55,7 +55,6 @@ class Arrangement:
         home = self._home(link)
         if home is not None:
             return self._join(link, members, within, home)
-        refused = None
         if ladder.required or not self._fellows(link).any():
             refused = self._climb(link, members, within)
             if refused is None or ladder.required:
@@ -76,7 +75,9 @@ class Arrangement:
         if reason is None or reason.cause is Cause.DOMAIN_FULL:
             return reason
         found = reason.placed - self._placed
-        return Reason(Cause.DOMAIN_FULL, ladder.words, len(members), found, domain=level.names[home])
+        return Reason(
+            Cause.DOMAIN_FULL, ladder.words, len(members), found, domain=level.names[home]
+        )
 
     def _climb(self, link: Link, members: Item, within: Mask) -> Reason | None:
         ladder, needed = link.ladder, len(members)

@@ -1,4 +1,4 @@
-"""A gang's minimum, and each unit beyond it, from the choice of pods to the reason for a refusal."""
+"""A gang's minimum, and each unit beyond it, from the choice of pods to a refusal's reason."""
 
 from collections.abc import Hashable, Sequence
 from itertools import takewhile
@@ -107,7 +107,9 @@ def _without_failures(trial: Trial, pods: list[Candidate]) -> Mask:
     cluster = trial.cluster
     sound = cluster.nodes.present.copy()
     for each in pods:
-        for name in cluster.devices.failing_nodes(each.pod.seen.uid, each.need) if each.need else ():
+        for name in (
+            cluster.devices.failing_nodes(each.pod.seen.uid, each.need) if each.need else ()
+        ):
             if node := cluster.nodes.get(name):
                 sound[node.row] = False
     return sound

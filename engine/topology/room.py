@@ -58,7 +58,8 @@ class Room:
             whole = level.totals(self._in_units(kind, by_node, depth))
             spare = np.minimum(spare, np.minimum(level.totals(by_node) - rivals, whole - len(kind)))
             apart += whole
-        return np.clip(self._pods + spare, 0, apart)
+        room: Column = np.clip(self._pods + spare, 0, apart)
+        return room
 
     def _in_units(self, kind: list[Member], by_node: Column, depth: int) -> Column:
         """Leaves out the slots that no whole slice or subgroup could use."""

@@ -19,7 +19,9 @@ class Footing(NamedTuple):
 
 
 class Roster:
-    def __init__(self, workload: Workload, pods: Sequence[Pod]) -> None:
+    def __init__(self, workload: Workload, pods: Sequence[Pod], since: int = 0) -> None:
+        """None of these pods is among a trial's first `since` placements."""
+        self._since = since
         self.workload = workload
         self.ties: dict[str, Ties] = ties_of(workload.group, pods)
         self.footing = Footing(Counter(), defaultdict(Counter))
@@ -31,19 +33,21 @@ class Roster:
                 self.waiting.update(tie.key for tie in ties.chain)
                 continue
             self.footing.units[ties.unit] += 1
-            for tie in ties.chain if pod.room else ():
-                self.footing.nodes[tie.key][pod.room.node] += 1
+            if room := pod.room:
+                for tie in ties.chain:
+                    self.footing.nodes[tie.key][room.node] += 1
 
     def follow(self, trial: Trial) -> None:
         """Count the members that the trial has placed as placed, and no others."""
-        now = [(p.pod.uid, p.node) for p in trial.placements if p.pod.uid in self.ties]
+        placements = trial.placements[self._since :]
+        now = [(p.pod.uid, p.node) for p in placements if p.pod.uid in self.ties]
         kept = len(self._added) if now[: len(self._added)] == self._added else 0
         for sign, pods in ((-1, self._added[kept:]), (1, now[kept:])):
             for uid, node in pods:
-                self.count(uid, node, sign)
+                self._count(uid, node, sign)
         self._added = now
 
-    def count(self, uid: str, node: str, sign: int) -> None:
+    def _count(self, uid: str, node: str, sign: int) -> None:
         ties = self.ties[uid]
         self.footing.units[ties.unit] += sign
         for tie in ties.chain:
@@ -64,8 +68,9 @@ _LATEST: WeakKeyDictionary[Trial, Roster] = WeakKeyDictionary()
 
 def roster_of(trial: Trial, workload: Workload, candidates: Sequence[Candidate]) -> Roster:
     if candidates[0].pod.seen.uid not in workload.members:  # They stand in for pods to come.
-        return Roster(workload, [each.pod for each in candidates])
+        return Roster(workload, [each.pod for each in candidates], len(trial.placements))
     roster = _LATEST.get(trial)
     if roster is None or roster.workload is not workload:
         roster = _LATEST[trial] = Roster(workload, living(workload))
+    roster.follow(trial)
     return roster

@@ -9,16 +9,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from reckon.engine.device_answers import Answers
 from reckon.engine.devices.allocator import options_on
-from reckon.engine.devices.claims import extended_claim, standing
+from reckon.engine.devices.claims import claim_to_create, standing
 from reckon.engine.devices.demands import Option
 from reckon.engine.devices.grants import OpenClaim
 from reckon.engine.fit import Fit, Mask
-from reckon.events.devices import ClaimGrant, ClaimSource
+from reckon.events.devices import ClaimGrant
 from reckon.events.observations import NodeSeen
 from reckon.events.values import NodeTerm
 from reckon.projections.demand import Candidate
 from reckon.projections.devices import Need
+from reckon.projections.devices.catalog import Offer
 from reckon.projections.matching import node_matches
 from reckon.projections.nodes import Column
 
@@ -30,7 +32,6 @@ def slots(fit: Fit, candidate: Candidate, within: Mask) -> Column:
     need, seen = candidate.need, candidate.pod.seen
     if need is None:
         return found
-    generated = {each.claim for each in seen.claims if each.source is ClaimSource.GENERATED}
     own: list[OpenClaim] = []
     for known in need.claims:
         claim = standing(fit.cluster.devices, known, seen.uid)
@@ -38,7 +39,7 @@ def slots(fit: Fit, candidate: Candidate, within: Mask) -> Column:
             found *= _reached(fit, claim.allocation.node_terms)
         elif not isinstance(claim, OpenClaim):
             found[:] = 0
-        elif need.independent or claim.name in generated:
+        elif claim.uid not in need.shared:
             own.append(claim)
     return np.minimum(found, _device_slots(fit, need, own, found > 0))
 
@@ -51,29 +52,34 @@ def _reached(fit: Fit, terms: tuple[NodeTerm, ...]) -> Column:
 
 
 def _device_slots(fit: Fit, need: Need, claims: list[OpenClaim], wanted: Mask) -> Column:
-    """The memo has one more than the count, or 0 for a node that has not been asked."""
-    devices = fit.cluster.devices
-    key = "device slots", tuple(claim.spec for claim in claims), need.extended_requests
-    known = fit.memo.column(key, fit.nodes, [fit.nodes.journal, devices.journal], lambda _: 0)
-    for row in np.flatnonzero(wanted & (known == 0)).tolist():
+    devices, memo = fit.cluster.devices, fit.memo.devices
+    key = "slots", tuple(claim.spec for claim in claims), need.extended_requests
+    answers = Answers.remembered(fit.cluster, fit.memo, key)  # A count in place of a compromise.
+    for row in np.flatnonzero(wanted & answers.unknown).tolist():
         node = fit.nodes.at(row)
-        extra = extended_claim(devices, "", "", need.extended_requests, node.allocatable)
+        extra = claim_to_create(devices, "", "", need.extended_requests, node.allocatable)
         every = [*claims, extra] if isinstance(extra, OpenClaim) else claims
-        site = fit.memo.devices.site(devices, node.name, node.labels)
-        known[row] = 1 + _times(options_on(devices, fit.memo.devices, site, every))
-    return np.maximum(known - 1, 0)
+        sites = [memo.site(devices, node.name, node.labels)] * len(every)
+        requests = options_on(devices, memo, sites, every)
+        roams = any(option.screening.roams for options in requests for option in options)
+        answers.grant(row, _times(requests), roams)
+    return np.maximum(answers.compromises, 0)
 
 
 def _times(requests: Sequence[Sequence[Option]]) -> int:
     """How often all these requests could be met."""
     times = PLENTY
-    drawn: Counter[tuple[int, ...]] = Counter()  # By the devices that are free for a request.
+    drawn: Counter[frozenset[Offer]] = Counter()  # By the devices that are free for a request.
     for options in requests:
         times = min(times, sum(_uses(option) // max(1, option.count) for option in options))
-        if len(options) == 1 and 0 < _uses(only := options[0]) == len(only.candidates):
-            if not any(each.offer.device.shareable for each in only.candidates):
-                drawn[tuple(each.place for each in only.candidates)] += only.count
-    return min([times, *(len(places) // count for places, count in drawn.items())])
+        if len(options) == 1 and _takes_whole_devices(only := options[0]):
+            drawn[frozenset(each.offer for each in only.candidates)] += only.count
+    return min([times, *(len(offers) // count for offers, count in drawn.items())])
+
+
+def _takes_whole_devices(option: Option) -> bool:
+    shared = any(each.offer.device.shareable for each in option.candidates)
+    return bool(option.candidates) and not (shared or option.alternative.admin_access)
 
 
 def _uses(option: Option) -> int:

@@ -1,6 +1,6 @@
 """Which pods of a workload must, or would like to, share a domain.
 
-A pod's ties run from the outermost inwards: its gang, its subgroup, its role or company, its slices.
+A pod's ties run inwards: its gang, its subgroup, its role or company, its slices.
 """
 
 from collections import Counter

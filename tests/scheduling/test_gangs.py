@@ -115,13 +115,13 @@ def test_a_member_that_cannot_be_placed_is_named_to_the_others():
     assert run.condition("late")["reason"] == "SchedulingGated"
 
 
-def test_a_hard_network_topology_holds_the_gang_and_a_soft_one_does_not():
+def test_a_hard_network_topology_waits_for_hyper_nodes_and_a_soft_one_does_not():
     hard, soft = (
         {"networkTopology": {"mode": mode, "highestTierAllowed": 1}} for mode in ("hard", "soft")
     )
     run = play(node("a"), gang("hard", 1, spec=hard), gang("soft", 1, spec=soft))
     assert run.nodes == {"soft-0": "a"}
-    assert "networkTopology" in run.why("hard-0")
+    assert run.why("hard-0") == "No tier 1 domain has room for 1 pod; no node is in such a domain."
 
 
 def test_a_gang_past_the_stated_limit_is_refused_with_it():

@@ -42,6 +42,9 @@ _WAITS = {
     Cause.PREEMPTING: "WaitingForPreemptedWorkloads",
     Cause.NO_ROOM: "TopologyPlacementFailed",  # Kueue's only word for a lack of nodes.
     Cause.GAVE_UP: "TopologyPlacementFailed",
+    Cause.NO_DOMAIN: "TopologyPlacementFailed",
+    Cause.DOMAINS_UNTRIED: "TopologyPlacementFailed",
+    Cause.DOMAIN_FULL: "TopologyPlacementFailed",
     Cause.MISCONFIGURED: "Misconfigured",
     Cause.UNSUPPORTED: "Misconfigured",
     Cause.TOO_LARGE: "Misconfigured",

@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta as Bounds
 from msgspec import field
 
+from reckon.connectors.dialects.kueue import topology
 from reckon.connectors.dialects.pod_wire import PodSpec, Port
 from reckon.connectors.dialects.wire import (
     Amount,
@@ -50,6 +51,7 @@ class PodSet(Wire):
     name: str = "main"
     count: Count = 1
     min_count: Count | None = None
+    topology_request: topology.Request | None = None
 
     def __post_init__(self) -> None:
         if self.min_count is not None and self.min_count > self.count:

@@ -11,6 +11,7 @@ from reckon.connectors.dialects.annotations import RELEASE_AFTER, Options, probl
 from reckon.connectors.dialects.dra import pod_claims
 from reckon.connectors.dialects.kueue import workload_wire as wire
 from reckon.connectors.dialects.kueue.versions import respelt
+from reckon.connectors.dialects.pod_topology import pod_topology
 from reckon.connectors.dialects.pod_wire import Pod
 from reckon.connectors.dialects.wire import Meta, amounts, epoch_ms, labels, read, resources, stated
 from reckon.connectors.kinds import PRIORITY_CLASS, WORKLOAD, WORKLOAD_PRIORITY_CLASS
@@ -85,6 +86,8 @@ def _pod_set(workload: Meta, pod_set: wire.PodSet, pod_set_json: Json) -> PodSet
         annotations=template.metadata.annotations,
     )
     asked = [name for each in size.containers for name in (*each.requests, *each.limits)]
+    annotated, unreadable = pod_topology(meta.annotations)
+    written = pod_set.topology_request.request() if pod_set.topology_request else None
     return PodSet(
         name=pod_set.name,
         count=pod_set.count,
@@ -92,7 +95,8 @@ def _pod_set(workload: Meta, pod_set: wire.PodSet, pod_set_json: Json) -> PodSet
         min_count=pod_set.min_count,
         constraints=pods.constraints(template.spec),
         claims=pod_claims(pod_set_json["template"]),
-        unsupported=pods.unsupported(Pod(metadata=meta, spec=template.spec), asked),
+        unsupported=pods.unsupported(Pod(metadata=meta, spec=template.spec), asked) + unreadable,
+        topology=written or annotated,
     )
 
 
