@@ -46,6 +46,7 @@ HYPER_NODE = Kind("topology.volcano.sh/v1alpha1", "HyperNode", "hypernodes", Fal
 
 KUEUE = "kueue.x-k8s.io/v1beta2"
 OLDER_KUEUE = "kueue.x-k8s.io/v1beta1"
+OLDEST_KUEUE = "kueue.x-k8s.io/v1alpha1"  # Of Topology and Cohort, which began there.
 CLUSTER_QUEUE = Kind(KUEUE, "ClusterQueue", "clusterqueues", False)
 LOCAL_QUEUE = Kind(KUEUE, "LocalQueue", "localqueues", True)
 COHORT = Kind(KUEUE, "Cohort", "cohorts", False)

@@ -1,5 +1,5 @@
 # What `reckon run` may do. Bind it to the account that the scheduler runs as.
-# `reckon install` is an administrator's step: it gets and creates customresourcedefinitions.
+# `reckon install` is an administrator's step: it gets and creates CRDs and two Queues.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -14,7 +14,7 @@ rules:
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [pods]
-    verbs: [get, list, watch, delete] # Only the pods of a gang that stays partial are deleted.
+    verbs: [get, list, watch, delete] # It deletes victims, and gangs that stay partial.
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
@@ -50,3 +50,51 @@ rules:
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims/status, resourceclaims/binding] # The second, from Kubernetes 1.36.
     verbs: [patch, update]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaimtemplates]
+    verbs: [list, watch]
+
+  # Volcano's queues and topology
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [queues]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [queues/status]
+    verbs: [patch]
+  - apiGroups: [bus.volcano.sh]
+    resources: [commands]
+    verbs: [get, list, watch, delete]
+  - apiGroups: [topology.volcano.sh]
+    resources: [hypernodes]
+    verbs: [list, watch]
+
+  # Kueue's
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [admissionchecks, resourceflavors, topologies, workloadpriorityclasses]
+    verbs: [list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [clusterqueues, cohorts, localqueues, workloads]
+    verbs: [get, list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [clusterqueues/status, cohorts/status, localqueues/status, workloads/status]
+    verbs: [patch]
+
+  # What bounds admission and eviction, or shapes pods that do not exist yet
+  - apiGroups: [""]
+    resources: [limitranges, resourcequotas]
+    verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list, watch]
+
+  # Signs of an autoscaler. Without these two rules, Reckon warns and goes on.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cluster-autoscaler-status]
+    verbs: [list, watch]
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools]
+    verbs: [list, watch]

@@ -18,7 +18,7 @@ from reckon.events.policies import (
 )
 from reckon.events.values import Resources
 
-_Percent = Annotated[str, Form(pattern=r"^(100|[0-9]{1,2})%$")]
+_Percent = Annotated[str, Form(pattern=r"^0*(100|[0-9]{1,2})%$")]
 _CLASS_DEVICES = ".deviceclass.resource.k8s.io/devices"
 
 

@@ -19,6 +19,7 @@ from reckon.connectors.simulated.controllers.inventory import Inventory
 from reckon.connectors.simulated.controllers.job import Jobs, JobTracking
 from reckon.connectors.simulated.controllers.kubelet import Kubelets
 from reckon.connectors.simulated.controllers.replica_set import ReplicaSets
+from reckon.connectors.simulated.controllers.resource_quota import ResourceQuotas
 from reckon.connectors.simulated.controllers.stateful_set import StatefulSets
 from reckon.connectors.simulated.controllers.tickets import OwnerlessWorkloads
 from reckon.connectors.simulated.scenario.entries import sort_documents
@@ -71,6 +72,7 @@ def _start_controllers(server: ApiServer, agenda: Agenda) -> None:
         Deployments,
         ReplicaSets,
         StatefulSets,
+        ResourceQuotas,
         ClaimCreation,
         ClaimRelease,
     ):

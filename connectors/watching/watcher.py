@@ -6,7 +6,7 @@ from typing import NoReturn
 from reckon.connectors.client import EXPIRED, FORBIDDEN, NOT_FOUND, ApiError, Client, Listing
 from reckon.connectors.clock import Clock
 from reckon.connectors.dialects.catalog import BY_KIND_NAME
-from reckon.connectors.kinds import DEVICE_TAINT_RULE, OLDER_KUEUE, POD_GROUP, Kind
+from reckon.connectors.kinds import DEVICE_TAINT_RULE, NODE_POOL, OLDER_KUEUE, OLDEST_KUEUE, POD_GROUP, Kind
 from reckon.connectors.watching.mirror import Mirror
 from reckon.events import observations
 
@@ -15,6 +15,7 @@ logger = logging.getLogger(__name__)
 DISCOVERY_INTERVAL_MS = 5_000
 FIRST_PAUSE_MS = 100
 LONGEST_PAUSE_MS = 5_000
+_ANY_VERSION = (DEVICE_TAINT_RULE, NODE_POOL)  # What we read of them is alike in all.
 
 
 class Watcher:
@@ -77,9 +78,8 @@ class Watcher:
     async def _discover(self) -> Kind | None:
         """The kind in a version that the cluster serves and that we can read."""
         served = await self._client.discover(self._kind)
-        readable = (self._kind.api_version, OLDER_KUEUE)
-        # A DeviceTaintRule is alike in every version.
-        if served and served.api_version not in readable and self._kind != DEVICE_TAINT_RULE:
+        readable = (self._kind.api_version, OLDER_KUEUE, OLDEST_KUEUE)
+        if served and served.api_version not in readable and self._kind not in _ANY_VERSION:
             self._complain(f"{served.plural} of {served.api_version} are not supported")
             return None
         return served

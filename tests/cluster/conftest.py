@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from reckon.connectors import crds
 from tests.cluster.program import Reckon
 from tests.lab import Api, Lab
 from tests.lab.kubelet import StandInKubelet
@@ -58,6 +59,8 @@ def uninstalled(lab: Lab, tmp_path: Path) -> Iterator[Reckon]:
 @pytest.fixture
 def reckon(uninstalled: Reckon, api: Api) -> Reckon:
     """The same after `reckon install`."""
-    if not api.list("CustomResourceDefinition"):
+    if len(api.list("CustomResourceDefinition")) < len(crds.definitions()):
         uninstalled.install()
+    else:
+        api.create_all(map(crds.standing_queue, crds.STANDING_QUEUES))
     return uninstalled

@@ -11,7 +11,15 @@ from reckon.connectors.dialects import dra
 from reckon.connectors.dialects.catalog import BY_KIND_NAME
 from reckon.connectors.dialects.wire import read, timestamp
 from reckon.connectors.kinds import Kind
-from reckon.connectors.simulated.api import devices, kueue, pods, policies, shapes, workloads
+from reckon.connectors.simulated.api import (
+    devices,
+    kueue,
+    pods,
+    policies,
+    shapes,
+    volcano,
+    workloads,
+)
 from reckon.connectors.simulated.api.quantities import tidy_resources
 from reckon.connectors.simulated.api.refusals import InvalidError, checked, refuse_changes
 from reckon.connectors.simulated.api.store import Store
@@ -95,6 +103,7 @@ _RULES = {
     kinds.RESOURCE_CLAIM_TEMPLATE: _Rules(
         _shaped(shapes.ClaimTemplate), devices.default_claim_template, devices.check_spec_unchanged
     ),
+    kinds.QUEUE: _Rules(_readable, volcano.default_queue, volcano.check_queue_update),
     kinds.RESOURCE_FLAVOR: _Rules(_readable, kueue.check_flavor),
     kinds.COHORT: _Rules(_readable, kueue.default_cohort),
     kinds.CLUSTER_QUEUE: _Rules(_readable, kueue.default_cluster_queue),

@@ -61,7 +61,7 @@ ALSO_SERVED_AS: dict[Kind, tuple[str, ...]] = {
     kinds.DEVICE_TAINT_RULE: ("resource.k8s.io/v1beta2", "resource.k8s.io/v1alpha3"),
     kinds.NODE_POOL: ("karpenter.sh/v1beta1",),
     **dict.fromkeys(OF_KUEUE, (kinds.OLDER_KUEUE,)),
-    **dict.fromkeys((kinds.TOPOLOGY, kinds.COHORT), (kinds.OLDER_KUEUE, "kueue.x-k8s.io/v1alpha1")),
+    **dict.fromkeys((kinds.TOPOLOGY, kinds.COHORT), (kinds.OLDER_KUEUE, kinds.OLDEST_KUEUE)),
 }
 
 _BY_NAME = {(kind.group, kind.name): kind for kind in SERVED}

@@ -7,10 +7,11 @@ from typing import Any
 import msgspec
 
 from reckon.connectors.client import Json
+from reckon.connectors.crds import STANDING_QUEUES, standing_queue
 from reckon.connectors.dialects.wire import read, timestamp
-from reckon.connectors.kinds import DEPLOYMENT, POD, REPLICA_SET, RESOURCE_CLAIM
+from reckon.connectors.kinds import COMMAND, DEPLOYMENT, POD, QUEUE, REPLICA_SET, RESOURCE_CLAIM
 from reckon.connectors.manifests import Document, FieldPath
-from reckon.connectors.simulated.annotations import AT
+from reckon.connectors.simulated.annotations import AT, scripted
 from reckon.connectors.simulated.api import shapes
 from reckon.connectors.simulated.api.names import derived_uid
 from reckon.connectors.simulated.api.patches import merged
@@ -52,7 +53,7 @@ def connect(entries: list[Entry]) -> list[Entry]:
     first: dict[Key, Entry] = {}
     for entry in entries:
         first.setdefault(entry.key, entry)
-    entries = [*_missing_replica_sets(entries, first), *entries]
+    entries = [*_missing_replica_sets(entries, first), *_missing_queues(entries), *entries]
     for entry in entries:
         if owners := owners_of(entry.body):
             linked = [_linked(o, _referent(first, entry, o)) for o in owners]
@@ -79,6 +80,15 @@ def _linked(reference: Any, target: Entry | None) -> Any:
     if "uid" not in target.body["metadata"] and not target.implied_uid:
         target.implied_uid = uid or derived_uid(target.kind.name, *target.key[1:])
     return reference | {"uid": uid or target.body["metadata"].get("uid", target.implied_uid)}
+
+
+def _missing_queues(entries: list[Entry]) -> Iterator[Entry]:
+    """The two that `reckon install` makes, for an input that is about queues."""
+    about = [entry for entry in entries if entry.kind in (QUEUE, COMMAND)]
+    given = {e.key for e in about if "uid" in e.body["metadata"] or not scripted(e.body, AT)}
+    for name in STANDING_QUEUES if about else ():
+        if (QUEUE, "", name) not in given:
+            yield Entry(QUEUE, standing_queue(name), about[0].document)
 
 
 def _missing_replica_sets(entries: list[Entry], first: dict[Key, Entry]) -> Iterator[Entry]:

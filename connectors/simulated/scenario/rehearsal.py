@@ -1,11 +1,14 @@
 """Every step is tried on a scratch server first, so that wrong input is refused before a run."""
 
+from itertools import groupby
+
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.catalog import DIALECTS
-from reckon.connectors.kinds import POD, PRIORITY_CLASS, RUNTIME_CLASS, Kind
+from reckon.connectors.kinds import POD, PRIORITY_CLASS, QUEUE, RUNTIME_CLASS, Kind
 from reckon.connectors.simulated.api.refusals import InvalidError, checked
 from reckon.connectors.simulated.api.served import WORKLOADS
 from reckon.connectors.simulated.api.server import ApiServer
+from reckon.connectors.simulated.api.volcano import check_place_in_tree
 from reckon.connectors.simulated.controllers.pod_owner import pod_from
 from reckon.connectors.simulated.objects import namespace_of
 from reckon.connectors.simulated.scenario.entries import Entry, Key, blamed_on
@@ -23,18 +26,33 @@ def rehearse(steps: list[Step], start_ms: int) -> None:
     server = ApiServer(lambda: start_ms)
     kubectl = Kubectl(server)
     named = {step.entry.key for step in steps}
-    for step in steps:
-        entry = step.entry
-        if step.deletes:
-            if current := server.store.get(*entry.key):
+    for _, at_one_time in groupby(steps, key=lambda step: step.after_ms):
+        queues = []
+        for step in at_one_time:
+            entry = step.entry
+            if not step.deletes:
+                _try(server, kubectl, entry, named)
+                queues += [entry] if entry.kind == QUEUE else []
+            elif current := server.store.get(*entry.key):
                 server.store.remove(entry.kind, current)
-            continue
-        with blamed_on(entry.document):
-            stored = kubectl.apply(entry)
-            if entry.kind in _NORMALIZERS:
-                checked(_NORMALIZERS[entry.kind], stored)
-            elif entry.kind in WORKLOADS:
-                _try_template(server, entry, stored, named)
+        _try_tree(server, queues)
+
+
+def _try(server: ApiServer, kubectl: Kubectl, entry: Entry, named: set[Key]) -> None:
+    with blamed_on(entry.document):
+        stored = kubectl.apply(entry)
+        if entry.kind in _NORMALIZERS:
+            checked(_NORMALIZERS[entry.kind], stored)
+        elif entry.kind in WORKLOADS:
+            _try_template(server, entry, stored, named)
+
+
+def _try_tree(server: ApiServer, queues: list[Entry]) -> None:
+    """Once all are there, so that their order is free. An export may be a part of a tree."""
+    for entry in queues:
+        if "uid" not in entry.body["metadata"] and (stored := server.store.get(*entry.key)):
+            with blamed_on(entry.document):
+                check_place_in_tree(server.store, stored)
 
 
 def _try_template(server: ApiServer, entry: Entry, workload: Json, named: set[Key]) -> None:
