@@ -7,7 +7,7 @@ from msgspec import Meta as Form
 from msgspec import field
 
 from reckon.connectors.client import Json
-from reckon.connectors.dialects.quantity import in_units
+from reckon.connectors.dialects.quantity import LARGEST, in_units
 from reckon.connectors.dialects.wire import Amount, Count, LabelSelector, Meta, Wire, read, stated
 from reckon.events.policies import (
     Bounds,
@@ -85,7 +85,7 @@ def normalize_namespace_quota(obj: Json) -> NamespaceQuotaSeen | None:
     for key, hard in quota.spec.hard.items():
         if name := quota_resource(key):
             spare_nanos = max(0, hard.nanos - (used[key].nanos if key in used else 0))
-            spare = -in_units(name, -spare_nanos)  # Rounded down.
+            spare = min(-in_units(name, -spare_nanos), LARGEST)  # Rounded down.
             left[name] = min(spare, left.get(name, spare))
     return NamespaceQuotaSeen(meta.uid, meta.namespace, meta.name, Resources(sorted(left.items())))
 

@@ -62,7 +62,7 @@ class Meta(Wire):
     name: str
     namespace: str = ""
     uid: str = ""
-    generation: int = 0
+    generation: Annotated[int, msgspec.Meta(ge=0, lt=2**62)] = 0
     creation_timestamp: datetime | None = None
     deletion_timestamp: datetime | None = None
     labels: dict[str, str] = {}

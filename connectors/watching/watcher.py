@@ -6,7 +6,14 @@ from typing import NoReturn
 from reckon.connectors.client import EXPIRED, FORBIDDEN, NOT_FOUND, ApiError, Client, Listing
 from reckon.connectors.clock import Clock
 from reckon.connectors.dialects.catalog import BY_KIND_NAME
-from reckon.connectors.kinds import DEVICE_TAINT_RULE, NODE_POOL, OLDER_KUEUE, OLDEST_KUEUE, POD_GROUP, Kind
+from reckon.connectors.kinds import (
+    DEVICE_TAINT_RULE,
+    NODE_POOL,
+    OLDER_KUEUE,
+    OLDEST_KUEUE,
+    POD_GROUP,
+    Kind,
+)
 from reckon.connectors.watching.mirror import Mirror
 from reckon.events import observations
 

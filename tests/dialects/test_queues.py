@@ -91,7 +91,7 @@ def test_a_flavor_may_say_whether_fit_is_required(caplog):
     assert seen(flavor).require_fit is None
     assert seen(flavor, **{key: "never"}).require_fit is RequireFit.NEVER
     assert seen(flavor, **{key: "yes"}) is None
-    assert "not auto, always or never" in caplog.text
+    assert "auto, always or never, not 'yes'" in caplog.text
 
 
 def test_a_workloads_template_is_kept_as_written():
@@ -213,11 +213,21 @@ def test_a_disruption_budget(spec, expected):
 
 
 def test_what_is_left_of_a_resource_quota():
-    hard = {"cpu": 4, "requests.cpu": 3, "requests.nvidia.com/gpu": 1, "limits.cpu": 1, "secrets": 1}
+    hard = {
+        "cpu": 4,
+        "requests.cpu": 3,
+        "requests.nvidia.com/gpu": 1,
+        "limits.cpu": 1,
+        "secrets": 1,
+    }
     used = {"requests.cpu": "500m", "requests.nvidia.com/gpu": 2}
     body = of(kinds.RESOURCE_QUOTA, spec={"hard": hard}, status={"used": used})
     assert seen(body).left == {"cpu": 2500, "nvidia.com/gpu": 0}
     assert seen(of(kinds.RESOURCE_QUOTA, spec={"hard": hard, "scopes": ["BestEffort"]})) is None
+
+
+def test_a_boundless_resource_quota_still_fits_in_the_log():
+    assert seen(of(kinds.RESOURCE_QUOTA, spec={"hard": {"cpu": "9E"}})).left == {"cpu": 2**63 - 1}
 
 
 def test_a_limit_range_bounds_containers_and_pods():

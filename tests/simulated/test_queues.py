@@ -53,7 +53,11 @@ def test_a_deleted_workload_takes_its_grace_only_if_it_runs():
 def test_a_pod_fails_at_its_deadline():
     scene = Scene(node(), sim(pod(activeDeadlineSeconds=60), run="1h")).run()
     status = scene.one("Pod")["status"]
-    assert (status["phase"], status["reason"], scene.elapsed_s) == ("Failed", "DeadlineExceeded", 60)
+    assert (status["phase"], status["reason"], scene.elapsed_s) == (
+        "Failed",
+        "DeadlineExceeded",
+        60,
+    )
 
 
 def test_a_resource_quota_counts_pods_on_top_of_the_use_that_it_came_with():
