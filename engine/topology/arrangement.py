@@ -59,6 +59,8 @@ class Arrangement:
             refused = self._climb(link, members, within)
             if refused is None or ladder.required:
                 return refused
+        if Room(self._trial.fit, members, within, ladder.tree).hopeless:
+            return self._one_by_one(_items(members), within)  # Only to learn the reason.
         return self._inside(link, members, within, -1)
 
     def _home(self, link: Link) -> int | None:

@@ -49,6 +49,11 @@ class Room:
         shapes = [(kind[0].candidate.shape, len(kind)) for kind in self._kinds]
         self._rivals = [sum(n for other, n in shapes if _covers(other, own)) for own, _ in shapes]
 
+    @property
+    def hopeless(self) -> bool:
+        """Whether all nodes together have too little."""
+        return any(s.sum() < rivals for s, rivals in zip(self._slots, self._rivals, strict=True))
+
     def at(self, depth: int) -> Column:
         """For each domain of a level: as many as there are pods or more, if they may all fit."""
         level = self._tree.levels[depth]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from reckon.engine.trial import Trial
+from reckon.events.decisions import Placement
 from reckon.projections.demand import Candidate
 from reckon.projections.topology.ties import Ties, ties_of
 from reckon.projections.workloads import PLACED, Pod, Stage, Workload
@@ -26,7 +27,7 @@ class Roster:
         self.ties: dict[str, Ties] = ties_of(workload.group, pods)
         self.footing = Footing(Counter(), defaultdict(Counter))
         self.waiting: Counter[Hashable] = Counter()  # Pods without a node, by tie.
-        self._added: list[tuple[str, str]] = []
+        self._followed: list[Placement] = []
         for pod in pods:
             ties = self.ties[pod.seen.uid]
             if pod.stage is Stage.PENDING:
@@ -39,16 +40,17 @@ class Roster:
 
     def follow(self, trial: Trial) -> None:
         """Count the members that the trial has placed as placed, and no others."""
-        placements = trial.placements[self._since :]
-        now = [(p.pod.uid, p.node) for p in placements if p.pod.uid in self.ties]
-        kept = len(self._added) if now[: len(self._added)] == self._added else 0
-        for sign, pods in ((-1, self._added[kept:]), (1, now[kept:])):
-            for uid, node in pods:
-                self._count(uid, node, sign)
-        self._added = now
+        now, before = trial.placements[self._since :], self._followed
+        kept = min(len(now), len(before))
+        if now[:kept] != before[:kept]:
+            kept = next(index for index in range(kept) if now[index] != before[index])
+        for sign, placements in ((-1, before[kept:]), (1, now[kept:])):
+            for each in placements:
+                if ties := self.ties.get(each.pod.uid):
+                    self._count(ties, each.node, sign)
+        self._followed = now
 
-    def _count(self, uid: str, node: str, sign: int) -> None:
-        ties = self.ties[uid]
+    def _count(self, ties: Ties, node: str, sign: int) -> None:
         self.footing.units[ties.unit] += sign
         for tie in ties.chain:
             self.waiting[tie.key] -= sign

@@ -13,13 +13,15 @@ import numpy as np
 from reckon.engine.fit import Mask
 from reckon.projections.nodes import Column, Nodes
 
+UNLABELLED = "(none)"  # No label can have this value.
+
 
 class Level:
     """A node may be in no domain of a level, and HyperNodes can put it in several."""
 
     def __init__(self, domains: Mapping[tuple[str, ...], Collection[int]], size: int) -> None:
         paths = sorted(path for path, rows in domains.items() if rows)
-        self.names = ["/".join(filter(None, path)) for path in paths]
+        self.names = ["/".join(each or '""' for each in path) for path in paths]
         self._size = size
         self._rows = np.fromiter(chain.from_iterable(domains[path] for path in paths), np.intp)
         self._bounds = np.cumsum([0, *(len(domains[path]) for path in paths)])
@@ -60,7 +62,7 @@ def label_tree(nodes: Nodes, labels: Sequence[str]) -> Tree:
     complete = nodes.present.copy()
     for row in np.flatnonzero(nodes.present).tolist():
         own = nodes.at(row).labels
-        path = tuple(own.get(label, "") for label in labels)
+        path = tuple(own.get(label, UNLABELLED) for label in labels)
         for depth, label in enumerate(labels):
             if label in own:
                 domains[depth][path[: depth + 1]].append(row)
