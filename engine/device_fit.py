@@ -5,7 +5,6 @@ devices change, so a full node costs nothing the next time. Nodes with a device 
 fails are asked before all others, so that their score has no say in whether that stops the pod.
 """
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +22,7 @@ from reckon.projections.nodes import Column
 
 # A search that gives up has spent its whole budget, so few are tried for one pod.
 MOST_GIVEN_UP = 2
+_UNCHECKED, _SOUND, _FAILING = range(3)  # Selectors, on a node's devices.
 
 
 class Equipped(NamedTuple):
@@ -74,9 +74,12 @@ class DeviceFit:
         chosen = selections(devices, self._need)
         if not chosen:
             return None
-        fails = partial(any_fails, devices, memo.devices, chosen)
-        failing = memo.column(("failing", chosen), nodes, [nodes.journal, devices.journal], fails)
-        suspects = rows[(self._answers.unknown & (failing != 0))[rows]]
+        journals = [nodes.journal, devices.journal]
+        checked = memo.column(("selectors", chosen), nodes, journals, lambda _: _UNCHECKED)
+        for row in rows[checked[rows] == _UNCHECKED]:
+            fails = any_fails(devices, memo.devices, chosen, nodes.at(int(row)))
+            checked[row] = _FAILING if fails else _SOUND
+        suspects = rows[(self._answers.unknown & (checked == _FAILING))[rows]]
         for row in suspects[np.argsort(nodes.name_order[suspects])]:
             answer = self._ask(int(row))
             if isinstance(answer, Refusal) and answer.fatal:

@@ -81,3 +81,10 @@ def test_every_node_learns_that_the_fabric_has_room_again():
     first = sim(user("first", template="both"), run="1m")
     run = play(cluster(3, 1), first, sim(user("second", template="both"), at="1s"))
     assert "fabric/gpu-0" in held(run)["second"]
+
+
+def test_a_selector_is_not_evaluated_on_nodes_that_the_pod_cannot_use(monkeypatch):
+    judged = count_calls(monkeypatch, screening, "judge")
+    confined = user("p", template="both", nodeSelector={"kubernetes.io/hostname": "n07"})
+    assert play(cluster(30, 1), confined).nodes == {"p": "n07"}
+    assert len(judged) < 30
