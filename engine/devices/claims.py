@@ -25,9 +25,12 @@ from reckon.projections.matching import node_matches, tolerated
 def standing(
     devices: Devices, known: ClaimSeen, pod_uid: str, shared: bool = False
 ) -> ClaimGrant | OpenClaim | Refusal:
-    """Looked up afresh, since an earlier member of the gang may just have been given the claim."""
-    claim = devices.claims.get((known.namespace, known.name))
-    if claim is None or claim.uid != known.uid or claim.deleting:
+    """Looked up afresh, since an earlier member of the gang may just have been given the claim.
+
+    One that the cluster does not have, as of a pod that does not exist yet, is taken as it is.
+    """
+    claim = devices.claims.get((known.namespace, known.name), known)
+    if claim.uid != known.uid or claim.deleting:
         return Refusal("one of the pod's claims is gone or being deleted", fatal=True)
     holders = devices.holders(claim.uid)
     if claim.allocation is None and not holders:

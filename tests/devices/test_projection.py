@@ -3,7 +3,7 @@
 import pytest
 
 from reckon.connectors.dialects import dra
-from reckon.engine.devices import Granted, Refusal
+from reckon.engine.devices import Granted, Refusal, allocate
 from reckon.events.values import Resources
 from reckon.projections.devices import Stir
 from tests.devices.scene import Scene, claim, device, device_class, gpus, names, pool, way
@@ -135,3 +135,8 @@ def test_nothing_is_kept_once_everything_is_gone():
     scene.delete(pool())
     scene.delete(claim("c"))
     assert (scene.devices.inventory.pools, scene.devices.claims) == ({}, {})
+
+
+def test_a_claim_that_does_not_exist_yet_can_be_given_devices():
+    need, scene = Scene().need(claim("future")), Scene(pool(gpus(1)))
+    assert names(allocate(scene.devices, scene.memo, need, "pod", "n1", {}, {})) == ["gpu-0"]
