@@ -1,30 +1,72 @@
 """Whether a workload may try for nodes at all."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
+from reckon.engine.eviction.by_share import ShareRule
+from reckon.engine.eviction.planner import Goal, plan
+from reckon.engine.quota.limits import over_quota
 from reckon.engine.trial import Trial
 from reckon.events.observations import GroupSeen
-from reckon.events.reasons import Cause, Reason
+from reckon.events.queues import RequireFit
+from reckon.events.reasons import Cause, Reason, amount
+from reckon.projections.cluster import Cluster
 from reckon.projections.demand import Survey
+from reckon.projections.quota.accounts import Key
+from reckon.projections.quota.ledger import unflavored
+from reckon.projections.quota.prices import class_of
+from reckon.projections.standing import may_preempt
 from reckon.projections.workloads import Shortfall, Workload
 
 LARGEST_GANG = 20_000
 
 
-def refuse_admission(trial: Trial, group: GroupSeen) -> Reason | None:
-    """A group is admitted, pods or no pods, once its minimum resources are free and unreserved."""
+def fit_waived(cluster: Cluster, flavors: Sequence[str] = (), checks: Sequence[str] = ()) -> str:
+    """Why quota is granted without there being room, if it is. Where nodes come on demand, they
+    come only for pods that exist."""
+    queues, chosen = cluster.queues, cluster.now.settings.require_fit
+    stated = {each.require_fit: each for each in filter(None, map(queues.flavors.get, flavors))}
+    if RequireFit.ALWAYS in stated:
+        return ""
+    if RequireFit.NEVER in stated:
+        return f"requireFit is never for flavor {stated[RequireFit.NEVER].name}"
+    if chosen is not RequireFit.AUTO and RequireFit.AUTO not in stated:
+        return "requireFit is never" if chosen is RequireFit.NEVER else ""
+    for check in filter(None, map(queues.checks.get, checks)):
+        if check.provisions:
+            return f"requireFit is auto, and AdmissionCheck {check.name} provisions nodes"
+    found = (f"requireFit is auto, and there is {each.name}" for each in queues.autoscalers.all())
+    return next(found, "")
+
+
+def refuse_admission(trial: Trial, workload: Workload, group: GroupSeen) -> Reason | None:
+    """A group is admitted, pods or no pods, once its minimum resources are free and unreserved,
+    or could be made so by evicting. Nobody is evicted until it has pods that would then fit."""
+    cluster = trial.cluster
     if group.unsupported:
         return Reason(Cause.UNSUPPORTED, " and ".join(group.unsupported))
     if group.minimum.count > LARGEST_GANG:
         return Reason(Cause.TOO_LARGE, needed=group.minimum.count, found=LARGEST_GANG)
-    cluster = trial.cluster
-    for resource, amount in group.min_resources.items():
-        free = max(0, cluster.nodes.total_free[resource] - trial.reserved[resource])
-        if amount > free and not cluster.devices.serves(resource):
-            return Reason(Cause.NOT_ADMITTED, resource, amount, free)
-    return None
+    if reason := _over_namespace_quota(cluster, group):
+        return reason
+    assert workload.account is not None
+    account, waived = cluster.books.ledger[workload.account], fit_waived(cluster)
+    wanted = Counter(group.min_resources) - workload.held
+
+    def lack(amounts: Mapping[Key, int]) -> Reason | None:
+        reason = over_quota(cluster, account, amounts)
+        if waived:
+            return reason if reason and reason.cause is not Cause.OVER_SHARE else None
+        return reason or _over_cluster(trial, wanted)
+
+    goal = Goal(unflavored(wanted), lambda amounts: lack(amounts) is None)
+    reason = lack(goal.least)
+    if reason and cluster.now.settings.shares.evicts and may_preempt(cluster, workload):
+        rule = ShareRule(trial, workload, goal.least, surplus=False)
+        return None if plan(trial, [rule], goal) else reason
+    return reason
 
 
 def refuse_start(workload: Workload, survey: Survey, short: Shortfall) -> Reason | None:
@@ -44,4 +86,32 @@ def refuse_start(workload: Workload, survey: Survey, short: Shortfall) -> Reason
             return replace(reason, member=pod.seen.name) if minimum.count > 1 else reason
         needed = wanted[role] if role else workload.placed + missing
         return Reason(Cause.TOO_FEW_PODS, role, needed, needed - lacking + len(held_up))
+    return None
+
+
+def _over_cluster(trial: Trial, wanted: Mapping[str, int]) -> Reason | None:
+    cluster, percent = trial.cluster, trial.cluster.now.settings.shares.overcommit_percent
+    for resource, asked in wanted.items():
+        total = cluster.nodes.total[resource]
+        if percent is None:
+            free = total
+        else:
+            extra = total * (percent - 100) // 100
+            free = max(0, cluster.nodes.total_free[resource] + extra - trial.reserved[resource])
+        if asked > free and not (cluster.devices.serves(resource) or class_of(resource)):
+            return Reason(Cause.NOT_ADMITTED, resource, asked, free)
+    return None
+
+
+def _over_namespace_quota(cluster: Cluster, group: GroupSeen) -> Reason | None:
+    if not cluster.now.settings.shares.namespace_quotas:
+        return None
+    for quota in cluster.queues.namespace_quotas.within(group.namespace):
+        for resource, wanted in group.min_resources.items():
+            if wanted > quota.left.get(resource, wanted):
+                return Reason(
+                    Cause.NAMESPACE_QUOTA,
+                    f"Its minResources asks for {amount(resource, wanted)} {resource}, more than"
+                    f" ResourceQuota {quota.name} has left.",
+                )
     return None

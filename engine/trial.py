@@ -1,16 +1,25 @@
-"""Placing pods on the real state, in a way that can be undone. State is never copied."""
+"""Placing pods and charging queues on the real state, in a way that can be undone.
+
+State is never copied.
+"""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Self
 
 from msgspec.structs import replace
 
+from reckon.engine.budgets import Budgets
 from reckon.engine.fit import Fit
 from reckon.engine.memo import ClusterMemo
-from reckon.events.decisions import Placement
+from reckon.events.decisions import Placement, Seat
 from reckon.events.settings import Policy
 from reckon.projections.cluster import Cluster
 from reckon.projections.demand import Candidate, Shape
+from reckon.projections.quota.accounts import AccountId, Charge, Use
+from reckon.projections.quota.consumption import weighed
+from reckon.projections.workloads import Workload
 
 
 class Trial:
@@ -21,6 +30,13 @@ class Trial:
         self.fit = Fit(cluster, memo)
         self.placements: list[Placement] = []
         self.reserved: Counter[str] = Counter(cluster.reserved)
+        self.budgets = Budgets(cluster)
+        self.moved: set[str] = set()  # The workloads that this round has decided something for.
+        self.penalties: Counter[AccountId] = Counter()  # What it has added to past use.
+        self.reservations = [
+            w for w in cluster.holding.values() if w.hold and w.hold.decision.reservation
+        ]
+        self._changes: list[tuple[Sequence[Charge], Sequence[Seat], int]] = []
         self._streak: Shape | None = None  # Of the last pod, if it went to its best node.
 
     def __enter__(self) -> Self:
@@ -28,6 +44,42 @@ class Trial:
 
     def __exit__(self, *_: object) -> None:
         self.roll_back(0)
+        while self._changes:
+            charges, seats, sign = self._changes.pop()
+            self._change(charges, seats, -sign)
+
+    def book(
+        self, charges: Iterable[Charge] = (), seats: Iterable[Seat] = (), sign: int = 1
+    ) -> None:
+        """Add these (1) or lift them (-1), for the rest of the round."""
+        change = tuple(charges), tuple(seats), sign
+        if change[0] or change[1]:
+            self._changes.append(change)
+            self._change(*change)
+
+    def book_hold(self, workload: Workload, sign: int) -> None:
+        if workload.hold:
+            held = (charge for charge in workload.charges if charge.use is Use.HELD)
+            self.book(held, workload.seats.values(), sign)
+
+    @contextmanager
+    def without_holds(self, workloads: Sequence[Workload]) -> Iterator[None]:
+        for workload in workloads:
+            self.book_hold(workload, -1)
+        yield
+        for workload in workloads:
+            self.book_hold(workload, 1)
+
+    def past_use(self, local: AccountId) -> int:
+        now, consumption = self.cluster.now, self.cluster.books.consumption.get(local)
+        usage = now.settings.quotas.usage
+        if usage is None or consumption is None:
+            return 0
+        return weighed(usage, consumption.levels(usage, now.time_ms)) + self.penalties[local]
+
+    def room_changed(self) -> None:
+        """The node of the last pod may no longer be the best for its like."""
+        self._streak = None
 
     def place_best(self, candidate: Candidate) -> bool:
         """Put a pod on its best node, if it fits on any."""
@@ -56,6 +108,12 @@ class Trial:
             placement = self.placements.pop()
             self.cluster.devices.release(placement.pod.uid, confirmed=False)
             self.cluster.nodes.charge(placement.node, placement.requests, -1)
+
+    def _change(self, charges: Sequence[Charge], seats: Sequence[Seat], sign: int) -> None:
+        self.cluster.books.ledger.book(charges, sign)
+        if seats:
+            self.room_changed()
+            (self.cluster.seating.take if sign > 0 else self.cluster.seating.give_back)(seats)
 
     def _beside_its_like(self, candidate: Candidate) -> Placement | None:
         """In packing, a pod makes its node still better for the next of its shape."""

@@ -29,13 +29,20 @@ class Cause(StrEnum):
     NO_FLAVOR = "no-flavor"
     NO_TICKET = "no-ticket"
     NAMESPACE_QUOTA = "namespace-quota"
-    # These three have a resource.
+    # These four have a resource.
     NO_QUOTA = "no-quota"
     OVER_LIMIT = "over-limit"
     OVER_SHARE = "over-share"
+    NOT_GRANTED = "not-granted"
     PREEMPTING = "preempting"
     RESERVED = "reserved"
     BEHIND = "behind"
+
+
+LACK_OF_ROOM = frozenset(
+    {Cause.NO_ROOM, Cause.GAVE_UP, Cause.NO_DOMAIN, Cause.DOMAINS_UNTRIED, Cause.DOMAIN_FULL}
+)
+LACK_OF_QUOTA = frozenset({Cause.NO_QUOTA, Cause.OVER_LIMIT, Cause.OVER_SHARE})
 
 
 class Obstacle(Value, frozen=True):
@@ -136,6 +143,11 @@ def _sentence(reason: Reason) -> str:
             return f"{_asks(reason)} can never have more than {amount(subject, found)}."
         case Cause.OVER_SHARE:
             return f"{_asks(reason)} has {amount(subject, found)} left of its share of the cluster."
+        case Cause.NOT_GRANTED:
+            return (
+                f"Its claims would take {amount(subject, needed)} {subject}, and its Workload has"
+                f" only {amount(subject, found)} left of what it was admitted with."
+            )
         case Cause.PREEMPTING:
             return "Room is held for it, and it starts when those who were evicted have stopped."
         case Cause.RESERVED:

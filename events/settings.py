@@ -61,8 +61,15 @@ class Shares(Value, frozen=True):
     preempt_by_priority: bool = False
     preempt_by_share: bool = False
     reclaim: bool = False
-    strict_node_groups: bool = False  # A queue that names no node group gets no node.
+    # Nodes with this label are only for queues that name their group. If it is strict, a queue
+    # that names none gets no node at all.
+    node_group_key: str = ""
+    strict_node_groups: bool = False
     patience_ms: int | None = None  # For queues and groups that state none.
+
+    @property
+    def evicts(self) -> bool:
+        return self.preempt_by_priority or self.preempt_by_share or self.reclaim
 
 
 class FairRule(StrEnum):

@@ -1,38 +1,64 @@
 """What the next round has to look at, so that its cost follows what changed.
 
 A workload is *touched* (something about it changed), in the *backlog* (touched, but the last round
-was full before its turn came), *in line* (it waits for room), or at rest. Workloads that want the
-same stand in one line, best first: when room appears, a round tries the head, and a head that does
-not fit answers for everyone behind it.
+ended before its turn came), *in line* (it waits for room or quota), or at rest. Workloads that
+want the same stand in one line, best first: when room appears, a round tries the head, and a head
+that does not fit answers for everyone behind it.
+
+Backlog and lines are kept by *lane*. Within a lane the order of turns is that of rank, which does
+not change during a round. Which lane goes next depends on what each queue has been given so far.
 """
 
 import heapq
-from bisect import bisect_left, insort
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from reckon.events.decisions import QueueKind
 from reckon.projections.demand import Demand
+from reckon.projections.quota.accounts import AccountId
+
+
+class Lane(NamedTuple):
+    account: AccountId
+    local: str = ""  # Where local queues take turns by their past use, each has its own.
+
+    @property
+    def local_account(self) -> AccountId:
+        return AccountId(QueueKind.LOCAL, self.local)
+
+
+# For tickets that are not competing for quota: they have it, or cannot ask for it.
+ASIDE = Lane(AccountId(QueueKind.SHARE, ""))
 
 
 class Rank(NamedTuple):
-    """Who goes first: the lowest. Ends with keys that tell any two workloads apart."""
+    """Who goes first: the lowest. Has keys that tell any two workloads apart."""
 
     whole: bool  # A partial gang is repaired before anything else starts.
     urgency: int  # Priority, negated.
-    surplus: bool  # Pods beyond a minimum yield to gangs that have not started.
+    surplus: bool  # Pods beyond a minimum yield to gangs that have not started,
+    size: int  # and to those of a workload that has less of the cluster.
+    overdue_ms: int
     created_ms: int
     namespace: str
     name: tuple[str, int, str]
     key: str
+    lane: Lane
 
 
 class Agenda:
     def __init__(self) -> None:
         self.touched: set[str] = set()
-        self.backlog: list[Rank] = []
-        self.lines: dict[Demand, list[Rank]] = {}
+        self.backlog: dict[Lane, list[Rank]] = {}
+        self.lines: dict[Lane, dict[Demand, list[Rank]]] = {}
+        self.stirred: set[Lane] = set()  # Somebody has stepped out of a line there.
         self.freed: set[str] = set()  # Nodes on which room was given back.
+        self.quota_freed: set[AccountId] = set()
         self.unreserved = False  # A reservation shrank.
         self.reshaped = False  # Nodes or devices changed, so anything may fit now.
+        self.ripened: set[AccountId] = set()  # There may be a victim there that was none before.
+        self.eased = False  # Or anywhere: time has passed, or a disruption budget has changed.
         self._places: dict[str, tuple[Demand | None, Rank]] = {}
         self._alarms: list[tuple[int, str]] = []
 
@@ -44,14 +70,20 @@ class Agenda:
         self.touched.add(key)
         if place := self._places.pop(key, None):
             demand, rank = place
-            line = self.backlog if demand is None else self.lines[demand]
-            del line[bisect_left(line, rank)]
-            if demand is not None and not line:
-                del self.lines[demand]
+            if demand is None:
+                self._leave_backlog(rank.lane, rank, rank)
+                return
+            lines = self.lines[rank.lane]
+            del lines[demand][bisect_left(lines[demand], rank)]
+            if not lines[demand]:
+                del lines[demand]
+            if not lines:
+                del self.lines[rank.lane]
+            self.stirred.add(rank.lane)
 
     def line_up(self, demand: Demand, rank: Rank) -> None:
         self._places[rank.key] = demand, rank
-        insort(self.lines.setdefault(demand, []), rank)
+        insort(self.lines.setdefault(rank.lane, {}).setdefault(demand, []), rank)
 
     def set_alarm(self, time_ms: int, key: str) -> None:
         heapq.heappush(self._alarms, (time_ms, key))
@@ -59,27 +91,39 @@ class Agenda:
     def ring_alarms(self, now_ms: int) -> None:
         while self._alarms and self._alarms[0][0] <= now_ms:
             self.touch(heapq.heappop(self._alarms)[1])
+            self.eased = True
 
     def clear(self) -> set[str]:
         """A round has dealt with everything. Returns the workloads that it took off the agenda."""
-        handled = self.touched | self._leave_backlog(len(self.backlog))
-        self.touched, self.freed = set(), set()
-        self.unreserved = self.reshaped = False
+        handled = self.touched
+        for lane, ranks in list(self.backlog.items()):
+            handled |= self._leave_backlog(lane, ranks[0], ranks[-1])
+        self.touched, self.stirred, self.freed, self.quota_freed = set(), set(), set(), set()
+        self.unreserved = self.reshaped = self.eased = False
+        self.ripened = set()
         return handled
 
-    def clear_before(self, last: str, touched: list[Rank]) -> set[str]:
-        """The same for a round that ended during one workload's turn. The rest is backlog."""
+    def clear_before(self, decided: Iterable[str], touched: list[Rank]) -> set[str]:
+        """The same for a round that ended early. In each lane, whoever ranks before a workload
+        that was `decided` on has had a turn. The rest is backlog."""
         self.touched = set()
         for rank in sorted(touched):
             self._places[rank.key] = None, rank
-            insort(self.backlog, rank)
-        # Another engine may have taken its turns in another order. Then nothing is assumed done.
-        place = self._places.get(last)
-        return self._leave_backlog(bisect_left(self.backlog, place[1]) if place else 0)
+            insort(self.backlog.setdefault(rank.lane, []), rank)
+        ranks = sorted(self._places[key][1] for key in decided if key in self._places)
+        handled: set[str] = set()
+        for lane, last in {rank.lane: rank for rank in ranks}.items():
+            if lane in self.backlog:
+                handled |= self._leave_backlog(lane, self.backlog[lane][0], last)
+        return handled
 
-    def _leave_backlog(self, count: int) -> set[str]:
-        keys = {rank.key for rank in self.backlog[:count]}
-        del self.backlog[:count]
+    def _leave_backlog(self, lane: Lane, first: Rank, last: Rank) -> set[str]:
+        ranks = self.backlog[lane]
+        span = slice(bisect_left(ranks, first), bisect_right(ranks, last))
+        keys = {rank.key for rank in ranks[span]}
+        del ranks[span]
+        if not ranks:
+            del self.backlog[lane]
         for key in keys:
-            del self._places[key]
+            self._places.pop(key, None)
         return keys

@@ -1,21 +1,26 @@
 """One cluster's state, and the two edits that keep its indexes in step: of a pod, of a workload."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from reckon.events.decisions import Released, Waiting
+from reckon.events.decisions import Released, Seat, Waiting
 from reckon.events.observations import PodSeen, Seen
 from reckon.events.settings import Settings
 from reckon.projections.agenda import Agenda
+from reckon.projections.books import Books
+from reckon.projections.bulletins import Bulletins
 from reckon.projections.devices import ClaimKey, Devices, Need, Stir, Unready, behind_leftover
 from reckon.projections.nodes import Nodes
+from reckon.projections.occupants import Occupants
 from reckon.projections.open_decisions import OpenDecisions
 from reckon.projections.priorities import Priorities
+from reckon.projections.quota.queues import Queues
 from reckon.projections.repellers import Repellers
+from reckon.projections.seating import Seating
 from reckon.projections.topology import Topology
-from reckon.projections.workloads import Pod, Room, Stage, Workload, workload_key
+from reckon.projections.workloads import NO_SEATS, Pod, Room, Stage, Workload, workload_key
 
 
 @dataclass
@@ -37,12 +42,19 @@ class Cluster:
         self.priorities = Priorities()
         self.repellers = Repellers()
         self.topology = Topology()
+        self.seating = Seating(self.nodes, self.devices)
+        self.queues = Queues()
+        self.books = Books(self)
+        self.occupants = Occupants(self)
+        self.bulletins = Bulletins(self)
+        self.holding: dict[str, Workload] = {}  # Those that have a hold.
         self.pods: dict[str, Pod] = {}
         self.workloads: dict[str, Workload] = {}
         self.reserved: Counter[str] = Counter()
         self.agenda = Agenda()
         self.open = OpenDecisions()
         self._claimants: dict[ClaimKey, set[str]] = {}  # Unbound pods, by claim.
+        self._to_reconsider: set[str] = set()  # Namespaces, or "" for all.
 
     @property
     def listed(self) -> bool:
@@ -73,6 +85,41 @@ class Cluster:
             if workload.pending or workload.needs_admission:
                 self.agenda.touch(workload.key)
 
+    def reconsider(self, namespace: str = "") -> None:
+        """For a change to the rules, which any workload may feel. `refresh` does the work."""
+        self._to_reconsider.add(namespace)
+
+    def refresh(self) -> None:
+        """Bring up to date what would be too dear to follow event by event."""
+        if namespaces := self._to_reconsider:
+            self._to_reconsider = set()
+            for workload in list(self.workloads.values()):
+                if "" in namespaces or workload.namespace in namespaces:
+                    self.books.review(workload)
+                    self.settle(workload)
+        self.bulletins.follow(self.books.balance())
+        self.occupants.refresh()
+        for workload in self.holding.values():
+            assert workload.hold is not None
+            workload.hold.follow(self)
+
+    def seat(self, workload: Workload, seats: Iterable[Seat]) -> None:
+        """Replace the seats that are kept for it."""
+        for stir in self.seating.give_back(workload.seats.values()):
+            self.stir(stir)
+        workload.seats = {seat.id: seat for seat in seats} or NO_SEATS
+        self.seating.take(workload.seats.values())
+
+    def unseat(self, workload: Workload, id: str) -> None:
+        if isinstance(workload.seats, dict) and (seat := workload.seats.pop(id, None)):
+            for stir in self.seating.give_back([seat]):
+                self.stir(stir)
+
+    def end_hold(self, workload: Workload) -> None:
+        if self.holding.pop(workload.key, None):
+            workload.hold = None
+            self.seat(workload, ())
+
     def add_pod(self, seen: PodSeen) -> None:
         pod = self.pods[seen.uid] = Pod(seen)
         self._settle_pod(pod, None, None)
@@ -85,6 +132,7 @@ class Cluster:
         self.open.end(Waiting, before.uid)
         self._index_claims(before.uid, before, None)
         self._move(before, room, None)
+        self.books.drop_pod(pod)
         self.settle(workload)
 
     @contextmanager
@@ -109,7 +157,13 @@ class Cluster:
         if workload.group is not None or workload.reserved or workload.partial_since_ms:
             self._follow_gang(workload)
             self._follow_reservation(workload)
-        if workload.group is None and not workload.members:
+        if workload.hold and not (workload.pending or workload.needs_admission):
+            self.end_hold(workload)
+        if workload.seats and not (workload.hold or _may_use_seats(workload)):
+            self.seat(workload, ())
+        self.books.follow(workload)
+        self.occupants.follow(workload)
+        if not workload.exists:
             del self.workloads[workload.key]
 
     def _settle_pod(self, pod: Pod, before: PodSeen | None, room: Room | None) -> None:
@@ -124,6 +178,11 @@ class Cluster:
         if before is not seen:
             self._index_claims(seen.uid, before, seen)
         self._move(seen, room, pod.room)
+        self.books.follow_pod(workload, pod)
+        if workload.ticket and seen.node and not (pod.decision or (before and before.node)):
+            # Another scheduler has bound it, and a seat will never be taken.
+            seats = (each for each in workload.seats.values() if each.role == seen.membership.role)
+            self.unseat(workload, max((seat.id for seat in seats), default=""))
         self.settle(workload)
 
     def _move(self, pod: PodSeen, old: Room | None, new: Room | None) -> None:
@@ -179,6 +238,11 @@ class Cluster:
             self.reserved.update(new)
             self.agenda.unreserved |= any(new.get(name, 0) < n for name, n in old.items())
             workload.reserved = new
+
+
+def _may_use_seats(workload: Workload) -> bool:
+    ticket = workload.ticket
+    return ticket is not None and ticket.admission is not None and not ticket.leaving
 
 
 def _claims(pod: PodSeen | None) -> set[ClaimKey]:

@@ -1,29 +1,46 @@
 """Folding a round's decisions into a cluster's state."""
 
+from typing import assert_never
+
 from reckon.events.decisions import (
     Admitted,
     Decision,
+    Evicted,
     GroupRequested,
+    Held,
     Placed,
     QueueDecision,
+    QueueReported,
+    QuotaGranted,
+    QuotaReturned,
     Released,
     Reported,
     Waiting,
 )
 from reckon.events.observations import DecisionId
+from reckon.projections.books import by_resource
 from reckon.projections.cluster import Cluster
-from reckon.projections.survey import demand, rank, survey
+from reckon.projections.holds import Hold
+from reckon.projections.standing import backing_off
+from reckon.projections.survey import NEVER, demand, rank, survey
+from reckon.projections.workloads import Workload
 
 
 def fold_decision(cluster: Cluster, id: DecisionId, decision: Decision) -> None:
     cluster.open.add(id, decision, cluster.now.time_ms)
     if isinstance(decision, QueueDecision):
+        if isinstance(decision, QueueReported):
+            cluster.bulletins.publish(decision)
+        else:
+            cluster.bulletins.obeyed.add(decision.command.uid)
         return
     workload = cluster.workloads[decision.workload]
     match decision:
         case Placed():
+            cluster.end_hold(workload)
             for placement in decision.placements:
                 pod = cluster.pods[placement.pod.uid]
+                cluster.unseat(workload, placement.seat)
                 cluster.devices.hold(pod.seen.uid, placement.claims)
                 with cluster.editing(pod):
                     pod.placement, pod.decision = placement, id
@@ -41,16 +58,65 @@ def fold_decision(cluster: Cluster, id: DecisionId, decision: Decision) -> None:
             workload.requested = True
         case Released():
             workload.released = True
+        case QuotaGranted():
+            _granted(cluster, workload, decision)
+        case QuotaReturned():
+            pass
+        case Evicted():
+            _evicted(cluster, workload, decision)
+        case Held():
+            _held(cluster, workload, decision)
+        case _:
+            assert_never(decision)
     cluster.settle(workload)
 
 
 def line_up(cluster: Cluster, keys: set[str]) -> None:
     """Put those of these workloads that still want room into the line for their demand."""
-    for key in keys:
+    for key in sorted(keys):
         workload = cluster.workloads.get(key)
-        if workload and (workload.pending or workload.needs_admission):
+        if (
+            workload
+            and (workload.pending or workload.needs_admission)
+            and _may_ask(cluster, workload)
+        ):
             candidates = survey(cluster, workload).candidates
             if candidates or workload.needs_admission:
-                cluster.agenda.line_up(
-                    demand(cluster, workload, candidates), rank(cluster, workload)
-                )
+                place = rank(cluster, workload)
+                cluster.agenda.line_up(demand(cluster, workload, candidates), place)
+                if cluster.now.time_ms < place.overdue_ms < NEVER:
+                    cluster.agenda.set_alarm(place.overdue_ms, key)
+
+
+def _may_ask(cluster: Cluster, workload: Workload) -> bool:
+    """One that is refused on its own account must not answer for those behind it."""
+    if workload.ticket and workload.ticket.waiting:
+        return not (workload.ticket.refusal or backing_off(cluster, workload))
+    return not (workload.group and workload.group.unsupported)
+
+
+def _granted(cluster: Cluster, workload: Workload, grant: QuotaGranted) -> None:
+    ticket, usage = workload.ticket, cluster.now.settings.quotas.usage
+    assert ticket is not None
+    cluster.end_hold(workload)
+    cluster.open.end(Waiting, workload.key)
+    ticket.granted, ticket.unchecked, workload.reason = grant, grant.unchecked, None
+    cluster.seat(workload, grant.seats)
+    if usage and (consumption := cluster.books.consumption.get(ticket.local)):
+        consumption.admit(usage, cluster.now.time_ms, by_resource(ticket.usage()))
+
+
+def _evicted(cluster: Cluster, workload: Workload, eviction: Evicted) -> None:
+    if workload.ticket and eviction.ticket:
+        workload.ticket.evicting = eviction
+    for pod in (cluster.pods[ref.uid] for ref in eviction.pods):
+        with cluster.editing(pod):
+            pod.evicted = True
+
+
+def _held(cluster: Cluster, workload: Workload, held: Held) -> None:
+    cluster.end_hold(workload)
+    if held.awaited:
+        workload.hold = Hold(held, cluster.now.time_ms)
+        cluster.holding[workload.key] = workload
+        cluster.seat(workload, held.seats)

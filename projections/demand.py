@@ -7,6 +7,8 @@ from reckon.events.observations import PodTerm
 from reckon.events.reasons import Reason
 from reckon.events.values import Constraints, Resources
 from reckon.projections.devices import Need
+from reckon.projections.quota.accounts import AccountId
+from reckon.projections.tickets import Ask
 from reckon.projections.workloads import Pod, Shortfall
 
 
@@ -37,13 +39,33 @@ class Candidate(NamedTuple):
         return self.need is None or self.need.independent
 
 
+class Terms(NamedTuple):
+    """What decides whether a workload may have room that is not simply free."""
+
+    account: AccountId | None
+    priority: int
+    may_preempt: bool
+    evictable: bool  # Nothing that it says would keep it from being evicted at once.
+    max_run_ms: int | None
+    holder: str  # Its own key, if it has a hold or seats that are nobody else's.
+
+
+class TicketDemand(NamedTuple):
+    asks: tuple[Ask, ...]
+    needs_nodes: bool
+    namespace: str  # Only where it matters: to its claims, or to others' anti-affinity.
+
+
 class Demand(NamedTuple):
     """All that a workload waits for."""
 
     admission: Resources | None
     shortfall: Shortfall
     pods: frozenset[tuple[tuple[Shape, str], int]]  # How many of each shape and role.
+    terms: Terms
     topology: Hashable | None = None
+    ticket: TicketDemand | None = None  # What it asks for, while it has no quota.
+    lacks_quota: bool = False  # At its last turn. If so, freed quota calls for another.
 
 
 class Survey(NamedTuple):

@@ -44,6 +44,7 @@ class Nodes:
         self.present: NDArray[np.bool_] = np.zeros(0, np.bool_)
         self.free: dict[str, Column] = {}
         self.allocatable: dict[str, Column] = {}
+        self.total: Counter[str] = Counter()
         self.total_free: Counter[str] = Counter()
         self.journal: Journal[str] = Journal()  # Changes to nodes, not to what runs on them.
         self._by_name: dict[str, Node] = {}
@@ -98,6 +99,7 @@ class Nodes:
 
     def _describe(self, node: Node, seen: NodeSeen | None) -> None:
         for resource in node.seen.allocatable if node.seen else ():
+            self.total[resource] -= node.allocatable(resource)
             self.total_free[resource] -= node.free(resource)
             self.free[resource][node.row] = self.allocatable[resource][node.row] = 0
         if (seen is None) != (node.seen is None):
@@ -108,6 +110,7 @@ class Nodes:
             if resource not in self.free:
                 self.free[resource] = np.zeros(len(self.rows), np.int64)
                 self.allocatable[resource] = np.zeros(len(self.rows), np.int64)
+            self.total[resource] += limit
             self.total_free[resource] += node.free(resource)
             self.free[resource][node.row] = min(node.free(resource), COLUMN_LIMIT)
             self.allocatable[resource][node.row] = min(limit, COLUMN_LIMIT)

@@ -1,14 +1,21 @@
 """Folding a cluster's observations into its state."""
 
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
 from reckon.events.decisions import (
-    GroupRequested,
     Placed,
-    Placement,
-    QueueDecision,
     Released,
     Reported,
 )
-from reckon.events.devices import ClaimSeen, DeviceClassSeen, SliceSeen, TaintRuleSeen
+from reckon.events.devices import (
+    ClaimSeen,
+    ClaimTemplateSeen,
+    DeviceClassSeen,
+    SliceSeen,
+    TaintRuleSeen,
+)
 from reckon.events.observations import (
     Applied,
     Failed,
@@ -20,21 +27,26 @@ from reckon.events.observations import (
     NamespaceSeen,
     NodeSeen,
     Observation,
-    Outcome,
     PodSeen,
     PriorityClassSeen,
     Seen,
     Superseded,
 )
+from reckon.events.policies import BudgetSeen, LimitRangeSeen, NamespaceQuotaSeen, PolicyObservation
+from reckon.events.queues import CommandSeen, LocalQueueSeen, QueueObservation
 from reckon.events.topology import HyperNodeSeen, TopologySeen
+from reckon.events.workloads import WorkloadSeen
 from reckon.projections.cluster import Cluster
-from reckon.projections.workloads import Pod, Setback, Workload, group_key, set_back, workload_key
+from reckon.projections.devices import Stir
+from reckon.projections.outcomes import fold_outcome
+from reckon.projections.tickets import Ticket, ticket_key
+from reckon.projections.workloads import Pod, Workload, group_key
 
 
 def fold_observation(cluster: Cluster, event: Observation) -> None:
     match event:
         case Applied() | Failed() | Superseded():
-            _outcome(cluster, event)
+            fold_outcome(cluster, event)
         case Gone():
             if last := cluster.objects.pop(event.uid, None):
                 _gone(cluster, last)
@@ -43,34 +55,45 @@ def fold_observation(cluster: Cluster, event: Observation) -> None:
         case Listed():
             cluster.unlisted = (cluster.unlisted or set()) - {event.kind}
         case _:
-            cluster.objects[event.uid] = event
-            _seen(cluster, event)
+            earlier, cluster.objects[event.uid] = cluster.objects.get(event.uid), event
+            _seen(cluster, event, earlier)
 
 
-def _seen(cluster: Cluster, seen: Seen) -> None:
+def _seen(cluster: Cluster, seen: Seen, earlier: Seen | None) -> None:
     match seen:
         case PodSeen():
             _pod_seen(cluster, seen)
         case GroupSeen():
             _group_seen(cluster, seen)
+        case WorkloadSeen():
+            _ticket_seen(cluster, seen)
         case NodeSeen():
             cluster.nodes.observe(seen)
-            cluster.agenda.reshaped = True
+            cluster.agenda.reshaped = cluster.books.redivide = True
         case TopologySeen() | HyperNodeSeen():
             cluster.topology.observe(seen)
             cluster.agenda.reshaped = True
-        case ClaimSeen() | SliceSeen() | TaintRuleSeen():
+        case ClaimSeen():
+            _claim_changed(cluster, seen, cluster.devices.observe)
+        case SliceSeen() | TaintRuleSeen():
             cluster.stir(cluster.devices.observe(seen))
+            if cluster.queues.measure_devices():
+                cluster.reconsider()
         case DeviceClassSeen():
             cluster.stir(cluster.devices.observe(seen))
             cluster.touch_waiting()
         case PriorityClassSeen():
             cluster.priorities.observe(seen)
-            cluster.touch_waiting()
+            cluster.reconsider()
         case NamespaceSeen():
             cluster.repellers.namespaces[seen.name] = seen
             if any(term.namespace_selector for term in cluster.repellers.nodes):
                 cluster.touch_waiting()
+            if cluster.queues.locals.within(seen.name):
+                cluster.reconsider(seen.name)
+        case _:
+            cluster.queues.shelf_of(seen).observe(seen)
+            _rule_changed(cluster, seen, earlier)
 
 
 def _gone(cluster: Cluster, last: Seen) -> None:
@@ -83,23 +106,68 @@ def _gone(cluster: Cluster, last: Seen) -> None:
             workload = cluster.workloads.get(group_key(last.namespace, last.name))
             if workload and workload.group == last:
                 _replace_group(cluster, workload, None)
+        case WorkloadSeen():
+            workload = cluster.workloads.get(ticket_key(last.namespace, last.name))
+            if workload and workload.ticket and workload.ticket.seen == last:
+                _replace_ticket(cluster, workload, None)
+                cluster.settle(workload)
         case NodeSeen():
             cluster.nodes.forget(last)
-            cluster.agenda.reshaped = True
+            cluster.agenda.reshaped = cluster.books.redivide = True
         case TopologySeen() | HyperNodeSeen():
             cluster.topology.forget(last)
             cluster.agenda.reshaped = True
-        case ClaimSeen() | SliceSeen() | TaintRuleSeen():
+        case ClaimSeen():
+            _claim_changed(cluster, last, cluster.devices.forget)
+        case SliceSeen() | TaintRuleSeen():
             cluster.stir(cluster.devices.forget(last))
+            if cluster.queues.measure_devices():
+                cluster.reconsider()
         case DeviceClassSeen():
             cluster.stir(cluster.devices.forget(last))
             cluster.touch_waiting()
         case PriorityClassSeen():
             cluster.priorities.forget(last)
-            cluster.touch_waiting()
+            cluster.reconsider()
         case NamespaceSeen():
             if cluster.repellers.namespaces.get(last.name) == last:
                 del cluster.repellers.namespaces[last.name]
+        case _:
+            cluster.queues.shelf_of(last).forget(last)
+            cluster.bulletins.forget(last.uid)
+            _rule_changed(cluster, last, None)
+
+
+def _claim_changed(cluster: Cluster, claim: ClaimSeen, fold: Callable[[ClaimSeen], Stir]) -> None:
+    claims, key = cluster.devices.claims, (claim.namespace, claim.name)
+    before = claims.get(key)
+    cluster.stir(fold(claim))
+    cluster.books.follow_claim(before, claims.get(key))
+
+
+def _rule_changed(
+    cluster: Cluster, seen: QueueObservation | PolicyObservation, earlier: Seen | None
+) -> None:
+    match seen:
+        case CommandSeen():
+            pass
+        case BudgetSeen():
+            cluster.agenda.eased = True
+        case NamespaceQuotaSeen():
+            cluster.agenda.unreserved |= cluster.now.settings.shares.namespace_quotas
+        case LimitRangeSeen() | ClaimTemplateSeen():
+            if cluster.queues.locals.within(seen.namespace):
+                cluster.reconsider(seen.namespace)
+        case LocalQueueSeen():
+            if isinstance(earlier, LocalQueueSeen) and seen == replace(
+                earlier, consumed=seen.consumed
+            ):
+                return  # That is only our own report coming back.
+            cluster.books.follow_local_queue(seen.namespace, seen.name)
+            cluster.reconsider(seen.namespace)
+        case _:
+            cluster.books.ledger.outdated = True
+            cluster.reconsider()
 
 
 def _pod_seen(cluster: Cluster, seen: PodSeen) -> None:
@@ -149,57 +217,19 @@ def _replace_group(cluster: Cluster, workload: Workload, group: GroupSeen | None
     cluster.settle(workload)
 
 
-def _outcome(cluster: Cluster, outcome: Outcome) -> None:
-    entry = cluster.open.get(outcome.decision)
-    if entry is None:
-        return
-    decision = entry.decision
-    only = "" if isinstance(outcome, Applied) else outcome.pod
-    parts = entry.parts & {only} if only else set(entry.parts)
-    for part in parts:
-        cluster.open.end(type(decision), part)
-    if isinstance(decision, Placed) and not isinstance(outcome, Applied):
-        for placement in decision.placements:
-            if placement.pod.uid in parts:
-                _placement_undone(cluster, decision, placement, outcome)
-    elif isinstance(decision, QueueDecision):
-        return
-    elif workload := cluster.workloads.get(decision.workload):
-        if isinstance(decision, Reported):
-            workload.report_refused = not isinstance(outcome, Applied)
-        elif isinstance(decision, GroupRequested):
-            _request_answered(cluster, workload, outcome)
-        cluster.settle(workload)
+def _ticket_seen(cluster: Cluster, seen: WorkloadSeen) -> None:
+    workload = cluster.workload(ticket_key(seen.namespace, seen.name), seen.namespace, seen.name)
+    ticket = workload.ticket
+    if ticket is None or ticket.seen.uid != seen.uid:
+        _replace_ticket(cluster, workload, ticket := Ticket(seen))
+    ticket.seen = seen
+    ticket.review(cluster.queues, cluster.repellers.namespaces)
+    if seen.evicted_ms is not None and seen.stop_ms:
+        cluster.agenda.set_alarm(seen.evicted_ms + seen.stop_ms, workload.key)
+    cluster.settle(workload)
 
 
-def _placement_undone(
-    cluster: Cluster, decision: Placed, placement: Placement, outcome: Failed | Superseded
-) -> None:
-    uid = placement.pod.uid
-    cluster.stir(cluster.devices.release(uid, confirmed=False))
-    pod = cluster.pods.get(uid)
-    if pod is None or pod.placement is None:
-        return
-    with cluster.editing(pod):
-        pod.placement = pod.decision = None
-        pod.setback = _set_back(cluster, workload_key(pod.seen), pod.setback, outcome)
-        if isinstance(outcome, Failed) and outcome.devices_at_fault:
-            gang = [grant for each in decision.placements for grant in each.claims]
-            cluster.devices.shun(placement.claims, gang)
-
-
-def _request_answered(cluster: Cluster, workload: Workload, outcome: Outcome) -> None:
-    if isinstance(outcome, Applied):
-        workload.owner_known, workload.setback = True, None
-    else:
-        workload.requested = False
-        workload.setback = _set_back(cluster, workload.key, workload.setback, outcome)
-
-
-def _set_back(
-    cluster: Cluster, key: str, earlier: Setback | None, outcome: Failed | Superseded
-) -> Setback:
-    setback = set_back(earlier, outcome, cluster.now.time_ms)
-    if setback.retry_ms > cluster.now.time_ms:
-        cluster.agenda.set_alarm(setback.retry_ms, key)
-    return setback
+def _replace_ticket(cluster: Cluster, workload: Workload, ticket: Ticket | None) -> None:
+    cluster.end_hold(workload)
+    cluster.seat(workload, ())
+    workload.ticket, workload.reason, workload.setback = ticket, None, None

@@ -14,6 +14,9 @@ class Priorities:
         if self._classes.get(seen.name) == seen:
             del self._classes[seen.name]
 
+    def may_preempt(self, name: str) -> bool:
+        return name not in self._classes or self._classes[name].may_preempt
+
     def of(self, name: str) -> int:
         """A class that is missing gives the cluster's default: the lowest, if it has several."""
         if found := self._classes.get(name):

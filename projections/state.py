@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
-from reckon.events.decisions import Decision, Round
+from reckon.events.decisions import Decision, Evicted, QueueDecision, Round
 from reckon.events.observations import DecisionId, Observation
 from reckon.events.settings import Settings
 from reckon.projections.cluster import Cluster, Now
 from reckon.projections.decided import fold_decision, line_up
 from reckon.projections.observed import fold_observation
+from reckon.projections.quota.queues import ROOT
 from reckon.projections.survey import touched_ranks
 
 
@@ -38,13 +39,16 @@ class State:
         if settings is not None:
             self.now.settings = settings
             for cluster in self.clusters.values():
+                cluster.reconsider()
+                cluster.books.ledger.outdated = True
                 for workload in cluster.workloads.values():
-                    cluster.agenda.touch(workload.key)
                     cluster.set_repair_alarm(workload)
         for cluster in self.clusters.values():
             cluster.agenda.ring_alarms(time_ms)
         for name, observation in observations:
             fold_observation(self.cluster(name), observation)
+        for cluster in self.clusters.values():
+            cluster.refresh()
 
     def conclude(self, round: Round, decisions: Sequence[Decision]) -> None:
         """Fold a round's decisions."""
@@ -52,12 +56,23 @@ class State:
         handled: dict[Cluster, set[str]] = {}
         for cluster in (each for each in self.clusters.values() if each.listed):
             if not round.complete and cluster.name == decisions[-1].cluster:
-                last = getattr(decisions[-1], "workload", "")
-                handled[cluster] = cluster.agenda.clear_before(last, touched_ranks(cluster))
+                decided = _had_turns(cluster, decisions)
+                handled[cluster] = cluster.agenda.clear_before(decided, touched_ranks(cluster))
+                cluster.agenda.quota_freed.add(ROOT)  # Some may have been waiting for its end.
                 break
             handled[cluster] = cluster.agenda.clear()
         for index, decision in enumerate(decisions):
             cluster = self.clusters[decision.cluster]
             fold_decision(cluster, DecisionId(round.number, index), decision)
         for cluster, keys in handled.items():
+            cluster.refresh()
             line_up(cluster, keys - cluster.agenda.touched)
+
+
+def _had_turns(cluster: Cluster, decisions: Sequence[Decision]) -> list[str]:
+    """An eviction is decided during somebody else's turn."""
+    return [
+        each.workload
+        for each in decisions
+        if each.cluster == cluster.name and not isinstance(each, QueueDecision | Evicted)
+    ]

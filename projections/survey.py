@@ -3,17 +3,34 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from reckon.events.reasons import Cause, Reason
-from reckon.projections.agenda import Rank
-from reckon.projections.demand import Candidate, Demand, Shape, Survey
+from reckon.events.observations import Grouping, PodSeen
+from reckon.events.reasons import LACK_OF_QUOTA, Cause, Reason
+from reckon.events.values import Constraints
+from reckon.projections.agenda import ASIDE, Lane, Rank
+from reckon.projections.confinement import in_flavors, in_queue
+from reckon.projections.demand import Candidate, Demand, Shape, Survey, Terms, TicketDemand
 from reckon.projections.devices import Unready
+from reckon.projections.quota.queues import DEFAULT
+from reckon.projections.standing import (
+    created_ms,
+    dominant_part,
+    is_exposed,
+    max_run_ms,
+    may_preempt,
+    overdue_ms,
+    priority,
+)
+from reckon.projections.tickets import Ticket
 from reckon.projections.topology import bond, in_units, topology_key
 from reckon.projections.workloads import Pod, Workload
 
 if TYPE_CHECKING:
     from reckon.projections.cluster import Cluster
+
+NEVER = 2**63
 
 
 def natural(name: str) -> tuple[str, int, str]:
@@ -22,35 +39,35 @@ def natural(name: str) -> tuple[str, int, str]:
     return stem, int(name[len(stem) :][:18] or -1), name
 
 
-def priority(cluster: Cluster, workload: Workload) -> int:
-    """A group has its class's priority, whatever its pods say. Otherwise the pods speak."""
-    if workload.group is not None:
-        return cluster.priorities.of(workload.group.priority_class)
-    pods = workload.pending or workload.members
-    return max((pod.seen.priority for pod in pods.values()), default=0)
-
-
 def rank(cluster: Cluster, workload: Workload) -> Rank:
-    short = workload.shortfall.pods > 0
-    if workload.group is not None:
-        created_ms = workload.group.created_ms
-    else:
-        created_ms = min((pod.seen.created_ms for pod in workload.pending.values()), default=0)
+    short, ticket = workload.shortfall.pods > 0, workload.ticket
+    by_priority = ticket or cluster.now.settings.shares.order_by_priority
+    due_ms = overdue_ms(cluster, workload)
     return Rank(
-        whole=not (short and workload.active),
-        urgency=-priority(cluster, workload),
-        surplus=not short and workload.placed > 0,
-        created_ms=created_ms,
+        whole=ticket.waiting if ticket else not (short and workload.active),
+        urgency=-priority(cluster, workload) if by_priority else 0,
+        surplus=not ticket and not short and workload.placed > 0,
+        size=0 if ticket or short else size(cluster, workload.held),
+        overdue_ms=NEVER if due_ms is None else due_ms,
+        created_ms=created_ms(workload),
         namespace=workload.namespace,
         name=natural(workload.name),
         key=workload.key,
+        lane=_lane(cluster, workload),
     )
 
 
+def size(cluster: Cluster, held: Mapping[str, int]) -> int:
+    """The largest part that it has of any resource, in millionths, where that sets the order."""
+    if not cluster.now.settings.shares.order_by_share:
+        return 0
+    return dominant_part(cluster, held)
+
+
 def touched_ranks(cluster: Cluster) -> list[Rank]:
-    """In no order. Without a group or a pending pod, a workload has no use for a turn."""
+    """In no order. Pods that are on their own, and not pending, have no use for a turn."""
     touched = filter(None, map(cluster.workloads.get, cluster.agenda.touched))
-    return [rank(cluster, each) for each in touched if each.group or each.pending]
+    return [rank(cluster, each) for each in touched if each.group or each.ticket or each.pending]
 
 
 def survey(cluster: Cluster, workload: Workload) -> Survey:
@@ -67,13 +84,55 @@ def survey(cluster: Cluster, workload: Workload) -> Survey:
 
 
 def demand(cluster: Cluster, workload: Workload, candidates: list[Candidate]) -> Demand:
-    group = workload.group
+    group, ticket = workload.group, workload.ticket
+    pods = [each.pod for each in candidates]
+    reasons = (workload.reason, *(pod.reason for pod in pods))
     return Demand(
         admission=group.min_resources if group and workload.needs_admission else None,
         shortfall=workload.shortfall,
         pods=frozenset(Counter((each.shape, each.role) for each in candidates).items()),
+        terms=Terms(
+            workload.account,
+            priority(cluster, workload),
+            may_preempt(cluster, workload),
+            is_exposed(cluster, workload),
+            max_run_ms(workload, pods),
+            workload.key if workload.hold or (ticket and not ticket.waiting) else "",
+        ),
         topology=topology_key(cluster, workload),
+        ticket=_ticket_demand(ticket) if ticket and ticket.waiting else None,
+        lacks_quota=any(reason and reason.cause in LACK_OF_QUOTA for reason in reasons),
     )
+
+
+def constraints_of(cluster: Cluster, workload: Workload, pod: PodSeen) -> Constraints:
+    """Its own, and those that come with its flavors or its queue."""
+    queues, account = cluster.queues, workload.account
+    if workload.ticket:
+        assignment = workload.ticket.assignment(pod.membership.role)
+        names = sorted(set(assignment.flavors.values())) if assignment else ()
+        return in_flavors(pod.constraints, filter(None, map(queues.flavors.get, names)))
+    if account is None:
+        return pod.constraints
+    lineage = (queues.shares.get(each.id.name) for each in cluster.books.ledger[account].path())
+    return in_queue(pod.constraints, filter(None, lineage), cluster.now.settings.shares)
+
+
+def _lane(cluster: Cluster, workload: Workload) -> Lane:
+    ticket, account = workload.ticket, workload.account
+    if ticket is None:
+        return Lane(account or DEFAULT)
+    if account is None or ticket.refusal or not ticket.waiting:
+        return ASIDE
+    queue = cluster.queues.quotas.get(account.name)
+    by_usage = queue and queue.by_usage and cluster.now.settings.quotas.usage
+    return Lane(account, ticket.local.name if by_usage else "")
+
+
+def _ticket_demand(ticket: Ticket) -> TicketDemand:
+    owned = ticket.seen.owner is not None
+    local = owned or any(ask.pod_set.claims for ask in ticket.asks)
+    return TicketDemand(ticket.asks, owned, ticket.seen.namespace if local else "")
 
 
 def _order_in_gang(pod: Pod) -> tuple[object, ...]:
@@ -89,6 +148,8 @@ def _held_up(cluster: Cluster, workload: Workload, pod: Pod) -> Reason | None:
         return Reason(Cause.GATED, ", ".join(seen.gates))
     if unsupported := seen.unsupported + (workload.group.unsupported if workload.group else ()):
         return Reason(Cause.UNSUPPORTED, " and ".join(unsupported))
+    if seen.membership.grouping is Grouping.TICKET and workload.ticket is None:
+        return Reason(Cause.NO_TICKET, f"Its Workload {workload.name} does not exist.")
     if workload.awaits_group(pod):
         if workload.setback:
             return Reason(Cause.BACKING_OFF, workload.setback.cause)
@@ -105,5 +166,6 @@ def _candidate(cluster: Cluster, workload: Workload, pod: Pod) -> Candidate | Re
         return Reason(Cause.CLAIM_NOT_READY, need.text)
     repelled_by = cluster.repellers.against(seen)
     devices = need.shape if need else None
-    shape = Shape(seen.requests, seen.constraints, devices, repelled_by, bond(workload.group, seen))
+    constraints = constraints_of(cluster, workload, seen)
+    shape = Shape(seen.requests, constraints, devices, repelled_by, bond(workload.group, seen))
     return Candidate(pod, shape, need)

@@ -1,11 +1,12 @@
-"""Pods, and the workloads that they make up: a group with its members, or one pod alone."""
+"""Pods, and the workloads that they make up: a group or a ticket with its members, or one pod."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from enum import StrEnum
+from types import MappingProxyType
 from typing import NamedTuple
 
-from reckon.events.decisions import Placement, Reported
+from reckon.events.decisions import Placement, Reported, Seat
 from reckon.events.observations import (
     DecisionId,
     Failed,
@@ -18,12 +19,17 @@ from reckon.events.observations import (
 )
 from reckon.events.reasons import Cause, Reason
 from reckon.events.values import Ref, Resources
+from reckon.events.workloads import Disruption
+from reckon.projections.holds import Hold
+from reckon.projections.quota.accounts import AccountId, Charge
+from reckon.projections.tickets import Ticket, ticket_key
 
 FIRST_BACKOFF_MS = 1_000
 LONGEST_BACKOFF_MS = 300_000
 # The cluster may move on a few times in a row. Beyond that, something keeps undoing the decision.
 SUPERSEDED_FOR_FREE = 5
 ONE_POD = Minimum(1)
+NO_SEATS: Mapping[str, Seat] = MappingProxyType({})
 
 
 class Stage(StrEnum):
@@ -38,6 +44,7 @@ class Stage(StrEnum):
 
 # The stages that count towards a gang's minimum.
 PLACED = frozenset({Stage.BINDING, Stage.BOUND, Stage.RUNNING, Stage.SUCCEEDED})
+LIVE = frozenset({Stage.PENDING, Stage.BINDING, Stage.BOUND, Stage.RUNNING})
 
 
 class Setback(NamedTuple):
@@ -63,7 +70,7 @@ class Room(NamedTuple):
 
 
 class Pod:
-    __slots__ = ("decision", "placement", "reason", "seen", "setback")
+    __slots__ = ("charges", "decision", "evicted", "placement", "reason", "seen", "setback")
 
     def __init__(self, seen: PodSeen) -> None:
         self.seen = seen
@@ -71,6 +78,8 @@ class Pod:
         self.decision: DecisionId | None = None  # The one that placed it, if we did.
         self.reason: Reason | None = None  # The last one given for its waiting.
         self.setback: Setback | None = None
+        self.evicted = False  # From the decision on, so that a gang never leaves pod by pod.
+        self.charges: tuple[Charge, ...] = ()
 
     @property
     def ref(self) -> Ref:
@@ -81,7 +90,7 @@ class Pod:
         seen = self.seen
         if seen.phase is PodPhase.SUCCEEDED:
             return Stage.SUCCEEDED
-        if seen.terminating:
+        if seen.terminating or self.evicted:
             return Stage.LEAVING
         if seen.phase is PodPhase.FAILED:
             return Stage.FAILED
@@ -105,6 +114,8 @@ def group_key(namespace: str, name: str) -> str:
 
 def workload_key(pod: PodSeen) -> str:
     group = pod.membership.group
+    if pod.membership.grouping is Grouping.TICKET:
+        return ticket_key(pod.namespace, group)
     return group_key(pod.namespace, group) if group else pod.uid
 
 
@@ -117,9 +128,13 @@ class Shortfall(NamedTuple):
 
 class Workload:
     __slots__ = (
+        "account",
         "admitted",
+        "asked",
+        "charges",
         "group",
         "held",
+        "hold",
         "key",
         "members",
         "name",
@@ -134,8 +149,11 @@ class Workload:
         "report_refused",
         "requested",
         "reserved",
+        "seats",
         "setback",
+        "spared_until_ms",
         "stages",
+        "ticket",
         "whole_with",
         "winding_down",
     )
@@ -145,11 +163,19 @@ class Workload:
         self.namespace = namespace
         self.name = name
         self.group: GroupSeen | None = None
+        self.ticket: Ticket | None = None
         self.members: dict[str, Pod] = {}
         self.pending: dict[str, Pod] = {}
         self.stages: Counter[Stage] = Counter()
         self.placed_roles: Counter[str] = Counter()
-        self.held: Counter[str] = Counter()  # The requests of its placed pods.
+        self.held: Counter[str] = Counter()  # The requests of its placed pods,
+        self.asked: Counter[str] = Counter()  # and of all that run, or would if they could.
+
+        self.account: AccountId | None = None
+        self.charges: tuple[Charge, ...] = ()  # Apart from those of its pods.
+        self.hold: Hold | None = None
+        self.seats = NO_SEATS  # Those of its hold or, once it has quota, of its ticket.
+        self.spared_until_ms = 0  # Evicting it has failed.
 
         self.admitted = False
         self.reserved: Mapping[str, int] = {}
@@ -179,6 +205,11 @@ class Workload:
             self.placed_roles[pod.seen.membership.role] += sign
             for resource, amount in pod.seen.requests.items():
                 self.held[resource] += sign * amount
+        seen = pod.seen
+        queued = seen.membership.group or seen.membership.queue
+        if queued and stage in LIVE and (seen.node or not (seen.gates or seen.unsupported)):
+            for resource, amount in seen.requests.items():
+                self.asked[resource] += sign * amount
 
     def in_stage(self, *stages: Stage) -> Iterator[Pod]:
         return (pod for pod in self.members.values() if pod.stage in stages)
@@ -209,7 +240,19 @@ class Workload:
         return finished >= max(1, self.minimum.count) and not (self.active or self.pending)
 
     @property
+    def exists(self) -> bool:
+        return bool(self.group or self.ticket or self.members)
+
+    @property
+    def disruption(self) -> Disruption | None:
+        """What its group or ticket says. Its pods may say more."""
+        seen = self.ticket.seen if self.ticket else self.group
+        return seen.disruption if seen else None
+
+    @property
     def needs_admission(self) -> bool:
+        if self.ticket is not None:
+            return self.ticket.waiting
         return self.group is not None and not self.admitted and not self.completed
 
     @property

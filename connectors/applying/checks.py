@@ -32,7 +32,8 @@ def check_placement(mirror: Mirror, cluster: Cluster, placement: Placement) -> P
     ledger = cluster.nodes.get(node.name)
     by_dra = {asked.resource for grant in placement.claims for asked in grant.extended}
     counted = placement.requests.keys() - by_dra
-    if ledger and any(ledger.used.get(name, 0) > ledger.allocatable(name) for name in counted):
+    in_use = cluster.seating.in_use
+    if ledger and any(in_use(node.name, name) > ledger.allocatable(name) for name in counted):
         raise Stale(f"node {node.name} no longer has the room")
     return pod
 

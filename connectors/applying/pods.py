@@ -35,6 +35,7 @@ _CONDITION_REASONS = {
     Cause.UNSUPPORTED: "Unsupported",
     Cause.BACKING_OFF: "SchedulerError",
     Cause.NO_QUOTA: "WaitingForQuota",
+    Cause.NOT_GRANTED: "WaitingForQuota",
     Cause.OVER_LIMIT: "WaitingForQuota",
     Cause.NAMESPACE_QUOTA: "WaitingForQuota",
     Cause.NO_FLAVOR: "WaitingForQuota",

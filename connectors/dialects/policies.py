@@ -7,7 +7,7 @@ from msgspec import Meta as Form
 from msgspec import field
 
 from reckon.connectors.client import Json
-from reckon.connectors.dialects.quantity import LARGEST, in_units
+from reckon.connectors.dialects.quantity import in_units
 from reckon.connectors.dialects.wire import Amount, Count, LabelSelector, Meta, Wire, read, stated
 from reckon.events.policies import (
     Bounds,
@@ -16,7 +16,7 @@ from reckon.events.policies import (
     NamespaceQuotaSeen,
     RuntimeClassSeen,
 )
-from reckon.events.values import Resources
+from reckon.events.values import LARGEST, Resources
 
 _Percent = Annotated[str, Form(pattern=r"^0*(100|[0-9]{1,2})%$")]
 _CLASS_DEVICES = ".deviceclass.resource.k8s.io/devices"

@@ -6,8 +6,9 @@ from fractions import Fraction
 from functools import lru_cache
 from math import ceil
 
+from reckon.events.values import LARGEST
+
 NANO = 10**9
-LARGEST = 2**63 - 1
 
 _FORM = re.compile(r"([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:[eE]([+-]?[0-9]{1,9})|([a-zA-Z]{0,2}))")
 _SCALES = {suffix: Fraction(1000) ** n for n, suffix in enumerate([*"num", "", *"kMGTPE"], -3)}

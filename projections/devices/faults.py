@@ -4,10 +4,15 @@ Anyone else who waits needs room to be freed. These can be helped by room being 
 selector is not asked about a device that is in use, nor about those of a node that is full.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from reckon.events.reasons import Reason
-from reckon.projections.workloads import Pod
+
+if TYPE_CHECKING:
+    from reckon.projections.workloads import Pod
 
 SELECTOR_ERROR = "not tried because of a selector's error"
 """How the obstacle begins that records it."""

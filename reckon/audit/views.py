@@ -12,7 +12,8 @@ from reckon.engine.memo import ClusterMemo
 from reckon.engine.upkeep import progress
 from reckon.events.reasons import amount, describe
 from reckon.projections.cluster import Cluster
-from reckon.projections.survey import natural, priority, rank
+from reckon.projections.standing import priority
+from reckon.projections.survey import natural, rank
 from reckon.projections.workloads import Pod, Stage, Workload
 
 Item = dict[str, Any]

@@ -7,7 +7,7 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from reckon.configuration.section import Section
-from reckon.connectors.dialects.quantity import LARGEST, NANO, Quantity
+from reckon.connectors.dialects.quantity import NANO, Quantity
 from reckon.events.settings import (
     DeviceMapping,
     FairRule,
@@ -16,7 +16,7 @@ from reckon.events.settings import (
     Transformation,
     Usage,
 )
-from reckon.events.values import Resources
+from reckon.events.values import LARGEST, Resources
 
 GROUP = "config.kueue.x-k8s.io"
 Name = Annotated[str, Meta(min_length=1)]

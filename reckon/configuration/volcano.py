@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from reckon.configuration.section import Section
 from reckon.configuration.volcano_plugins import Plugin, Plugins, read_plugins
 from reckon.configuration.volcano_scoring import scoring
+from reckon.connectors.dialects.volcano_queues import NODE_GROUP
 from reckon.events.settings import Division, Settings, Shares
 
 OVERCOMMIT_FACTOR = 1.2
@@ -82,6 +83,7 @@ def _sharing(plugins: Plugins, shares: Shares) -> Shares:
         division=_DIVISIONS[dividers[0]] if dividers else Division.NONE,
         order_by_priority="priority" in ordering,
         order_by_share="drf" in ordering,
+        node_group_key=NODE_GROUP if groups else "",
         strict_node_groups=groups is not None and groups.arguments.flag("strict", True),
     )
 

@@ -5,9 +5,15 @@ import asyncio
 import pytest
 
 from reckon.connectors.client import ApiError
-from reckon.connectors.kinds import NAMESPACE, POD, PRIORITY_CLASS, RESOURCE_CLAIM
+from reckon.connectors.kinds import (
+    LIMIT_RANGE,
+    NAMESPACE,
+    POD,
+    PRIORITY_CLASS,
+    RESOURCE_CLAIM,
+    RUNTIME_CLASS,
+)
 from reckon.connectors.kubernetes import connect
-from reckon.connectors.simulated.api.served import LIMIT_RANGE, RUNTIME_CLASS
 from reckon.connectors.simulated.objects import dig
 from tests.lab import objects
 from tests.simulated.scenes import Scene, allocation, manifest, meta, pod, priority_class

@@ -9,7 +9,7 @@ from msgspec import field
 from reckon.connectors.client import Json
 from reckon.connectors.dialects import wire
 from reckon.connectors.dialects.dra.fields import Selector, amounts, expressions, in_use
-from reckon.connectors.dialects.quantity import LARGEST, Quantity
+from reckon.connectors.dialects.quantity import Quantity
 from reckon.connectors.dialects.wire import Meta, NodeSelector, Wire
 from reckon.events.devices import (
     AllocatedDevice,
@@ -25,6 +25,7 @@ from reckon.events.devices import (
     DeviceRequest,
     PodClaim,
 )
+from reckon.events.values import LARGEST
 
 FINALIZER = "resource.kubernetes.io/delete-protection"
 EXTENDED_ANNOTATION = "resource.kubernetes.io/extended-resource-claim"

@@ -7,7 +7,7 @@ from msgspec import Meta as Bounds
 from reckon.connectors.client import Json
 from reckon.connectors.dialects import wire
 from reckon.connectors.dialects.dra.fields import Selector, amounts, decimal, expressions, in_use
-from reckon.connectors.dialects.quantity import LARGEST, Quantity
+from reckon.connectors.dialects.quantity import Quantity
 from reckon.connectors.dialects.wire import Meta, NodeSelector, Wire
 from reckon.events.devices import (
     Attribute,
@@ -23,6 +23,7 @@ from reckon.events.devices import (
     TaintTarget,
     qualified,
 )
+from reckon.events.values import LARGEST
 
 _Long = Annotated[int, Bounds(ge=-LARGEST - 1, le=LARGEST)]
 _Semver = Annotated[

@@ -1,0 +1,147 @@
+"""Who is up next in each lane: those that are due, merged by rank with the heads of the lines for
+which something has changed."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from reckon.engine.turns.pods import PodTurn
+from reckon.events.queues import Preempt, QuotaQueueSeen
+from reckon.events.reasons import Cause, Reason
+from reckon.projections.agenda import ASIDE, Lane, Rank
+from reckon.projections.cluster import Cluster
+from reckon.projections.demand import Demand
+from reckon.projections.quota.accounts import AccountId
+from reckon.projections.quota.queues import ROOT
+from reckon.projections.standing import queue_of
+from reckon.projections.survey import touched_ranks
+
+
+class Line(NamedTuple):
+    demand: Demand
+    behind: Iterator[Rank]
+
+
+class Entry(NamedTuple):
+    rank: Rank
+    line: Line | None = None  # If it is at the head of one.
+    turn: PodTurn | None = None  # If it has started, and is back for its surplus pods.
+
+
+class Changes:
+    """What has changed since the last round, by the root of each tree of queues."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._accounts, agenda = cluster.books.ledger.accounts, cluster.agenda
+        stirred = (lane.account for lane in agenda.stirred if _is_strict(cluster, lane))
+        self.quota = {self.root(id) for id in (*agenda.quota_freed, *stirred)}
+        self.victims = {self.root(id) for id in agenda.ripened}
+
+    def root(self, id: AccountId) -> AccountId:
+        return self._accounts[id].root.id if id in self._accounts else ROOT
+
+
+class Stream:
+    def __init__(self, cluster: Cluster, lane: Lane, touched: list[Rank], changes: Changes) -> None:
+        self.lane = lane
+        self.strict = _is_strict(cluster, lane)
+        self.behind: Reason | None = None  # Set once its head is stuck, if it is strict.
+        self._cluster = cluster
+        self._due = heapq.merge(sorted(touched), cluster.agenda.backlog.get(lane, ()))
+        self._heap: list[Entry] = []
+        self._next_due = next(self._due, None)
+        agenda, root = cluster.agenda, changes.root(lane.account)
+        self._quota_freed = root in changes.quota
+        self._tree_changed = self._quota_freed or agenda.eased or root in changes.victims
+        self._evicts = _evicts(cluster, lane)
+        self.woken = bool(
+            self._tree_changed or agenda.freed or agenda.reshaped or agenda.unreserved
+        )
+
+    def call_lines(self) -> None:
+        for demand, ranks in self._cluster.agenda.lines.get(self.lane, {}).items():
+            self.call_next(Line(demand, iter(ranks)))
+
+    def call_next(self, line: Line | None) -> None:
+        if line and (following := next(line.behind, None)):
+            self.push(Entry(following, line))
+
+    def push(self, entry: Entry) -> None:
+        heapq.heappush(self._heap, entry)
+
+    def peek(self) -> Rank | None:
+        due, heap = self._next_due, self._heap
+        while heap and (due is None or heap[0].rank < due):
+            if heap[0].line is None or self._worth_a_turn(heap[0].rank, heap[0].line.demand):
+                return heap[0].rank
+            heapq.heappop(heap)
+        return due
+
+    def pop(self) -> Entry:
+        rank = self.peek()
+        assert rank is not None
+        if rank is not self._next_due:
+            return heapq.heappop(self._heap)
+        self._next_due = next(self._due, None)
+        return Entry(rank)
+
+    def block(self) -> None:
+        if self.strict:
+            self.behind = Reason(Cause.BEHIND, queue=self.lane.account.name)
+
+    def _worth_a_turn(self, rank: Rank, demand: Demand) -> bool:
+        cluster, agenda = self._cluster, self._cluster.agenda
+        if self.strict:
+            return self.behind is None or bool(demand.terms.holder)
+        if agenda.reshaped or (demand.lacks_quota and self._quota_freed):
+            return True
+        room_counts = demand.ticket is None or demand.ticket.needs_nodes
+        contends = self._evicts or rank.overdue_ms <= cluster.now.time_ms
+        if contends and (self._tree_changed or (room_counts and agenda.freed)):
+            return True
+        if demand.admission is not None or demand.ticket is not None:
+            return room_counts and bool(agenda.freed or agenda.unreserved)
+        return _fits_on_freed_node(cluster, demand)
+
+
+def streams(cluster: Cluster) -> list[Stream]:
+    """Those in which anybody may be up, in no order that matters."""
+    touched: dict[Lane, list[Rank]] = defaultdict(list)
+    for rank in touched_ranks(cluster):
+        touched[rank.lane].append(rank)
+    agenda, changes = cluster.agenda, Changes(cluster)
+    lanes = sorted({*touched, *agenda.backlog, *agenda.lines})
+    found = [Stream(cluster, lane, touched[lane], changes) for lane in lanes]
+    # A strict queue's head must be heard whenever anybody could overtake it.
+    busy = {changes.root(lane.account) for lane in (*agenda.backlog, *filter(touched.get, lanes))}
+    for stream in found:
+        if stream.woken or (stream.strict and changes.root(stream.lane.account) in busy):
+            stream.call_lines()
+    return [stream for stream in found if stream.peek()]
+
+
+def _is_strict(cluster: Cluster, lane: Lane) -> bool:
+    queue = queue_of(cluster, lane.account)
+    return queue is not None and queue.strict
+
+
+def _evicts(cluster: Cluster, lane: Lane) -> bool:
+    queue = queue_of(cluster, lane.account)
+    if isinstance(queue, QuotaQueueSeen):
+        return {queue.preemption.within, queue.preemption.reclaim} != {Preempt.NEVER}
+    return lane != ASIDE and cluster.now.settings.shares.evicts
+
+
+def _fits_on_freed_node(cluster: Cluster, demand: Demand) -> bool:
+    """Freed room cannot help a waiting workload unless one of its pods could still use it."""
+    if demand.terms.holder:  # Its own seats hide the room.
+        return bool(cluster.agenda.freed)
+    for node in filter(None, map(cluster.nodes.get, cluster.agenda.freed)):
+        if cluster.holding and cluster.seating.holds_on(node.name):  # It may be able to backfill.
+            return True
+        for (shape, _), _ in demand.pods:
+            requests = shape.requests.items()
+            if all(node.free(name) >= n or cluster.devices.serves(name) for name, n in requests):
+                return True
+    return False

@@ -1,0 +1,52 @@
+"""What queues need besides work: their status published, and orders to open or close obeyed."""
+
+from collections.abc import Iterator
+
+from reckon.events.decisions import QueueCommanded, QueueKind, QueueReported
+from reckon.events.values import Ref
+from reckon.projections.cluster import Cluster
+from reckon.projections.quota.accounts import AccountId
+from reckon.projections.quota.queues import ROOT
+
+REPORT_INTERVAL_MS = 1_000
+
+
+def reports(cluster: Cluster) -> Iterator[QueueReported]:
+    now_ms = cluster.now.time_ms
+    for uid, (kind, ref, status) in sorted(cluster.bulletins.news.items()):
+        if _due_ms(cluster, uid) <= now_ms:
+            _, last = cluster.bulletins.published.get(uid, (0, None))
+            since_ms = last.since_ms if last and last.status.problem == status.problem else now_ms
+            yield QueueReported(cluster.name, kind, ref, status, since_ms)
+
+
+def next_report_ms(cluster: Cluster) -> int | None:
+    due = (_due_ms(cluster, uid) for uid in cluster.bulletins.news)
+    return min((time_ms for time_ms in due if time_ms > cluster.now.time_ms), default=None)
+
+
+def obey(cluster: Cluster) -> QueueCommanded | None:
+    """One at a time, oldest first. One that could not be carried out is left where it is."""
+    commands, shares = cluster.queues.commands.all(), cluster.queues.shares
+    if any(cluster.open.concerning(QueueCommanded, each.uid) for each in commands):
+        return None
+    fresh = (each for each in commands if each.uid not in cluster.bulletins.obeyed)
+    command = min(fresh, key=lambda each: (each.created_ms, each.name), default=None)
+    if command is None:
+        return None
+    ref, queue = Ref(command.uid, command.namespace, command.name), shares.get(command.queue)
+    if queue is None or queue.name == ROOT.name:
+        return QueueCommanded(cluster.name, ref, command.close, None)
+    _, *subtree = cluster.books.ledger[AccountId(QueueKind.SHARE, queue.name)].subtree()
+    below = tuple(
+        Ref(each.uid, "", each.name)
+        for each in filter(None, (shares.get(account.id.name) for account in subtree))
+        if (not each.closed if command.close else each.closed_by_parent)
+    )
+    return QueueCommanded(cluster.name, ref, command.close, Ref(queue.uid, "", queue.name), below)
+
+
+def _due_ms(cluster: Cluster, uid: str) -> int:
+    """Once an interval. What follows at the very same moment is part of the same change."""
+    last_ms, _ = cluster.bulletins.published.get(uid, (cluster.now.time_ms, None))
+    return last_ms if last_ms == cluster.now.time_ms else last_ms + REPORT_INTERVAL_MS

@@ -1,0 +1,85 @@
+"""Pods that do not exist yet, made up from a ticket's pod sets to be tried on nodes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from reckon.engine.eviction.claim import tree_of
+from reckon.events.devices import ClaimSeen, ClaimSource
+from reckon.events.observations import Grouping, Membership, PodSeen
+from reckon.events.reasons import Cause, Reason
+from reckon.events.topology import TopologyRequest
+from reckon.projections.cluster import Cluster
+from reckon.projections.confinement import in_flavors
+from reckon.projections.demand import Candidate, Shape
+from reckon.projections.devices import Need, Unready
+from reckon.projections.devices.needs import spec_problem
+from reckon.projections.tickets import Ask, Ticket
+from reckon.projections.topology import bond
+from reckon.projections.workloads import Pod
+
+
+def refuse_stand_ins(cluster: Cluster, ticket: Ticket) -> Reason | None:
+    """Why its pods could not be placed, whatever room there were."""
+    for ask in ticket.asks:
+        if ask.pod_set.unsupported:
+            return Reason(Cause.UNSUPPORTED, " and ".join(ask.pod_set.unsupported))
+        if isinstance(need := _named_need(cluster, ticket, ask), Unready):
+            return Reason(Cause.CLAIM_NOT_READY, need.text)
+        for name, spec in ask.templates:
+            if problem := spec_problem(spec, cluster.devices.classes):
+                return Reason(Cause.CLAIM_NOT_READY, f"Its claim {name} {problem}.")
+    return None
+
+
+def stand_ins(
+    cluster: Cluster, ticket: Ticket, ask: Ask, count: int, flavors: Mapping[str, str]
+) -> Iterator[Candidate]:
+    """As they will be once the job has been started with these flavors."""
+    names = sorted(set(flavors.values()))
+    chosen = list(filter(None, map(cluster.queues.flavors.get, names)))
+    constraints = in_flavors(ask.pod_set.constraints, chosen)
+    added = (each for flavor in chosen for each in flavor.tolerations)
+    constraints = replace(constraints, tolerations=(*constraints.tolerations, *added))
+    seen, topology = ticket.seen, ask.pod_set.topology
+    if tree := tree_of(cluster, names):
+        topology = replace(topology or TopologyRequest(), tree=tree)
+    model = PodSeen(
+        uid="",
+        namespace=seen.namespace,
+        name="",
+        created_ms=seen.created_ms,
+        scheduler="",
+        requests=ask.requests,
+        constraints=constraints,
+        membership=Membership(Grouping.TICKET, seen.name, ask.name),
+        topology=topology,
+    )
+    named, repelled_by = _named_need(cluster, ticket, ask), cluster.repellers.against(model)
+    assert not isinstance(named, Unready)
+    for index in range(count):
+        pod = replace(model, uid=f"{seen.uid}/{ask.name}-{index}", name=f"{ask.name}-{index}")
+        need = _with_templates(named, ask, pod)
+        shape = Shape(ask.requests, constraints, need and need.shape, repelled_by, bond(None, pod))
+        yield Candidate(Pod(pod), shape, need)
+
+
+def pod_set_of(stand_in_name: str) -> str:
+    return stand_in_name.rpartition("-")[0]
+
+
+def _named_need(cluster: Cluster, ticket: Ticket, ask: Ask) -> Need | Unready | None:
+    """For the claims that exist already, and for extended resources."""
+    named = tuple(each for each in ask.pod_set.claims if each.source is ClaimSource.NAMED)
+    return cluster.devices.need("", ticket.seen.namespace, named, ask.requests)
+
+
+def _with_templates(named: Need | None, ask: Ask, pod: PodSeen) -> Need | None:
+    if not ask.templates:
+        return named
+    claims: Sequence[ClaimSeen] = [
+        ClaimSeen(f"{pod.uid}/{name}", pod.namespace, f"{pod.uid}/{name}", spec, pod.uid)
+        for name, spec in ask.templates
+    ]
+    need = named or Need(pod.namespace, (), (), (), independent=True, generic=True)
+    return replace(need, claims=(*need.claims, *claims), shape=(need.shape, ask.templates))

@@ -1,0 +1,74 @@
+"""What a quota queue charges for a ticket's pods, in the resources that it covers."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+
+from reckon.events.decisions import Placement
+from reckon.events.devices import ClaimSource
+from reckon.projections.cluster import Cluster
+from reckon.projections.devices import ClaimKey, Need
+from reckon.projections.quota.prices import (
+    as_stated_quota,
+    claim_price,
+    class_of,
+    device_resource,
+    grant_price,
+    mapped_devices,
+    spec_price,
+)
+from reckon.projections.tickets import Ask
+
+
+class Tariff:
+    def __init__(self, cluster: Cluster, namespace: str, covered: Collection[str]) -> None:
+        self._cluster = cluster
+        self._settings = cluster.now.settings.quotas
+        self._namespace = namespace
+        self._covered = covered
+
+    def for_requests(self, ask: Ask) -> dict[str, int]:
+        """Of one pod. An extended resource that DRA serves goes by its class's quota, if any."""
+        requests, devices = dict(ask.requests), Counter[str]()
+        need = self._cluster.devices.need("", self._namespace, (), ask.requests)
+        for asked in need.extended_requests if isinstance(need, Need) else ():
+            price = self._named({device_resource(asked.device_class): asked.count})
+            if price and price.keys() <= set(self._covered):
+                del requests[asked.resource]
+                devices.update(price)
+        if "pods" not in self._covered:
+            del requests["pods"]
+        return self._declared(Counter(as_stated_quota(self._settings, requests)) + devices)
+
+    def estimate(self, ask: Ask, count: int, *, certain: bool) -> dict[str, int]:
+        """For the claims of so many pods: the least that they can cost, or their first choices."""
+        total: Counter[str] = Counter()
+        for _, spec in ask.templates:
+            total.update({name: count * n for name, n in spec_price(spec, certain=certain).items()})
+        for named in ask.pod_set.claims if count and not certain else ():
+            claim = self._cluster.devices.claims.get((self._namespace, named.claim))
+            if claim and named.source is ClaimSource.NAMED:
+                allocated = claim_price(self._cluster.devices, claim)
+                total.update(allocated or spec_price(claim.spec, certain=False))
+        return self.for_devices(total)
+
+    def for_grants(self, placement: Placement) -> Iterator[tuple[ClaimKey, dict[str, int]]]:
+        for grant in placement.claims:
+            if not grant.extended:  # Which is charged as a request.
+                price = grant_price(self._cluster.devices, grant)
+                yield (grant.namespace, grant.name), self.for_devices(price)
+
+    def for_devices(self, price: Mapping[str, int]) -> dict[str, int]:
+        return self._declared(self._named(price))
+
+    def classes(self, resource: str) -> list[str]:
+        mappings = (each for each in self._settings.device_mappings if each.resource == resource)
+        return [name for each in mappings for name in each.classes] or [class_of(resource)]
+
+    def _named(self, price: Mapping[str, int]) -> Counter[str]:
+        """A class is charged if it is mapped, or if the queue covers it under its own name."""
+        direct = Counter({name: n for name, n in price.items() if name in self._covered})
+        return mapped_devices(self._settings, price) + direct
+
+    def _declared(self, price: Mapping[str, int]) -> dict[str, int]:
+        lenient = self._settings.ignore_undeclared
+        return {name: n for name, n in price.items() if name in self._covered or not lenient}

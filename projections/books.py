@@ -1,0 +1,272 @@
+"""Keeping the ledger in step with pods and workloads.
+
+Each of them carries the charges that were booked for it, so that undoing them is exact whatever
+has changed since, and so that a trial can lift them.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from reckon.events.decisions import Placement, QueueKind
+from reckon.events.devices import ClaimSeen
+from reckon.events.queues import DEFAULT_QUEUE, Amounts
+from reckon.events.values import LARGEST, Resources
+from reckon.projections.devices import ClaimKey
+from reckon.projections.quota.accounts import AccountId, Charge, Key, Use
+from reckon.projections.quota.consumption import Consumption
+from reckon.projections.quota.division import Shares
+from reckon.projections.quota.ledger import Ledger, local_id, unflavored
+from reckon.projections.quota.prices import claim_price, grant_price
+from reckon.projections.quota.queues import ROOT
+from reckon.projections.workloads import Pod, Workload, workload_key
+
+if TYPE_CHECKING:
+    from reckon.projections.cluster import Cluster
+
+_price = lru_cache(maxsize=4_096)(unflavored)
+
+
+class Tally(NamedTuple):
+    """Numbers of workloads. Those `admitted` are also `reserving`."""
+
+    workloads: int = 0
+    pending: int = 0
+    reserving: int = 0
+    admitted: int = 0
+
+
+class _Entry(NamedTuple):
+    accounts: tuple[AccountId, ...]
+    tally: Tally
+    wanted: Mapping[str, int]
+
+
+_NO_ENTRY = _Entry((), Tally(), {})
+
+
+class Books:
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self.ledger = Ledger(cluster.queues)
+        self.shares = Shares(cluster.queues, self.ledger)
+        self.tallies: dict[AccountId, Tally] = {}
+        self.consumption: dict[AccountId, Consumption] = {}
+        self.redivide = True
+        self._changed: set[AccountId] = set()
+        self._entries: dict[str, _Entry] = {}
+        self._outside: dict[str, Resources] = {}  # What each pod in no share queue takes.
+        self._reserved_for: dict[str, dict[ClaimKey, None]] = {}  # By pod.
+
+    def claims_of(self, pod: Pod) -> list[ClaimSeen]:
+        """The allocated claims that are reserved for it."""
+        keys = sorted(self._reserved_for.get(pod.seen.uid, ()))
+        return [self._cluster.devices.claims[key] for key in keys]
+
+    def price(self, account: AccountId, placement: Placement) -> tuple[Charge, ...]:
+        """What a share queue would be charged for a pod."""
+        return Charge(account, _price(placement.requests)), *self._granted(account, placement)
+
+    def follow_claim(self, old: ClaimSeen | None, new: ClaimSeen | None) -> None:
+        before, after = (claim.reserved_for if claim else () for claim in (old, new))
+        if not (claim := new or old):
+            return
+        for consumer in before:
+            claims = self._reserved_for.pop(consumer.uid, {})
+            claims.pop((claim.namespace, claim.name), None)
+            if claims:
+                self._reserved_for[consumer.uid] = claims
+        for consumer in after:
+            self._reserved_for.setdefault(consumer.uid, {})[claim.namespace, claim.name] = None
+        for consumer in dict.fromkeys((*before, *after)):
+            if pod := self._cluster.pods.get(consumer.uid):
+                self.follow_pod(self._cluster.workloads[workload_key(pod.seen)], pod)
+
+    def follow_local_queue(self, namespace: str, name: str) -> None:
+        id, seen = local_id(namespace, name), self._cluster.queues.locals.get(name, namespace)
+        self.ledger.outdated = True
+        if seen is None:
+            self.consumption.pop(id, None)
+        elif id not in self.consumption:
+            self.consumption[id] = Consumption(seen.consumed or {}, self._cluster.now.time_ms)
+
+    def follow_pod(self, workload: Workload, pod: Pod) -> None:
+        self._locate(workload)
+        account, seen = workload.account, pod.seen
+        if pod.room is None:
+            self.drop_pod(pod)
+        elif account is None or account.kind is not QueueKind.SHARE:
+            self._charge_pod(pod, (), seen.requests)
+        else:
+            charges = Charge(account, _price(seen.requests)), *self._devices(account, pod)
+            self._charge_pod(pod, charges, None)
+
+    def drop_pod(self, pod: Pod) -> None:
+        self._charge_pod(pod, (), None)
+
+    def review(self, workload: Workload) -> None:
+        """Work out afresh what depends on other objects."""
+        if workload.ticket:
+            workload.ticket.review(self._cluster.queues, self._cluster.repellers.namespaces)
+        for pod in workload.members.values():
+            self.follow_pod(workload, pod)
+
+    def follow(self, workload: Workload) -> None:
+        self._locate(workload)
+        old = self._entries.get(workload.key, _NO_ENTRY)
+        if workload.account is None and workload.ticket is None and old is _NO_ENTRY:
+            return
+        new = _entry(workload)
+        if new != old:
+            self._enter(old, -1)
+            self._enter(new, 1)
+            self._entries[workload.key] = new
+        if new is _NO_ENTRY:
+            self._entries.pop(workload.key, None)
+        workload.charges = self._rebook(workload.charges, tuple(_charges(workload)))
+
+    def balance(self) -> set[AccountId]:
+        """Returns the accounts whose figures may have changed since the last time."""
+        cluster, settings = self._cluster, self._cluster.now.settings
+        if self.ledger.outdated:
+            self.ledger.rebuild(self.tallies)
+            self._changed.update(self.ledger.accounts)
+            self.redivide = True
+        if self.redivide and self.shares.divide(settings.shares.division, cluster.nodes.total):
+            cluster.agenda.quota_freed.add(ROOT)
+        changed, self._changed, self.redivide = self._changed, set(), False
+        changed &= self.ledger.accounts.keys()
+        for id in changed & self.consumption.keys() if settings.quotas.usage else ():
+            assert settings.quotas.usage is not None
+            using = by_resource(self.ledger[id].charged[Use.TAKEN])
+            self.consumption[id].use(settings.quotas.usage, cluster.now.time_ms, using)
+        return changed
+
+    def _locate(self, workload: Workload) -> None:
+        account = _account_of(workload)
+        if account != workload.account:
+            workload.account = account
+            if account is not None:
+                self.ledger.open(account)
+            for pod in workload.members.values():
+                self.follow_pod(workload, pod)
+
+    def _devices(self, account: AccountId, pod: Pod) -> Iterator[Charge]:
+        if pod.placement:
+            yield from self._granted(account, pod.placement)
+            return
+        for claim in self.claims_of(pod):
+            if price := claim_price(self._cluster.devices, claim):
+                yield Charge(account, unflavored(price), claim=(claim.namespace, claim.name))
+
+    def _granted(self, account: AccountId, placement: Placement) -> Iterator[Charge]:
+        for grant in placement.claims:
+            if price := grant_price(self._cluster.devices, grant):
+                yield Charge(account, unflavored(price), claim=(grant.namespace, grant.name))
+
+    def _charge_pod(self, pod: Pod, charges: tuple[Charge, ...], outside: Resources | None) -> None:
+        pod.charges = self._rebook(pod.charges, charges)
+        before = self._outside.get(pod.seen.uid)
+        if outside != before:
+            self.shares.outside.subtract(self._outside.pop(pod.seen.uid, {}))
+            if outside is not None:
+                self.shares.outside.update(outside)
+                self._outside[pod.seen.uid] = outside
+            self.redivide = True
+
+    def _rebook(self, old: tuple[Charge, ...], new: tuple[Charge, ...]) -> tuple[Charge, ...]:
+        if old != new:
+            self.ledger.book(old, -1)
+            self.ledger.book(new, 1)
+            self._changed.update(charge.account for charge in (*old, *new))
+            if old and _total(old) - _total(new):
+                self._cluster.agenda.quota_freed.update(charge.account for charge in old)
+        return new
+
+    def _enter(self, entry: _Entry, sign: int) -> None:
+        for id in entry.accounts:
+            self.ledger.open(id)
+            self._changed.add(id)
+            before = self.tallies.pop(id, Tally())
+            after = Tally(*(n + sign * more for n, more in zip(before, entry.tally, strict=True)))
+            if after.workloads:
+                self.tallies[id] = after
+        if entry.wanted:
+            wanted = self.shares.wanted.pop(entry.accounts[0], Counter())
+            wanted.update({resource: sign * n for resource, n in entry.wanted.items()})
+            if wanted := +wanted:
+                self.shares.wanted[entry.accounts[0]] = wanted
+            self.redivide = True
+
+
+def by_resource(amounts: Mapping[Key, int]) -> Counter[str]:
+    total: Counter[str] = Counter()
+    for (_, resource), amount in amounts.items():
+        total[resource] += amount
+    return +total
+
+
+def by_flavor(amounts: Mapping[Key, int]) -> tuple[Amounts, ...]:
+    flavors: dict[str, dict[str, int]] = {}
+    for (flavor, resource), amount in sorted(amounts.items()):
+        flavors.setdefault(flavor, {})[resource] = min(amount, LARGEST)
+    return tuple(Amounts(flavor, Resources(each)) for flavor, each in flavors.items())
+
+
+def by_key(amounts: tuple[Amounts, ...]) -> dict[Key, int]:
+    return {(each.flavor, name): n for each in amounts for name, n in each.resources.items()}
+
+
+def _total(charges: tuple[Charge, ...]) -> Counter[tuple[AccountId, Key]]:
+    total: Counter[tuple[AccountId, Key]] = Counter()
+    for charge in charges:
+        for key, amount in charge.amounts.items():
+            total[charge.account, key] += amount
+    return total
+
+
+def _account_of(workload: Workload) -> AccountId | None:
+    if workload.ticket:
+        return workload.ticket.account
+    if workload.group:
+        return AccountId(QueueKind.SHARE, workload.group.queue or DEFAULT_QUEUE)
+    if not workload.members:
+        return None
+    if workload.account and workload.account.kind is QueueKind.SHARE:
+        return workload.account  # Pods that outlive their group stay charged where they were.
+    queue = next(iter(workload.members.values())).seen.membership.queue
+    return AccountId(QueueKind.SHARE, queue) if queue else None
+
+
+def _entry(workload: Workload) -> _Entry:
+    account, ticket, group = workload.account, workload.ticket, workload.group
+    if ticket:
+        pending = ticket.waiting and ticket.seen.active
+        tally = Tally(1, pending, ticket.admission is not None, ticket.admitted)
+        return _Entry((account, ticket.local) if account else (ticket.local,), tally, {})
+    if account is None:
+        return _NO_ENTRY
+    if group is None or workload.completed:
+        return _Entry((account,), Tally(1), +workload.asked)
+    running = workload.active > 0 and not workload.shortfall.pods
+    tally = Tally(1, not workload.admitted, workload.admitted, workload.admitted and running)
+    pods_to_come = workload.reserved or not workload.admitted
+    minimum = Counter(group.min_resources if pods_to_come else ())
+    return _Entry((account,), tally, workload.asked | minimum)
+
+
+def _charges(workload: Workload) -> Iterator[Charge]:
+    account, ticket = workload.account, workload.ticket
+    if account is None:
+        return
+    if ticket and ticket.admission:
+        use, usage = Use.TAKEN if ticket.admitted else Use.PROMISED, ticket.usage()
+        yield Charge(account, usage, use)
+        yield Charge(ticket.local, usage, use)
+    if workload.reserved:
+        yield Charge(account, unflavored(workload.reserved), Use.PROMISED)
+    if workload.hold:
+        yield Charge(account, by_key(workload.hold.decision.quota), Use.HELD)

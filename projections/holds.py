@@ -1,0 +1,65 @@
+"""Holds: a waiting workload's recorded claim on the room and quota that others are leaving."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from reckon.events.decisions import Held
+from reckon.events.devices import ClaimSeen
+from reckon.events.workloads import WorkloadSeen
+from reckon.projections.tickets import ticket_key
+
+if TYPE_CHECKING:
+    from reckon.projections.cluster import Cluster
+    from reckon.projections.workloads import Pod
+
+
+class Hold:
+    __slots__ = ("deadline_ms", "decision", "left", "moved_ms")
+
+    def __init__(self, decision: Held, now_ms: int) -> None:
+        self.decision = decision
+        self.left = decision.awaited  # Those that are still in the way,
+        self.moved_ms = now_ms  # and when the last one went.
+        self.deadline_ms: int | None = None
+
+    def stands(self, now_ms: int) -> bool:
+        """Whether there is still something to wait for. If not, its workload plans afresh."""
+        return bool(self.left) and (self.deadline_ms is None or now_ms < self.deadline_ms)
+
+    def follow(self, cluster: Cluster) -> None:
+        """Give its workload a turn whenever something has got out of its way."""
+        reservation = self.decision.reservation
+        left = tuple(uid for uid in self.left if _in_the_way(cluster, uid, reservation))
+        if left != self.left:
+            self.left, self.moved_ms = left, cluster.now.time_ms
+            cluster.agenda.touch(self.decision.workload)
+        if left and not reservation:
+            pods = filter(None, map(cluster.pods.get, left))
+            due = min((pod.seen.gone_by_ms or self.moved_ms for pod in pods), default=self.moved_ms)
+            deadline_ms = due + cluster.now.settings.eviction_timeout_ms
+            if deadline_ms != self.deadline_ms:
+                self.deadline_ms = deadline_ms
+                cluster.agenda.set_alarm(deadline_ms, self.decision.workload)
+
+
+def is_stuck(cluster: Cluster, pod: Pod) -> bool:
+    """Whether it has outstayed its grace period by so much that nobody may count on its room."""
+    now, gone_by_ms = cluster.now, pod.seen.gone_by_ms
+    return bool(gone_by_ms) and now.time_ms >= gone_by_ms + now.settings.eviction_timeout_ms
+
+
+def _in_the_way(cluster: Cluster, uid: str, reservation: bool) -> bool:
+    if pod := cluster.pods.get(uid):
+        return pod.room is not None
+    match seen := cluster.objects.get(uid):
+        case ClaimSeen():
+            return seen.allocation is not None
+        case WorkloadSeen():
+            workload = cluster.workloads.get(ticket_key(seen.namespace, seen.name))
+            ticket = workload.ticket if workload else None
+            if ticket is None or ticket.admission is None:
+                return False
+            # One that was only shrunk is out of the way as soon as that is confirmed.
+            return reservation or ticket.leaving or ticket.evicting is not None
+    return False

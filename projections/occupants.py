@@ -1,0 +1,82 @@
+"""Who has room or quota, by queue and priority, so that finding no victim costs next to nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from reckon.projections.quota.accounts import AccountId
+from reckon.projections.quota.queues import DEFAULT
+from reckon.projections.standing import priority, safe_until_ms
+from reckon.projections.workloads import Stage, Workload
+
+if TYPE_CHECKING:
+    from reckon.projections.cluster import Cluster
+
+
+class _Place(NamedTuple):
+    account: AccountId
+    priority: int
+    safe_until_ms: int
+
+
+class Occupants:
+    """Workloads in no queue are listed with the default one."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self.leaving: dict[str, Workload] = {}  # Those with anything on its way out.
+        self._tiers: dict[AccountId, dict[int, dict[str, Workload]]] = {}
+        self._places: dict[str, _Place] = {}
+        self._changed: set[str] = set()
+
+    def of(self, account: AccountId, up_to: int | None = None) -> Iterator[tuple[int, Workload]]:
+        """Each with its priority, in no order. Only those that have run for long enough."""
+        now_ms = self._cluster.now.time_ms
+        for level, tier in self._tiers.get(account, {}).items():
+            if up_to is None or level <= up_to:
+                for key, workload in tier.items():
+                    if self._places[key].safe_until_ms <= now_ms:
+                        yield level, workload
+
+    def follow(self, workload: Workload) -> None:
+        key, ticket = workload.key, workload.ticket
+        if workload.stages[Stage.LEAVING] or (ticket and ticket.leaving):
+            self.leaving[key] = workload
+        else:
+            self.leaving.pop(key, None)
+        if key in self._places or self._evictable(workload):
+            self._changed.add(key)
+        if workload.active or key in self._places:
+            self._cluster.agenda.ripened.add(workload.account or DEFAULT)
+
+    def refresh(self) -> None:
+        cluster = self._cluster
+        for key in sorted(self._changed):
+            old = self._remove(key)
+            workload = cluster.workloads.get(key)
+            if workload and self._evictable(workload):
+                safe_ms = safe_until_ms(cluster, workload)
+                place = _Place(workload.account or DEFAULT, priority(cluster, workload), safe_ms)
+                self._places[key] = place
+                tiers = self._tiers.setdefault(place.account, {})
+                tiers.setdefault(place.priority, {})[key] = workload
+                if safe_ms > cluster.now.time_ms and not (old and old.safe_until_ms == safe_ms):
+                    cluster.agenda.set_alarm(safe_ms, key)
+                cluster.agenda.ripened.add(place.account)
+        self._changed = set()
+
+    def _evictable(self, workload: Workload) -> bool:
+        if workload.ticket:
+            return workload.ticket.admission is not None
+        return self._cluster.now.settings.shares.evicts and workload.active > 0
+
+    def _remove(self, key: str) -> _Place | None:
+        if place := self._places.pop(key, None):
+            tiers = self._tiers[place.account]
+            del tiers[place.priority][key]
+            if not tiers[place.priority]:
+                del tiers[place.priority]
+            if not tiers:
+                del self._tiers[place.account]
+        return place

@@ -1,0 +1,109 @@
+"""Folding what became of a decision."""
+
+from reckon.events.decisions import (
+    Admitted,
+    Decision,
+    Evicted,
+    GroupRequested,
+    Placed,
+    Placement,
+    QueueDecision,
+    QuotaGranted,
+    QuotaReturned,
+    Reported,
+)
+from reckon.events.observations import Applied, Failed, Outcome, Superseded
+from reckon.projections.cluster import Cluster
+from reckon.projections.workloads import Setback, Workload, set_back, workload_key
+
+
+def fold_outcome(cluster: Cluster, outcome: Outcome) -> None:
+    entry = cluster.open.get(outcome.decision)
+    if entry is None:
+        return
+    decision = entry.decision
+    only = "" if isinstance(outcome, Applied) else outcome.pod
+    parts = entry.parts & {only} if only else set(entry.parts)
+    for part in parts:
+        cluster.open.end(type(decision), part)
+    if isinstance(decision, Placed) and not isinstance(outcome, Applied):
+        for placement in decision.placements:
+            if placement.pod.uid in parts:
+                _placement_undone(cluster, decision, placement, outcome)
+    elif isinstance(decision, QueueDecision):
+        return
+    elif workload := cluster.workloads.get(decision.workload):
+        if isinstance(decision, Reported):
+            workload.report_refused = not isinstance(outcome, Applied)
+        elif isinstance(decision, GroupRequested):
+            _request_answered(cluster, workload, outcome)
+        elif isinstance(decision, Evicted):
+            _eviction_answered(cluster, workload, decision, outcome)
+        elif isinstance(decision, QuotaGranted | QuotaReturned | Admitted):
+            _ticket_written(cluster, workload, decision, outcome)
+        cluster.settle(workload)
+
+
+def _placement_undone(
+    cluster: Cluster, decision: Placed, placement: Placement, outcome: Failed | Superseded
+) -> None:
+    uid = placement.pod.uid
+    cluster.stir(cluster.devices.release(uid, confirmed=False))
+    pod = cluster.pods.get(uid)
+    if pod is None or pod.placement is None:
+        return
+    with cluster.editing(pod):
+        pod.placement = pod.decision = None
+        pod.setback = _set_back(cluster, workload_key(pod.seen), pod.setback, outcome)
+        if isinstance(outcome, Failed) and outcome.devices_at_fault:
+            gang = [grant for each in decision.placements for grant in each.claims]
+            cluster.devices.shun(placement.claims, gang)
+
+
+def _request_answered(cluster: Cluster, workload: Workload, outcome: Outcome) -> None:
+    if isinstance(outcome, Applied):
+        workload.owner_known, workload.setback = True, None
+    else:
+        workload.requested = False
+        workload.setback = _set_back(cluster, workload.key, workload.setback, outcome)
+
+
+def _ticket_written(
+    cluster: Cluster, workload: Workload, decision: Decision, outcome: Outcome
+) -> None:
+    """From here on, the ticket's status as it was last seen is the truth."""
+    if workload.ticket and workload.ticket.granted is decision:
+        workload.ticket.granted = None
+    if isinstance(outcome, Applied):
+        workload.setback = None
+    else:
+        workload.setback = _set_back(cluster, workload.key, workload.setback, outcome)
+
+
+def _eviction_answered(
+    cluster: Cluster, workload: Workload, eviction: Evicted, outcome: Outcome
+) -> None:
+    if workload.ticket and workload.ticket.evicting is eviction:
+        workload.ticket.evicting = None
+    if isinstance(outcome, Applied):
+        return
+    # It stays, so whoever counted on its going plans again, and for a while without it.
+    workload.setback = _set_back(cluster, workload.key, workload.setback, outcome)
+    workload.spared_until_ms = workload.setback.retry_ms
+    for pod in filter(None, (cluster.pods.get(ref.uid) for ref in eviction.pods)):
+        with cluster.editing(pod):
+            pod.evicted = False
+    stays = {ref.uid for ref in (*eviction.pods, eviction.ticket) if ref}
+    for key, waiting in cluster.holding.items():
+        if waiting.hold and not stays.isdisjoint(waiting.hold.left):
+            waiting.hold.left = ()
+            cluster.agenda.touch(key)
+
+
+def _set_back(
+    cluster: Cluster, key: str, earlier: Setback | None, outcome: Failed | Superseded
+) -> Setback:
+    setback = set_back(earlier, outcome, cluster.now.time_ms)
+    if setback.retry_ms > cluster.now.time_ms:
+        cluster.agenda.set_alarm(setback.retry_ms, key)
+    return setback

@@ -1,0 +1,96 @@
+"""What each share queue deserves: as it states, or the cluster divided by weight and demand."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from reckon.events.settings import Division
+from reckon.projections.quota.accounts import UNLIMITED, Account, AccountId, Key
+from reckon.projections.quota.ledger import Ledger, kept_below, unflavored
+from reckon.projections.quota.queues import ROOT, Queues
+
+
+class Stake(NamedTuple):
+    weight: int
+    least: int
+    most: int
+
+
+def split(whole: int, stakes: list[Stake]) -> list[int]:
+    """In proportion to weight, as far as each one's bounds allow. Parts are rounded up, so that
+    five devices between two queues leave none idle."""
+    parts: dict[int, int] = {}
+    while rest := [index for index in range(len(stakes)) if index not in parts]:
+        left = max(0, whole - sum(parts.values()))
+        weights = sum(stakes[index].weight for index in rest) or 1
+        fair = {index: -(-left * stakes[index].weight // weights) for index in rest}
+        sated = {i: stakes[i].most for i in rest if stakes[i].most < fair[i]}
+        raised = {i: stakes[i].least for i in rest if stakes[i].least > fair[i]}
+        # Whichever side moves more in all stays at its bounds, however the rest is split.
+        returned = sum(fair[i] - part for i, part in sated.items())
+        taken = sum(part - fair[i] for i, part in raised.items())
+        parts |= (sated if returned >= taken else raised) or fair
+    return [parts[index] for index in range(len(stakes))]
+
+
+class Shares:
+    def __init__(self, queues: Queues, ledger: Ledger) -> None:
+        self._queues = queues
+        self._ledger = ledger
+        self.wanted: dict[AccountId, Counter[str]] = {}  # Running, waiting and promised.
+        self.outside: Counter[str] = Counter()  # What pods in no share queue take.
+        self.whole: dict[str, int] = {}  # What share queues can have of each resource.
+        # The shares that are smaller than their queues want, because others want the same.
+        self.caps: dict[AccountId, dict[Key, int]] = {}
+
+    def divide(self, division: Division, allocatable: Mapping[str, int]) -> bool:
+        """Returns whether any queue's limits have changed."""
+        root = self._ledger[ROOT]
+        before = self._limits(root)
+        self.whole = {name: max(0, n - self.outside[name]) for name, n in allocatable.items()}
+        self.caps = {}
+        for account in root.subtree():
+            queue = self._queues.share(account.id.name)
+            stated = queue.deserved if queue and division is not Division.NONE else {}
+            if division is Division.BY_WEIGHT:  # Which divides only what nodes count.
+                stated = {name: n for name, n in stated.items() if name not in self.whole}
+            account.quota = unflavored(stated)
+        self._set_guarantees_aside(root)
+        if division is Division.BY_WEIGHT and len(self.wanted) > 1:
+            for resource, whole in sorted(self.whole.items()):
+                self._divide(root, ("", resource), whole, contested=False)
+        return self._limits(root) != before
+
+    def _limits(self, root: Account) -> object:
+        return self.caps, root.cap
+
+    def _set_guarantees_aside(self, root: Account) -> None:
+        queue, below = self._queues.share(ROOT.name), kept_below(root)
+        assert queue is not None
+        most = unflavored(queue.capability)
+        for key in below:
+            if key[1] in self.whole:
+                most[key] = min(most.get(key, UNLIMITED), self.whole[key[1]])
+        root.cap = {key: n - below[key] for key, n in most.items()}
+
+    def _divide(self, parent: Account, key: Key, whole: int, contested: bool) -> None:
+        stakes = [self._stake(child, key) for child in parent.children]
+        contested |= sum(stake.most > 0 for stake in stakes) > 1
+        for child, stake, part in zip(parent.children, stakes, split(whole, stakes), strict=True):
+            if stake.most:
+                child.quota[key] = part
+            if contested and part < stake.most and not child.children:
+                self.caps.setdefault(child.id, {})[key] = part
+            if child.children:
+                self._divide(child, key, part, contested)
+
+    def _stake(self, account: Account, key: Key) -> Stake:
+        queue, resource = self._queues.share(account.id.name), key[1]
+        wanted = sum(self._stake(child, key).most for child in account.children)
+        if account.id in self._ledger.problems:  # What waits in it cannot run.
+            wanted += account.claimed(key) - sum(child.claimed(key) for child in account.children)
+        elif own := self.wanted.get(account.id):
+            wanted += own[resource]
+        least = queue.guarantee.get(resource, 0) if queue else 0
+        most = min(wanted, queue.capability.get(resource, UNLIMITED)) if queue else wanted
+        return Stake(account.weight_milli, least, max(least, most))

@@ -1,0 +1,124 @@
+"""What requests and devices cost, in the resources that quotas name.
+
+A claim is priced by what it was really given. Each device counts once under
+`deviceclass/<class>`, and each of its amounts under `<name>.deviceclass/<class>`: the share that
+was allotted, the counters that a partition takes, or else all of a device's capacity.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from reckon.events.devices import (
+    AllocatedDevice,
+    Allocation,
+    Amount,
+    ClaimGrant,
+    ClaimSeen,
+    ClaimSpec,
+    to_nanos,
+)
+from reckon.events.settings import Quotas
+from reckon.projections.devices import Devices
+
+NANO = 10**9
+CLASS_PREFIX = "deviceclass/"
+
+
+def device_resource(device_class: str, amount: str = "") -> str:
+    dimension = f"{amount.rpartition('/')[2]}." if amount else ""
+    return f"{dimension}{CLASS_PREFIX}{device_class}"
+
+
+def class_of(resource: str) -> str:
+    """The device class that a resource counts or measures, if it does."""
+    dimension, prefix, device_class = resource.partition(CLASS_PREFIX)
+    return device_class if prefix and dimension[-1:] in ("", ".") else ""
+
+
+def grant_price(devices: Devices, grant: ClaimGrant) -> Counter[str]:
+    claim = devices.claims.get((grant.namespace, grant.name))
+    classes = _classes(claim.spec) if claim else {}
+    classes |= {request: use.name for use in grant.classes for request in use.requests}
+    classes |= {asked.resource: asked.device_class for asked in grant.extended}
+    return _price(devices, classes, grant.allocation)
+
+
+def claim_price(devices: Devices, claim: ClaimSeen) -> Counter[str]:
+    return _price(devices, _classes(claim.spec), claim.allocation or Allocation())
+
+
+def spec_price(spec: ClaimSpec, *, certain: bool) -> Counter[str]:
+    """Before there are devices to price: what it is `certain` to cost whichever way its requests
+    are met, or else what its first choices do."""
+    total: Counter[str] = Counter()
+    for request in spec.requests:
+        prices = []
+        for way in request.alternatives if certain else request.alternatives[:1]:
+            count = 0 if way.admin_access else way.count or 1
+            price = Counter({device_resource(way.device_class): count})
+            for name, amount in _units(way.capacities).items():
+                price[device_resource(way.device_class, name)] = count * amount
+            prices.append(price)
+        for name in prices[0] if prices else ():
+            total[name] += min(price[name] for price in prices)
+    return +total
+
+
+def as_stated_quota(settings: Quotas, requests: Mapping[str, int]) -> dict[str, int]:
+    """What a quota queue charges for requests, once some are excluded and some transformed."""
+    counted = {n: v for n, v in requests.items() if not n.startswith(settings.excluded_prefixes)}
+    total = Counter(counted)
+    for rule in settings.transformations:
+        if rule.input in counted:
+            nanos = _nanos(rule.input, counted[rule.input])
+            if rule.multiply_by in counted:
+                nanos = nanos * _nanos(rule.multiply_by, counted[rule.multiply_by]) // NANO
+            total[rule.input] -= counted[rule.input] if rule.replace else 0
+            for name, each in rule.all_outputs_nano().items():
+                total[name] += -(-each * nanos // (NANO * _nanos(name, 1)))
+    return dict(sorted((+total).items()))
+
+
+def mapped_devices(settings: Quotas, devices: Mapping[str, int]) -> Counter[str]:
+    total: Counter[str] = Counter()
+    for mapping in settings.device_mappings:
+        for device_class in mapping.classes:
+            total[mapping.resource] += devices.get(device_resource(device_class, mapping.amount), 0)
+    return +total
+
+
+def _nanos(resource: str, units: int) -> int:
+    return units * (NANO // 1_000 if resource == "cpu" else NANO)
+
+
+def _classes(spec: ClaimSpec) -> dict[str, str]:
+    return {way.name: way.device_class for each in spec.requests for way in each.alternatives}
+
+
+def _price(devices: Devices, classes: Mapping[str, str], allocation: Allocation) -> Counter[str]:
+    total: Counter[str] = Counter()
+    for given in allocation.devices:
+        if not given.admin_access and (device_class := classes.get(given.request)):
+            total[device_resource(device_class)] += 1
+            for name, amount in _amounts(devices, given).items():
+                total[device_resource(device_class, name)] += amount
+    return +total
+
+
+def _amounts(devices: Devices, given: AllocatedDevice) -> dict[str, int]:
+    if given.share_id:
+        return _units(given.consumed)
+    pool = devices.inventory.pools.get((given.driver, given.pool))
+    offer = pool.catalog.offers.get(given.device) if pool else None
+    if offer is None:
+        return {}
+    whole = (Amount(each.name, each.value) for each in offer.device.capacities)
+    counters = (counter for each in offer.device.consumes for counter in each.counters)
+    return _units(whole) | _units(counters)
+
+
+def _units(amounts: Iterable[Amount]) -> dict[str, int]:
+    total: Counter[str] = Counter()
+    for amount in amounts:
+        total[amount.name.rpartition("/")[2]] += -(-to_nanos(amount.value) // NANO)
+    return total

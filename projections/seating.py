@@ -1,0 +1,52 @@
+"""Room that is kept for pods that are not there yet.
+
+A seat is charged to its node and its devices like a pod, even while the pods that it waits for
+still have them. So what they give up is never free for anybody else.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from reckon.events.decisions import Seat
+from reckon.projections.devices import Devices, Stir
+from reckon.projections.nodes import Nodes
+
+
+class Seating:
+    def __init__(self, nodes: Nodes, devices: Devices) -> None:
+        self._nodes = nodes
+        self._devices = devices
+        self._held: dict[str, Counter[str]] = {}
+
+    def in_use(self, node_name: str, resource: str) -> int:
+        """What real pods take on a node."""
+        node, held = self._nodes.get(node_name), self._held.get(node_name)
+        return (node.used.get(resource, 0) if node else 0) - (held[resource] if held else 0)
+
+    def holds_on(self, node_name: str) -> bool:
+        return node_name in self._held
+
+    def take(self, seats: Iterable[Seat]) -> None:
+        for seat in seats:
+            self._nodes.charge(seat.node, seat.requests, 1)
+            self._held.setdefault(seat.node, Counter()).update(seat.requests)
+            for grant in seat.claims:
+                self._devices.inventory.take(_holder(grant.namespace, grant.name), grant.allocation)
+
+    def give_back(self, seats: Iterable[Seat]) -> list[Stir]:
+        stirs = []
+        for seat in seats:
+            self._nodes.charge(seat.node, seat.requests, -1)
+            self._held[seat.node] -= Counter(seat.requests)
+            if not self._held[seat.node]:
+                del self._held[seat.node]
+            stirs.append(Stir(nodes=(seat.node,)))
+            for grant in seat.claims:
+                holder = _holder(grant.namespace, grant.name)
+                stirs.append(self._devices.inventory.give_back(holder, grant.allocation))
+        return stirs
+
+
+def _holder(namespace: str, claim: str) -> tuple[str, str]:
+    """Not the claim itself, which is not allocated, and which no pod may join."""
+    return namespace, f"(held for) {claim}"
