@@ -90,7 +90,7 @@ def _overcommitted(cluster: Cluster, placements: list[Placement]) -> Iterator[st
     for (name, resource), amount in added.items():
         node = cluster.nodes.get(name)
         assert node is not None
-        total, limit = node.used.get(resource, 0) + amount, node.allocatable(resource)
+        total, limit = cluster.seating.in_use(name, resource) + amount, node.allocatable(resource)
         if total > limit:
             yield f"node {name} is given {total} of {resource}, and has {limit}"
 

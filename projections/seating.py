@@ -8,8 +8,10 @@ from collections import Counter
 from collections.abc import Iterable
 
 from reckon.events.decisions import Seat
-from reckon.projections.devices import Devices, Stir
+from reckon.projections.devices import ClaimKey, Devices, Stir
 from reckon.projections.nodes import Nodes
+
+_HELD_FOR = "(held for) "
 
 
 class Seating:
@@ -47,6 +49,10 @@ class Seating:
         return stirs
 
 
-def _holder(namespace: str, claim: str) -> tuple[str, str]:
+def is_seat(holder: ClaimKey) -> bool:
+    return holder[1].startswith(_HELD_FOR)
+
+
+def _holder(namespace: str, claim: str) -> ClaimKey:
     """Not the claim itself, which is not allocated, and which no pod may join."""
-    return namespace, f"(held for) {claim}"
+    return namespace, _HELD_FOR + claim

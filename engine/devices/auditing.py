@@ -11,6 +11,7 @@ from reckon.events.devices import AllocatedDevice, ClaimGrant, to_decimal, to_na
 from reckon.projections.devices import Devices
 from reckon.projections.devices.catalog import Gauge
 from reckon.projections.devices.pools import Holding, Pool, PoolKey
+from reckon.projections.seating import is_seat
 
 
 def audit(devices: Devices, grants: Iterable[ClaimGrant]) -> list[str]:
@@ -40,8 +41,13 @@ def audit(devices: Devices, grants: Iterable[ClaimGrant]) -> list[str]:
         pool = devices.inventory.pools[pool_key]
         for name, new in holdings.items():
             problems += _overuse(pool, name, new)
-        problems += _overdrawn(pool, [name for name in holdings if name not in pool.holdings])
+        problems += _overdrawn(pool, [name for name in holdings if not _real(pool, name)])
     return problems
+
+
+def _real(pool: Pool, name: str) -> list[Holding]:
+    """A seat keeps a device for later, so it may overlap with whoever has it now."""
+    return [each for each in pool.holdings.get(name, ()) if not is_seat(each.claim)]
 
 
 def _unavailable(devices: Devices, given: AllocatedDevice) -> str:
@@ -53,7 +59,7 @@ def _unavailable(devices: Devices, given: AllocatedDevice) -> str:
 
 def _overuse(pool: Pool, name: str, new: list[Holding]) -> Iterator[str]:
     device, where = pool.catalog.offers[name].device, "/".join((*pool.key, name))
-    everyone = [*pool.holdings.get(name, ()), *new]
+    everyone = [*_real(pool, name), *new]
     shares = {holding.share_id for holding in everyone} - {""}
     if len(everyone) > 1 and (not device.shareable or len(shares) < len(everyone)):
         claims = ", ".join(sorted("/".join(holding.claim) for holding in everyone))
@@ -71,7 +77,8 @@ def _consumed(holdings: list[Holding], capacity: str) -> int:
 def _overdrawn(pool: Pool, opened: list[str]) -> Iterator[str]:
     drawn = dict.fromkeys(gauge for name in opened for gauge, _ in pool.counters_of(name))
     totals: Counter[Gauge] = Counter()
-    for name in (*pool.holdings, *opened) if drawn else ():
+    in_use = (name for name in pool.holdings if _real(pool, name))
+    for name in (*in_use, *opened) if drawn else ():
         totals.update(dict(pool.counters_of(name)))
     for gauge in drawn:
         if totals[gauge] > gauge.limit:
