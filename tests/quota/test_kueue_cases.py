@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from reckon.events.decisions import Evicted, QuotaGranted
 from reckon.events.settings import FairRule, Quotas
 from tests.scenario import play, sim
