@@ -6,6 +6,7 @@ from typing import NamedTuple
 from reckon.engine import queue_upkeep
 from reckon.engine.cycles import Cycles
 from reckon.engine.lanes import streams
+from reckon.engine.lifecycles import machines
 from reckon.engine.memo import Memo
 from reckon.engine.share_order import ShareOrder
 from reckon.engine.trial import Trial
@@ -14,10 +15,10 @@ from reckon.events.decisions import (
     Decision,
     Held,
     Placed,
-    QueueDecision,
     QueueKind,
     QuotaGranted,
     Waiting,
+    WorkloadDecision,
 )
 from reckon.projections.cluster import Cluster
 from reckon.projections.state import State
@@ -43,19 +44,20 @@ def decide(state: State, memo: Memo) -> Verdict:
     room = state.now.settings.round_size
     for cluster in clusters:
         decisions += filter(None, (queue_upkeep.obey(cluster), *queue_upkeep.reports(cluster)))
+        decisions += machines.steps(cluster)
         with Trial(cluster, memo.of(cluster.name)) as trial:
-            for step in filter(None, _steps(trial)):
-                decisions += step
+            for turn in filter(None, _turns(trial)):
+                decisions += turn
                 trial.moved.update(
-                    each.workload for each in step if not isinstance(each, QueueDecision)
+                    each.workload for each in turn if isinstance(each, WorkloadDecision)
                 )
-                room -= sum(map(_size, step))
-                if room <= 0 or any(isinstance(each, Held) for each in step):
+                room -= sum(map(_size, turn))
+                if room <= 0 or any(isinstance(each, Held) for each in turn):
                     return Verdict(decisions, False, wake_ms)
     return Verdict(decisions, True, wake_ms)
 
 
-def _steps(trial: Trial) -> Iterator[list[Decision]]:
+def _turns(trial: Trial) -> Iterator[list[Decision]]:
     """Both kinds of queue draw on the same nodes, so whichever has the better head goes next."""
     refused: Refused = {}
     ready = streams(trial.cluster)
@@ -74,7 +76,8 @@ def _steps(trial: Trial) -> Iterator[list[Decision]]:
 
 
 def _timers(cluster: Cluster) -> tuple[int | None, ...]:
-    return cluster.agenda.next_alarm_ms, queue_upkeep.next_report_ms(cluster)
+    alarms = cluster.agenda.next_alarm_ms, cluster.docket.next_alarm_ms
+    return *alarms, queue_upkeep.next_report_ms(cluster)
 
 
 def _size(decision: Decision) -> int:

@@ -20,11 +20,15 @@ import zstandard
 from reckon.events.decisions import Decision, Round
 from reckon.events.errors import NotALog
 from reckon.events.observations import Observation
+from reckon.events.steps import Step
 from reckon.events.values import Labels, Resources
 
 Event = Observation | Round | Decision
 
-_CLASSES: dict[str, type[Event]] = {cls.__name__: cls for cls in get_args(Event)}
+_STEPS: tuple[type[Step], ...] = ()
+_CLASSES: dict[str, type[Event]] = {
+    cls.__name__: cls for cls in (*get_args(Event), *_STEPS) if cls is not Step
+}
 _PLAIN: dict[object, object] = {
     NoneType: "null",
     bool: "boolean",

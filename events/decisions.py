@@ -11,6 +11,7 @@ from reckon.events.observations import GroupProgress, Minimum
 from reckon.events.queues import Amounts
 from reckon.events.reasons import Reason
 from reckon.events.settings import Settings
+from reckon.events.steps import Step
 from reckon.events.values import Owner, Ref, Resources, Value
 from reckon.events.workloads import Admission, Ground
 
@@ -243,4 +244,4 @@ WorkloadDecision = (
     | Held
 )
 QueueDecision = QueueReported | QueueCommanded
-Decision = WorkloadDecision | QueueDecision
+Decision = WorkloadDecision | QueueDecision | Step

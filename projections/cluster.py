@@ -12,6 +12,7 @@ from reckon.projections.agenda import Agenda
 from reckon.projections.books import Books
 from reckon.projections.bulletins import Bulletins
 from reckon.projections.devices import ClaimKey, Devices, Need, Stir, Unready, behind_leftover
+from reckon.projections.lifecycles.docket import Docket
 from reckon.projections.nodes import Nodes
 from reckon.projections.occupants import Occupants
 from reckon.projections.open_decisions import OpenDecisions
@@ -52,6 +53,7 @@ class Cluster:
         self.workloads: dict[str, Workload] = {}
         self.reserved: Counter[str] = Counter()
         self.agenda = Agenda()
+        self.docket = Docket()
         self.open = OpenDecisions()
         self._claimants: dict[ClaimKey, set[str]] = {}  # Unbound pods, by claim.
         self._to_reconsider: set[str] = set()  # Namespaces, or "" for all.

@@ -18,6 +18,7 @@ from reckon.events.decisions import (
     Waiting,
 )
 from reckon.events.observations import DecisionId
+from reckon.events.steps import Step
 from reckon.projections.books import by_resource
 from reckon.projections.cluster import Cluster
 from reckon.projections.holds import Hold
@@ -28,6 +29,9 @@ from reckon.projections.workloads import Workload
 
 def fold_decision(cluster: Cluster, id: DecisionId, decision: Decision) -> None:
     cluster.open.add(id, decision, cluster.now.time_ms)
+    if isinstance(decision, Step):
+        cluster.docket.decided(decision)
+        return
     if isinstance(decision, QueueDecision):
         if isinstance(decision, QueueReported):
             cluster.bulletins.publish(decision)

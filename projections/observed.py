@@ -50,6 +50,7 @@ def fold_observation(cluster: Cluster, event: Observation) -> None:
         case Gone():
             if last := cluster.objects.pop(event.uid, None):
                 _gone(cluster, last)
+                cluster.docket.follow(last, None)
         case Listing():
             cluster.unlisted = (cluster.unlisted or set()).union(event.kinds)
         case Listed():
@@ -57,6 +58,7 @@ def fold_observation(cluster: Cluster, event: Observation) -> None:
         case _:
             earlier, cluster.objects[event.uid] = cluster.objects.get(event.uid), event
             _seen(cluster, event, earlier)
+            cluster.docket.follow(earlier, event)
 
 
 def _seen(cluster: Cluster, seen: Seen, earlier: Seen | None) -> None:
@@ -91,7 +93,7 @@ def _seen(cluster: Cluster, seen: Seen, earlier: Seen | None) -> None:
                 cluster.touch_waiting()
             if cluster.queues.locals.within(seen.name):
                 cluster.reconsider(seen.name)
-        case _:
+        case _ if isinstance(seen, QueueObservation | PolicyObservation):
             cluster.queues.shelf_of(seen).observe(seen)
             _rule_changed(cluster, seen, earlier)
 
@@ -132,7 +134,7 @@ def _gone(cluster: Cluster, last: Seen) -> None:
         case NamespaceSeen():
             if cluster.repellers.namespaces.get(last.name) == last:
                 del cluster.repellers.namespaces[last.name]
-        case _:
+        case _ if isinstance(last, QueueObservation | PolicyObservation):
             cluster.queues.shelf_of(last).forget(last)
             cluster.bulletins.forget(last.uid)
             _rule_changed(cluster, last, None)

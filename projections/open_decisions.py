@@ -22,6 +22,7 @@ from reckon.events.decisions import (
     Waiting,
 )
 from reckon.events.observations import DecisionId
+from reckon.events.steps import Step
 
 
 class Open(NamedTuple):
@@ -60,16 +61,21 @@ class OpenDecisions:
     def add(self, id: DecisionId, decision: Decision, time_ms: int) -> None:
         """It supersedes open parts of its own kind that have the same target."""
         entry = Open(id, decision, time_ms, set())
+        kind = kind_of(decision)
         for part in _parts(decision):
-            self.end(type(decision), part)
+            self.end(kind, part)
             entry.parts.add(part)
-            self._by_part[type(decision), part] = self._open[id] = entry
+            self._by_part[kind, part] = self._open[id] = entry
 
     def end(self, kind: type[Decision], part: str) -> None:
         if entry := self._by_part.pop((kind, part), None):
             entry.parts.remove(part)
             if not entry.parts:
                 del self._open[entry.id]
+
+
+def kind_of(decision: Decision) -> type[Decision]:
+    return Step if isinstance(decision, Step) else type(decision)
 
 
 def _parts(decision: Decision) -> list[str]:
@@ -83,6 +89,8 @@ def _parts(decision: Decision) -> list[str]:
             return [decision.workload]
         case Reported() | GroupRequested() | Released() | QuotaGranted() | QuotaReturned():
             return [decision.workload]
+        case Step():
+            return [decision.subject]
         case QueueReported():
             return [decision.queue.uid]
         case QueueCommanded():

@@ -13,7 +13,9 @@ from reckon.events.decisions import (
     Reported,
 )
 from reckon.events.observations import Applied, Failed, Outcome, Superseded
+from reckon.events.steps import Step
 from reckon.projections.cluster import Cluster
+from reckon.projections.open_decisions import kind_of
 from reckon.projections.workloads import Setback, Workload, set_back, workload_key
 
 
@@ -25,11 +27,13 @@ def fold_outcome(cluster: Cluster, outcome: Outcome) -> None:
     only = "" if isinstance(outcome, Applied) else outcome.pod
     parts = entry.parts & {only} if only else set(entry.parts)
     for part in parts:
-        cluster.open.end(type(decision), part)
+        cluster.open.end(kind_of(decision), part)
     if isinstance(decision, Placed) and not isinstance(outcome, Applied):
         for placement in decision.placements:
             if placement.pod.uid in parts:
                 _placement_undone(cluster, decision, placement, outcome)
+    elif isinstance(decision, Step):
+        cluster.docket.answered(decision, outcome, cluster.now.time_ms)
     elif isinstance(decision, QueueDecision):
         return
     elif workload := cluster.workloads.get(decision.workload):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from reckon.events.decisions import Decision, Evicted, QueueDecision, Round
 from reckon.events.observations import DecisionId, Observation
 from reckon.events.settings import Settings
+from reckon.events.steps import Step
 from reckon.projections.cluster import Cluster, Now
 from reckon.projections.decided import fold_decision, line_up
 from reckon.projections.observed import fold_observation
@@ -41,10 +42,13 @@ class State:
             for cluster in self.clusters.values():
                 cluster.reconsider()
                 cluster.books.ledger.outdated = True
+                for tracker in cluster.docket.trackers:
+                    tracker.reconsider()
                 for workload in cluster.workloads.values():
                     cluster.set_repair_alarm(workload)
         for cluster in self.clusters.values():
             cluster.agenda.ring_alarms(time_ms)
+            cluster.docket.ring_alarms(time_ms)
         for name, observation in observations:
             fold_observation(self.cluster(name), observation)
         for cluster in self.clusters.values():
@@ -55,6 +59,8 @@ class State:
         self.round = round.number
         handled: dict[Cluster, set[str]] = {}
         for cluster in (each for each in self.clusters.values() if each.listed):
+            own = (each for each in decisions if each.cluster == cluster.name)
+            cluster.docket.clear([each for each in own if isinstance(each, Step)])
             if not round.complete and cluster.name == decisions[-1].cluster:
                 decided = _had_turns(cluster, decisions)
                 handled[cluster] = cluster.agenda.clear_before(decided, touched_ranks(cluster))
@@ -74,5 +80,5 @@ def _had_turns(cluster: Cluster, decisions: Sequence[Decision]) -> list[str]:
     return [
         each.workload
         for each in decisions
-        if each.cluster == cluster.name and not isinstance(each, QueueDecision | Evicted)
+        if each.cluster == cluster.name and not isinstance(each, QueueDecision | Step | Evicted)
     ]

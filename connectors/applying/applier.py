@@ -28,6 +28,7 @@ from reckon.events.decisions import (
     Waiting,
 )
 from reckon.events.observations import DecisionId
+from reckon.events.steps import Step
 from reckon.events.values import Ref
 from reckon.projections.cluster import Cluster
 from reckon.projections.open_decisions import Open
@@ -89,6 +90,8 @@ class Applier:
                         self._tasks.create_task(self._report_queue(decision.queue.uid))
                 case QueueCommanded():
                     self._start_in_lane(COMMANDS, entry)
+                case Step():
+                    self._start_in_lane(decision.subject, entry)
                 case _:
                     self._start_in_lane(decision.workload, entry)
         self._advance_gangs()

@@ -11,6 +11,7 @@ from reckon.connectors.applying.groups import Groups
 from reckon.connectors.applying.notices import Notices
 from reckon.connectors.applying.pods import Pods
 from reckon.connectors.applying.queues import Queues
+from reckon.connectors.applying.steps import WRITERS
 from reckon.connectors.applying.tickets import Tickets
 from reckon.connectors.client import ApiError
 from reckon.connectors.retry import persist
@@ -27,6 +28,7 @@ from reckon.events.decisions import (
     Waiting,
 )
 from reckon.events.observations import Applied, Failed, Superseded
+from reckon.events.steps import Step
 from reckon.projections.cluster import Cluster
 from reckon.projections.open_decisions import Open
 
@@ -37,6 +39,9 @@ class Writer:
     def __init__(self, gateway: Gateway, notices: Notices, cluster: Cluster) -> None:
         self._clock = gateway.clock
         self._mirror = gateway.mirror
+        self._gateway = gateway
+        self._notices = notices
+        self._now = cluster.now
         self._groups = Groups(gateway)
         self._pods = Pods(gateway, notices, cluster)
         self._queues = Queues(gateway)
@@ -78,3 +83,6 @@ class Writer:
                 await self._queues.report(entry, decision)
             case QueueCommanded():
                 await self._queues.obey(decision)
+            case Step():
+                write = WRITERS[type(decision)]
+                await write(self._gateway, self._notices, self._now.settings, decision)

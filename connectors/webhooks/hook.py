@@ -1,0 +1,43 @@
+"""What an admission rule is, and what it may know."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol, TypeVar
+
+from reckon.connectors.client import Json
+from reckon.connectors.kinds import Kind
+from reckon.connectors.manifests import FieldPath
+from reckon.events.observations import Seen
+from reckon.events.settings import Settings
+
+S = TypeVar("S", bound=Seen)
+
+
+class Refusal(Exception):
+    def __init__(self, cause: str, path: FieldPath = ()) -> None:
+        super().__init__(cause)
+        self.path = path
+
+
+class Context(Protocol):
+    """The cluster as the watches have it. Nothing here waits for the log."""
+
+    @property
+    def settings(self) -> Settings: ...
+
+    def find(self, event: type[S], name: str, namespace: str = "") -> S | None: ...
+
+    def every(self, event: type[S]) -> list[S]: ...
+
+
+# The object, which the rule may change if it is a `default`, and on an update the one before it.
+Rule = Callable[[Json, Json | None, Context], None]
+
+
+class Hook(NamedTuple):
+    kind: Kind
+    default: Rule | None = None
+    check: Rule | None = None  # Raises `Refusal`. All defaults have been applied by then.
+    # It concerns only objects with one of these labels, unless the settings manage every job.
+    # With none, it concerns them all.
+    labels: tuple[str, ...] = ()
+    updates: bool = True  # Whether it is asked about updates as well as creations.

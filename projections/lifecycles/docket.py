@@ -1,0 +1,76 @@
+"""Which lifecycles may have a step to take. A `Tracker` keeps the state of one kind of them."""
+
+import heapq
+from collections.abc import Sequence
+from typing import Protocol
+
+from reckon.events.observations import Applied, Outcome, Seen
+from reckon.events.steps import Step
+from reckon.projections.workloads import Setback, set_back
+
+# A round has at most so many steps, apart from its other decisions.
+MOST_STEPS = 500
+
+
+class Tracker(Protocol):
+    """It is told of everything, picks out what is its own, and touches the subjects concerned."""
+
+    def follow(self, old: Seen | None, new: Seen | None) -> None:
+        """An object has come, changed or gone, and the rest of the state has taken that in."""
+
+    def decided(self, step: Step) -> None: ...
+
+    def answered(self, step: Step, outcome: Outcome) -> None: ...
+
+    def reconsider(self) -> None:
+        """The settings have changed."""
+
+
+class Docket:
+    def __init__(self) -> None:
+        self.trackers: list[Tracker] = []
+        self.touched: set[str] = set()
+        self.setbacks: dict[str, Setback] = {}
+        self._alarms: list[tuple[int, str]] = []
+        self._alarms_set: set[tuple[int, str]] = set()
+
+    @property
+    def next_alarm_ms(self) -> int | None:
+        return self._alarms[0][0] if self._alarms else None
+
+    def touch(self, subject: str) -> None:
+        self.touched.add(subject)
+
+    def set_alarm(self, time_ms: int, subject: str) -> None:
+        if (time_ms, subject) not in self._alarms_set:
+            self._alarms_set.add((time_ms, subject))
+            heapq.heappush(self._alarms, (time_ms, subject))
+
+    def ring_alarms(self, now_ms: int) -> None:
+        while self._alarms and self._alarms[0][0] <= now_ms:
+            self._alarms_set.remove(alarm := heapq.heappop(self._alarms))
+            self.touch(alarm[1])
+
+    def follow(self, old: Seen | None, new: Seen | None) -> None:
+        if old and new is None:
+            self.setbacks.pop(old.uid, None)
+        for tracker in self.trackers:
+            tracker.follow(old, new)
+
+    def clear(self, steps: Sequence[Step]) -> None:
+        """A round has dealt with them all or, if it took all the steps it may, up to the last."""
+        last = steps[-1].subject if len(steps) >= MOST_STEPS else None
+        self.touched = {each for each in self.touched if last is not None and each > last}
+
+    def decided(self, step: Step) -> None:
+        for tracker in self.trackers:
+            tracker.decided(step)
+
+    def answered(self, step: Step, outcome: Outcome, now_ms: int) -> None:
+        earlier = self.setbacks.pop(step.subject, None)
+        if not isinstance(outcome, Applied):
+            self.setbacks[step.subject] = setback = set_back(earlier, outcome, now_ms)
+            self.set_alarm(setback.retry_ms, step.subject)
+        self.touch(step.subject)
+        for tracker in self.trackers:
+            tracker.answered(step, outcome)
