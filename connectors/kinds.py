@@ -14,6 +14,17 @@ class Kind(NamedTuple):
     def group(self) -> str:
         return self.api_version.rpartition("/")[0]
 
+    @property
+    def key(self) -> str:
+        """The same in every version, and different for two groups' kinds of one name."""
+        return kind_key(self.api_version, self.name)
+
+
+def kind_key(api_version: str, name: str) -> str:
+    """As kubectl spells it: `Pod`, `Job.batch`, `Job.batch.volcano.sh`."""
+    group = api_version.rpartition("/")[0]
+    return f"{name}.{group}" if group else name
+
 
 NODE = Kind("v1", "Node", "nodes", False)
 POD = Kind("v1", "Pod", "pods", True)
@@ -42,6 +53,7 @@ DEVICE_TAINT_RULE = Kind("resource.k8s.io/v1", "DeviceTaintRule", "devicetaintru
 
 QUEUE = Kind("scheduling.volcano.sh/v1beta1", "Queue", "queues", False)
 COMMAND = Kind("bus.volcano.sh/v1alpha1", "Command", "commands", True)
+VOLCANO_JOB = Kind("batch.volcano.sh/v1alpha1", "Job", "jobs", True)
 HYPER_NODE = Kind("topology.volcano.sh/v1alpha1", "HyperNode", "hypernodes", False)
 
 KUEUE = "kueue.x-k8s.io/v1beta2"

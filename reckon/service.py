@@ -36,7 +36,7 @@ class Service:
         self.scheduler = Scheduler(store, settings)
         self._observed = Writer(store, OBSERVED + cluster)
         # The cluster has moved on since the log was last written. This round decides nothing.
-        self._observed.append([Listing(tuple(dialect.kind.name for dialect in DIALECTS))])
+        self._observed.append([Listing(tuple(dialect.kind.key for dialect in DIALECTS))])
         self.scheduler.round(clock.now_ms())
         self._cluster = self.scheduler.state.cluster(cluster)
         self._mirror = Mirror(self._cluster.objects)

@@ -109,4 +109,4 @@ DIALECTS = (
         dispensable=True,
     ),
 )
-BY_KIND_NAME = {dialect.kind.name: dialect for dialect in DIALECTS}
+BY_KIND_KEY = {dialect.kind.key: dialect for dialect in DIALECTS}

@@ -9,7 +9,7 @@ from reckon.events.reasons import amount
 
 LONGEST_MESSAGE = 32_768
 # Others write to their status too, so the mirror keeps it for us to edit.
-EDITED_KINDS = {kind.name for kind in (WORKLOAD, CLUSTER_QUEUE, LOCAL_QUEUE, COHORT, QUEUE)}
+EDITED_KINDS = {kind.key for kind in (WORKLOAD, CLUSTER_QUEUE, LOCAL_QUEUE, COHORT, QUEUE)}
 
 
 class Status:

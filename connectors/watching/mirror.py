@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from reckon.connectors.client import Json, Listing
-from reckon.connectors.dialects.catalog import BY_KIND_NAME, Dialect
+from reckon.connectors.dialects.catalog import BY_KIND_KEY, Dialect
 from reckon.connectors.dialects.status import EDITED_KINDS
 from reckon.connectors.kinds import Kind
 from reckon.events.observations import Gone, Observation, Seen
@@ -45,7 +45,7 @@ class Mirror:
 
     def uids(self, kind: Kind) -> list[str]:
         """Looks at every object of every kind."""
-        dialect = BY_KIND_NAME[kind.name]
+        dialect = BY_KIND_KEY[kind.key]
         event, made = dialect.event, dialect.made
         return [uid for uid, seen in self._seen.items() if type(seen) is event and made(seen)]
 
@@ -54,10 +54,10 @@ class Mirror:
 
     def served(self, kind: Kind) -> Kind:
         """The kind in the version in which it is watched, which is also the one to write."""
-        return self._served.get(kind.name, kind)
+        return self._served.get(kind.key, kind)
 
     def serves(self, served: Kind) -> None:
-        self._served[served.name] = served
+        self._served[served.key] = served
 
     def tell(self, event: Observation) -> None:
         """Queue an event for the log."""
@@ -84,21 +84,21 @@ class Mirror:
 
     def watched(self, kind: Kind, obj: Json) -> None:
         uid = obj["metadata"]["uid"]
-        if uid in self._ahead[kind.name]:
+        if uid in self._ahead[kind.key]:
             if _older(obj["metadata"]["resourceVersion"], self._versions[uid]):
                 return
-            self._ahead[kind.name].remove(uid)
+            self._ahead[kind.key].remove(uid)
         self._take(kind, obj)
 
     def answered(self, kind: Kind, obj: Json) -> None:
         uid, version = obj["metadata"]["uid"], obj["metadata"]["resourceVersion"]
         known = self._versions.get(uid)
         if uid not in self._deleted and (known is None or _older(known, version)):
-            self._ahead[kind.name].add(uid)
+            self._ahead[kind.key].add(uid)
             self._take(kind, obj)
 
     def deleted(self, kind: Kind, uid: str) -> None:
-        self._ahead[kind.name].discard(uid)
+        self._ahead[kind.key].discard(uid)
         self._versions.pop(uid, None)
         self._deleted[uid] = None
         if len(self._deleted) > REMEMBERED_DELETIONS:
@@ -107,15 +107,15 @@ class Mirror:
 
     def expect_listing(self, kind: Kind) -> None:
         """A list that starts now is newer than all that is known, whatever its versions say."""
-        self._ahead[kind.name].clear()
+        self._ahead[kind.key].clear()
 
     def listed(self, kind: Kind, listing: Listing) -> None:
         present = {obj["metadata"]["uid"] for obj in listing.items}
-        newer = {u for u in self._ahead[kind.name] if _older(listing.version, self._versions[u])}
+        newer = {u for u in self._ahead[kind.key] if _older(listing.version, self._versions[u])}
         for uid in self.uids(kind):
             if uid not in present and uid not in newer:
                 self._versions.pop(uid, None)
-                self._ahead[kind.name].discard(uid)
+                self._ahead[kind.key].discard(uid)
                 self._change(uid, None)
         for obj in listing.items:
             self.watched(kind, obj)
@@ -124,9 +124,9 @@ class Mirror:
         uid, version = obj["metadata"]["uid"], obj["metadata"]["resourceVersion"]
         if uid not in self._deleted and version != self._versions.get(uid):
             self._versions[uid] = version
-            if kind.name in EDITED_KINDS:
+            if kind.key in EDITED_KINDS:
                 self.statuses[uid] = obj.get("status") or {}, obj["metadata"].get("generation", 0)
-            self._change(uid, _normalize(BY_KIND_NAME[kind.name], obj))
+            self._change(uid, _normalize(BY_KIND_KEY[kind.key], obj))
 
     def _change(self, uid: str, seen: Seen | None) -> None:
         if seen is None:

@@ -5,7 +5,7 @@ from typing import NoReturn
 
 from reckon.connectors.client import EXPIRED, FORBIDDEN, NOT_FOUND, ApiError, Client, Listing
 from reckon.connectors.clock import Clock
-from reckon.connectors.dialects.catalog import BY_KIND_NAME
+from reckon.connectors.dialects.catalog import BY_KIND_KEY
 from reckon.connectors.kinds import (
     DEVICE_TAINT_RULE,
     NODE_POOL,
@@ -93,7 +93,7 @@ class Watcher:
 
     def _refused(self, error: ApiError) -> None:
         plural = self._kind.plural
-        if BY_KIND_NAME[self._kind.name].dispensable and error.status == FORBIDDEN:
+        if BY_KIND_KEY[self._kind.key].dispensable and error.status == FORBIDDEN:
             self._set_current(True)
             self._complain(f"no right to watch {plural}, so an autoscaler may go unseen: {error}")
             return
@@ -120,7 +120,7 @@ class Watcher:
 
     def _set_current(self, current: bool) -> None:
         if current != self._current:
-            self._current, name = current, self._kind.name
+            self._current, name = current, self._kind.key
             listing = observations.Listing((name,))
             self._mirror.tell(observations.Listed(name) if current else listing)
 

@@ -100,7 +100,7 @@ async def connected(client, clock, patience_ms=0):
         for kind in WATCHED:
             tasks.create_task(Watcher(client, clock, rig.mirror, kind).run())
         await rig.until(
-            lambda: all(rig.mirror.uids(k) or Listed(k.name) in rig.log for k in WATCHED)
+            lambda: all(rig.mirror.uids(k) or Listed(k.key) in rig.log for k in WATCHED)
         )
         yield rig
     finally:

@@ -4,7 +4,7 @@ import pytest
 
 from reckon.connectors import kinds
 from reckon.connectors.client import Listing
-from reckon.connectors.dialects.catalog import BY_KIND_NAME
+from reckon.connectors.dialects.catalog import BY_KIND_KEY
 from reckon.connectors.watching.mirror import Mirror
 from reckon.events.devices import ClaimSource
 from reckon.events.observations import Gone, Grouping, Membership
@@ -23,7 +23,7 @@ def stored(body, uid="u"):
 def seen(body, **annotations):
     body = meta(body, annotations=annotations) if annotations else body
     mirror = Mirror({})
-    mirror.watched(BY_KIND_NAME[body["kind"]].kind, stored(body))
+    mirror.watched(BY_KIND_KEY[kinds.kind_key(body["apiVersion"], body["kind"])].kind, stored(body))
     return next(iter(mirror.drain()), None)
 
 

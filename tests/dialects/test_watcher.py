@@ -37,13 +37,13 @@ class Cluster:
 
 def test_an_older_kueue_is_watched_and_written_in_its_version():
     cluster = Cluster(OLDER)
-    assert cluster.watched_for_a_minute(kinds.WORKLOAD) == [Listed("Workload")]
+    assert cluster.watched_for_a_minute(kinds.WORKLOAD) == [Listed(kinds.WORKLOAD.key)]
     assert cluster.mirror.served(kinds.WORKLOAD) == OLDER
 
 
 def test_an_absent_kind_needs_no_rights_and_costs_one_question_in_five_seconds(caplog):
     cluster = Cluster(allowed=False)
-    assert cluster.watched_for_a_minute(kinds.WORKLOAD) == [Listed("Workload")]
+    assert cluster.watched_for_a_minute(kinds.WORKLOAD) == [Listed(kinds.WORKLOAD.key)]
     assert (cluster.requests, caplog.text) == (2 + 12, "")
 
 
@@ -54,5 +54,5 @@ def test_a_forbidden_kind_stops_scheduling_and_says_so_once(caplog):
 
 def test_a_forbidden_sign_of_an_autoscaler_only_warns(caplog):
     cluster = Cluster(kinds.NODE_POOL, allowed=False)
-    assert cluster.watched_for_a_minute(kinds.NODE_POOL) == [Listed("NodePool")]
+    assert cluster.watched_for_a_minute(kinds.NODE_POOL) == [Listed(kinds.NODE_POOL.key)]
     assert "an autoscaler may go unseen" in caplog.text

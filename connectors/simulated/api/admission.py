@@ -8,7 +8,7 @@ from typing import NamedTuple
 from reckon.connectors import kinds
 from reckon.connectors.client import Json
 from reckon.connectors.dialects import dra
-from reckon.connectors.dialects.catalog import BY_KIND_NAME
+from reckon.connectors.dialects.catalog import BY_KIND_KEY
 from reckon.connectors.dialects.wire import read, timestamp
 from reckon.connectors.kinds import Kind
 from reckon.connectors.simulated.api import (
@@ -68,7 +68,7 @@ def _shaped(shape: type) -> Callable[[Json], object]:
 
 
 def _readable(obj: Json) -> object:
-    return BY_KIND_NAME[obj["kind"]].normalize(obj)
+    return BY_KIND_KEY[kinds.kind_key(obj["apiVersion"], obj["kind"])].normalize(obj)
 
 
 class _Rules(NamedTuple):

@@ -99,7 +99,7 @@ class ApiServer:
 
     def insert(self, kind: Kind, admitted: Json, uid: str = "") -> Json:
         metadata = admitted["metadata"]
-        key = kind.name, metadata.get("namespace", ""), metadata["name"]
+        key = kind.key, metadata.get("namespace", ""), metadata["name"]
         metadata["uid"] = metadata.get("uid") or uid or self._names.uid(*key)
         if other := self.store.find(metadata["uid"]):
             raise InvalidError(f"{other['kind']} {name_of(other)} has it too", ("metadata", "uid"))

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from reckon.connectors.client import CONFLICT, ApiError, Json
 from reckon.connectors.dialects.wire import timestamp
-from reckon.connectors.kinds import EVENT, NAMESPACE, POD, Kind
+from reckon.connectors.kinds import EVENT, NAMESPACE, POD, Kind, kind_key
 from reckon.connectors.simulated.agenda import Agenda
 from reckon.connectors.simulated.annotations import OF_PODS
 from reckon.connectors.simulated.api.served import POLICIES
@@ -55,7 +55,8 @@ class PodOwner(Controller):
 
     def owner_uid(self, pod: Json | None) -> str:
         owner = controller_of(pod) if pod else None
-        return owner.get("uid", "") if owner and owner["kind"] == self.kind.name else ""
+        ours = owner and kind_key(owner.get("apiVersion", ""), owner["kind"]) == self.kind.key
+        return owner.get("uid", "") if owner and ours else ""
 
     def _on_pod(self, write: Write) -> None:
         uid, pod = uid_of(write.latest), write.new

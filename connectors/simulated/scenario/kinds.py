@@ -41,7 +41,8 @@ _FORMS = {
     "kind": re.compile(r"[A-Za-z][A-Za-z0-9-]{0,62}"),
 }
 # Spelt in any case, so that a slip is refused and not passed over.
-_SIMULATED = {kind.name.lower(): kind for kind in FROM_MANIFESTS if kind != AUTOSCALER_STATUS}
+# Of two kinds of one name, the first is meant where the group does not say.
+_SIMULATED = {k.name.lower(): k for k in reversed(FROM_MANIFESTS) if k != AUTOSCALER_STATUS}
 
 
 def classify(body: Json) -> Kind | None:
@@ -60,7 +61,7 @@ def classify(body: Json) -> Kind | None:
         return kind
     if name.lower() == "list":
         raise InvalidError("did you mean List?", ("kind",))
-    meant = _SIMULATED.get(name.lower())
+    meant = kind if kind and kind in FROM_MANIFESTS else _SIMULATED.get(name.lower())
     group = api_version.rpartition("/")[0]
     if meant is None or ("." in group and group != meant.group):
         return None
