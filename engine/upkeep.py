@@ -35,6 +35,9 @@ def release(cluster: Cluster, workload: Workload) -> Released | None:
     holding = sorted(workload.in_stage(Stage.BOUND, Stage.RUNNING), key=_by_name)
     if not all(_ours(cluster, pod) for pod in holding):
         return None
+    automatic = any(pod.seen.membership.grouping is Grouping.BY_OWNER for pod in holding)
+    if automatic and len(holding) + len(workload.pending) < workload.minimum.count:
+        return None  # Its controller wants fewer, as in a rollout, so they would never start again.
     deleted = tuple(pod.ref for pod in holding if pod.seen.controller)
     bare = tuple(pod.ref for pod in holding if not pod.seen.controller)
     return Released(cluster.name, workload.key, partial_ms, deleted, bare)

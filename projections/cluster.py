@@ -12,6 +12,7 @@ from reckon.projections.agenda import Agenda
 from reckon.projections.books import Books
 from reckon.projections.bulletins import Bulletins
 from reckon.projections.devices import ClaimKey, Devices, Need, Stir, Unready, behind_leftover
+from reckon.projections.holds import Hold
 from reckon.projections.lifecycles.docket import Docket
 from reckon.projections.nodes import Nodes
 from reckon.projections.occupants import Occupants
@@ -21,6 +22,7 @@ from reckon.projections.quota.queues import Queues
 from reckon.projections.repellers import Repellers
 from reckon.projections.seating import Seating
 from reckon.projections.topology import Topology
+from reckon.projections.vacancies import keep_vacancy
 from reckon.projections.workloads import NO_SEATS, Pod, Room, Stage, Workload, workload_key
 
 
@@ -112,6 +114,11 @@ class Cluster:
         workload.seats = {seat.id: seat for seat in seats} or NO_SEATS
         self.seating.take(workload.seats.values())
 
+    def add_seat(self, workload: Workload, seat: Seat) -> None:
+        seats = workload.seats = workload.seats if isinstance(workload.seats, dict) else {}
+        seats[seat.id] = seat
+        self.seating.take([seat])
+
     def unseat(self, workload: Workload, id: str) -> None:
         if isinstance(workload.seats, dict) and (seat := workload.seats.pop(id, None)):
             for stir in self.seating.give_back([seat]):
@@ -134,8 +141,11 @@ class Cluster:
         self.open.end(Waiting, before.uid)
         self._index_claims(before.uid, before, None)
         self._move(before, room, None)
+        paid = pod.charges
         self.books.drop_pod(pod)
         self.settle(workload)
+        if room:
+            keep_vacancy(self, workload, pod, paid)
 
     @contextmanager
     def editing(self, pod: Pod) -> Iterator[None]:
@@ -159,7 +169,7 @@ class Cluster:
         if workload.group is not None or workload.reserved or workload.partial_since_ms:
             self._follow_gang(workload)
             self._follow_reservation(workload)
-        if workload.hold and not (workload.pending or workload.needs_admission):
+        if workload.hold and not _has_use_for(workload, workload.hold):
             self.end_hold(workload)
         if workload.seats and not (workload.hold or _may_use_seats(workload)):
             self.seat(workload, ())
@@ -180,12 +190,15 @@ class Cluster:
         if before is not seen:
             self._index_claims(seen.uid, before, seen)
         self._move(seen, room, pod.room)
+        paid = pod.charges
         self.books.follow_pod(workload, pod)
         if workload.ticket and seen.node and not (pod.decision or (before and before.node)):
             # Another scheduler has bound it, and a seat will never be taken.
             seats = (each for each in workload.seats.values() if each.role == seen.membership.role)
             self.unseat(workload, max((seat.id for seat in seats), default=""))
         self.settle(workload)
+        if room and not pod.room:
+            keep_vacancy(self, workload, pod, paid)
 
     def _move(self, pod: PodSeen, old: Room | None, new: Room | None) -> None:
         if old == new:
@@ -240,6 +253,12 @@ class Cluster:
             self.reserved.update(new)
             self.agenda.unreserved |= any(new.get(name, 0) < n for name, n in old.items())
             workload.reserved = new
+
+
+def _has_use_for(workload: Workload, hold: Hold) -> bool:
+    if hold.vacant_until_ms is not None:
+        return workload.partial and not workload.released
+    return bool(workload.pending) or workload.needs_admission
 
 
 def _may_use_seats(workload: Workload) -> bool:

@@ -15,13 +15,17 @@ if TYPE_CHECKING:
 
 
 class Hold:
-    __slots__ = ("deadline_ms", "decision", "left", "moved_ms")
+    __slots__ = ("deadline_ms", "decision", "left", "moved_ms", "vacant_until_ms")
 
     def __init__(self, decision: Held, now_ms: int) -> None:
         self.decision = decision
         self.left = decision.awaited  # Those that are still in the way,
         self.moved_ms = now_ms  # and when the last one went.
         self.deadline_ms: int | None = None
+        self.vacant_until_ms: int | None = None  # If it is a gang's own room, and awaits nobody.
+
+    def awaits_replacement(self, now_ms: int) -> bool:
+        return self.vacant_until_ms is not None and now_ms < self.vacant_until_ms
 
     def stands(self, now_ms: int) -> bool:
         """Whether there is still something to wait for. If not, its workload plans afresh."""

@@ -216,6 +216,7 @@ def _replace_group(cluster: Cluster, workload: Workload, group: GroupSeen | None
     # Whoever admitted it before this log began, its operator may have acted on that already.
     phase = group.progress.phase if group and group.progress else GroupPhase.PENDING
     workload.admitted = phase is not GroupPhase.PENDING
+    workload.finished = phase is GroupPhase.COMPLETED
     cluster.settle(workload)
 
 

@@ -132,6 +132,7 @@ class Workload:
         "admitted",
         "asked",
         "charges",
+        "finished",
         "group",
         "held",
         "hold",
@@ -189,6 +190,7 @@ class Workload:
 
         self.whole_with: int | None = None  # The minimum that it last met.
         self.winding_down = False  # A member has succeeded, and may since have been deleted.
+        self.finished = False  # It was complete, and its pods may since have been deleted.
         self.partial_since_ms: int | None = None
         self.released = False
 
@@ -237,7 +239,8 @@ class Workload:
     @property
     def completed(self) -> bool:
         finished = self.stages[Stage.SUCCEEDED] + self.stages[Stage.FAILED]
-        return finished >= max(1, self.minimum.count) and not (self.active or self.pending)
+        done = self.finished or finished >= max(1, self.minimum.count)
+        return done and not (self.active or self.pending)
 
     @property
     def exists(self) -> bool:
@@ -268,6 +271,7 @@ class Workload:
 
     def remember_progress(self) -> None:
         """Note what its present members will not be able to tell later."""
+        self.finished = self.completed
         if self.placed:
             self.admitted = True
             self.winding_down |= self.stages[Stage.SUCCEEDED] > 0
@@ -290,7 +294,7 @@ class Workload:
         A gang that has its pods and finds no nodes for them keeps nothing. Its pods hold its
         place in line, and a gang that can never fit must not lock everybody else out.
         """
-        if self.group is None or self.completed:
+        if self.group is None or self.completed or self.winding_down:
             return {}
         if reason and reason.cause not in (Cause.TOO_FEW_PODS, Cause.CLAIM_NOT_READY, Cause.GATED):
             return {}

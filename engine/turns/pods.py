@@ -66,7 +66,8 @@ class PodTurn(Turn):
         if self.reason:
             self.wait(self.reason, self.surplus)
             self.surplus.clear()
-        if self._holding and not self.surplus:
+        vacant = workload.hold and workload.hold.awaits_replacement(self.cluster.now.time_ms)
+        if self._holding and not self.surplus and not vacant:
             self._lift_hold()
             decisions += self.let_go()
         if admitted:

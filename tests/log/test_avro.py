@@ -40,7 +40,7 @@ def values(annotation):
     return st.builds(annotation, *(values(f.type) for f in msgspec.structs.fields(annotation)))
 
 
-@pytest.mark.parametrize("cls", get_args(avro.Event))
+@pytest.mark.parametrize("cls", avro._CLASSES.values())
 @settings(max_examples=15, deadline=None, derandomize=True, database=None)
 @given(data=st.data())
 def test_every_event_comes_back_as_it_went_in(cls, data):

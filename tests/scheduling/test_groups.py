@@ -104,3 +104,15 @@ def test_a_minimum_that_is_no_number_holds_the_pods_and_is_quoted():
     [name] = run.all("Pod")
     assert run.nodes == {}
     assert "'three', which is not a count of pods" in run.why(name)
+
+
+def test_a_finished_group_reserves_nothing_when_its_pods_have_been_deleted():
+    spec = {"minResources": {"nvidia.com/gpu": 8}}
+    run = play(
+        node("a", 8),
+        gang("first", 2, gpus=4, spec=spec, script={"run": "1m", "delete_at": "2m"}),
+        group("imported", 2, **spec) | {"status": {"phase": "Completed", "succeeded": 2}},
+        gang("next", 1, gpus=8, spec=spec, script={"at": "10m"}),
+    )
+    assert run.nodes == {"next-0": "a"}
+    assert [run.status(name)["phase"] for name in ("first", "imported")] == ["Completed"] * 2

@@ -3,7 +3,7 @@
 from reckon.connectors.applying import binding
 from reckon.connectors.applying.gateway import Stale
 from reckon.events.decisions import Placed, Purpose, Released
-from tests.scenario import gang, group, node, play, pod, priority_class, sim, workload
+from tests.scenario import gang, group, meta, node, play, pod, priority_class, sim, workload
 
 
 def training_job():
@@ -89,3 +89,35 @@ def test_a_decision_that_keeps_being_undone_backs_off_instead_of_spinning(monkey
     run = play(node("a"), pod("p"), until="10s")
     assert [second for second, _ in run.decisions(Placed)] == [0, 0, 0, 0, 0, 0, 1, 3, 7]
     assert "the connector sees it otherwise" in run.why("p")
+
+
+def test_a_gang_that_its_controller_has_scaled_down_is_left_running():
+    def deployment(replicas):
+        body = workload("Deployment", pod("-", restartPolicy="Always"), replicas=replicas)
+        return meta(body, annotations={"scheduling.volcano.sh/group-min-member": "3"})
+
+    run = play(node("a"), deployment(3), sim(deployment(2), at="1m"))
+    assert len(run.nodes) == 2
+    assert run.decisions(Released) == []
+
+
+def failing_member(name, replaced_at=None):
+    """One of two pods fails after a minute. A controller that is not simulated replaces it."""
+    owner = {"apiVersion": "example.com/v1", "kind": "Trainer", "name": "t", "uid": "t-uid"}
+    members = [pod(f"{name}-{index}", gpus=8, group=name) for index in range(3)]
+    members = [meta(each, ownerReferences=[owner | {"controller": True}]) for each in members]
+    later = [sim(members[2], at=replaced_at)] if replaced_at else []
+    return [group(name, 2), members[0], sim(members[1], run="1m", exit="1"), *later]
+
+
+def test_a_lost_members_room_is_kept_for_its_replacement():
+    waiting = sim(pod("waiting", gpus=1), at="30s")
+    run = play(node("a", 8), node("b", 8), failing_member("g", replaced_at="70s"), waiting)
+    assert run.nodes == {"g-0": "a", "g-1": "b", "g-2": "b"}
+
+
+def test_the_room_is_given_to_others_if_no_replacement_comes():
+    waiting = sim(pod("waiting", gpus=1), at="30s")
+    run = play(node("a", 8), node("b", 8), failing_member("g"), waiting, until="170s")
+    assert "waiting" not in run.nodes
+    assert run.until("190s").nodes["waiting"] == "b"
