@@ -136,3 +136,4 @@ class Settings(Value, frozen=True):
     shares: Shares = Shares()
     quotas: Quotas = Quotas()
     scoring: Scoring | None = None  # With one, `placement` only breaks its ties.
+    webhooks: bool = False  # Whether our admission rules are in force.

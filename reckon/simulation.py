@@ -18,7 +18,7 @@ def simulate(
 ) -> State:
     """There is no kube-scheduler here, so its pods are served too."""
     names = tuple(dict.fromkeys((*settings.scheduler_names, "default-scheduler")))
-    settings = replace(settings, scheduler_names=names)
+    settings = replace(settings, scheduler_names=names, webhooks=world.settings.webhooks)
     service = Service(world.client, world.clock, store, settings, cluster)
     world.run(service.run, until_ms)
     return service.scheduler.state

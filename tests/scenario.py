@@ -46,8 +46,8 @@ def _fitting(body, script):
 
 
 class Run:
-    def __init__(self, bodies, settings):
-        self.world = World([Document.of(body) for body in bodies])
+    def __init__(self, bodies, settings, webhooks=True):
+        self.world = World([Document.of(body) for body in bodies], settings, webhooks)
         self.store = SqliteStore(None, writable=True)
         self.settings = settings
 
@@ -91,7 +91,7 @@ class Run:
         return found
 
 
-def play(*objects, until="30d", **settings):
+def play(*objects, until="30d", webhooks=True, **settings):
     """Objects may come in lists. `settings` are fields of `Settings`."""
     bodies = [body for each in objects for body in (each if isinstance(each, list) else [each])]
-    return Run(bodies, Settings(**settings)).until(until)
+    return Run(bodies, Settings(**settings), webhooks).until(until)

@@ -2,6 +2,8 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 
+from msgspec.structs import replace
+
 from reckon.connectors.client import Client, Json
 from reckon.connectors.manifests import Document
 from reckon.connectors.manifests.duration import DAY_MS, parse_duration
@@ -26,6 +28,7 @@ from reckon.connectors.simulated.scenario.entries import sort_documents
 from reckon.connectors.simulated.scenario.imports import connect, start_ms
 from reckon.connectors.simulated.scenario.rehearsal import rehearse
 from reckon.connectors.simulated.scenario.steps import Playback, plan
+from reckon.events.settings import Settings
 
 __all__ = ["DEFAULT_UNTIL_MS", "World", "parse_duration"]
 
@@ -33,17 +36,20 @@ DEFAULT_UNTIL_MS = 30 * DAY_MS
 
 
 class World:
-    def __init__(self, documents: Sequence[Document]) -> None:
+    def __init__(
+        self, documents: Sequence[Document], settings: Settings | None = None, webhooks: bool = True
+    ) -> None:
         """Raises `InputError` for anything wrong, even in a document that applies much later."""
+        self.settings = replace(settings or Settings(), webhooks=webhooks)
         found = sort_documents(documents)
         self.passed_over = dict(sorted(found.passed_over.items()))
         self.not_handled = dict(sorted(found.not_handled.items()))
         self.start_ms = start_ms(documents)
         steps = plan(connect(found.entries))
-        rehearse(steps, self.start_ms)
+        rehearse(steps, self.start_ms, self.settings)
 
         self.clock = VirtualClock(self.start_ms)
-        self._server = ApiServer(self.clock.now_ms)
+        self._server = ApiServer(self.clock.now_ms, self.settings)
         self.client: Client = SimulatedClient(self._server)
         _start_controllers(self._server, self.clock.agenda)
         Playback(self._server, self.clock.agenda, steps)

@@ -41,3 +41,7 @@ class Hook(NamedTuple):
     # With none, it concerns them all.
     labels: tuple[str, ...] = ()
     updates: bool = True  # Whether it is asked about updates as well as creations.
+    # It says what the CRD's schema says upstream. So in a simulation it holds for every write,
+    # and for imported objects too.
+    schema: bool = False
+    real_only: bool = False  # A simulation does not ask it.

@@ -40,7 +40,7 @@ def simulate(
     documents = read_documents(paths)
     if not documents:
         raise InputError(f"there are no objects in {', '.join(paths)}")
-    world = World(documents)
+    world = World(documents, settings)
     with open_log(log, writable=True) as store:
         if not store.try_lead() or store.streams():
             raise InputError(f"the log {log} is not empty; simulate needs a new one")

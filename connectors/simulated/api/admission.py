@@ -23,7 +23,9 @@ from reckon.connectors.simulated.api import (
 from reckon.connectors.simulated.api.quantities import tidy_resources
 from reckon.connectors.simulated.api.refusals import InvalidError, checked, refuse_changes
 from reckon.connectors.simulated.api.store import Store
+from reckon.connectors.simulated.api.webhooks import Webhooks
 from reckon.connectors.simulated.objects import condition, dig, is_dying, name_of
+from reckon.events.settings import Settings
 
 HOSTNAME = "kubernetes.io/hostname"
 _LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
@@ -117,11 +119,17 @@ def check_envelope(obj: Json) -> None:
 
 
 class Admission:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self.webhooks = Webhooks(store, settings)
         self._policies = policies.PodPolicies(store)
 
-    def admit(self, kind: Kind, obj: Json, old: Json | None, now_ms: int) -> None:
-        """Completes `obj` in place, so it must be the caller's own copy."""
+    def admit(
+        self, kind: Kind, obj: Json, old: Json | None, now_ms: int, as_it_stands: bool
+    ) -> None:
+        """Completes `obj` in place, so it must be the caller's own copy.
+
+        What is imported, and a new status, are taken as they stand: no webhook is asked.
+        """
         rules = _RULES.get(kind, _Rules())
         check_envelope(obj)
         _check_metadata(kind, obj["metadata"], old)
@@ -129,6 +137,13 @@ class Admission:
         if kind == kinds.RESOURCE_CLAIM and old:
             devices.drop_released_devices(old, obj)
         rules.default(obj)
+        hooks = self.webhooks.concerning(kind, obj, old, as_it_stands)
+        if defaults := [hook.default for hook in hooks if hook.default]:
+            self.webhooks.apply(defaults, obj, old)
+            _check_metadata(kind, obj["metadata"], old)
+            rules.default(obj)
+            # The labels that a default has added count.
+            hooks = self.webhooks.concerning(kind, obj, old, as_it_stands)
         if kind == kinds.POD:
             self._admit_pod(obj, old, now_ms)
         elif kind == kinds.PRIORITY_CLASS:
@@ -137,6 +152,8 @@ class Admission:
             devices.date_taints(obj, old, timestamp(now_ms))
         if old:
             rules.check_update(old, obj)
+        if hooks:
+            self.webhooks.apply([hook.check for hook in hooks], obj, old)
 
     def _admit_pod(self, pod: Json, old: Json | None, now_ms: int) -> None:
         if old is None:

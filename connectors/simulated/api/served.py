@@ -5,6 +5,8 @@ from reckon.connectors.kinds import Kind
 
 # What the server consults to admit a pod.
 POLICIES = (kinds.NAMESPACE, kinds.PRIORITY_CLASS, kinds.RUNTIME_CLASS, kinds.LIMIT_RANGE)
+# What our webhooks consult to admit a job.
+CONSULTED = (kinds.QUEUE, kinds.LOCAL_QUEUE, kinds.CLUSTER_QUEUE, kinds.WORKLOAD_PRIORITY_CLASS)
 WORKLOADS = (kinds.JOB, kinds.DEPLOYMENT, kinds.REPLICA_SET, kinds.STATEFUL_SET)
 OF_KUEUE = (
     kinds.TOPOLOGY,

@@ -30,6 +30,7 @@ from reckon.connectors.simulated.objects import (
     uid_of,
     with_conditions,
 )
+from reckon.events.settings import Settings
 
 # No request can set these, though an imported object brings them along.
 SET_BY_SERVER = (
@@ -45,10 +46,10 @@ _GRACE = "deletionGracePeriodSeconds"
 
 
 class ApiServer:
-    def __init__(self, now_ms: Callable[[], int]) -> None:
+    def __init__(self, now_ms: Callable[[], int], settings: Settings) -> None:
         self.now_ms = now_ms
         self.store = Store()
-        self._admission = Admission(self.store)
+        self._admission = Admission(self.store, settings)
         self._names = Names()
 
     def bootstrap(self) -> None:
@@ -80,7 +81,7 @@ class ApiServer:
             body["status"] = None
         return self.insert(kind, self.admitted(kind, namespace, body))
 
-    def admitted(self, kind: Kind, namespace: str, body: Json) -> Json:
+    def admitted(self, kind: Kind, namespace: str, body: Json, as_it_stands: bool = False) -> Json:
         """What would be stored for a new object. Any status, UID and times in it are kept."""
         obj: Json = copied({"apiVersion": kind.api_version, "kind": kind.name} | body)
         metadata = obj["metadata"]
@@ -94,7 +95,7 @@ class ApiServer:
             metadata["name"] = "" if self.store.get(kind, namespace, name) else name
         if self.store.get(kind, namespace, metadata["name"]):
             raise ApiError(CONFLICT, f'{kind.plural} "{metadata["name"]}" already exists')
-        self._admission.admit(kind, obj, None, self.now_ms())
+        self._admission.admit(kind, obj, None, self.now_ms(), as_it_stands)
         return obj
 
     def insert(self, kind: Kind, admitted: Json, uid: str = "") -> Json:
@@ -124,13 +125,13 @@ class ApiServer:
             new = old | {"status": new.get("status")}
         elif kind in WITH_STATUS_SUBRESOURCE:
             new["status"] = old.get("status")
-        return self.update(kind, old, new)
+        return self.update(kind, old, new, as_it_stands=bool(subresource))
 
-    def update(self, kind: Kind, old: Json, wanted: Json) -> Json:
+    def update(self, kind: Kind, old: Json, wanted: Json, as_it_stands: bool = False) -> Json:
         """Replace an object, status and all."""
         kept = {name: old["metadata"].get(name) for name in (*SET_BY_SERVER, "name", "namespace")}
         new: Json = copied(wanted | {"metadata": wanted.get("metadata", {}) | kept})
-        self._admission.admit(kind, new, old, self.now_ms())
+        self._admission.admit(kind, new, old, self.now_ms(), as_it_stands)
         if "generation" in new["metadata"] and new.get("spec") != old.get("spec"):
             new["metadata"]["generation"] += 1
         return self._commit(kind, new)

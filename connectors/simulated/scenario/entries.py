@@ -40,6 +40,10 @@ class Entry:
     def key(self) -> Key:
         return self.kind, namespace_of(self.body), name_of(self.body)
 
+    @property
+    def imported(self) -> bool:
+        return bool(self.body["metadata"].get("uid") or self.body.get("status"))
+
 
 @dataclass
 class Sorted:

@@ -13,6 +13,7 @@ from reckon.connectors.simulated.controllers.pod_owner import pod_from
 from reckon.connectors.simulated.objects import namespace_of
 from reckon.connectors.simulated.scenario.entries import Entry, Key, blamed_on
 from reckon.connectors.simulated.scenario.steps import Kubectl, Step
+from reckon.events.settings import Settings
 
 _NORMALIZERS = {dialect.kind: dialect.normalize for dialect in DIALECTS}
 # The field of a pod that names each class, and the one that the class would fill in.
@@ -22,8 +23,8 @@ _CLASSES: tuple[tuple[Kind, str, Json], ...] = (
 )
 
 
-def rehearse(steps: list[Step], start_ms: int) -> None:
-    server = ApiServer(lambda: start_ms)
+def rehearse(steps: list[Step], start_ms: int, settings: Settings) -> None:
+    server = ApiServer(lambda: start_ms, settings)
     kubectl = Kubectl(server)
     named = {step.entry.key for step in steps}
     for _, at_one_time in groupby(steps, key=lambda step: step.after_ms):
@@ -64,6 +65,8 @@ def _try_template(server: ApiServer, entry: Entry, workload: Json, named: set[Ke
         if (exported or key in named) and not server.store.get(*key):
             pod["spec"] = filled | pod["spec"]
     try:
-        checked(_NORMALIZERS[POD], server.admitted(POD, namespace_of(workload), pod))
+        checked(
+            _NORMALIZERS[POD], server.admitted(POD, namespace_of(workload), pod, as_it_stands=True)
+        )
     except InvalidError as error:
         raise error.within("spec", "template") from None

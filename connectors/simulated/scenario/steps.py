@@ -9,7 +9,7 @@ from reckon.connectors.simulated.agenda import Agenda
 from reckon.connectors.simulated.annotations import AT, DELETE_AT, scripted
 from reckon.connectors.simulated.api.patches import apply_patch, merged
 from reckon.connectors.simulated.api.refusals import InvalidError
-from reckon.connectors.simulated.api.served import FROM_MANIFESTS, POLICIES
+from reckon.connectors.simulated.api.served import CONSULTED, FROM_MANIFESTS, POLICIES
 from reckon.connectors.simulated.api.server import ApiServer
 from reckon.connectors.simulated.api.store import Write
 from reckon.connectors.simulated.objects import name_of, namespace_of, uid_of
@@ -23,7 +23,7 @@ class Step(NamedTuple):
 
 
 def plan(entries: list[Entry]) -> list[Step]:
-    """At one time, steps keep their documents' order, except that what admits pods comes first."""
+    """At one time, steps keep their documents' order, except that what admission reads is first."""
     applied = sorted(
         (Step(scripted(entry.body, AT) or 0, entry) for entry in entries),
         key=lambda step: step.after_ms,
@@ -48,7 +48,7 @@ def plan(entries: list[Entry]) -> list[Step]:
 
 def _rank(step: Step) -> int:
     kind = step.entry.kind
-    return 0 if kind == NAMESPACE else 1 if kind in POLICIES else 2
+    return 0 if kind == NAMESPACE else 1 if kind in POLICIES else 2 if kind in CONSULTED else 3
 
 
 class Kubectl:
@@ -64,7 +64,7 @@ class Kubectl:
         if current is None:
             if kind not in POLICIES:
                 self._server.bootstrap()
-            admitted = self._server.admitted(kind, namespace, entry.body)
+            admitted = self._server.admitted(kind, namespace, entry.body, entry.imported)
             if namespace:
                 self._server.ensure_namespace(namespace)
             stored = self._server.insert(kind, admitted, entry.implied_uid)
@@ -83,7 +83,7 @@ class Kubectl:
         if entry.kind == NODE and ("capacity" in given) != ("allocatable" in given):
             del status["allocatable" if "capacity" in given else "capacity"]
         wanted = merged(current, patch) | {"status": status or None}
-        return self._server.update(entry.kind, current, wanted)
+        return self._server.update(entry.kind, current, wanted, entry.imported)
 
 
 class Playback:

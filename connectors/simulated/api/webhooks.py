@@ -1,0 +1,74 @@
+"""Our admission rules, asked as a real API server would ask them."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import TypeVar
+
+import msgspec
+
+from reckon.connectors.client import Json
+from reckon.connectors.dialects.catalog import DIALECTS, Dialect
+from reckon.connectors.kinds import Kind
+from reckon.connectors.simulated.api.refusals import InvalidError, checked
+from reckon.connectors.simulated.api.served import SERVED
+from reckon.connectors.simulated.api.store import Store, Write
+from reckon.connectors.simulated.objects import uid_of
+from reckon.connectors.webhooks.catalog import HOOKS
+from reckon.connectors.webhooks.hook import Hook, Refusal, Rule
+from reckon.connectors.webhooks.scope import concerns
+from reckon.events.observations import Seen
+from reckon.events.settings import Settings
+
+S = TypeVar("S", bound=Seen)
+
+
+class Webhooks:
+    """It is also the rules' `Context`, and reads an object only when a rule wants it."""
+
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self.settings = settings
+        self._store = store
+        self._seen: dict[str, Seen | None] = {}
+        store.listen(SERVED, self._forget)
+
+    def concerning(self, kind: Kind, obj: Json, old: Json | None, as_it_stands: bool) -> list[Hook]:
+        asked = self.settings.webhooks and not as_it_stands
+        return [
+            hook
+            for hook in HOOKS
+            if hook.kind == kind and not hook.real_only
+            if hook.schema or (asked and concerns(hook, obj, old, self))
+        ]
+
+    def apply(self, rules: Iterable[Rule | None], obj: Json, old: Json | None) -> None:
+        try:
+            checked(lambda _: [rule(obj, old, self) for rule in rules if rule], obj)
+        except Refusal as refusal:
+            raise InvalidError(str(refusal), refusal.path) from None
+
+    def find(self, event: type[S], name: str, namespace: str = "") -> S | None:
+        for dialect in _dialects(event):
+            obj = self._store.get(dialect.kind, namespace if dialect.kind.namespaced else "", name)
+            if obj and isinstance(seen := self._read(dialect, obj), event):
+                return seen
+        return None
+
+    def every(self, event: type[S]) -> list[S]:
+        found = (self._read(d, obj) for d in _dialects(event) for obj in self._store.all(d.kind))
+        return [seen for seen in found if isinstance(seen, event)]
+
+    def _read(self, dialect: Dialect, obj: Json) -> Seen | None:
+        if (uid := uid_of(obj)) not in self._seen:
+            try:
+                self._seen[uid] = dialect.normalize(obj)
+            except msgspec.ValidationError:
+                self._seen[uid] = None
+        return self._seen[uid]
+
+    def _forget(self, write: Write) -> None:
+        self._seen.pop(uid_of(write.latest), None)
+
+
+@cache
+def _dialects(event: type[Seen]) -> list[Dialect]:
+    return [d for d in DIALECTS if issubclass(d.event, event) and d.kind in SERVED]
