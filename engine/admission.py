@@ -1,16 +1,16 @@
 """Whether a workload may try for nodes at all."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
 from reckon.engine.eviction.by_share import ShareRule
 from reckon.engine.eviction.planner import Goal, plan
+from reckon.engine.quota.checks import fit_waived
 from reckon.engine.quota.limits import over_quota
 from reckon.engine.trial import Trial
 from reckon.events.observations import GroupSeen
-from reckon.events.queues import RequireFit
 from reckon.events.reasons import Cause, Reason, amount
 from reckon.projections.cluster import Cluster
 from reckon.projections.demand import Survey
@@ -21,24 +21,6 @@ from reckon.projections.standing import may_preempt
 from reckon.projections.workloads import Shortfall, Workload
 
 LARGEST_GANG = 20_000
-
-
-def fit_waived(cluster: Cluster, flavors: Sequence[str] = (), checks: Sequence[str] = ()) -> str:
-    """Why quota is granted without there being room, if it is. Where nodes come on demand, they
-    come only for pods that exist."""
-    queues, chosen = cluster.queues, cluster.now.settings.require_fit
-    stated = {each.require_fit: each for each in filter(None, map(queues.flavors.get, flavors))}
-    if RequireFit.ALWAYS in stated:
-        return ""
-    if RequireFit.NEVER in stated:
-        return f"requireFit is never for flavor {stated[RequireFit.NEVER].name}"
-    if chosen is not RequireFit.AUTO and RequireFit.AUTO not in stated:
-        return "requireFit is never" if chosen is RequireFit.NEVER else ""
-    for check in filter(None, map(queues.checks.get, checks)):
-        if check.provisions:
-            return f"requireFit is auto, and AdmissionCheck {check.name} provisions nodes"
-    found = (f"requireFit is auto, and there is {each.name}" for each in queues.autoscalers.all())
-    return next(found, "")
 
 
 def refuse_admission(trial: Trial, workload: Workload, group: GroupSeen) -> Reason | None:

@@ -11,9 +11,10 @@ from functools import partial
 from typing import NamedTuple
 
 from reckon.engine import topology
-from reckon.engine.admission import LARGEST_GANG, fit_waived
+from reckon.engine.admission import LARGEST_GANG
 from reckon.engine.eviction.claim import tree_of
 from reckon.engine.eviction.planner import Fitting, Goal, Plan, plan
+from reckon.engine.quota.checks import fit_waived, required_checks
 from reckon.engine.quota.flavors import Choice, Chooser, Mode
 from reckon.engine.quota.metering import Meter, place_metered
 from reckon.engine.quota.stand_ins import pod_set_of, refuse_stand_ins, stand_ins
@@ -256,11 +257,6 @@ class Proposer:
                 Resources(sorted((resource, n) for (_, resource), n in usage.items())),
                 topology.assignment(self._cluster, tree, [p.node for p in own]) if tree else None,
             )
-
-
-def required_checks(queue: QuotaQueueSeen, flavors: set[str]) -> tuple[str, ...]:
-    applies = (rule for rule in queue.checks if not rule.flavors or flavors & set(rule.flavors))
-    return tuple(sorted({rule.check for rule in applies}))
 
 
 def _refusal(choice: Choice | Reason) -> Refusal:

@@ -139,7 +139,7 @@ class PodTurn(Turn):
     def _place_more(self) -> list[Decision]:
         first = self.surplus[0]
         if first.shape not in self._unfit:
-            found = self._place(self.surplus, 1, self._next)
+            found = self._place(self.surplus, 1, self.place_next)
             if isinstance(found, Fitting):
                 for _ in found.placements:
                     self.surplus.popleft()
@@ -170,13 +170,6 @@ class PodTurn(Turn):
     def _minimum(self, candidates: Sequence[Candidate]) -> Reason | None:
         return topology.place_minimum(self.trial, self.workload, candidates, self.demand.shortfall)
 
-    def _next(self, candidates: Sequence[Candidate]) -> Reason | None:
-        if topology.place_more(self.trial, self.workload, candidates):
-            return None
-        return topology.refusal(self.trial, self.workload, candidates) or self.no_room(
-            candidates[0]
-        )
-
     def _all(self, candidates: Sequence[Candidate]) -> Reason | None:
         start = len(self.trial.placements)
         while (done := len(self.trial.placements) - start) < len(candidates):
@@ -197,7 +190,7 @@ class PodTurn(Turn):
         account, start = self._account, len(self.trial.placements)
         if account is None:
             return how(candidates) or Fitting(tuple(self.trial.placements[start:]), {})
-        among = list(islice(candidates, 1)) if how == self._next else candidates
+        among = list(islice(candidates, 1)) if how == self.place_next else candidates
         if lack := self._lack(least_cost(self.cluster, among, count)):
             return lack
         price = partial(self.cluster.books.price, account.id)

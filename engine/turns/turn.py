@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from reckon.engine import topology
 from reckon.engine.eviction import claim
 from reckon.engine.eviction.planner import Goal, Plan
 from reckon.engine.trial import Trial
@@ -69,7 +70,14 @@ class Turn:
             group.minimum if group else None,
         )
 
-    def no_room(self, candidate: Candidate) -> Reason:
+    def place_next(self, candidates: Sequence[Candidate]) -> Reason | None:
+        """The first of these, with any that must start beside it, once the minimum is met."""
+        if topology.place_more(self.trial, self.workload, candidates):
+            return None
+        refusal = topology.refusal(self.trial, self.workload, candidates)
+        return refusal or self._no_room(candidates[0])
+
+    def _no_room(self, candidate: Candidate) -> Reason:
         nodes = int(np.count_nonzero(self.cluster.nodes.present))
         return Reason(Cause.NO_ROOM, "", 1, 0, nodes, self.trial.fit.obstacles(candidate))
 

@@ -40,13 +40,9 @@ class WaitingTurn(Turn):
         workload, cluster = self.workload, self.cluster
         if is_being_written(cluster, workload):
             return
-        self.reason = self.ticket.refusal or refuse_queue(cluster, workload.account)
-        if not self.reason and workload.setback and backing_off(cluster, workload):
-            self.reason = Reason(Cause.BACKING_OFF, workload.setback.cause)
-        if not self.reason and self.preempting:
-            self.reason, self.blocked = Reason(Cause.PREEMPTING), True
-        self.reason = self.reason or (None if workload.hold else behind)
+        self.reason = self._kept_out(behind)
         if self.reason:
+            self.blocked = self.reason.cause is Cause.PREEMPTING
             return
         assert workload.account is not None
         queue = cluster.queues.quotas.get(workload.account.name)
@@ -90,6 +86,17 @@ class WaitingTurn(Turn):
         if self.reason:
             self.wait(self.reason, self.survey.candidates)
         return decisions
+
+    def _kept_out(self, behind: Reason | None) -> Reason | None:
+        """Why it does not compete in this round. One that has a hold is behind nobody."""
+        workload, cluster = self.workload, self.cluster
+        if refusal := self.ticket.refusal or refuse_queue(cluster, workload.account):
+            return refusal
+        if workload.setback and backing_off(cluster, workload):
+            return Reason(Cause.BACKING_OFF, workload.setback.cause)
+        if self.preempting:
+            return Reason(Cause.PREEMPTING)
+        return None if workload.hold else behind
 
     def _grant(self, proposer: Proposer, bid: Proposal) -> QuotaGranted:
         ticket, trial, amounts = self.ticket, self.trial, bid.fitting.amounts

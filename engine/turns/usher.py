@@ -1,0 +1,129 @@
+"""Placing the pods of an admitted ticket.
+
+A gang that has seats was decided whole when it got them, so its pods are bound as they come. That
+lets a job start some pods only when others are ready. Without seats, they start together.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+from msgspec.structs import replace
+
+from reckon.engine import topology
+from reckon.engine.eviction.planner import Fitting
+from reckon.engine.quota.allowance import ACTIVE, Allowance
+from reckon.engine.quota.metering import place_metered
+from reckon.engine.turns.turn import Turn
+from reckon.events.decisions import Decision, Placement, Purpose, Seat
+from reckon.events.reasons import Cause, Reason
+from reckon.events.workloads import Admission
+from reckon.projections.demand import Candidate
+from reckon.projections.survey import natural
+from reckon.projections.topology.asks import rank_order
+from reckon.projections.workloads import Pod, Shortfall
+
+
+class Usher:
+    """Tells the turn why, of each pod that it does not place."""
+
+    def __init__(self, turn: Turn, admission: Admission) -> None:
+        assert turn.workload.ticket is not None
+        self._turn = turn
+        self._trial = turn.trial
+        self._workload = turn.workload
+        self._ticket = turn.workload.ticket
+        self._admission = admission
+        self._allowance = Allowance(turn.cluster, turn.workload, admission)
+        self._vacant = dict(sorted(turn.workload.seats.items(), key=lambda each: natural(each[0])))
+
+    def place(self) -> list[Decision]:
+        candidates, started = list(self._admitted_pods()), self._workload.placed
+        how = self._one_by_one if self._vacant or started else self._together
+        placements = tuple(how(candidates))
+        purpose = Purpose.SURPLUS if started else Purpose.START
+        return [self._turn.placed(purpose, placements)] if placements else []
+
+    def _admitted_pods(self) -> Iterator[Candidate]:
+        """No more of a pod set than were admitted run at once."""
+        ticket, active = self._ticket, self._workload.in_stage(*ACTIVE)
+        running = Counter(ticket.assignment(pod.seen.membership.role) for pod in active)
+        for candidate in self._turn.survey.candidates:
+            assignment = ticket.assignment(candidate.role)
+            count = ticket.needed(assignment) if assignment else 0
+            if running[assignment] < count:
+                running[assignment] += 1
+                yield candidate
+            else:
+                pod_set = assignment.pod_set if assignment else candidate.role or "(none)"
+                name = self._workload.name
+                text = f"Its Workload {name} is admitted for {count} of pod set {pod_set}."
+                self._turn.reasons[candidate.pod] = Reason(Cause.NO_TICKET, text)
+
+    def _together(self, candidates: list[Candidate]) -> Sequence[Placement]:
+        count = sum(map(self._ticket.needed, self._admission.assignments))
+        if not count:
+            return ()
+        found: Fitting | Reason = Reason(Cause.TOO_FEW_PODS, "", count, len(candidates))
+        if len(candidates) >= count:
+            short = Shortfall(count, ())
+            place = partial(topology.place_minimum, self._trial, self._workload, short=short)
+            found = place_metered(self._trial, candidates, place, self._allowance.meter)
+        if isinstance(found, Fitting):
+            return found.placements
+        self._turn.reasons |= {candidate.pod: found for candidate in candidates}
+        return ()
+
+    def _one_by_one(self, candidates: list[Candidate]) -> Sequence[Placement]:
+        start = len(self._trial.placements)
+        for candidate in sorted(candidates, key=lambda each: rank_order(each.pod)):
+            if reason := self._seat(candidate):
+                self._turn.reasons[candidate.pod] = reason
+            else:
+                self._allowance.spend(self._trial.placements[-1])
+        return self._trial.placements[start:]
+
+    def _seat(self, candidate: Candidate) -> Reason | None:
+        """Seats that keep a claim which it shares are lifted too, while it looks for devices."""
+        trial, seat = self._trial, self._seat_for(candidate)
+        own = [seat] if seat else []
+        named = {claim.name for claim in candidate.need.claims} if candidate.need else set()
+        others = (each for each in self._vacant.values() if each is not seat)
+        sharing = [each for each in others if _keeps(each, named)] if named else []
+        trial.book(seats=own + sharing, sign=-1)
+        found = place_metered(trial, [candidate], partial(self._on, seat), self._allowance.meter)
+        trial.book(seats=sharing)
+        if isinstance(found, Reason):
+            trial.book(seats=own)
+            return found
+        if seat:
+            trial.placements[-1] = replace(trial.placements[-1], seat=self._vacant.pop(seat.id).id)
+        return None
+
+    def _seat_for(self, candidate: Candidate) -> Seat | None:
+        """That of its rank if it is still vacant, or else any of its pod set's."""
+        assignment = self._ticket.assignment(candidate.role)
+        assert assignment is not None
+        of_its_set = (each for each in self._vacant.values() if each.role == assignment.pod_set)
+        of_its_rank = self._vacant.get(f"{assignment.pod_set}-{_index(candidate.pod)}")
+        return of_its_rank or next(of_its_set, None)
+
+    def _on(self, seat: Seat | None, candidates: Sequence[Candidate]) -> Reason | None:
+        """On the seat's node if that still suits, or else anywhere."""
+        trial, nodes = self._trial, self._trial.cluster.nodes
+        node = nodes.get(seat.node) if seat else None
+        if node and (spot := trial.fit.best(candidates[0], np.arange(len(nodes.rows)) == node.row)):
+            trial.place(spot.placement)
+            return None
+        return self._turn.place_next(candidates)
+
+
+def _index(pod: Pod) -> str:
+    """Where its name leaves no doubt. Otherwise pods in rank order take the seats in theirs."""
+    numbers = [part for part in pod.seen.name.split("-") if part.isdigit()]
+    return numbers[0] if len(numbers) == 1 else ""
+
+
+def _keeps(seat: Seat, claims: set[str]) -> bool:
+    return any(grant.name in claims for grant in seat.claims)
