@@ -1,7 +1,6 @@
 """Our admission rules, asked as a real API server would ask them."""
 
 from collections.abc import Iterable
-from functools import cache
 from typing import TypeVar
 
 import msgspec
@@ -69,6 +68,5 @@ class Webhooks:
         self._seen.pop(uid_of(write.latest), None)
 
 
-@cache
 def _dialects(event: type[Seen]) -> list[Dialect]:
     return [d for d in DIALECTS if issubclass(d.event, event) and d.kind in SERVED]
