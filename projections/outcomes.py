@@ -42,7 +42,7 @@ def fold_outcome(cluster: Cluster, outcome: Outcome) -> None:
         elif isinstance(decision, GroupRequested):
             _request_answered(cluster, workload, outcome)
         elif isinstance(decision, Evicted):
-            _eviction_answered(cluster, workload, decision, outcome)
+            _eviction_answered(cluster, workload, decision, parts, outcome)
         elif isinstance(decision, QuotaGranted | QuotaReturned | Admitted):
             _ticket_written(cluster, workload, decision, outcome)
         cluster.settle(workload)
@@ -85,19 +85,31 @@ def _ticket_written(
 
 
 def _eviction_answered(
-    cluster: Cluster, workload: Workload, eviction: Evicted, outcome: Outcome
+    cluster: Cluster, workload: Workload, eviction: Evicted, parts: set[str], outcome: Outcome
 ) -> None:
-    if workload.ticket and workload.ticket.evicting is eviction:
-        workload.ticket.evicting = None
+    """A group that has lost only some of its pods is partial, and is repaired or released. A
+    ticket has been marked or shrunk by then, so its eviction has to be finished."""
+    ticket, stays = workload.ticket, set(parts)
+    if ticket and ticket.evicting is eviction and workload.key in parts:
+        ticket.evicting = None
     if isinstance(outcome, Applied):
         return
-    # It stays, so whoever counted on its going plans again, and for a while without it.
-    workload.setback = _set_back(cluster, workload.key, workload.setback, outcome)
-    workload.spared_until_ms = workload.setback.retry_ms
-    for pod in filter(None, (cluster.pods.get(ref.uid) for ref in eviction.pods)):
+    setbacks = []
+    if not outcome.pod:
+        stays.update([eviction.ticket.uid] if eviction.ticket else [])
+        setbacks.append(_set_back(cluster, workload.key, workload.setback, outcome))
+    for pod in filter(None, map(cluster.pods.get, sorted(parts))):
         with cluster.editing(pod):
             pod.evicted = False
-    stays = {ref.uid for ref in (*eviction.pods, eviction.ticket) if ref}
+        if outcome.pod and isinstance(outcome, Failed):
+            pod.setback = _set_back(cluster, workload.key, pod.setback, outcome)
+            setbacks.append(pod.setback)
+            if ticket:
+                ticket.unfinished = eviction
+    # It stays, so whoever counted on its going plans again, and for a while without it.
+    for setback in setbacks:
+        if setback.retry_ms >= workload.spared_until_ms:
+            workload.setback, workload.spared_until_ms = setback, setback.retry_ms
     for key, waiting in cluster.holding.items():
         if waiting.hold and not stays.isdisjoint(waiting.hold.left):
             waiting.hold.left = ()

@@ -38,12 +38,22 @@ class Ask(NamedTuple):
 
 
 class Ticket:
-    __slots__ = ("asks", "evicting", "granted", "refusal", "seen", "target", "unchecked")
+    __slots__ = (
+        "asks",
+        "evicting",
+        "granted",
+        "refusal",
+        "seen",
+        "target",
+        "unchecked",
+        "unfinished",
+    )
 
     def __init__(self, seen: WorkloadSeen) -> None:
         self.seen = seen
         self.granted: QuotaGranted | None = None  # These two only until they are confirmed.
         self.evicting: Evicted | None = None
+        self.unfinished: Evicted | None = None  # The last of which a pod could not be deleted.
         self.unchecked = ""  # Why its last admission did not have to fit on nodes.
         self.target: AccountId | None = None  # Where its local queue leads.
         self.asks: tuple[Ask, ...] = ()

@@ -58,13 +58,9 @@ class Service:
         raise AssertionError("unreachable")
 
     async def finish(self) -> None:
-        """Start nothing new, and return when the binds under way are done and logged."""
+        """Start nothing new, and return when the urgent writes under way are done and logged."""
         self._finishing = True
-        while True:
-            await self._gateway.calm.wait()
-            await self._clock.sleep(CONFIRMATION_MS)
-            if self._gateway.calm.is_set():
-                return
+        await self._gateway.lull(CONFIRMATION_MS)
 
     async def _rounds(self, applier: Applier) -> NoReturn:
         listed = False

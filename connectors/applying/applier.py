@@ -24,6 +24,7 @@ from reckon.events.decisions import (
     Purpose,
     QueueCommanded,
     QueueReported,
+    Released,
     Reported,
     Waiting,
 )
@@ -32,6 +33,7 @@ from reckon.events.steps import Step
 from reckon.events.values import Ref
 from reckon.projections.cluster import Cluster
 from reckon.projections.open_decisions import Open
+from reckon.projections.workloads import FIRST_BACKOFF_MS, LONGEST_BACKOFF_MS
 
 WORKERS = 12
 QUEUE_WRITERS = 4
@@ -131,7 +133,7 @@ class Applier:
             if earlier:
                 await earlier
             if entry.parts:
-                await self._writer.apply(entry)
+                await self._apply(entry)
             if self._lanes[key] is task:
                 del self._lanes[key]
 
@@ -146,8 +148,11 @@ class Applier:
                 if entry is None or entry is written:
                     self._reporting.remove(uid)
                     return
-                await self._writer.apply(written := entry)
-            if self._patience_ms:
+                refused = await self._writer.apply(entry)
+            written = None if refused else entry
+            if refused:
+                await self._back_off(refused)
+            elif self._patience_ms:
                 await self._gateway.clock.sleep(self._patience_ms)
 
     async def _do_chore(self, entry: Open) -> None:
@@ -155,7 +160,24 @@ class Applier:
         if isinstance(decision, Waiting) and decision.ticket and decision.workload in self._lanes:
             self._start_in_lane(decision.workload, entry)  # Its quota may be on its way back.
         else:
-            await self._writer.apply(entry)
+            await self._apply(entry)
+
+    async def _apply(self, entry: Open) -> None:
+        if refused := await self._writer.apply(entry):
+            self._tasks.create_task(self._repeat(refused))
+
+    async def _repeat(self, entry: Open) -> None:
+        await self._back_off(entry)
+        if isinstance(entry.decision, Released):
+            self._start_in_lane(entry.decision.workload, entry)
+        else:
+            self._conditions.append(entry)  # Behind the chores that have not failed.
+            self._work.set()
+
+    async def _back_off(self, entry: Open) -> None:
+        """For as long as the decision is old, so each wait is twice the last."""
+        age_ms = self._gateway.clock.now_ms() - entry.time_ms
+        await self._gateway.clock.sleep(min(max(FIRST_BACKOFF_MS, age_ms), LONGEST_BACKOFF_MS))
 
     async def _queue_conditions(self, entries: list[Open]) -> None:
         if self._patience_ms:

@@ -158,6 +158,16 @@ class Binding:
         pod = placement.pod
         message = f"Successfully assigned {pod.namespace}/{pod.name} to {placement.node}"
         self._notices.post(pod, "Scheduled", message, warning=False)
+        if placement.claims:
+            await self._await_sighting(pod)
+
+    async def _await_sighting(self, ref: Ref) -> None:
+        """A pod can be bound and deleted unseen, and then only `_give_up` frees its devices."""
+        with self._mirror.following([ref.uid]) as changed:
+            while (pod := self._mirror.get(ref.uid, PodSeen)) and not pod.node:
+                await wait_for(self._gateway.clock, changed, None)
+        if pod is None:
+            raise Stale(f"pod {ref.name} was deleted")
 
     async def _post_binding(self, placement: Placement, repeat: bool) -> None:
         ref, gateway = placement.pod, self._gateway

@@ -28,6 +28,8 @@ class Gateway:
         self.mirror = mirror
         self._slots = Slots(URGENT_REQUESTS)
         self.calm = self._slots.calm  # Set while nothing urgent is under way.
+        self._urgent = 0  # Unlike the slots, this counts those that wait to be repeated,
+        self._ended = 0  # and this those that are over.
 
     async def urgently(self, attempt: Callable[[bool], Awaitable[T]]) -> T:
         """`persist` for the writes on a pod's way to its node, which others make room for."""
@@ -36,7 +38,20 @@ class Gateway:
             async with self._slots.one():
                 return await attempt(repeat)
 
-        return await persist(self.clock, in_slot)
+        self._urgent += 1
+        try:
+            return await persist(self.clock, in_slot)
+        finally:
+            self._urgent -= 1
+            self._ended += 1
+
+    async def lull(self, duration_ms: int) -> None:
+        """Returns when there has been no urgent write for so long."""
+        while True:
+            ended = self._ended
+            await self.clock.sleep(duration_ms)
+            if not self._urgent and ended == self._ended:
+                return
 
     async def read(self, kind: Kind, ref: Ref) -> Json | None:
         """The object as it is now, or None if it is gone, whoever has its name."""

@@ -5,6 +5,8 @@ import logging
 from contextlib import suppress
 from functools import partial
 
+from msgspec.structs import replace
+
 from reckon.connectors.applying.claims import Claims
 from reckon.connectors.applying.gateway import Gateway, Stale
 from reckon.connectors.applying.notices import Notices
@@ -15,7 +17,7 @@ from reckon.connectors.dialects.wire import timestamp
 from reckon.connectors.kinds import POD
 from reckon.connectors.retry import persist
 from reckon.events.decisions import Evicted, Released, Waiting
-from reckon.events.observations import Failed, PodPhase, PodSeen
+from reckon.events.observations import Failed, PodPhase, PodSeen, Superseded
 from reckon.events.reasons import Cause, describe
 from reckon.events.values import Ref
 from reckon.projections.cluster import Cluster
@@ -48,6 +50,12 @@ _CONDITION_REASONS = {
 _FINISHED = (PodPhase.SUCCEEDED, PodPhase.FAILED)
 
 
+class NotAllTold(Exception):
+    def __init__(self, refusal: ApiError, rest: Waiting) -> None:
+        super().__init__(str(refusal))
+        self.rest = rest
+
+
 class Pods:
     def __init__(self, gateway: Gateway, notices: Notices, cluster: Cluster) -> None:
         self._gateway = gateway
@@ -71,29 +79,50 @@ class Pods:
                 await self._gateway.update(POD, ref, body, subresource="status", strategic=True)
                 self._notices.post(ref, "FailedScheduling", message, warning=True)
 
+        refused: dict[Ref, ApiError] = {}
         for ref in waiting.pods:
-            with suppress(Stale):
-                await persist(self._gateway.clock, partial(attempt, ref))
+            try:
+                # One refusal bodes more, and sitting each of them out would hold up other work.
+                await persist(self._gateway.clock, partial(attempt, ref), 1 if refused else 0)
                 if waiting.reason.cause is Cause.CLAIM_NOT_READY:
                     for claim in self._cluster.devices.leftovers(ref.uid):
                         await Claims(self._gateway).remove_leftover(ref, claim)
+            except Stale:
+                continue
+            except ApiError as refusal:
+                refused[ref] = refusal
+        if refused:
+            rest = replace(waiting, pods=tuple(refused), ticket=None)
+            raise NotAllTold(refused[rest.pods[0]], rest)
 
     async def evict(self, entry: Open, eviction: Evicted) -> None:
-        """A pod that the API server will not let go fails by itself."""
+        """A pod that the API server will not let go fails by itself.
+
+        Those that were refused before go first, so that a gang is not broken twice for nothing.
+        """
+        known = filter(None, (self._cluster.pods.get(ref.uid) for ref in eviction.pods))
+        doubtful = dict.fromkeys(pod.ref for pod in known if pod.setback and eviction.whole)
+        others = [ref for ref in eviction.pods if ref not in doubtful]
+        if await self._evict_each(entry, eviction, list(doubtful)):
+            await self._evict_each(entry, eviction, others)
+        else:
+            for ref in others:
+                self._mirror.tell(Superseded(entry.id, "another pod of its gang stays", ref.uid))
+
+    async def _evict_each(self, entry: Open, eviction: Evicted, pods: list[Ref]) -> bool:
+        """Returns whether they all went."""
         reason, message = "Preempted" if eviction.by else "Evicted", eviction_message(eviction)
         refusals = await asyncio.gather(
-            *(self._delete(entry, ref.uid, ref, reason, message) for ref in eviction.pods)
+            *(self._delete(entry, ref.uid, ref, reason, message) for ref in pods)
         )
-        for ref, refusal in zip(eviction.pods, refusals, strict=True):
+        for ref, refusal in zip(pods, refusals, strict=True):
             if refusal:
                 logger.warning("cannot evict pod %s/%s: %s", ref.namespace, ref.name, refusal)
                 self._mirror.tell(Failed(entry.id, str(refusal), ref.uid))
+        return not any(refusals)
 
     async def release(self, entry: Open, release: Released) -> None:
         why = f"Its gang has been below its minimum for {release.partial_ms // 1000}s"
-        for ref in release.bare:
-            advice = f"{why}. No controller would recreate this pod, so it is left running."
-            self._notices.post(ref, "GangIncomplete", advice, warning=True)
         message = f"{why}, so its pods are deleted to free their room and start together again."
         delete = partial(self._delete, entry, release.workload)
         refusals = await asyncio.gather(
@@ -101,6 +130,9 @@ class Pods:
         )
         if refusal := next(filter(None, refusals), None):
             raise refusal
+        for ref in release.bare:
+            advice = f"{why}. No controller would recreate this pod, so it is left running."
+            self._notices.post(ref, "GangIncomplete", advice, warning=True)
 
     async def _delete(
         self, entry: Open, part: str, ref: Ref, reason: str, message: str

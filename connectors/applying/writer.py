@@ -1,6 +1,9 @@
 """Carrying out a decision that is not a placement, and logging how it ended.
 
 What the writes changed reaches the log first, so an outcome never runs ahead of the facts.
+
+A refusal ends a decision that has a price, such as a grant, so that the scheduler can choose
+again. For a status or a release there is no other choice: it stays open, and is repeated.
 """
 
 import logging
@@ -9,7 +12,7 @@ from functools import partial
 from reckon.connectors.applying.gateway import Gateway, Stale
 from reckon.connectors.applying.groups import Groups
 from reckon.connectors.applying.notices import Notices
-from reckon.connectors.applying.pods import Pods
+from reckon.connectors.applying.pods import NotAllTold, Pods
 from reckon.connectors.applying.queues import Queues
 from reckon.connectors.applying.steps import WRITERS
 from reckon.connectors.applying.tickets import Tickets
@@ -34,6 +37,8 @@ from reckon.projections.open_decisions import Open
 
 logger = logging.getLogger(__name__)
 
+_REPEATED = (Waiting, Reported, QueueReported, Released)
+
 
 class Writer:
     def __init__(self, gateway: Gateway, notices: Notices, cluster: Cluster) -> None:
@@ -47,23 +52,29 @@ class Writer:
         self._queues = Queues(gateway)
         self._tickets = Tickets(gateway, cluster)
 
-    async def apply(self, entry: Open) -> None:
+    async def apply(self, entry: Open) -> Open | None:
+        """Returns what is to be tried again later."""
         try:
             await self._write(entry)
         except Stale as stale:
             self._mirror.tell(Superseded(entry.id, str(stale)))
-        except (ApiError, ValueError) as error:
+        except (ApiError, NotAllTold, ValueError) as error:
             kind = type(entry.decision).__name__
             logger.warning("%s in round %d: %s", kind, entry.id.round, error)
+            if isinstance(error, NotAllTold):
+                return entry._replace(decision=error.rest)
+            if isinstance(error, ApiError) and isinstance(entry.decision, _REPEATED):
+                return entry
             self._mirror.tell(Failed(entry.id, str(error)))
         else:
             self._mirror.tell(Applied(entry.id))
+        return None
 
     async def _write(self, entry: Open) -> None:
         match decision := entry.decision:
             case Waiting():
-                await self._pods.mark_waiting(entry, decision)
                 await self._tickets.mark_waiting(entry, decision)
+                await self._pods.mark_waiting(entry, decision)
             case Reported():
                 await persist(self._clock, partial(self._groups.report, entry, decision))
             case GroupRequested():

@@ -1,5 +1,7 @@
 """The turn of a ticket that has quota: it passes its checks, its pods start, or it has to stop."""
 
+from msgspec.structs import replace
+
 from reckon.engine.quota.allowance import ACTIVE
 from reckon.engine.quota.checks import required_checks
 from reckon.engine.trial import Trial
@@ -46,11 +48,21 @@ class RunningTurn(Turn):
 
     def _change(self, admission: Admission) -> Decision | None:
         """The next step in the ticket's own life, if one is due."""
+        if eviction := self._finish_eviction():
+            return eviction
         if self._ticket.leaving:
             return self._return_quota()
         if ground := self._ground(admission):
             return self._evict(ground)
         return self._admit(admission)
+
+    def _finish_eviction(self) -> Evicted | None:
+        """For the pods that the API server would not let go."""
+        if (eviction := self._ticket.unfinished) is None:
+            return None
+        running = {pod.ref for pod in self.workload.in_stage(Stage.BOUND, Stage.RUNNING)}
+        left = tuple(ref for ref in eviction.pods if ref in running)
+        return replace(eviction, pods=left, ticket=None, shrunk=None) if left else None
 
     def _ground(self, admission: Admission) -> Ground | None:
         """Why it must stop. A queue on hold, unlike one that drains, lets admitted work run."""

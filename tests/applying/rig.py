@@ -29,7 +29,7 @@ class Rig:
         self.client, self.clock, self.mirror = client, clock, Mirror({})
         self.log = []
         self._rounds = count(1)
-        self._cluster = SimpleNamespace(listed=True, open=OpenDecisions(), workloads={})
+        self._cluster = SimpleNamespace(listed=True, open=OpenDecisions(), workloads={}, pods={})
         gateway = Gateway(client, clock, self.mirror)
         self._applier = Applier(gateway, self._cluster, tasks, patience_ms)
 
