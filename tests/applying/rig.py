@@ -15,6 +15,7 @@ from reckon.connectors.watching.mirror import Mirror
 from reckon.connectors.watching.watcher import Watcher
 from reckon.events.observations import DecisionId, Listed, Outcome
 from reckon.events.values import Ref
+from reckon.projections.cluster import Now
 from reckon.projections.open_decisions import OpenDecisions
 
 WATCHED = (
@@ -29,7 +30,9 @@ class Rig:
         self.client, self.clock, self.mirror = client, clock, Mirror({})
         self.log = []
         self._rounds = count(1)
-        self._cluster = SimpleNamespace(listed=True, open=OpenDecisions(), workloads={}, pods={})
+        self._cluster = SimpleNamespace(
+            listed=True, open=OpenDecisions(), workloads={}, pods={}, now=Now()
+        )
         gateway = Gateway(client, clock, self.mirror)
         self._applier = Applier(gateway, self._cluster, tasks, patience_ms)
 
