@@ -39,6 +39,10 @@ class Occupants:
                     if self._places[key].safe_until_ms <= now_ms:
                         yield level, workload
 
+    def listed(self, account: AccountId) -> Iterator[str]:
+        """All of them, however briefly they have run."""
+        return (key for tier in self._tiers.get(account, {}).values() for key in tier)
+
     def follow(self, workload: Workload) -> None:
         key, ticket = workload.key, workload.ticket
         if workload.stages[Stage.LEAVING] or (ticket and ticket.leaving):

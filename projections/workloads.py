@@ -44,6 +44,7 @@ class Stage(StrEnum):
 
 # The stages that count towards a gang's minimum.
 PLACED = frozenset({Stage.BINDING, Stage.BOUND, Stage.RUNNING, Stage.SUCCEEDED})
+ACTIVE = (Stage.BINDING, Stage.BOUND, Stage.RUNNING)  # They hold room, and mean to keep it.
 LIVE = frozenset({Stage.PENDING, Stage.BINDING, Stage.BOUND, Stage.RUNNING})
 
 

@@ -5,17 +5,22 @@ totals that the search relies on.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from reckon.events.devices import AllocatedDevice, ClaimGrant, to_decimal, to_nanos
-from reckon.projections.devices import Devices
+from reckon.projections.devices import ClaimKey, Devices
 from reckon.projections.devices.catalog import Gauge
 from reckon.projections.devices.pools import Holding, Pool, PoolKey
 from reckon.projections.seating import is_seat
 
 
-def audit(devices: Devices, grants: Iterable[ClaimGrant]) -> list[str]:
-    """What holding these grants would break. Excess that they do not add to is not theirs."""
+def audit(
+    devices: Devices, grants: Iterable[ClaimGrant], gone: Container[ClaimKey] = ()
+) -> list[str]:
+    """What holding these grants would break, once some claims are `gone`.
+
+    Excess that they do not add to is not theirs.
+    """
     problems = []
     added: dict[PoolKey, dict[str, list[Holding]]] = defaultdict(lambda: defaultdict(list))
     counted: dict[tuple[str, str], ClaimGrant] = {}
@@ -40,14 +45,17 @@ def audit(devices: Devices, grants: Iterable[ClaimGrant]) -> list[str]:
     for pool_key, holdings in added.items():
         pool = devices.inventory.pools[pool_key]
         for name, new in holdings.items():
-            problems += _overuse(pool, name, new)
-        problems += _overdrawn(pool, [name for name in holdings if not _real(pool, name)])
+            problems += _overuse(pool, name, _real(pool, name, gone), new)
+        opened = [name for name in holdings if not _real(pool, name, gone)]
+        in_use = (name for name in pool.holdings if _real(pool, name, gone))
+        problems += _overdrawn(pool, in_use, opened)
     return problems
 
 
-def _real(pool: Pool, name: str) -> list[Holding]:
+def _real(pool: Pool, name: str, gone: Container[ClaimKey]) -> list[Holding]:
     """A seat keeps a device for later, so it may overlap with whoever has it now."""
-    return [each for each in pool.holdings.get(name, ()) if not is_seat(each.claim)]
+    holdings = pool.holdings.get(name, ())
+    return [each for each in holdings if not (is_seat(each.claim) or each.claim in gone)]
 
 
 def _unavailable(devices: Devices, given: AllocatedDevice) -> str:
@@ -57,9 +65,9 @@ def _unavailable(devices: Devices, given: AllocatedDevice) -> str:
     return f"is in an unusable pool: {pool.catalog.problem}" if pool.catalog.problem else ""
 
 
-def _overuse(pool: Pool, name: str, new: list[Holding]) -> Iterator[str]:
+def _overuse(pool: Pool, name: str, old: list[Holding], new: list[Holding]) -> Iterator[str]:
     device, where = pool.catalog.offers[name].device, "/".join((*pool.key, name))
-    everyone = [*_real(pool, name), *new]
+    everyone = old + new
     shares = {holding.share_id for holding in everyone} - {""}
     if len(everyone) > 1 and (not device.shareable or len(shares) < len(everyone)):
         claims = ", ".join(sorted("/".join(holding.claim) for holding in everyone))
@@ -74,10 +82,9 @@ def _consumed(holdings: list[Holding], capacity: str) -> int:
     return sum(to_nanos(a.value) for each in holdings for a in each.consumed if a.name == capacity)
 
 
-def _overdrawn(pool: Pool, opened: list[str]) -> Iterator[str]:
+def _overdrawn(pool: Pool, in_use: Iterable[str], opened: list[str]) -> Iterator[str]:
     drawn = dict.fromkeys(gauge for name in opened for gauge, _ in pool.counters_of(name))
     totals: Counter[Gauge] = Counter()
-    in_use = (name for name in pool.holdings if _real(pool, name))
     for name in (*in_use, *opened) if drawn else ():
         totals.update(dict(pool.counters_of(name)))
     for gauge in drawn:

@@ -1,0 +1,46 @@
+"""What must hold of every round, whatever the configuration. The tests and `verify` both ask here.
+
+Decisions are judged against the state at their round's cut, from the observed objects and plain
+sums. Nothing here uses the engine's columns, caches or search, nor the ledger or the planner. A
+check costs nothing in a round that has no decision of its kind.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from reckon.engine.invariants import evictions, holds, placements, quotas, room
+from reckon.engine.invariants.changes import Changes
+from reckon.events.decisions import Decision, WorkloadDecision
+from reckon.projections.cluster import Cluster
+from reckon.projections.state import State
+
+
+def violations(state: State, decisions: Sequence[Decision]) -> Iterator[str]:
+    """`state` has the round's inputs folded, and not yet its decisions."""
+    by_cluster: dict[str, list[Decision]] = defaultdict(list)
+    for decision in decisions:
+        by_cluster[decision.cluster].append(decision)
+    for name, own in by_cluster.items():
+        cluster = state.clusters.get(name)
+        if cluster is None or not cluster.listed:
+            yield f"it decides for cluster {name}, which is not fully listed"
+        elif unknown := [
+            each.workload
+            for each in own
+            if isinstance(each, WorkloadDecision) and each.workload not in cluster.workloads
+        ]:
+            yield f"it decides for {unknown[0]}, which does not exist"
+        else:
+            yield from _in_cluster(cluster, Changes.of(own))
+
+
+def _in_cluster(cluster: Cluster, changes: Changes) -> Iterator[str]:
+    """The sums are of no use if a decision names what is not there."""
+    if unfit := [*placements.unfit(cluster, changes), *evictions.unfit(cluster, changes)]:
+        yield from unfit
+        return
+    yield from room.violations(cluster, changes)
+    yield from placements.violations(cluster, changes)
+    yield from quotas.violations(cluster, changes)
+    yield from evictions.violations(cluster, changes)
+    yield from holds.violations(cluster, changes)
