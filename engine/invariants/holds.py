@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from reckon.engine.admission import fit_waived
 from reckon.engine.filters import objection
 from reckon.engine.invariants import quotas, room
 from reckon.engine.invariants.changes import Changes
+from reckon.engine.quota.checks import fit_waived
 from reckon.events.decisions import Held
 from reckon.events.devices import ClaimSeen
 from reckon.projections.cluster import Cluster

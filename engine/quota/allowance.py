@@ -15,9 +15,7 @@ from reckon.projections.cluster import Cluster
 from reckon.projections.devices import ClaimKey
 from reckon.projections.quota.accounts import Charge, Key
 from reckon.projections.quota.prices import claim_price
-from reckon.projections.workloads import Stage, Workload
-
-ACTIVE = (Stage.BINDING, Stage.BOUND, Stage.RUNNING)
+from reckon.projections.workloads import ACTIVE, Workload
 
 
 class Allowance:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from reckon.engine import topology
 from reckon.engine.eviction.planner import Fitting
-from reckon.engine.quota.allowance import ACTIVE, Allowance
+from reckon.engine.quota.allowance import Allowance
 from reckon.engine.quota.metering import place_metered
 from reckon.engine.turns.turn import Turn
 from reckon.events.decisions import Decision, Placement, Purpose, Seat
@@ -22,7 +22,7 @@ from reckon.events.workloads import Admission
 from reckon.projections.demand import Candidate
 from reckon.projections.survey import natural
 from reckon.projections.topology.asks import rank_order
-from reckon.projections.workloads import Pod, Shortfall
+from reckon.projections.workloads import ACTIVE, Pod, Shortfall
 
 
 class Usher:
