@@ -48,10 +48,13 @@ def check_each_round(store):
 
 
 def check_nobody_is_forgotten(store):
-    """Whenever the scheduler sees nothing to do, a fresh turn for everybody moves nobody."""
+    """Whenever the scheduler sees nothing to do, a fresh turn for everybody moves nobody.
+
+    While pods are leaving, a plan that counts on them may wait until they have gone.
+    """
     memo = Memo()
     for state, cluster, (round, decisions) in rounds(store):
-        if not decisions and not len(cluster.open):
+        if not (decisions or len(cluster.open) or cluster.occupants.leaving):
             for key in list(cluster.workloads):
                 cluster.agenda.touch(key)
             moves = [each for each in decide(state, memo).decisions if isinstance(each, MOVES)]

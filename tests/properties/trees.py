@@ -1,5 +1,7 @@
 """Random trees of queues with workloads in them, from a seed: the manifests and the settings."""
 
+from typing import NamedTuple
+
 from reckon.connectors.kinds import KUEUE
 from reckon.events.settings import Division, FairRule, Quotas, Settings, Shares
 from tests.dra.objects import device_class, machine, template
@@ -12,13 +14,21 @@ DEVICES = "deviceclass/gpu"
 CLASSES = {"low": -5, "usual": 0, "high": 5}
 
 
+class Arrival(NamedTuple):
+    name: str
+    minute: int
+    queue: str
+    level: int  # Of priority.
+    finite: bool
+
+
 def share_tree(rng, finite):
     """If it is `finite`, everything that runs also ends."""
     shares = Shares(
-        division=rng.choice([*Division, Division.AS_STATED]),
-        preempt_by_priority=rng.random() < 0.7,
-        preempt_by_share=rng.random() < 0.4,
-        reclaim=rng.random() < 0.7,
+        division=rng.choice([*Division, Division.AS_STATED, Division.BY_WEIGHT]),
+        preempt_by_priority=rng.random() < 0.8,
+        preempt_by_share=rng.random() < 0.5,
+        reclaim=rng.random() < 0.8,
         order_by_share=rng.random() < 0.7,
     )
     bodies, leaves = _cluster(rng), []
@@ -27,17 +37,16 @@ def share_tree(rng, finite):
         bodies.append(_queue(rng, top, 2 if children else 1))
         bodies += (_queue(rng, name, 0, parent=top) for name in children)
         leaves += children or [top]
-    for index in range(rng.randint(4, 9)):
-        kind = rng.choice([_gang, _job, _job if finite else _deployment])
-        at = f"{rng.randint(0, MINUTES)}m"
-        bodies += (sim(each, at=at) for each in kind(rng, f"w{index}", rng.choice(leaves), finite))
+    for arrival in _arrivals(rng, leaves, finite):
+        kind = rng.choice([_gang, _job, *[_job if finite else _deployment] * 2])
+        bodies += (sim(each, at=f"{arrival.minute}m") for each in kind(rng, arrival))
     return bodies, _settings(rng, shares=shares)
 
 
 def quota_tree(rng, finite):
     rules = rng.choice([(), (), tuple(FairRule), (FairRule.BELOW_INITIAL,)])
-    flavors = ["a", "b"][: rng.randint(1, 2)]
-    bodies, names = _cluster(rng), [f"q{index}" for index in range(rng.randint(1, 4))]
+    flavors = rng.choice(["a", "a", "ab"])
+    bodies, names = _cluster(rng), [f"q{index}" for index in range(rng.randint(2, 4))]
     for name in flavors:
         labels = {"zone": name} if len(flavors) > 1 else {}
         bodies.append(manifest(KUEUE, "ResourceFlavor", name, spec={"nodeLabels": labels}))
@@ -47,10 +56,19 @@ def quota_tree(rng, finite):
     for name in names:
         bodies.append(_cluster_queue(rng, name, flavors))
         bodies.append(manifest(KUEUE, "LocalQueue", name, spec={"clusterQueue": name}))
-    for index in range(rng.randint(4, 10)):
-        at = f"{rng.randint(0, MINUTES)}m"
-        bodies += (sim(b, at=at) for b in _ticket(rng, f"w{index}", rng.choice(names), finite))
+    for arrival in _arrivals(rng, names, finite):
+        bodies += (sim(each, at=f"{arrival.minute}m") for each in _ticket(rng, arrival))
     return bodies, _settings(rng, quotas=Quotas(fair_rules=rules))
+
+
+def _arrivals(rng, queues, finite):
+    """The early ones tend to be humble and to crowd one queue, so that the late ones evict."""
+    for index in range(rng.randint(6, 10)):
+        early = index < 4 and rng.random() < 0.8
+        minute = rng.randint(0, 1) if early else rng.randint(1, MINUTES)
+        queue_name = queues[0] if early else rng.choice(queues)
+        level = rng.choice([0, 0, 1] if early else [0, 1, 2, 2])
+        yield Arrival(f"w{index}", minute, queue_name, level, finite)
 
 
 def _settings(rng, **policies):
@@ -63,7 +81,7 @@ def _cluster(rng):
     bodies += device_class(), template("one")
     for index in range(rng.randint(2, 3)):
         name, zone = f"n{index}", {"zone": "ab"[index % 2]}
-        bodies.append(node(name, rng.choice([0, 4]), rng.choice([4, 6, 8]), zone))
+        bodies.append(node(name, 4 * (index < 2), rng.choice([4, 4, 6]), zone))
         bodies.append(machine(name, rng.randint(1, 3))[1])
     return bodies
 
@@ -95,39 +113,40 @@ def _pod(rng, name, finite, **spec):
         spec["resourceClaims"] = [{"name": "device", "resourceClaimTemplateName": "one"}]
     script = {"grace": rng.choice(["0s", "20s", "70s"])}
     if finite or rng.random() < 0.2:
-        script["run"] = f"{rng.randint(2, 12)}m"
+        script["run"] = f"{rng.randint(4, 14)}m"
     body = sim(pod(name, cpu=rng.choice([1, 1, 2, 3]), **spec), **script)
     return _maybe(rng, 0.08, body, **{"volcano.sh/preemptable": "false"})
 
 
-def _group(rng, name, queue_name, finite):
+def _group(rng, arrival):
     """A PodGroup, its pods' template, and how many pods it has."""
-    size = rng.randint(1, 4)
-    member = _pod(rng, name, finite, group=name, gpus=rng.choice([0, 0, 0, 1, 2]))
+    name, size = arrival.name, rng.randint(1, 4)
+    member = _pod(rng, name, arrival.finite, group=name, gpus=rng.choice([0, 0, 0, 1, 2]))
     minimum = rng.choice([size, rng.randint(1, size)])
-    spec = {"queue": queue_name, "priorityClassName": rng.choice(list(CLASSES))}
-    if rng.random() < 0.4:
+    spec = {"queue": arrival.queue, "priorityClassName": list(CLASSES)[arrival.level]}
+    if rng.random() < 0.25:
         each = member["spec"]["containers"][0]["resources"]["limits"]
         spec["minResources"] = {resource: n * minimum for resource, n in each.items()}
     return group(name, minimum, **spec), member, size
 
 
-def _gang(rng, name, queue_name, finite):
-    found, member, size = _group(rng, name, queue_name, finite)
-    return [found, *(meta(member, name=f"{name}-{index}") for index in range(size))]
+def _gang(rng, arrival):
+    found, member, size = _group(rng, arrival)
+    return [found, *(meta(member, name=f"{arrival.name}-{index}") for index in range(size))]
 
 
-def _job(rng, name, queue_name, finite):
-    found, member, size = _group(rng, name, queue_name, finite)
+def _job(rng, arrival):
+    found, member, size = _group(rng, arrival)
     spec = {"parallelism": size, "completions": size, "backoffLimit": 10_000}
-    return [found, workload("Job", member, name, **spec), *_budget(rng, name)]
+    return [found, workload("Job", member, arrival.name, **spec), *_budget(rng, arrival.name)]
 
 
-def _deployment(rng, name, queue_name, finite):
-    found, member, size = _group(rng, name, queue_name, finite)
+def _deployment(rng, arrival):
+    found, member, size = _group(rng, arrival)
     member["spec"]["restartPolicy"] = "Always"
     member["metadata"]["annotations"].pop("reckon.dev/sim-run", None)
-    return [found, workload("Deployment", member, name, replicas=size), *_budget(rng, name)]
+    deployment = workload("Deployment", member, arrival.name, replicas=size)
+    return [found, deployment, *_budget(rng, arrival.name)]
 
 
 def _budget(rng, name):
@@ -138,20 +157,20 @@ def _budget(rng, name):
 
 def _groups(rng, flavors, in_cohort):
     def quota(resource, most):
-        found = {"name": resource, "nominalQuota": rng.randint(0, most)}
-        if in_cohort and rng.random() < 0.3:
+        found = {"name": resource, "nominalQuota": rng.randint(most // 4, most)}
+        if in_cohort and rng.random() < 0.2:
             found["borrowingLimit"] = rng.randint(0, most)
         if in_cohort and rng.random() < 0.3:
             found["lendingLimit"] = rng.randint(0, found["nominalQuota"])
         return found
 
-    stated = [{"name": name, "resources": [quota("cpu", 8), quota(DEVICES, 3)]} for name in flavors]
+    stated = [{"name": name, "resources": [quota("cpu", 6), quota(DEVICES, 3)]} for name in flavors]
     return [{"coveredResources": ["cpu", DEVICES], "flavors": stated}]
 
 
 def _cluster_queue(rng, name, flavors):
-    cohort = rng.choice([None, "top", "left", "left", "right"])
-    policies = ["Never", "LowerPriority", "LowerPriority"]
+    cohort = rng.choice([None, "top", "top", "left", "left", "left", "right"])
+    policies = ["Never", *["LowerPriority"] * 3]
     preemption = {
         "withinClusterQueue": rng.choice([*policies, "LowerOrNewerEqualPriority"]),
         "reclaimWithinCohort": rng.choice([*policies, "Any", "Any"]),
@@ -174,16 +193,17 @@ def _cluster_queue(rng, name, flavors):
     return _maybe(rng, 0.15, body, **{"reckon.dev/reserve-after": "2m"})
 
 
-def _ticket(rng, name, queue_name, finite):
+def _ticket(rng, arrival):
     """One that has an owner has pods too, which come back. Nothing finishes it but deletion."""
+    name, finite = arrival.name, arrival.finite
     size, member = rng.randint(1, 4), _pod(rng, name, False)
     pod_set = {"name": "main", "count": size, "template": {"spec": member["spec"]}}
     if rng.random() < 0.3:
         pod_set["minCount"] = rng.randint(1, size)
-    spec = {"queueName": queue_name, "podSets": [pod_set], "priority": rng.randint(0, 2)}
+    spec = {"queueName": arrival.queue, "podSets": [pod_set], "priority": arrival.level}
     body = manifest(KUEUE, "Workload", name, spec=spec)
     if rng.random() < 0.5:
-        run = {"run": f"{rng.randint(2, 12)}m"} if finite or rng.random() < 0.2 else {}
+        run = {"run": f"{rng.randint(4, 14)}m"} if finite or rng.random() < 0.2 else {}
         return [sim(body, grace=rng.choice(["0s", "20s"]), **run)]
     member["spec"] = member["spec"] | {"restartPolicy": "Always"}
     member["metadata"]["annotations"].pop("reckon.dev/sim-run", None)
