@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 
-from reckon.engine.quota.allowance import ACTIVE
 from reckon.engine.quota.checks import required_checks
 from reckon.engine.trial import Trial
 from reckon.engine.turns.turn import Turn
@@ -14,7 +13,7 @@ from reckon.events.reasons import Cause, Reason
 from reckon.events.workloads import Admission, Ground
 from reckon.projections.standing import backing_off
 from reckon.projections.survey import natural
-from reckon.projections.workloads import Stage, Workload
+from reckon.projections.workloads import ACTIVE, Stage, Workload
 
 
 class RunningTurn(Turn):
