@@ -39,6 +39,8 @@ def _in_cluster(cluster: Cluster, changes: Changes) -> Iterator[str]:
     if unfit := [*placements.unfit(cluster, changes), *evictions.unfit(cluster, changes)]:
         yield from unfit
         return
+    fresh = [each for each in changes.evicted if not evictions.is_resumed(cluster, each)]
+    changes = changes._replace(evicted=fresh)
     yield from room.violations(cluster, changes)
     yield from placements.violations(cluster, changes)
     yield from quotas.violations(cluster, changes)

@@ -24,11 +24,18 @@ def unfit(cluster: Cluster, changes: Changes) -> Iterator[str]:
                 yield f"{name} is evicted twice"
             elif pod is None or pod.stage not in ACTIVE:
                 yield f"{name} is evicted, and is no running member of {workload.key}"
-        if ticket := workload.ticket:
+        if (ticket := workload.ticket) and not is_resumed(cluster, eviction):
             if ticket.admission is None:
                 yield f"{workload.key} is evicted, and has no quota"
             elif ticket.leaving or ticket.evicting or times[ticket.seen.uid] > 1:
                 yield f"{workload.key} is evicted twice"
+
+
+def is_resumed(cluster: Cluster, eviction: Evicted) -> bool:
+    """Whether it only deletes pods that an earlier one, which was judged then, could not."""
+    ticket = cluster.workloads[eviction.workload].ticket
+    earlier = ticket.unfinished if ticket and not eviction.ticket else None
+    return earlier is not None and set(eviction.pods) <= set(earlier.pods)
 
 
 def violations(cluster: Cluster, changes: Changes) -> Iterator[str]:
