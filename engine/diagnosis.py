@@ -1,5 +1,6 @@
 """Why a workload waits, worked out afresh by giving it the very turn that a round would."""
 
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +11,11 @@ from reckon.engine.trial import Trial
 from reckon.engine.turns.pods import PodTurn
 from reckon.engine.turns.running import RunningTurn
 from reckon.engine.turns.turn import Turn
-from reckon.engine.turns.waiting import WaitingTurn
+from reckon.engine.turns.waiting import WaitingTurn, is_being_written
 from reckon.events.reasons import LACK_OF_ROOM, Reason
 from reckon.projections.cluster import Cluster
-from reckon.projections.survey import survey
+from reckon.projections.standing import overdue_ms
+from reckon.projections.survey import demand, survey
 from reckon.projections.workloads import Pod, Workload
 
 
@@ -22,24 +24,68 @@ class Diagnosis(NamedTuple):
 
     reason: Reason | None
     pods: dict[Pod, Reason]
+    blocked: bool = False  # In a strict queue, it holds up those behind it.
+    flavors: tuple[str, ...] = ()  # Those that a waiting ticket would have, as far as is known.
 
 
-def diagnose(cluster: Cluster, memo: ClusterMemo, workload: Workload) -> Diagnosis:
+class Finding(NamedTuple):
+    reason: Reason | None  # The workload's, or else that of its first pod that has one.
+    blocked: bool
+
+
+class Diagnoses:
+    """For many workloads at one moment: those that want the same are answered once."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._memo = ClusterMemo()
+        self._known: dict[Hashable, Finding] = {}
+
+    def of(self, workload: Workload, behind: Reason | None = None) -> Finding:
+        key = self._likeness(workload), behind
+        if key not in self._known:
+            found = diagnose(self._cluster, self._memo, workload, behind)
+            reason = found.reason or next(iter(found.pods.values()), None)
+            self._known[key] = Finding(reason, found.blocked)
+        return self._known[key]
+
+    def _likeness(self, workload: Workload) -> Hashable:
+        """Its demand, and what else a turn looks at. Troubles of its own make it unlike any."""
+        cluster, ticket, group = self._cluster, workload.ticket, workload.group
+        pods = survey(cluster, workload)
+        if pods.held_up or workload.setback or (ticket and is_being_written(cluster, workload)):
+            return workload.key
+        due_ms = overdue_ms(cluster, workload)
+        return (
+            demand(cluster, workload, pods.candidates),
+            (workload.namespace, workload.minimum, workload.placed, workload.active),
+            (ticket and ticket.refusal, group and group.unsupported),
+            due_ms is not None and due_ms <= cluster.now.time_ms,
+        )
+
+
+def diagnose(
+    cluster: Cluster, memo: ClusterMemo, workload: Workload, behind: Reason | None = None
+) -> Diagnosis:
+    """`behind` is why it may not start, if one ahead of it in a strict queue cannot."""
     with Trial(cluster, memo) as trial:
-        turn = _take_turn(trial, workload)
-        return Diagnosis(turn.reason, turn.reasons)
+        turn = _take_turn(trial, workload, behind)
+        flavors = {key[0] for key in turn.amounts} if isinstance(turn, WaitingTurn) else set()
+        if turn.reason and turn.reason.flavor:
+            flavors.add(turn.reason.flavor)
+        return Diagnosis(turn.reason, turn.reasons, turn.blocked, tuple(sorted(flavors)))
 
 
-def _take_turn(trial: Trial, workload: Workload) -> Turn:
+def _take_turn(trial: Trial, workload: Workload, behind: Reason | None) -> Turn:
     if workload.ticket is None:
         turn = PodTurn(trial, workload, {})
-        turn.start()
+        turn.start(behind)
         while turn.surplus:
             turn.grow()
         return turn
     if workload.ticket.waiting:
         waiting = WaitingTurn(trial, workload, {})
-        waiting.make_bid()
+        waiting.make_bid(behind)
         waiting.act()
         return waiting
     running = RunningTurn(trial, workload)

@@ -45,9 +45,9 @@ def format_time(time_ms: int) -> str:
 
 
 def state_at(
-    store: Store, moment: Moment, witness: Callable[[Recorded], None] | None = None
+    store: Store, moment: Moment, witness: Callable[[State, Recorded], None] | None = None
 ) -> State:
-    """`witness` is shown each round on the way."""
+    """`witness` is shown each round on the way, with the state after it."""
     replay = Replay(store)
     rounds = replay.rounds()
     while replay.state.round != moment.round and (recorded := next(rounds, None)):
@@ -55,7 +55,7 @@ def state_at(
             break
         replay.fold(recorded)
         if witness:
-            witness(recorded)
+            witness(replay.state, recorded)
     if moment.round not in (None, replay.state.round):
         raise InputError(f"there is no round {moment.round}: the last is {replay.state.round}")
     return replay.state

@@ -1,16 +1,22 @@
-"""From the `KIND/NAME` that a person types to the pods and workloads that it means."""
+"""From the `KIND/NAME` that a person types to the pods, workloads or queue that it means."""
 
 import re
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 
+from reckon.audit.past import Past
+from reckon.audit.queues import forest
 from reckon.connectors.input_error import InputError
+from reckon.events.decisions import QueueKind
 from reckon.events.devices import extended_claim_name
-from reckon.events.observations import PodSeen
+from reckon.events.observations import Grouping, PodSeen
+from reckon.events.values import Ref
 from reckon.projections.cluster import Cluster
+from reckon.projections.quota.accounts import AccountId
 from reckon.projections.state import State
 from reckon.projections.survey import natural
-from reckon.projections.workloads import Pod, Workload, workload_key
+from reckon.projections.tickets import ticket_key
+from reckon.projections.workloads import Pod, Workload, group_key, workload_key
 
 _ALIASES = {
     "po": "pod",
@@ -20,6 +26,19 @@ _ALIASES = {
     "sts": "statefulset",
     "claim": "resourceclaim",
     "gang": "podgroup",
+    "wl": "workload",
+    "kwl": "workload",
+    "kueueworkload": "workload",
+    "q": "queue",
+    "cq": "clusterqueue",
+    "lq": "localqueue",
+}
+# `get queues` lists them all, so `queue` finds any: the first of these that has the name.
+_QUEUES = {
+    "queue": (QueueKind.SHARE, QueueKind.QUOTA, QueueKind.COHORT, QueueKind.LOCAL),
+    "clusterqueue": (QueueKind.QUOTA,),
+    "localqueue": (QueueKind.LOCAL,),
+    "cohort": (QueueKind.COHORT,),
 }
 KINDS = (
     "pod",
@@ -30,20 +49,26 @@ KINDS = (
     "replicaset",
     "statefulset",
     "resourceclaim",
+    *_QUEUES,
 )
 
 
-class Subject(NamedTuple):
+@dataclass
+class Subject:
     cluster: Cluster
     namespace: str
-    workloads: list[Workload]
-    pods: list[Pod]
+    workloads: list[Workload] = field(default_factory=list)
+    pods: list[Pod] = field(default_factory=list)
+    queues: list[AccountId] = field(default_factory=list)
+    gone_workloads: list[str] = field(default_factory=list)  # Only those that were evicted.
+    gone_pods: list[Ref] = field(default_factory=list)
 
 
 def parse_reference(text: str) -> tuple[str, str]:
-    kind, _, name = text.partition("/")
-    if not name:
-        raise InputError(f"expected KIND/NAME, such as pod/{text or 'trainer-0'}")
+    kind, slash, name = text.partition("/")
+    if not (kind and name):
+        kind, name = (kind, name) if slash or kind in KINDS else ("", text)
+        raise InputError(f"expected KIND/NAME, such as {kind or 'pod'}/{name or 'trainer-0'}")
     kind = kind.lower().partition(".")[0]
     for spelling in (kind, kind.removesuffix("s")):
         if (found := _ALIASES.get(spelling, spelling)) in KINDS:
@@ -51,27 +76,69 @@ def parse_reference(text: str) -> tuple[str, str]:
     raise InputError(f"cannot explain a {kind}; use one of {', '.join(KINDS)}")
 
 
-def find_subjects(state: State, kind: str, name: str) -> list[Subject]:
-    """One for each cluster and namespace that has such an object."""
+def find_subjects(state: State, past: Past, kind: str, name: str) -> list[Subject]:
+    """One for each cluster and namespace that has such an object, or had one that was evicted."""
     found: dict[tuple[str, str], Subject] = {}
     for cluster in state.clusters.values():
 
         def subject(namespace: str, cluster: Cluster = cluster) -> Subject:
-            return found.setdefault((cluster.name, namespace), Subject(cluster, namespace, [], []))
+            return found.setdefault((cluster.name, namespace), Subject(cluster, namespace))
 
+        if kind in _QUEUES:
+            for namespace, id in _queues(cluster, kind, name):
+                subject(namespace).queues.append(id)
+            continue
         belongs = _membership(kind, name)
         pods = [pod for pod in cluster.pods.values() if belongs(pod.seen)]
         for pod in sorted(pods, key=lambda pod: natural(pod.seen.name)):
             subject(pod.seen.namespace).pods.append(pod)
         keys = {workload_key(pod.seen) for pod in pods}
         for workload in cluster.workloads.values():
-            named = kind in ("podgroup", "workload") and workload.name == name
-            if named or workload.key in keys:
+            if workload.key in keys or _is_named(workload, kind, name):
                 subject(workload.namespace).workloads.append(workload)
         for namespace, claim in cluster.devices.claims if kind == "resourceclaim" else ():
             if claim == name:
                 subject(namespace)
+        for namespace, key in _gone_workloads(cluster, past, kind, name):
+            subject(namespace).gone_workloads.append(key)
+        for ref, (seen, removal) in past.removed.items():
+            gone = removal.decision.cluster == cluster.name and ref.uid not in cluster.pods
+            if gone and belongs(seen):
+                subject(ref.namespace).gone_pods.append(ref)
+        for ref, placing in reversed(past.placed.items()) if kind == "pod" else ():
+            here = ref.name == name and placing.decision.cluster == cluster.name
+            if here and (cluster.name, ref.namespace) not in found:
+                subject(ref.namespace).gone_pods.append(ref)
     return list(found.values())
+
+
+def _queues(cluster: Cluster, kind: str, name: str) -> Iterator[tuple[str, AccountId]]:
+    ids = [id for id, _ in forest(cluster) if name in (id.name, id.name.rpartition("/")[2])]
+    for wanted in _QUEUES[kind]:
+        yield from ((id.name.rpartition("/")[0], id) for id in ids if id.kind is wanted)
+
+
+def _keys(kind: str, namespace: str, name: str) -> list[str]:
+    groups = [group_key(namespace, name)] if kind in ("podgroup", "workload") else []
+    return [*groups, ticket_key(namespace, name)] if kind == "workload" else groups
+
+
+def _is_named(workload: Workload, kind: str, name: str) -> bool:
+    """A job's ticket is there before its pods are."""
+    owner = workload.ticket.seen.owner if workload.ticket else None
+    if owner and (owner.kind.lower(), owner.name) == (kind, name):
+        return True
+    return workload.name == name and workload.key in _keys(kind, workload.namespace, name)
+
+
+def _gone_workloads(
+    cluster: Cluster, past: Past, kind: str, name: str
+) -> Iterator[tuple[str, str]]:
+    for where, key in past.removals:
+        namespace = key.partition("/")[0].rpartition(":")[2]
+        gone = where == cluster.name and key not in cluster.workloads
+        if gone and key in _keys(kind, namespace, name):
+            yield namespace, key
 
 
 def _membership(kind: str, name: str) -> Callable[[PodSeen], bool]:
@@ -86,7 +153,9 @@ def _membership(kind: str, name: str) -> Callable[[PodSeen], bool]:
         case "pod":
             return lambda pod: pod.name == name
         case "podgroup":
-            return lambda pod: pod.membership.group == name
+            return lambda pod: (
+                pod.membership.group == name and pod.membership.grouping is not Grouping.TICKET
+            )
         case "workload":
             return lambda pod: (pod.membership.group or pod.name) == name or owned(pod, "", exact)
         case "deployment":  # The log knows only its ReplicaSets, which are named after it.

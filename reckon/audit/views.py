@@ -1,20 +1,21 @@
 """What `reckon get` shows of each kind: items for JSON, and the columns of their table."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import msgspec
 
+from reckon.audit.pending import places, served, shown_name, wording
+from reckon.audit.phrases import quantities
+from reckon.audit.queues import Figures, forest
+from reckon.audit.why_pods import requests_of
 from reckon.engine.devices import DeviceMemo, device_rows, pool_rows
-from reckon.engine.diagnosis import diagnose
-from reckon.engine.memo import ClusterMemo
 from reckon.engine.upkeep import progress
-from reckon.events.reasons import amount, describe
+from reckon.events.reasons import describe
 from reckon.projections.cluster import Cluster
 from reckon.projections.standing import priority
-from reckon.projections.survey import natural, rank
-from reckon.projections.workloads import Pod, Stage, Workload
+from reckon.projections.survey import natural
+from reckon.projections.workloads import Stage, Workload
 
 Item = dict[str, Any]
 
@@ -23,18 +24,20 @@ class View(NamedTuple):
     items: Callable[[Cluster], Iterator[Item]]
     columns: Mapping[str, str | Callable[[Item], object]]  # A field's name, or how to work it out.
     namespaced: bool = False
-
-
-def quantities(resources: Mapping[str, int]) -> dict[str, str]:
-    return {name: amount(name, units) for name, units in sorted(resources.items()) if units}
-
-
-def requests_of(pod: Pod) -> dict[str, str]:
-    return quantities({name: n for name, n in pod.seen.requests.items() if name != "pods"})
+    rows: Callable[[list[Item]], Iterable[Item]] = iter  # Where an item takes more than one.
 
 
 def phase_of(workload: Workload) -> str:
-    return progress(workload).phase.capitalize()
+    ticket = workload.ticket
+    if ticket is None:
+        return progress(workload).phase.capitalize()
+    if ticket.seen.finished:
+        return "Finished"
+    if ticket.seen.deleting:
+        return "Terminating"
+    if ticket.admission is None:
+        return "Pending" if ticket.seen.active else "Inactive"
+    return "Evicting" if ticket.leaving else "Admitted" if ticket.admitted else "QuotaReserved"
 
 
 def _nodes(cluster: Cluster) -> Iterator[Item]:
@@ -65,78 +68,64 @@ def _pods(cluster: Cluster) -> Iterator[Item]:
             "group": seen.membership.group,
             "scheduler": seen.scheduler,
             "priority": seen.priority,
-            "requests": requests_of(pod),
+            "requests": requests_of(seen),
             "reason": describe(pod.reason) if pod.reason else "",
         }
 
 
-def _served(cluster: Cluster) -> list[Workload]:
-    names = cluster.now.settings.scheduler_names
-    return [
-        workload
-        for workload in cluster.workloads.values()
-        if workload.group or any(pod.seen.scheduler in names for pod in workload.members.values())
-    ]
-
-
 def _workload(cluster: Cluster, workload: Workload) -> Item:
-    return {
+    ticket = workload.ticket
+    item: Item = {
         "namespace": workload.namespace,
-        "name": _shown_name(workload),
+        "name": shown_name(workload),
+        "kind": "Workload" if ticket else "PodGroup" if workload.group else "Pod",
         "phase": phase_of(workload),
-        "queue": workload.group.queue if workload.group else "",
+        "queue": workload.account.name if workload.account else "",
         "priority": priority(cluster, workload),
-        "minimum": workload.minimum.count,
+        "minimum": sum(ask.least for ask in ticket.asks) if ticket else workload.minimum.count,
         "pods": len(workload.members),
         "placed": workload.placed,
         "pending": workload.stages[Stage.PENDING],
     }
-
-
-def _shown_name(workload: Workload) -> str:
-    """An automatic group that was never needed has a name that nobody would know."""
-    if workload.group is None and workload.owner_known:
-        pod = next(iter(workload.members.values())).seen
-        return pod.controller.name if pod.controller else pod.name
-    return workload.name
+    if ticket:
+        item["localQueue"] = ticket.seen.queue
+        item["podSets"] = [
+            {
+                "name": each.pod_set,
+                "count": each.count,
+                "flavors": each.flavors,
+                "usage": quantities(each.usage),
+            }
+            for each in (ticket.admission.assignments if ticket.admission else ())
+        ]
+    return item
 
 
 def _workloads(cluster: Cluster) -> Iterator[Item]:
-    items = [_workload(cluster, workload) for workload in _served(cluster)]
+    items = [_workload(cluster, workload) for workload in served(cluster)]
     yield from sorted(items, key=lambda item: (item["namespace"], natural(item["name"])))
 
 
 def _pending(cluster: Cluster) -> Iterator[Item]:
-    """In the order in which they get their turns."""
-    memo = ClusterMemo()
-    waiting = [w for w in _served(cluster) if w.pending or (w.reason and not w.completed)]
-    for position, workload in enumerate(sorted(waiting, key=lambda w: rank(cluster, w)), 1):
-        diagnosis = diagnose(cluster, memo, workload)
-        reason = diagnosis.reason or next(iter(diagnosis.pods.values()), None)
-        yield _workload(cluster, workload) | {
-            "position": position,
-            "cause": reason.cause if reason else "",
-            "reason": describe(reason) if reason else "It fits, and waits for its turn.",
+    for place in places(cluster):
+        yield _workload(cluster, place.workload) | {
+            "queue": place.queue.name if place.queue else "",
+            "position": place.position,
+            "cause": place.reason.cause if place.reason else "",
+            "reason": wording(place),
         }
 
 
 def _queues(cluster: Cluster) -> Iterator[Item]:
-    """The queues that groups name. They have no quota yet."""
-    queues: dict[str, list[Workload]] = {}
-    for workload in cluster.workloads.values():
-        if workload.group:
-            queues.setdefault(workload.group.queue, []).append(workload)
-    for name, workloads in sorted(queues.items()):
-        allocated: Counter[str] = Counter()
-        for pod in (pod for each in workloads for pod in each.members.values() if pod.room):
-            allocated.update(pod.seen.requests)
-        yield {
-            "name": name,
-            "workloads": len(workloads),
-            "running": sum(each.active > 0 for each in workloads),
-            "pending": sum(each.reason is not None and not each.completed for each in workloads),
-            "allocated": quantities(allocated),
-        }
+    yield from (msgspec.to_builtins(facts) for _, facts in forest(cluster))
+
+
+def _queue_rows(items: list[Item]) -> Iterator[Item]:
+    """One for each resource, indented as deep as the queue is in its tree."""
+    top, nothing = min(item["depth"] for item in items), Figures("", "", "", "")
+    for item in items:
+        for figures in item["resources"] or [msgspec.to_builtins(nothing)]:
+            yield item | figures | {"name": "  " * (item["depth"] - top) + item["name"]}
 
 
 def _devices(cluster: Cluster) -> Iterator[Item]:
@@ -181,10 +170,17 @@ VIEWS = {
     ),
     "pods": View(_pods, _fields("name", "status", "node", "group", "requests"), True),
     "workloads": View(
-        _workloads, _fields("name", "phase", "priority", "minimum", "placed", "pending"), True
+        _workloads,
+        _fields("name", "kind", "queue", "phase", "priority", "minimum", "placed", "pending"),
+        True,
     ),
-    "pending": View(_pending, _fields("position", "name", "priority", "pending", "reason"), True),
-    "queues": View(_queues, _fields("name", "workloads", "running", "pending", "allocated")),
+    "pending": View(_pending, _fields("queue", "position", "name", "priority", "reason"), True),
+    "queues": View(
+        _queues,
+        _fields("name", "kind", "state", "running", "pending", "share")
+        | _fields("flavor", "resource", "used", "quota", "cap", "borrowed"),
+        rows=_queue_rows,
+    ),
     "devices": View(
         _devices, _fields("driver", "pool", "name", "node", "state", "claims", "reason")
     ),

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from reckon.cli import audit, cluster, demo, driver, simulate
-from reckon.cli.output import complain
+from reckon.cli.output import OnlyOnce, complain
 from reckon.connectors.client import ApiError
 from reckon.connectors.input_error import InputError
 from reckon.events.errors import LogError, NotALog
@@ -56,7 +56,11 @@ def _reckon(
     if context.invoked_subcommand in ("run", "driver"):
         logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     else:
-        logging.basicConfig(level=logging.WARNING, format="warning: %(message)s")
+        handler = logging.StreamHandler()
+        handler.addFilter(OnlyOnce())
+        logging.basicConfig(
+            level=logging.WARNING, format="warning: %(message)s", handlers=[handler]
+        )
 
 
 def main() -> None:

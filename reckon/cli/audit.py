@@ -8,7 +8,12 @@ from reckon.cli.options import At, Format, Log, Namespace, Output, open_log
 from reckon.cli.output import note, say, say_json, table
 from reckon.connectors.input_error import InputError
 
-_SHORT_NAMES = {"no": "nodes", "po": "pods", "pg": "workloads", "podgroups": "workloads"}
+_OTHER_NAMES = {
+    "no": "nodes",
+    "po": "pods",
+    **dict.fromkeys(("pg", "podgroups", "wl", "kwl", "kueueworkloads"), "workloads"),
+    **dict.fromkeys(("q", "cq", "lq", "clusterqueues", "localqueues", "cohorts"), "queues"),
+}
 
 
 def get(
@@ -32,7 +37,8 @@ def get(
 
     if name is None and "/" in kind:
         kind, _, name = kind.partition("/")
-    spellings = (_SHORT_NAMES.get(each, each) for each in (kind.lower(), f"{kind.lower()}s"))
+    bare = kind.lower().partition(".")[0]  # As in workloads.kueue.x-k8s.io.
+    spellings = (_OTHER_NAMES.get(each, each) for each in (bare, f"{bare}s"))
     plural = next((each for each in spellings if each in VIEWS), None)
     if plural is None:
         raise InputError(f"there is no kind {kind!r}; use one of {', '.join(VIEWS)}")
@@ -57,14 +63,15 @@ def get(
     elif items:
         columns = {"CLUSTER": "cluster"} if len(state.clusters) > 1 else {}
         columns |= {"NAMESPACE": "namespace"} if view.namespaced and scope is None else {}
-        print(*table(items, {**columns, **view.columns}), sep="\n")
+        print(*table(view.rows(items), {**columns, **view.columns}), sep="\n")
     else:
         note(f"No {plural} found{place}{hint}.")
 
 
 def why(
     subject: Annotated[
-        str, typer.Argument(metavar="KIND/NAME", help="A pod, podgroup, job, deployment or claim.")
+        str,
+        typer.Argument(metavar="KIND/NAME", help="A pod, podgroup, workload, job, claim or queue."),
     ],
     log: Log,
     name: Annotated[str | None, typer.Argument(metavar="[NAME]", hidden=True)] = None,
@@ -72,7 +79,7 @@ def why(
     namespace: Namespace = None,
     output: Output = Format.TEXT,
 ) -> None:
-    """Say why something waits, or why it runs where it does."""
+    """Say why something waits, why it runs where it does, or who evicted it."""
     from reckon.audit import why as question
     from reckon.audit.moment import parse_moment
 

@@ -1,5 +1,6 @@
 """Printing. Names and messages are users' text, and must not be able to drive a terminal."""
 
+import logging
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -21,6 +22,20 @@ def note(line: str) -> None:
 
 def complain(error: Exception) -> None:
     note(f"error: {' '.join(str(error).splitlines())}")
+
+
+class OnlyOnce(logging.Filter):
+    """What is retried fails in round after round, and in a simulated month that is thousands."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[tuple[str, ...]] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        words = (str(each) for each in record.args or () if not isinstance(each, int))
+        gist, count = (str(record.msg), *words), len(self._said)
+        self._said.add(gist)
+        return len(self._said) > count
 
 
 def say_json(value: object) -> None:
@@ -46,7 +61,7 @@ def _cell(value: object) -> str:
         value = [f"{key}={each}" for key, each in value.items()]
     if isinstance(value, list | tuple):
         value = ",".join(value)
-    return str(value) or "-"
+    return "-" if value in (None, "") else str(value)
 
 
 def _harmless(text: str) -> str:

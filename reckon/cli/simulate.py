@@ -1,12 +1,21 @@
 """`simulate`: schedule manifests on the simulated cluster."""
 
-from typing import Annotated
+from __future__ import annotations
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from reckon.cli.options import Config, Format, Output, open_log
 from reckon.cli.output import note, say, say_json, table
 from reckon.connectors.input_error import InputError
+
+if TYPE_CHECKING:
+    from reckon.audit.past import Removal
+    from reckon.connectors.manifests import Document
+    from reckon.projections.state import State
 
 
 def simulate(
@@ -25,8 +34,7 @@ def simulate(
 ) -> None:
     """Schedule manifests on a simulated cluster, and print what becomes of them."""
     from reckon import simulation
-    from reckon.audit.moment import format_time
-    from reckon.audit.views import VIEWS
+    from reckon.audit.past import removals_in
     from reckon.configuration import read_settings
     from reckon.connectors.manifests import read_documents
     from reckon.connectors.manifests.duration import parse_duration
@@ -37,7 +45,7 @@ def simulate(
     except ValueError as error:
         raise InputError(f"--until: {error}") from error
     settings = read_settings(config or ())
-    documents = read_documents(paths)
+    documents = _manifests(read_documents(paths), config or [])
     if not documents:
         raise InputError(f"there are no objects in {', '.join(paths)}")
     world = World(documents, settings)
@@ -45,19 +53,71 @@ def simulate(
         if not store.try_lead() or store.streams():
             raise InputError(f"the log {log} is not empty; simulate needs a new one")
         state = simulation.simulate(world, store, settings, until_ms)
+        removals, last_ms = removals_in(store) if output is Format.TEXT else ([], 0)
     if line := _passed_over(world.passed_over, world.not_handled):
         note(line)
 
     if output is Format.JSON:
         say_json({"apiVersion": "v1", "kind": "List", "metadata": {}, "items": world.objects()})
-        return
+    else:
+        _summarize(state, removals, last_ms)
+
+
+def _manifests(documents: list[Document], config: list[str]) -> list[Document]:
+    """A configuration often lies in the same folder, and counts only if --config names it."""
+    from reckon.configuration import is_configuration
+
+    manifests, given = [], {Path(path).resolve() for path in config}
+    strays: list[Document] = []
+    for document in documents:
+        if not is_configuration(document):
+            manifests.append(document)
+        elif Path(document.source).resolve() not in given:
+            strays.append(document)
+    for source in dict.fromkeys(each.source for each in strays):
+        advice = "this is a configuration, not a manifest; pass it with --config"
+        if not manifests:
+            raise strays[0].error(advice, ())
+        note(f"warning: {source}: {advice}")
+    return manifests
+
+
+def _summarize(state: State, removals: list[Removal], last_ms: int) -> None:
+    from reckon.audit.moment import format_time
+    from reckon.audit.phrases import counted, victim_name
+    from reckon.audit.views import VIEWS
+    from reckon.events.decisions import Evicted
+
     (cluster,) = state.clusters.values()
-    for view in (VIEWS["pods"], VIEWS["pending"]):
-        if items := list(view.items(cluster)):
-            print(*table(items, {"NAMESPACE": "namespace", **view.columns}), "", sep="\n")
+    shown = {kind: list(VIEWS[kind].items(cluster)) for kind in ("pods", "workloads", "pending")}
+    tickets = shown["workloads"] = [w for w in shown["workloads"] if w["kind"] == "Workload"]
+    for kind, items in shown.items():
+        if items:
+            print(*table(items, {"NAMESPACE": "namespace", **VIEWS[kind].columns}), "", sep="\n")
+    evictions = [
+        {
+            "time": format_time(round.time_ms),
+            "evicted": victim_name(each),
+            "extent": "whole" if each.whole else "part",
+            "ground": each.ground,
+            "by": each.by and f"{each.by.namespace}/{each.by.name}",
+        }
+        for round, each in removals
+        if isinstance(each, Evicted)
+    ]
+    if evictions:
+        print(*table(evictions, {name.upper(): name for name in evictions[0]}), "", sep="\n")
     bound = sum(bool(pod.seen.node) for pod in cluster.pods.values())
-    when = f"round {state.round} ({format_time(state.now.time_ms)})"
-    say(f"{bound} of {len(cluster.pods)} pods are bound after {when}.")
+    totals = (
+        [f"{bound} of {len(cluster.pods)} pods are bound"] if cluster.pods or not tickets else []
+    )
+    if tickets:
+        phases = Counter(item["phase"] for item in tickets)
+        finished = f" ({phases['Finished']} finished)" if phases["Finished"] else ""
+        totals.append(f"{phases['Admitted']} of {len(tickets)} Workloads are admitted{finished}")
+    ending = f", with {counted(len(evictions), 'eviction')}" if evictions else ""
+    when = f"round {state.round} ({format_time(last_ms)})"
+    say(f"{', and '.join(totals)} after {when}{ending}.")
 
 
 def _passed_over(irrelevant: dict[str, int], not_handled: dict[str, int]) -> str:

@@ -22,6 +22,15 @@ def read_settings(paths: Sequence[str]) -> Settings:
     return settings
 
 
+def is_configuration(document: Document) -> bool:
+    """Whether it is a bare configuration of any of the three kinds."""
+    body = document.body
+    if "apiVersion" not in body:
+        return "actions" in body or "tiers" in body
+    ours = str(body["apiVersion"]).startswith((own.API_VERSION, f"{kueue.GROUP}/"))
+    return ours and body.get("kind") == "Configuration"
+
+
 def _unwrapped(documents: Sequence[Document]) -> Iterator[Document]:
     for document in documents:
         if document.body.get("kind") != "ConfigMap":

@@ -36,8 +36,7 @@ def test_pending_shows_who_waits_and_for_what(reckon):
     [
         ("node/gpu-0", "gpu-0 Open 3/110 16500m/96 129Gi/768Gi nvidia.com/gpu=8/8"),
         ("po train-master", "train-master Running gpu-0 train cpu=500m,memory=1Gi"),
-        ("workloads train", "train Running 0 3 3 0"),
-        ("queues", "default 2 1 1 cpu=16500m,memory=129Gi,nvidia.com/gpu=8,pods=3"),
+        ("workloads train", "train PodGroup default Running 0 3 3 0"),
         ("clusters", "default True 2 6 0"),
     ],
 )
@@ -95,6 +94,8 @@ def test_users_text_cannot_drive_the_terminal(reckon):
         ("get nodes --log a.db --at 2026-01-01T00:00:00", "with its zone"),
         ("get nodes --log missing.db", "there is no log at missing.db"),
         ("why train --log a.db", "expected KIND/NAME"),
+        ("why pod/ --log a.db", "such as pod/trainer-0"),
+        ("why cq/nope --log a.db", "there is no clusterqueue/nope"),
         ("why job/sweep job/train --log a.db", "one object at a time"),
         ("get nodes --log ~no-such-user/a.db", "there is no such home folder"),
         ("why pod/nope --log a.db", "there is no pod/nope"),

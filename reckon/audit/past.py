@@ -1,0 +1,81 @@
+"""What the state forgets and `why` still needs, gathered while the log is folded."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from reckon.audit.moment import format_time
+from reckon.engine.admission import fit_waived
+from reckon.events.decisions import (
+    Admitted,
+    Evicted,
+    Placed,
+    Placement,
+    QuotaGranted,
+    Released,
+    Round,
+)
+from reckon.events.log import DECIDED, Reader, Store
+from reckon.events.observations import PodSeen
+from reckon.events.settings import Settings
+from reckon.events.values import Ref
+from reckon.projections.state import State
+from reckon.replay import Recorded
+
+Whose = tuple[str, str]  # A cluster, and a workload's key.
+
+
+class Placing(NamedTuple):
+    round: Round
+    decision: Placed
+    placement: Placement
+    settings: Settings
+
+
+class Removal(NamedTuple):
+    round: Round
+    decision: Evicted | Released
+
+
+class Past:
+    def __init__(self) -> None:
+        self.placed: dict[Ref, Placing] = {}
+        self.removed: dict[Ref, tuple[PodSeen, Removal]] = {}
+        self.removals: dict[Whose, list[Removal]] = defaultdict(list)
+        self.victims: dict[Whose, list[Removal]] = defaultdict(list)  # By preemptor.
+        self.granted: dict[Ref, tuple[Round, QuotaGranted]] = {}
+        self.waived: dict[Whose, str] = {}  # Why a group was admitted without room, if it was.
+
+    def witness(self, state: State, recorded: Recorded) -> None:
+        round = recorded.round
+        for decision in recorded.decisions:
+            cluster = state.clusters[decision.cluster]
+            match decision:
+                case Placed():
+                    for each in decision.placements:
+                        self.placed[each.pod] = Placing(round, decision, each, state.now.settings)
+                case QuotaGranted():
+                    self.granted[decision.ticket] = round, decision
+                case Admitted(ticket=None):
+                    self.waived[cluster.name, decision.workload] = fit_waived(cluster)
+                case Evicted() | Released():
+                    removal = Removal(round, decision)
+                    self.removals[cluster.name, decision.workload].append(removal)
+                    for ref in decision.pods if isinstance(decision, Evicted) else decision.deleted:
+                        self.removed[ref] = cluster.pods[ref.uid].seen, removal
+                    if isinstance(decision, Evicted) and decision.by:
+                        self.victims[cluster.name, decision.by.workload].append(removal)
+
+
+def removals_in(store: Store) -> tuple[list[Removal], int]:
+    """Without folding anything. With the time of the last round."""
+    found, time_ms = list[Removal](), 0
+    for batch in Reader(store, DECIDED).read():
+        round, *decisions = batch.events()
+        assert isinstance(round, Round)
+        found += (Removal(round, d) for d in decisions if isinstance(d, Evicted | Released))
+        time_ms = round.time_ms
+    return found, time_ms
+
+
+def when(round: Round) -> str:
+    return f"in round {round.number} ({format_time(round.time_ms)})"
