@@ -21,6 +21,7 @@ from reckon.events.decisions import (
     WorkloadDecision,
 )
 from reckon.projections.cluster import Cluster
+from reckon.projections.standing import overdue_ms
 from reckon.projections.state import State
 
 # Raised by any change to what `decide` answers, so that `verify` knows which rounds it can repeat.
@@ -54,7 +55,8 @@ def decide(state: State, memo: Memo) -> Verdict:
                 room -= sum(map(_size, turn))
                 if room <= 0 or any(isinstance(each, Held) for each in turn):
                     return Verdict(decisions, False, wake_ms)
-    return Verdict(decisions, True, wake_ms)
+    later = (time_ms for cluster in clusters for time_ms in _falling_overdue(cluster))
+    return Verdict(decisions, True, min(filter(None, (wake_ms, *later)), default=None))
 
 
 def _turns(trial: Trial) -> Iterator[list[Decision]]:
@@ -78,6 +80,16 @@ def _turns(trial: Trial) -> Iterator[list[Decision]]:
 def _timers(cluster: Cluster) -> tuple[int | None, ...]:
     alarms = cluster.agenda.next_alarm_ms, cluster.docket.next_alarm_ms
     return *alarms, queue_upkeep.next_report_ms(cluster)
+
+
+def _falling_overdue(cluster: Cluster) -> Iterator[int]:
+    """Those that had their turn get their alarms only as the round is folded, after `_timers`."""
+    agenda = cluster.agenda
+    keys = (*agenda.touched, *(rank.key for ranks in agenda.backlog.values() for rank in ranks))
+    for workload in filter(None, map(cluster.workloads.get, keys)):
+        waits = workload.pending or workload.needs_admission
+        if waits and (due_ms := overdue_ms(cluster, workload) or 0) > cluster.now.time_ms:
+            yield due_ms
 
 
 def _size(decision: Decision) -> int:
