@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from reckon.audit.moment import format_time
-from reckon.engine.admission import fit_waived
+from reckon.engine.quota.checks import fit_waived
 from reckon.events.decisions import (
     Admitted,
     Evicted,

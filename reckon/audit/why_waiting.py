@@ -6,8 +6,7 @@ from reckon.audit.moment import format_time
 from reckon.audit.pending import shown_name
 from reckon.audit.phrases import some
 from reckon.audit.queues import figures, in_words, title
-from reckon.engine.admission import fit_waived
-from reckon.engine.quota.proposal import required_checks
+from reckon.engine.quota.checks import fit_waived, required_checks
 from reckon.events.queues import RequireFit
 from reckon.events.reasons import LACK_OF_QUOTA, LACK_OF_ROOM, Cause, Reason, amount
 from reckon.events.workloads import WorkloadSeen
@@ -43,6 +42,9 @@ def binding_limit(cluster: Cluster, workload: Workload, reason: Reason | None) -
 
 def awaited(cluster: Cluster, workload: Workload) -> Iterator[str]:
     hold = workload.hold
+    if hold and hold.vacant_until_ms:
+        until = format_time(hold.vacant_until_ms)
+        yield f"The room of the pods that it lost is kept for their replacements until {until}."
     if hold is None or not hold.left:
         return
     names = some(list(dict.fromkeys(_holder(cluster, uid) for uid in hold.left)))

@@ -9,9 +9,8 @@ from reckon.audit.phrases import circumstances, counted, some, victim_name
 from reckon.audit.queues import title
 from reckon.audit.views import phase_of
 from reckon.audit.why_waiting import awaited, binding_limit, fit_rule, ticket_fit_rule
-from reckon.engine.admission import fit_waived
 from reckon.engine.diagnosis import Diagnosis
-from reckon.engine.quota.proposal import required_checks
+from reckon.engine.quota.checks import fit_waived, required_checks
 from reckon.events.decisions import Evicted, Released
 from reckon.events.reasons import amount, describe
 from reckon.events.workloads import Admission
