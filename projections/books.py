@@ -62,8 +62,11 @@ class Books:
         self._reserved_for: dict[str, dict[ClaimKey, None]] = {}  # By pod.
 
     def claims_of(self, pod: Pod) -> list[ClaimSeen]:
-        """The allocated claims that are reserved for it."""
-        keys = sorted(self._reserved_for.get(pod.seen.uid, ()))
+        return self.reserved_for(pod.seen.uid)
+
+    def reserved_for(self, pod_uid: str) -> list[ClaimSeen]:
+        """The allocated claims that are reserved for a pod, which may have gone."""
+        keys = sorted(self._reserved_for.get(pod_uid, ()))
         return [self._cluster.devices.claims[key] for key in keys]
 
     def price(self, account: AccountId, placement: Placement) -> tuple[Charge, ...]:

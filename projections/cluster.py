@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from reckon.events.decisions import Released, Seat, Waiting
+from reckon.events.devices import ClaimSeen
 from reckon.events.observations import PodSeen, Seen
 from reckon.events.settings import Settings
 from reckon.projections.agenda import Agenda
@@ -126,6 +127,10 @@ class Cluster:
 
     def end_hold(self, workload: Workload) -> None:
         if self.holding.pop(workload.key, None):
+            assert workload.hold is not None
+            for seen in map(self.objects.get, workload.hold.decision.awaited):
+                if isinstance(seen, ClaimSeen):  # Pods may join it again.
+                    self._touch_claimants((seen.namespace, seen.name))
             workload.hold = None
             self.seat(workload, ())
 
@@ -211,6 +216,8 @@ class Cluster:
             self.nodes.charge(*old, -1)
             self.repellers.count(pod, old.node, -1)
             self.agenda.freed.add(old.node)
+            if pod.node and not new:
+                self.occupants.depart(pod.uid)
             self.agenda.reshaped |= bool(pod.repels)  # Its whole domain may have opened.
         if len(self.repellers.nodes) != terms:
             self.touch_waiting()

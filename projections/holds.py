@@ -53,6 +53,12 @@ def is_stuck(cluster: Cluster, pod: Pod) -> bool:
     return bool(gone_by_ms) and now.time_ms >= gone_by_ms + now.settings.eviction_timeout_ms
 
 
+def is_given_up(cluster: Cluster, claim: ClaimSeen) -> bool:
+    """Whether its pods were evicted for its devices. One that joined it would keep them."""
+    holds = (each.hold for each in cluster.holding.values() if claim.allocation)
+    return any(hold and not hold.decision.reservation and claim.uid in hold.left for hold in holds)
+
+
 def _in_the_way(cluster: Cluster, uid: str, reservation: bool) -> bool:
     if pod := cluster.pods.get(uid):
         return pod.room is not None

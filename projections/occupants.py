@@ -26,6 +26,7 @@ class Occupants:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self.leaving: dict[str, Workload] = {}  # Those with anything on its way out.
+        self.departed: dict[str, int] = {}  # Ended pods that claims still name, and since when.
         self._tiers: dict[AccountId, dict[int, dict[str, Workload]]] = {}
         self._places: dict[str, _Place] = {}
         self._changed: set[str] = set()
@@ -54,8 +55,16 @@ class Occupants:
         if workload.active or key in self._places:
             self._cluster.agenda.ripened.add(workload.account or DEFAULT)
 
+    def depart(self, pod_uid: str) -> None:
+        """Its room is free at once, but its devices only when a controller has noticed."""
+        if self._cluster.books.reserved_for(pod_uid):
+            self.departed[pod_uid] = self._cluster.now.time_ms
+
     def refresh(self) -> None:
         cluster = self._cluster
+        self.departed = {
+            uid: since_ms for uid, since_ms in self.departed.items() if cluster.books.reserved_for(uid)
+        }
         for key in sorted(self._changed):
             old = self._remove(key)
             workload = cluster.workloads.get(key)

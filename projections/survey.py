@@ -13,6 +13,7 @@ from reckon.projections.agenda import ASIDE, Lane, Rank
 from reckon.projections.confinement import in_flavors, in_queue
 from reckon.projections.demand import Candidate, Demand, Shape, Survey, Terms, TicketDemand
 from reckon.projections.devices import Unready
+from reckon.projections.holds import is_given_up
 from reckon.projections.quota.queues import DEFAULT
 from reckon.projections.standing import (
     created_ms,
@@ -164,6 +165,10 @@ def _candidate(cluster: Cluster, workload: Workload, pod: Pod) -> Candidate | Re
     need = cluster.device_need(seen)
     if isinstance(need, Unready):
         return Reason(Cause.CLAIM_NOT_READY, need.text)
+    for claim in need.claims if need and cluster.holding else ():
+        if is_given_up(cluster, claim):
+            text = f"ResourceClaim {claim.name} is giving up its devices to a preemptor."
+            return Reason(Cause.CLAIM_NOT_READY, text)
     repelled_by = cluster.repellers.against(seen)
     devices = need.shape if need else None
     constraints = constraints_of(cluster, workload, seen)

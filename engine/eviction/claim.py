@@ -83,19 +83,10 @@ def _uids(taken: Sequence[Taken]) -> Iterator[str]:
 
 
 def _preemptor(cluster: Cluster, workload: Workload) -> Preemptor:
-    first = min(workload.pending, default="")
-    uid = (
-        workload.ticket.seen.uid
-        if workload.ticket
-        else workload.group.uid
-        if workload.group
-        else first
-    )
-    name = workload.name if uid != first else workload.pending[first].seen.name
-    queue = workload.account.name if workload.account else ""
-    return Preemptor(
-        workload.key, workload.namespace, name, uid, queue, priority(cluster, workload)
-    )
+    stated = workload.ticket.seen if workload.ticket else workload.group
+    seen = stated or workload.pending[min(workload.pending)].seen
+    queue, level = workload.account.name if workload.account else "", priority(cluster, workload)
+    return Preemptor(workload.key, workload.namespace, seen.name, seen.uid, queue, level)
 
 
 def _eviction(cluster: Cluster, parts: list[Taken], by: Preemptor) -> Evicted:

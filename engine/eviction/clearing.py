@@ -1,12 +1,12 @@
 """Lifting victims off the real ledger, nodes and devices, and putting them back."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
-from reckon.engine.eviction.victims import Victim, price_of_one, spare_pods
+from reckon.engine.eviction.victims import Victim, departed, price_of_one, spare_pods
 from reckon.engine.trial import Trial
 from reckon.events.decisions import Seat
 from reckon.events.devices import Allocation, ClaimSeen
@@ -28,7 +28,7 @@ class Taken(NamedTuple):
 
 
 class Clearing:
-    """Puts everything back on exit."""
+    """Starts without the claims of pods that have ended. Puts everything back on exit."""
 
     def __init__(self, trial: Trial) -> None:
         self._trial = trial
@@ -41,10 +41,14 @@ class Clearing:
         self._spent: Counter[BudgetSeen] = Counter()
 
     def __enter__(self) -> Self:
+        self._pods.update(departed(self._cluster))
+        self._follow_claims(sorted(self._pods))
         return self
 
     def __exit__(self, *_: object) -> None:
         self.keep(0)
+        ended, self._pods = sorted(self._pods), set()
+        self._follow_claims(ended)
 
     def take(self, victim: Victim, ground: Ground | None) -> bool:
         """Unless that would leave a gang under its minimum, or break a disruption budget."""
@@ -118,13 +122,18 @@ class Clearing:
             node = cluster.nodes.get(pod.room.node)
             if node and node.seen:
                 cluster.nodes.charge(*pod.room, sign)
-            for claim in cluster.books.claims_of(pod):
+        self._follow_claims(pod.seen.uid for pod in taken.pods)
+
+    def _follow_claims(self, pod_uids: Iterable[str]) -> None:
+        for uid in pod_uids:
+            for claim in self._cluster.books.reserved_for(uid):
                 self._follow_claim(claim)
 
     def _follow_claim(self, claim: ClaimSeen) -> None:
         """A claim gives up its devices when its last pod has gone."""
         inventory, key = self._cluster.devices.inventory, (claim.namespace, claim.name)
         deserted = all(consumer.uid in self._pods for consumer in claim.reserved_for)
+        deserted &= not self._cluster.devices.holders(claim.uid)  # Another pod is joining it.
         if deserted and claim.uid not in self.claims:
             self.claims[claim.uid] = claim
             inventory.give_back(key, self._on_offer(claim))

@@ -2,6 +2,7 @@
 
 Victims are taken in their rule's order until the goal is met, which is tested on the real ledger,
 nodes and devices. Then each is put back, dearest first, and stays if the goal is still met.
+Last, a workload that would go whole is shrunk instead, if other pods of it than the first will do.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,6 +14,8 @@ from reckon.engine.eviction.clearing import Clearing, Taken
 from reckon.engine.eviction.victims import Victim, leaving
 from reckon.engine.trial import Trial
 from reckon.events.decisions import Placement
+from reckon.events.devices import ClaimSeen
+from reckon.projections.devices.pools import PoolKey
 from reckon.projections.quota.accounts import Key
 
 # A rule stops early when a queue has given back what it borrowed, or a budget is spent. If what
@@ -54,16 +57,8 @@ class Plan(NamedTuple):
 def plan(trial: Trial, rules: Sequence[Rule], goal: Goal) -> Plan | None:
     """By the first rule that can meet a goal which is not met now. Leaves the trial as it was."""
     for rule in rules:
-        if not rule.victims:
-            continue
-        planner = _Planner(trial, rule, goal)
-        if found := planner.run(rule.victims):
+        if rule.victims and (found := _Planner(trial, rule, goal).best()):
             return found
-        if planner.lacked_nodes and planner.stopped_early:
-            for nodes in planner.promising_nodes():
-                near_first = sorted(rule.victims, key=lambda victim: not _on(victim, nodes))
-                if found := planner.run(near_first):
-                    return found
     return None
 
 
@@ -73,10 +68,40 @@ class _Planner:
         self._rule = rule
         self._goal = goal
         self._leaving = list(leaving(trial.cluster))
-        self.lacked_nodes = False
-        self.stopped_early = False
+        self._lacked_nodes = False
+        self._stopped_early = False
 
-    def run(self, victims: Sequence[Victim]) -> Plan | None:
+    def best(self) -> Plan | None:
+        victims = self._rule.victims
+        found = self._run(victims)
+        if found is None and self._lacked_nodes and self._stopped_early:
+            plans = (self._run(_near_first(victims, nodes)) for nodes in self._promising_nodes())
+            found = next(filter(None, plans), None)
+        if found is None or not found.fitting.placements:
+            return found
+        elastic = {victim.workload.key for victim in victims if not victim.whole}
+        doomed = [key for key in _killed(found) if key in elastic]
+        for key in doomed[:NODE_SETS]:
+            found = self._shrinking(key, found) or found
+        return found
+
+    def _shrinking(self, key: str, found: Plan) -> Plan | None:
+        """A plan that takes only surplus from this workload, and no more from the others."""
+        if key not in _killed(found):
+            return None
+        chosen = {each.victim.id for each in found.taken if each.victim.workload.key != key}
+        victims = [
+            victim
+            for victim in self._rule.victims
+            if victim.id in chosen or (victim.workload.key == key and not victim.whole)
+        ]
+        its_nodes = {pod.seen.node for v in victims if v.workload.key == key for pod in v.pods}
+        seated = {placement.node for placement in found.fitting.placements}
+        places = (seated, *({node} for node in sorted(its_nodes)[:NODE_SETS] if {node} != seated))
+        plans = (self._run(_near_first(victims, nodes)) for nodes in places)
+        return next(filter(None, plans), None)
+
+    def _run(self, victims: Sequence[Victim]) -> Plan | None:
         """Sparing can take away the ground on which another victim was taken, so the rule is
         asked again about the final set."""
         for _ in range(NODE_SETS):
@@ -89,7 +114,7 @@ class _Planner:
             victims = [victim for victim in victims if victim.id not in unfair]
         return None
 
-    def promising_nodes(self) -> Iterator[set[str]]:
+    def _promising_nodes(self) -> Iterator[set[str]]:
         """Where it would go if the rule had no limits, and then where else."""
         nodes, tried = self._trial.cluster.nodes, np.zeros_like(self._trial.cluster.nodes.present)
         for _ in range(NODE_SETS):
@@ -114,17 +139,16 @@ class _Planner:
                 clearing.take(victim, None)
             fitting = self._take_enough(clearing, victims)
             if fitting is None:
-                self.stopped_early = len(clearing.taken) < len(self._leaving) + len(victims)
+                self._stopped_early = len(clearing.taken) < len(self._leaving) + len(victims)
                 return None
             fitting = self._spare(clearing, fitting)
-            if not clearing.taken:
-                return None
-            return Plan(tuple(clearing.taken), tuple(sorted(clearing.claims)), fitting)
+            claims = _awaited_claims(clearing, fitting)
+            return Plan(tuple(clearing.taken), claims, fitting) if clearing.taken or claims else None
 
     def _take_enough(self, clearing: Clearing, victims: Sequence[Victim]) -> Fitting | None:
         """Placing is dear, so it is tried after 1, 2, 4... victims, and then by bisection."""
         too_few, stride, due = len(clearing.taken), 1, 0
-        fitting = self._met(clearing) if clearing.taken else None
+        fitting = self._met(clearing) if clearing.taken or clearing.claims else None
         for _ in () if fitting else self._rule.take(clearing, victims):
             count = len(clearing.taken)
             if not self._affords(clearing, self._goal.least):
@@ -164,7 +188,7 @@ class _Planner:
         if not self._affords(clearing, self._goal.least):
             return None
         fitting = self._fit()
-        self.lacked_nodes |= fitting is None
+        self._lacked_nodes |= fitting is None
         return fitting if fitting and self._affords(clearing, fitting.amounts) else None
 
     def _fit(self) -> Fitting | None:
@@ -187,13 +211,32 @@ class _Planner:
             seat.claims or seat.node in nodes for seat in taken.seats
         ):
             return True
-        grants = (grant for placement in fitting.placements for grant in placement.claims)
-        pools = {(each.driver, each.pool) for grant in grants for each in grant.allocation.devices}
+        pools = _pools_of(fitting)
         claims = (each for pod in taken.pods for each in self._trial.cluster.books.claims_of(pod))
-        devices = (
-            each for claim in claims if claim.allocation for each in claim.allocation.devices
-        )
-        return bool(pools) and any((each.driver, each.pool) in pools for each in devices)
+        return bool(pools) and any(_draws_on(claim, pools) for claim in claims)
+
+
+def _awaited_claims(clearing: Clearing, fitting: Fitting) -> tuple[str, ...]:
+    pools = _pools_of(fitting)
+    return tuple(sorted(uid for uid, claim in clearing.claims.items() if _draws_on(claim, pools)))
+
+
+def _pools_of(fitting: Fitting) -> set[PoolKey]:
+    grants = (grant for placement in fitting.placements for grant in placement.claims)
+    return {(each.driver, each.pool) for grant in grants for each in grant.allocation.devices}
+
+
+def _draws_on(claim: ClaimSeen, pools: set[PoolKey]) -> bool:
+    devices = claim.allocation.devices if claim.allocation else ()
+    return any((each.driver, each.pool) in pools for each in devices)
+
+
+def _killed(found: Plan) -> list[str]:
+    return [each.victim.workload.key for each in found.taken if each.victim.whole and each.ground]
+
+
+def _near_first(victims: Sequence[Victim], nodes: set[str]) -> list[Victim]:
+    return sorted(victims, key=lambda victim: not _on(victim, nodes))
 
 
 def _set_to(clearing: Clearing, order: Sequence[Taken]) -> None:

@@ -71,6 +71,12 @@ def leaving(cluster: Cluster) -> Iterator[Victim]:
                 yield Victim(workload, 0, (pod,), whole=False, number=-1 - number, leaving=True)
 
 
+def departed(cluster: Cluster) -> list[str]:
+    """The UIDs of pods that have ended, and that their claims are about to let go of."""
+    since_ms = cluster.now.time_ms - cluster.now.settings.eviction_timeout_ms
+    return sorted(uid for uid, time_ms in cluster.occupants.departed.items() if time_ms > since_ms)
+
+
 def is_settled(trial: Trial, workload: Workload) -> bool:
     """One with a decision under way is left alone until that is confirmed."""
     ticket = workload.ticket

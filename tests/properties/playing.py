@@ -14,6 +14,8 @@ from reckon.service import Service
 from tests.properties.stories import MINUTES
 from tests.properties.unreliable import Unreliable
 
+EXHAUSTIVE = "RECKON_SEEDS" in os.environ
+
 
 def seeds(usually):
     return range(int(os.environ.get("RECKON_SEEDS", usually)))
