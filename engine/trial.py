@@ -37,6 +37,7 @@ class Trial:
             w for w in cluster.holding.values() if w.hold and w.hold.decision.reservation
         ]
         self._changes: list[tuple[Sequence[Charge], Sequence[Seat], int]] = []
+        self._lifted: set[str] = set()  # The workloads whose holds are off the books.
         self._streak: Shape | None = None  # Of the last pod, if it went to its best node.
 
     def __enter__(self) -> Self:
@@ -58,16 +59,20 @@ class Trial:
             self._change(*change)
 
     def book_hold(self, workload: Workload, sign: int) -> None:
-        if workload.hold:
+        """Lift a hold (-1) or put it back (1), unless that is how it is already."""
+        if workload.hold and (workload.key in self._lifted) == (sign > 0):
+            self._lifted ^= {workload.key}
             held = (charge for charge in workload.charges if charge.use is Use.HELD)
             self.book(held, workload.seats.values(), sign)
 
     @contextmanager
     def without_holds(self, workloads: Sequence[Workload]) -> Iterator[None]:
-        for workload in workloads:
+        """One that was taken up earlier in the round has nothing more to give."""
+        standing = [each for each in workloads if each.key not in self._lifted]
+        for workload in standing:
             self.book_hold(workload, -1)
         yield
-        for workload in workloads:
+        for workload in standing:
             self.book_hold(workload, 1)
 
     def past_use(self, local: AccountId) -> int:

@@ -63,7 +63,9 @@ class Occupants:
     def refresh(self) -> None:
         cluster = self._cluster
         self.departed = {
-            uid: since_ms for uid, since_ms in self.departed.items() if cluster.books.reserved_for(uid)
+            uid: since_ms
+            for uid, since_ms in self.departed.items()
+            if cluster.books.reserved_for(uid)
         }
         for key in sorted(self._changed):
             old = self._remove(key)

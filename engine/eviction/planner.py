@@ -143,7 +143,9 @@ class _Planner:
                 return None
             fitting = self._spare(clearing, fitting)
             claims = _awaited_claims(clearing, fitting)
-            return Plan(tuple(clearing.taken), claims, fitting) if clearing.taken or claims else None
+            return (
+                Plan(tuple(clearing.taken), claims, fitting) if clearing.taken or claims else None
+            )
 
     def _take_enough(self, clearing: Clearing, victims: Sequence[Victim]) -> Fitting | None:
         """Placing is dear, so it is tried after 1, 2, 4... victims, and then by bisection."""

@@ -1,9 +1,10 @@
 """Faults of eviction that random trees or reading have found, each in its smallest form."""
 
+from reckon.connectors.kinds import RESOURCE_CLAIM
 from reckon.events.decisions import Evicted, Held
-from reckon.events.settings import Shares
+from reckon.events.settings import Settings, Shares
 from tests.dra.objects import claim, device_class, held, machine, template, user
-from tests.scenario import gang, group, node, play, pod, priority_class, sim, workload
+from tests.scenario import Run, gang, group, node, play, pod, priority_class, sim, workload
 
 PREEMPT = Shares(preempt_by_priority=True)
 HIGH = priority_class("high", 5)
@@ -30,18 +31,36 @@ def test_a_victims_replacement_does_not_keep_their_claim_from_the_preemptor():
     assert (list(held(run)), len(evicted(run))) == (["urgent"], 1)
 
 
+class LateClaims:
+    """A client that hears of a claim's deallocation a minute late."""
+
+    def __init__(self, world):
+        self._client, self._clock = world.client, world.clock
+
+    def __getattr__(self, method):
+        return getattr(self._client, method)
+
+    async def watch(self, kind, version):
+        async for change in self._client.watch(kind, version):
+            if kind is RESOURCE_CLAIM and change.object["metadata"]["name"] == "slow":
+                await self._clock.sleep(0 if change.object["status"].get("allocation") else 60_000)
+            yield change
+
+
 def test_a_claim_that_outlasts_its_pod_is_waited_for_and_nobody_is_evicted():
-    """Without the finalizer, no controller clears the claim."""
-    gpus = [*machine("n", 2), device_class(), claim("slow"), template("one")]
-    result = {"request": "r0", "driver": gpus[1]["spec"]["driver"], "pool": "n", "device": "gpu-0"}
-    gpus[3]["status"] = {
-        "allocation": {"devices": {"results": [result]}},
-        "reservedFor": [{"resource": "pods", "name": "ends", "uid": "ends"}],
-    }
-    gpus[3] = sim(gpus[3], delete_at="3m")
-    ends = sim(user("ends", claim="slow", nodeName="n"), run="1m")
-    ends["metadata"]["uid"] = "ends"
-    urgent = sim(user("urgent", template="one", **URGENT), at="2m")
-    run = play(HIGH, gpus, ends, user("low", template="one"), urgent, shares=PREEMPT)
+    gpus = [*machine("n", 2), device_class(), claim("slow"), template("one"), claim("free")]
+    pods = sim(user("ends", claim="slow"), run="1m"), user("low", template="one")
+    urgent = sim(user("urgent", claim="free", **URGENT), at="90s")
+    run = Run([HIGH, *gpus, *pods, urgent], Settings(shares=PREEMPT))
+    run.world.client = LateClaims(run.world)
+    run.until("1h")
     assert (sorted(held(run)), evicted(run)) == (["low", "urgent"], [])
-    assert [second for second, _ in run.decisions(Held)] == [120]
+    assert [second for second, _ in run.decisions(Held)] == [90]
+
+
+def test_a_reservation_that_has_just_been_taken_up_is_not_there_to_backfill():
+    first = sim(pod("first", cpu=4, **URGENT), run="5m")
+    waiting = sim(pod("urgent", cpu=4, **URGENT), at="1m"), sim(pod("low", cpu=4), at="1m")
+    shares = Shares(preempt_by_priority=True, patience_ms=60_000)
+    run = play(HIGH, node("n", cpu=4), first, *waiting, shares=shares)
+    assert run.nodes == {"first": "n", "urgent": "n"}
