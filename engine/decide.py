@@ -46,6 +46,8 @@ def decide(state: State, memo: Memo) -> Verdict:
     for cluster in clusters:
         decisions += filter(None, (queue_upkeep.obey(cluster), *queue_upkeep.reports(cluster)))
         decisions += machines.steps(cluster)
+        if counted := queue_upkeep.count_devices(cluster, memo.of(cluster.name).stock):
+            return Verdict([*decisions, counted], False, wake_ms)  # Shares depend on it.
         with Trial(cluster, memo.of(cluster.name)) as trial:
             for turn in filter(None, _turns(trial)):
                 decisions += turn

@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable, Sequence
 import numpy as np
 
 from reckon.engine.devices import DeviceMemo
+from reckon.engine.quota.stock import Stock
 from reckon.events.observations import NodeSeen
 from reckon.projections.journal import Journal
 from reckon.projections.nodes import Column, Nodes
@@ -25,6 +26,7 @@ class _Entry:
 class ClusterMemo:
     def __init__(self) -> None:
         self.devices = DeviceMemo()
+        self.stock = Stock(self.devices)
         self._columns: OrderedDict[Hashable, _Entry] = OrderedDict()
         self._texts: list[str] = [""]
         self._codes: dict[str, int] = {"": 0}

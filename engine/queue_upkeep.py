@@ -1,9 +1,10 @@
-"""What queues need besides work: their status published, and orders to open or close obeyed."""
+"""What queues need besides work: status published, orders obeyed, and devices counted."""
 
 from collections.abc import Iterator
 
-from reckon.events.decisions import QueueCommanded, QueueKind, QueueReported
-from reckon.events.values import Ref
+from reckon.engine.quota.stock import Stock
+from reckon.events.decisions import DevicesCounted, QueueCommanded, QueueKind, QueueReported
+from reckon.events.values import Ref, Resources
 from reckon.projections.cluster import Cluster
 from reckon.projections.quota.accounts import AccountId
 from reckon.projections.quota.queues import ROOT
@@ -44,6 +45,13 @@ def obey(cluster: Cluster) -> QueueCommanded | None:
         if (not each.closed if command.close else each.closed_by_parent)
     )
     return QueueCommanded(cluster.name, ref, command.close, Ref(queue.uid, "", queue.name), below)
+
+
+def count_devices(cluster: Cluster, stock: Stock) -> DevicesCounted | None:
+    shares = cluster.books.shares
+    counts = {name: stock.whole_devices(cluster.devices, name) for name in shares.classes}
+    changed = counts != shares.devices
+    return DevicesCounted(cluster.name, Resources(sorted(counts.items()))) if changed else None
 
 
 def _due_ms(cluster: Cluster, uid: str) -> int:

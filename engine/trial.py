@@ -28,6 +28,7 @@ class Trial:
     def __init__(self, cluster: Cluster, memo: ClusterMemo) -> None:
         self.cluster = cluster
         self.fit = Fit(cluster, memo)
+        self.stock = memo.stock
         self.placements: list[Placement] = []
         self.reserved: Counter[str] = Counter(cluster.reserved)
         self.budgets = Budgets(cluster)

@@ -231,6 +231,13 @@ class QueueCommanded(Value, frozen=True):
     below: tuple[Ref, ...] = ()
 
 
+class DevicesCounted(Value, frozen=True):
+    """How many devices share queues can divide. It takes selectors to tell, which no fold runs."""
+
+    cluster: str
+    by_class: Resources
+
+
 WorkloadDecision = (
     Admitted
     | Placed
@@ -243,5 +250,5 @@ WorkloadDecision = (
     | Evicted
     | Held
 )
-QueueDecision = QueueReported | QueueCommanded
+QueueDecision = QueueReported | QueueCommanded | DevicesCounted
 Decision = WorkloadDecision | QueueDecision | Step

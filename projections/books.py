@@ -15,14 +15,14 @@ from reckon.events.decisions import Placement, QueueKind
 from reckon.events.devices import ClaimSeen
 from reckon.events.queues import DEFAULT_QUEUE, Amounts
 from reckon.events.values import LARGEST, Resources
-from reckon.projections.devices import ClaimKey
+from reckon.projections.devices import ClaimKey, Need
 from reckon.projections.quota.accounts import AccountId, Charge, Key, Use
 from reckon.projections.quota.consumption import Consumption
 from reckon.projections.quota.division import Shares
 from reckon.projections.quota.ledger import Ledger, local_id, unflavored
-from reckon.projections.quota.prices import claim_price, grant_price
+from reckon.projections.quota.prices import claim_price, device_resource, grant_price, spec_price
 from reckon.projections.quota.queues import ROOT
-from reckon.projections.workloads import Pod, Workload, workload_key
+from reckon.projections.workloads import LIVE, Pod, Workload, workload_key
 
 if TYPE_CHECKING:
     from reckon.projections.cluster import Cluster
@@ -84,8 +84,9 @@ class Books:
                 self._reserved_for[consumer.uid] = claims
         for consumer in after:
             self._reserved_for.setdefault(consumer.uid, {})[claim.namespace, claim.name] = None
-        for consumer in dict.fromkeys((*before, *after)):
-            if pod := self._cluster.pods.get(consumer.uid):
+        naming = self.shares.device_demand.pods_naming((claim.namespace, claim.name))
+        for uid in dict.fromkeys([*(consumer.uid for consumer in (*before, *after)), *naming]):
+            if pod := self._cluster.pods.get(uid):
                 self.follow_pod(self._cluster.workloads[workload_key(pod.seen)], pod)
 
     def follow_local_queue(self, namespace: str, name: str) -> None:
@@ -99,15 +100,19 @@ class Books:
     def follow_pod(self, workload: Workload, pod: Pod) -> None:
         self._locate(workload)
         account, seen = workload.account, pod.seen
+        if account and account.kind is not QueueKind.SHARE:
+            account = None
+        self._follow_demand(account, pod)
         if pod.room is None:
-            self.drop_pod(pod)
-        elif account is None or account.kind is not QueueKind.SHARE:
+            self._charge_pod(pod, (), None)
+        elif account is None:
             self._charge_pod(pod, (), seen.requests)
         else:
             charges = Charge(account, _price(seen.requests)), *self._devices(account, pod)
             self._charge_pod(pod, charges, None)
 
     def drop_pod(self, pod: Pod) -> None:
+        self.redivide |= self.shares.device_demand.follow(pod.seen.uid, None, {})
         self._charge_pod(pod, (), None)
 
     def review(self, workload: Workload) -> None:
@@ -156,6 +161,28 @@ class Books:
                 self.ledger.open(account)
             for pod in workload.members.values():
                 self.follow_pod(workload, pod)
+
+    def _follow_demand(self, account: AccountId | None, pod: Pod) -> None:
+        """Without share queues nothing is divided, and pods are spared the cost."""
+        counts = self._cluster.queues.shares.any and (_asks(pod) if account else pod.room)
+        prices = dict(self._devices_wanted(pod)) if counts else {}
+        self.redivide |= self.shares.device_demand.follow(pod.seen.uid, account, prices)
+
+    def _devices_wanted(self, pod: Pod) -> Iterator[tuple[ClaimKey, Mapping[str, int]]]:
+        """Those that it has been given, or else its first choices."""
+        devices, seen = self._cluster.devices, pod.seen
+        if pod.room:
+            for charge in self._devices(ROOT, pod):
+                assert charge.claim is not None
+                yield charge.claim, by_resource(charge.amounts)
+            return
+        for key in ((seen.namespace, each.claim) for each in seen.claims if each.claim):
+            claim = devices.claims.get(key)
+            given = claim and claim_price(devices, claim)
+            yield key, given or (spec_price(claim.spec, certain=False) if claim else {})
+        if isinstance(need := devices.need(seen.uid, seen.namespace, (), seen.requests), Need):
+            for asked in need.extended_requests:
+                yield (seen.uid, asked.resource), {device_resource(asked.device_class): asked.count}
 
     def _devices(self, account: AccountId, pod: Pod) -> Iterator[Charge]:
         if pod.placement:
@@ -229,6 +256,11 @@ def _total(charges: tuple[Charge, ...]) -> Counter[tuple[AccountId, Key]]:
         for key, amount in charge.amounts.items():
             total[charge.account, key] += amount
     return total
+
+
+def _asks(pod: Pod) -> bool:
+    """Whether it runs, or would if it could."""
+    return pod.stage in LIVE and bool(pod.room or not (pod.seen.gates or pod.seen.unsupported))
 
 
 def _account_of(workload: Workload) -> AccountId | None:

@@ -5,6 +5,7 @@ from typing import assert_never
 from reckon.events.decisions import (
     Admitted,
     Decision,
+    DevicesCounted,
     Evicted,
     GroupRequested,
     Held,
@@ -35,6 +36,8 @@ def fold_decision(cluster: Cluster, id: DecisionId, decision: Decision) -> None:
     if isinstance(decision, QueueDecision):
         if isinstance(decision, QueueReported):
             cluster.bulletins.publish(decision)
+        elif isinstance(decision, DevicesCounted):
+            cluster.books.shares.devices, cluster.books.redivide = decision.by_class, True
         else:
             cluster.bulletins.obeyed.add(decision.command.uid)
         return

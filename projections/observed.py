@@ -83,7 +83,7 @@ def _seen(cluster: Cluster, seen: Seen, earlier: Seen | None) -> None:
                 cluster.reconsider()
         case DeviceClassSeen():
             cluster.stir(cluster.devices.observe(seen))
-            cluster.touch_waiting()
+            cluster.reconsider()
         case PriorityClassSeen():
             cluster.priorities.observe(seen)
             cluster.reconsider()
@@ -127,7 +127,7 @@ def _gone(cluster: Cluster, last: Seen) -> None:
                 cluster.reconsider()
         case DeviceClassSeen():
             cluster.stir(cluster.devices.forget(last))
-            cluster.touch_waiting()
+            cluster.reconsider()
         case PriorityClassSeen():
             cluster.priorities.forget(last)
             cluster.reconsider()

@@ -88,6 +88,10 @@ def demand(cluster: Cluster, workload: Workload, candidates: list[Candidate]) ->
     group, ticket = workload.group, workload.ticket
     pods = [each.pod for each in candidates]
     reasons = (workload.reason, *(pod.reason for pod in pods))
+    # It has room or quota that is its own, so nobody else answers for it.
+    singular = workload.hold or (
+        not ticket.waiting if ticket else workload.active and workload.reserved
+    )
     return Demand(
         admission=group.min_resources if group and workload.needs_admission else None,
         shortfall=workload.shortfall,
@@ -98,7 +102,7 @@ def demand(cluster: Cluster, workload: Workload, candidates: list[Candidate]) ->
             may_preempt(cluster, workload),
             is_exposed(cluster, workload),
             max_run_ms(workload, pods),
-            workload.key if workload.hold or (ticket and not ticket.waiting) else "",
+            workload.key if singular else "",
         ),
         topology=topology_key(cluster, workload),
         ticket=_ticket_demand(ticket) if ticket and ticket.waiting else None,

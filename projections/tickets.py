@@ -42,6 +42,7 @@ class Ticket:
         "asks",
         "evicting",
         "granted",
+        "reclaimed",
         "refusal",
         "seen",
         "target",
@@ -57,6 +58,7 @@ class Ticket:
         self.unchecked = ""  # Why its last admission did not have to fit on nodes.
         self.target: AccountId | None = None  # Where its local queue leads.
         self.asks: tuple[Ask, ...] = ()
+        self.reclaimed: Counter[str] = Counter()  # The pods whose quota it has given back.
         self.refusal: Reason | None = None  # Why it cannot even stand in line there.
 
     @property
@@ -105,7 +107,7 @@ class Ticket:
         """How many of the pods that were admitted it still has use for."""
         for each in self.seen.pod_sets:
             if each.name == assignment.pod_set:
-                left = each.count - self.seen.reclaimable.get(each.name, 0)
+                left = each.count - self.reclaimed[each.name]
                 return max(0, min(assignment.count, left))
         return assignment.count
 
@@ -118,6 +120,10 @@ class Ticket:
     def review(self, queues: Queues, namespaces: Mapping[str, NamespaceSeen]) -> None:
         """Follows any change to its spec, or to an object that the spec names."""
         seen = self.seen
+        # Others may have that quota by now, so it is not to be had again without a new admission.
+        self.reclaimed = Counter(seen.reclaimable) | Counter(
+            self.reclaimed if self.admission else ()
+        )
         local = queues.locals.get(seen.queue, seen.namespace)
         self.target = AccountId(QueueKind.QUOTA, local.queue) if local else None
         found = [_ask(queues, seen, pod_set) for pod_set in seen.pod_sets]

@@ -19,6 +19,7 @@ from reckon.connectors.applying.slots import serving
 from reckon.connectors.applying.writer import Writer
 from reckon.connectors.kinds import POD_GROUP
 from reckon.events.decisions import (
+    DevicesCounted,
     GroupRequested,
     Placed,
     Purpose,
@@ -92,6 +93,8 @@ class Applier:
                         self._tasks.create_task(self._report_queue(decision.queue.uid))
                 case QueueCommanded():
                     self._start_in_lane(COMMANDS, entry)
+                case DevicesCounted():
+                    pass
                 case Step():
                     self._start_in_lane(decision.subject, entry)
                 case _:

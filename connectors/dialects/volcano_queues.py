@@ -21,6 +21,7 @@ from reckon.connectors.kinds import QUEUE
 from reckon.events.queues import ROOT_QUEUE, CommandSeen, NodeGroups, ShareQueueSeen
 
 NODE_GROUP = "volcano.sh/nodegroup-name"
+GROUP_LIMITS = "volcano.sh/nodegroup-resource-limits"
 CLOSED_BY_PARENT = "volcano.sh/closed-by-parent"
 _CLOSES = {"OpenQueue": False, "CloseQueue": True}
 
@@ -82,6 +83,8 @@ def normalize_queue(obj: Json) -> ShareQueueSeen:
     meta, spec, options = queue.metadata, queue.spec, Options(queue.metadata)
     limited = {r: q for r, q in spec.capability.items() if q.nanos or r not in ("cpu", "memory")}
     closed = queue.status.state in ("Closed", "Closing")
+    if meta.annotations.get(GROUP_LIMITS):
+        options.faults.append(f"the annotation {GROUP_LIMITS}, which Reckon does not implement")
     return ShareQueueSeen(
         uid=meta.uid,
         name=meta.name,

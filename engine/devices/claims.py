@@ -28,16 +28,17 @@ def standing(
     """Looked up afresh, since an earlier member of the gang may just have been given the claim.
 
     One that the cluster does not have, as of a pod that does not exist yet, is taken as it is.
+    So is the spec, which never changes, but which a quota may have narrowed.
     """
     claim = devices.claims.get((known.namespace, known.name), known)
     if claim.uid != known.uid or claim.deleting:
         return Refusal("one of the pod's claims is gone or being deleted", fatal=True)
     holders = devices.holders(claim.uid)
     if claim.allocation is None and not holders:
-        if problem := spec_problem(claim.spec, devices.classes):
+        if problem := spec_problem(known.spec, devices.classes):
             return Refusal(f"one of the pod's claims {problem}", fatal=True)
         shun = devices.shuns.by_uid.get(claim.uid)
-        return OpenClaim(claim.uid, claim.namespace, claim.name, claim.spec, shun, shared=shared)
+        return OpenClaim(claim.uid, claim.namespace, claim.name, known.spec, shun, shared=shared)
     if len(claim.reserved_for) + len(holders) >= MAX_CONSUMERS:
         consumers = {consumer.uid for consumer in claim.reserved_for}.union(holders)
         if pod_uid not in consumers and len(consumers) >= MAX_CONSUMERS:

@@ -1,8 +1,9 @@
 """What a quota queue charges for a ticket's pods, in the resources that it covers."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
+from reckon.engine.quota.stock import Stock
 from reckon.events.decisions import Placement
 from reckon.events.devices import ClaimSource
 from reckon.projections.cluster import Cluster
@@ -39,17 +40,21 @@ class Tariff:
             del requests["pods"]
         return self._declared(Counter(as_stated_quota(self._settings, requests)) + devices)
 
-    def estimate(self, ask: Ask, count: int, *, certain: bool) -> dict[str, int]:
-        """For the claims of so many pods: the least that they can cost, or their first choices."""
-        total: Counter[str] = Counter()
-        for _, spec in ask.templates:
-            total.update({name: count * n for name, n in spec_price(spec, certain=certain).items()})
-        for named in ask.pod_set.claims if count and not certain else ():
-            claim = self._cluster.devices.claims.get((self._namespace, named.claim))
-            if claim and named.source is ClaimSource.NAMED:
-                allocated = claim_price(self._cluster.devices, claim)
-                total.update(allocated or spec_price(claim.spec, certain=False))
-        return self.for_devices(total)
+    def least_for_claims(self, ask: Ask, count: int) -> Counter[str]:
+        """Of so many pods, whichever devices they get."""
+        prices = (spec_price(spec, certain=True) for _, spec in ask.templates)
+        return Counter(self.for_devices(_times(count, prices)))
+
+    def estimate_claims(self, stock: Stock, ask: Ask, count: int, paid: set[str]) -> Counter[str]:
+        """Of so many pods. A claim that they name is added to those `paid` for, if it is not."""
+        devices = self._cluster.devices
+        total = _times(count, (stock.estimate(devices, spec) for _, spec in ask.templates))
+        for named in ask.pod_set.claims if count else ():
+            claim = devices.claims.get((self._namespace, named.claim))
+            if claim and named.source is ClaimSource.NAMED and claim.name not in paid:
+                paid.add(claim.name)
+                total += claim_price(devices, claim) or stock.estimate(devices, claim.spec)
+        return Counter(self.for_devices(total))
 
     def for_grants(self, placement: Placement) -> Iterator[tuple[ClaimKey, dict[str, int]]]:
         for grant in placement.claims:
@@ -72,3 +77,7 @@ class Tariff:
     def _declared(self, price: Mapping[str, int]) -> dict[str, int]:
         lenient = self._settings.ignore_undeclared
         return {name: n for name, n in price.items() if name in self._covered or not lenient}
+
+
+def _times(count: int, prices: Iterable[Counter[str]]) -> Counter[str]:
+    return Counter({name: count * n for name, n in sum(prices, Counter[str]()).items()})

@@ -17,13 +17,14 @@ class Inventory:
     """`edition` is replaced by a new object whenever what any node is offered may have changed,
     except through its own local pools. The journal names a node when its own devices change.
     `roaming_changes` counts those in the use of devices that are not one node's, from 1.
-    All three serve caches, and are not state."""
+    `publications` counts the changes to slices. All four serve caches, and are not state."""
 
     def __init__(self) -> None:
         self.pools: dict[PoolKey, Pool] = {}
         self.journal: Journal[str] = Journal()
         self.edition = object()
         self.roaming_changes = 1
+        self.publications = 0
         self._slices: dict[str, SliceSeen] = {}
         self._nodes_of: dict[PoolKey, Counter[str]] = {}
         self._pools_at: dict[str, dict[PoolKey, Pool]] = {}
@@ -122,6 +123,7 @@ class Inventory:
 
     def _republished(self, pool: Pool) -> None:
         """One slice can complete, spoil or outdate the pool on all of its nodes."""
+        self.publications += 1
         nodes = self._nodes_of[pool.key]
         self._note(nodes)
         if _MANY_NODES in nodes:

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from reckon.events.settings import Division
 from reckon.projections.quota.accounts import UNLIMITED, Account, AccountId, Key
+from reckon.projections.quota.device_demand import DeviceDemand
 from reckon.projections.quota.ledger import Ledger, kept_below, unflavored
+from reckon.projections.quota.prices import CLASS_PREFIX, class_of, device_resource
 from reckon.projections.quota.queues import ROOT, Queues
 
 
@@ -39,6 +41,9 @@ class Shares:
         self._ledger = ledger
         self.wanted: dict[AccountId, Counter[str]] = {}  # Running, waiting and promised.
         self.outside: Counter[str] = Counter()  # What pods in no share queue take.
+        self.device_demand = DeviceDemand()
+        self.classes: list[str] = []  # Those whose devices are worth counting,
+        self.devices: Mapping[str, int] = {}  # and their last recorded count.
         self.whole: dict[str, int] = {}  # What share queues can have of each resource.
         # The shares that are smaller than their queues want, because others want the same.
         self.caps: dict[AccountId, dict[Key, int]] = {}
@@ -48,18 +53,36 @@ class Shares:
         root = self._ledger[ROOT]
         before = self._limits(root)
         self.whole = {name: max(0, n - self.outside[name]) for name, n in allocatable.items()}
-        self.caps = {}
+        self.whole |= self._whole_devices()
+        self.classes = sorted({*self.devices, *self._classes_at_stake(division)})
+        self.caps, divided = {}, self._divided() if division is Division.BY_WEIGHT else set()
         for account in root.subtree():
             queue = self._queues.share(account.id.name)
             stated = queue.deserved if queue and division is not Division.NONE else {}
-            if division is Division.BY_WEIGHT:  # Which divides only what nodes count.
-                stated = {name: n for name, n in stated.items() if name not in self.whole}
-            account.quota = unflavored(stated)
+            account.quota = unflavored({k: n for k, n in stated.items() if k not in divided})
         self._set_guarantees_aside(root)
-        if division is Division.BY_WEIGHT and len(self.wanted) > 1:
-            for resource, whole in sorted(self.whole.items()):
-                self._divide(root, ("", resource), whole, contested=False)
+        for resource in sorted(divided) if len(self.wanted) > 1 else ():
+            self._divide(root, ("", resource), self.whole[resource], contested=False)
         return self._limits(root) != before
+
+    def _whole_devices(self) -> dict[str, int]:
+        outside = self.device_demand.totals.get(None, Counter())
+        counted = {device_resource(name): n for name, n in self.devices.items() if n}
+        return {resource: max(0, n - outside[resource]) for resource, n in counted.items()}
+
+    def _classes_at_stake(self, division: Division) -> list[str]:
+        """Those that are guaranteed to a queue, or that weights must divide among several."""
+        resources = [name for queue in self._queues.shares.all() for name in queue.guarantee]
+        if division is Division.BY_WEIGHT:
+            totals = self.device_demand.totals
+            rivals = Counter(name for party in totals if party for name in totals[party])
+            resources += (name for name, queues in rivals.items() if queues > 1)
+        return [class_of(name) for name in resources if name.startswith(CLASS_PREFIX)]
+
+    def _divided(self) -> set[str]:
+        """What weights divide: all that is counted, but for devices that queues state shares of."""
+        stated = (name for queue in self._queues.shares.all() for name in queue.deserved)
+        return self.whole.keys() - filter(class_of, stated)
 
     def _limits(self, root: Account) -> object:
         return self.caps, root.cap
@@ -90,7 +113,8 @@ class Shares:
         if account.id in self._ledger.problems:  # What waits in it cannot run.
             wanted += account.claimed(key) - sum(child.claimed(key) for child in account.children)
         elif own := self.wanted.get(account.id):
-            wanted += own[resource]
+            devices = self.device_demand.totals.get(account.id)
+            wanted += max(own[resource], devices[resource] if devices else 0)
         least = queue.guarantee.get(resource, 0) if queue else 0
         most = min(wanted, queue.capability.get(resource, UNLIMITED)) if queue else wanted
         return Stake(account.weight_milli, least, max(least, most))

@@ -11,10 +11,12 @@ from collections.abc import Iterable, Mapping
 from reckon.events.devices import (
     AllocatedDevice,
     Allocation,
+    Alternative,
     Amount,
     ClaimGrant,
     ClaimSeen,
     ClaimSpec,
+    Device,
     to_nanos,
 )
 from reckon.events.settings import Quotas
@@ -52,16 +54,32 @@ def spec_price(spec: ClaimSpec, *, certain: bool) -> Counter[str]:
     are met, or else what its first choices do."""
     total: Counter[str] = Counter()
     for request in spec.requests:
-        prices = []
-        for way in request.alternatives if certain else request.alternatives[:1]:
-            count = 0 if way.admin_access else way.count or 1
-            price = Counter({device_resource(way.device_class): count})
-            for name, amount in _units(way.capacities).items():
-                price[device_resource(way.device_class, name)] = count * amount
-            prices.append(price)
+        prices = list(map(way_price, request.alternatives[: None if certain else 1]))
         for name in prices[0] if prices else ():
             total[name] += min(price[name] for price in prices)
     return +total
+
+
+def way_price(way: Alternative) -> Counter[str]:
+    """By what it states alone. `All` is at least one."""
+    count = 0 if way.admin_access else way.count or 1
+    amounts = {"": 1, **_units(way.capacities)}
+    return Counter({device_resource(way.device_class, k): count * n for k, n in amounts.items()})
+
+
+def device_amounts(device: Device) -> Counter[str]:
+    """Of one that is taken whole."""
+    whole = (Amount(each.name, each.value) for each in device.capacities)
+    counters = (counter for each in device.consumes for counter in each.counters)
+    return _units(whole) | _units(counters)
+
+
+def in_units(nanos: Iterable[tuple[str, int]]) -> Counter[str]:
+    """Rounded up, and named without their domains."""
+    total: Counter[str] = Counter()
+    for name, amount in nanos:
+        total[name.rpartition("/")[2]] += -(-amount // NANO)
+    return total
 
 
 def as_stated_quota(settings: Quotas, requests: Mapping[str, int]) -> dict[str, int]:
@@ -110,15 +128,8 @@ def _amounts(devices: Devices, given: AllocatedDevice) -> dict[str, int]:
         return _units(given.consumed)
     pool = devices.inventory.pools.get((given.driver, given.pool))
     offer = pool.catalog.offers.get(given.device) if pool else None
-    if offer is None:
-        return {}
-    whole = (Amount(each.name, each.value) for each in offer.device.capacities)
-    counters = (counter for each in offer.device.consumes for counter in each.counters)
-    return _units(whole) | _units(counters)
+    return device_amounts(offer.device) if offer else {}
 
 
-def _units(amounts: Iterable[Amount]) -> dict[str, int]:
-    total: Counter[str] = Counter()
-    for amount in amounts:
-        total[amount.name.rpartition("/")[2]] += -(-to_nanos(amount.value) // NANO)
-    return total
+def _units(amounts: Iterable[Amount]) -> Counter[str]:
+    return in_units((amount.name, to_nanos(amount.value)) for amount in amounts)

@@ -48,6 +48,10 @@ class Shelf(Generic[S]):
     def __init__(self) -> None:
         self._namespaces: dict[str, dict[str, S]] = {}
 
+    @property
+    def any(self) -> bool:
+        return bool(self._namespaces)
+
     def get(self, name: str, namespace: str = "") -> S | None:
         return self._namespaces.get(namespace, {}).get(name)
 

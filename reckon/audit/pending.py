@@ -115,14 +115,15 @@ def _by_usage(cluster: Cluster, ranks: list[Rank]) -> list[Rank]:
             id, workload = first.lane.local_account, cluster.workloads[first.key]
             assert workload.ticket is not None
             if (asked := (id, workload.ticket.asks)) not in penalties:
-                penalties[asked] = _penalty(cluster, workload)
+                penalties[asked] = _penalty(trial, workload)
             trial.penalties[id] += penalties[asked]
             if lanes[id]:
                 heapq.heappush(heads, entry(id))
     return ordered
 
 
-def _penalty(cluster: Cluster, workload: Workload) -> int:
+def _penalty(trial: Trial, workload: Workload) -> int:
+    cluster, paid = trial.cluster, set[str]()
     ticket, account, usage = workload.ticket, workload.account, cluster.now.settings.quotas.usage
     queue = cluster.queues.quotas.get(account.name) if account else None
     if not (ticket and queue and usage):
@@ -131,5 +132,5 @@ def _penalty(cluster: Cluster, workload: Workload) -> int:
     tariff, amounts = Tariff(cluster, workload.namespace, covered), Counter[str]()
     for ask in ticket.asks:
         amounts.update({name: ask.count * n for name, n in tariff.for_requests(ask).items()})
-        amounts.update(tariff.estimate(ask, ask.count, certain=False))
+        amounts.update(tariff.estimate_claims(trial.stock, ask, ask.count, paid))
     return weighed(usage, entry_penalty(usage, amounts))
