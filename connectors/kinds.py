@@ -67,6 +67,11 @@ WORKLOAD = Kind(KUEUE, "Workload", "workloads", True)
 WORKLOAD_PRIORITY_CLASS = Kind(KUEUE, "WorkloadPriorityClass", "workloadpriorityclasses", False)
 ADMISSION_CHECK = Kind(KUEUE, "AdmissionCheck", "admissionchecks", False)
 TOPOLOGY = Kind(KUEUE, "Topology", "topologies", False)
+PROVISIONING_CONFIG = Kind(KUEUE, "ProvisioningRequestConfig", "provisioningrequestconfigs", False)
+PROVISIONING_REQUEST = Kind(
+    "autoscaling.x-k8s.io/v1", "ProvisioningRequest", "provisioningrequests", True
+)
+POD_TEMPLATE = Kind("v1", "PodTemplate", "podtemplates", True)
 
 DISRUPTION_BUDGET = Kind("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", True)
 RESOURCE_QUOTA = Kind("v1", "ResourceQuota", "resourcequotas", True)

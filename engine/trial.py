@@ -33,6 +33,7 @@ class Trial:
         self.reserved: Counter[str] = Counter(cluster.reserved)
         self.budgets = Budgets(cluster)
         self.moved: set[str] = set()  # The workloads that this round has decided something for.
+        self.starting = bool(cluster.ticket_lives.starting)  # No more quota is granted for now.
         self.penalties: Counter[AccountId] = Counter()  # What it has added to past use.
         self.reservations = [
             w for w in cluster.holding.values() if w.hold and w.hold.decision.reservation

@@ -20,12 +20,17 @@ import zstandard
 from reckon.events.decisions import Decision, Round
 from reckon.events.errors import NotALog
 from reckon.events.observations import Observation
+from reckon.events.provisioning import PROVISION_STEPS
 from reckon.events.steps import Step
+from reckon.events.ticket_steps import TICKET_STEPS
 from reckon.events.values import Labels, Resources
 
 Event = Observation | Round | Decision
 
-_STEPS: tuple[type[Step], ...] = ()
+_STEPS: tuple[type[Step], ...] = (
+    *TICKET_STEPS,
+    *PROVISION_STEPS,
+)
 _CLASSES: dict[str, type[Event]] = {
     cls.__name__: cls for cls in (*get_args(Event), *_STEPS) if cls is not Step
 }

@@ -8,6 +8,7 @@ from enum import StrEnum
 
 from reckon.events.devices import DeviceObservation, PodClaim
 from reckon.events.policies import PolicyObservation
+from reckon.events.provisioning import ProvisionObservation
 from reckon.events.queues import QueueObservation
 from reckon.events.topology import Subgroup, TopologyObservation, TopologyRequest
 from reckon.events.values import Constraints, Labels, Owner, Requirement, Resources, Taint, Value
@@ -196,6 +197,7 @@ Seen = (
     | QueueObservation
     | PolicyObservation
     | TopologyObservation
+    | ProvisionObservation
 )
 Outcome = Applied | Failed | Superseded
 Observation = Seen | Gone | Listing | Listed | Outcome

@@ -135,6 +135,7 @@ class QuotaQueueSeen(Value, frozen=True):
     checks: tuple[CheckRule, ...] = ()
     patience_ms: int | None = None
     problem: str = ""
+    wedged: bool = False  # It is being deleted, and has a predecessor's finalizer.
 
 
 class CohortSeen(Value, frozen=True):
@@ -164,6 +165,7 @@ class FlavorSeen(Value, frozen=True):
     tolerations: tuple[Toleration, ...] = ()
     topology: str = ""
     require_fit: RequireFit | None = None
+    wedged: bool = False
 
 
 class CheckSeen(Value, frozen=True):
@@ -172,7 +174,10 @@ class CheckSeen(Value, frozen=True):
     uid: str
     name: str
     active: bool
-    provisions: bool = False  # It asks for new nodes.
+    provisions: bool = False  # It asks for new nodes,
+    config: str = ""  # as this `ProvisionConfigSeen` says.
+    judged: bool = False  # Somebody has said whether it is active.
+    wedged: bool = False
 
 
 class TicketPrioritySeen(Value, frozen=True):

@@ -37,6 +37,7 @@ class Cause(StrEnum):
     PREEMPTING = "preempting"
     RESERVED = "reserved"
     BEHIND = "behind"
+    OTHERS_STARTING = "others-starting"
 
 
 LACK_OF_ROOM = frozenset(
@@ -154,6 +155,8 @@ def _sentence(reason: Reason) -> str:
             return "It has waited long, so room is reserved for it as others finish."
         case Cause.BEHIND:
             return f"Queue {reason.queue} is strictly in order, and one ahead of it cannot start."
+        case Cause.OTHERS_STARTING:
+            return "It fits, and waits until the pods of all admitted workloads are ready."
         case Cause.BACKING_OFF:
             return f"The last attempt failed and will be repeated: {subject}"
 

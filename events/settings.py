@@ -119,6 +119,31 @@ class Quotas(Value, frozen=True):
     ignore_undeclared: bool = False
 
 
+class Backoff(Value, frozen=True):
+    """A delay that doubles. It has no jitter, so that a replay gives the same times."""
+
+    first_ms: int
+    longest_ms: int
+    limit: int | None = None  # Of retries.
+
+    def allows(self, retry: int) -> bool:
+        return self.limit is None or retry <= self.limit
+
+    def delay_ms(self, retry: int) -> int:
+        """The first retry is 1."""
+        return min(self.first_ms << min(max(retry - 1, 0), 62), self.longest_ms)
+
+
+class PodsReady(Value, frozen=True):
+    """How long an admitted ticket's pods may take to be ready, before it is evicted."""
+
+    start_ms: int = 1_800_000
+    recovery_ms: int = 1_800_000  # 0 means for ever.
+    blocks: bool = False  # Nobody else gets quota meanwhile.
+    keeps_place: bool = False  # In line, after such an eviction.
+    backoff: Backoff = Backoff(60_000, 3_600_000)
+
+
 class Settings(Value, frozen=True):
     scheduler_names: tuple[str, ...] = ("reckon", "volcano")
     placement: Policy = Policy.PACK
@@ -135,5 +160,7 @@ class Settings(Value, frozen=True):
     eviction_timeout_ms: int = 600_000
     shares: Shares = Shares()
     quotas: Quotas = Quotas()
+    pods_ready: PodsReady | None = PodsReady()
+    keep_finished_ms: int | None = None  # Then a finished ticket is deleted.
     scoring: Scoring | None = None  # With one, `placement` only breaks its ties.
     webhooks: bool = False  # Whether our admission rules are in force.

@@ -37,6 +37,7 @@ class TopologySeen(Value, frozen=True):
     uid: str
     name: str
     levels: tuple[str, ...]  # Node labels, widest first.
+    wedged: bool = False  # It is being deleted, and has a predecessor's finalizer.
 
 
 class Members(Value, frozen=True):

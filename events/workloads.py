@@ -6,6 +6,8 @@ from reckon.events.devices import PodClaim
 from reckon.events.topology import TopologyAssignment, TopologyRequest
 from reckon.events.values import Constraints, Labels, Owner, Resources, Value
 
+LONGEST_NOTE = 512  # So much is kept of another controller's message.
+
 
 class Disruption(Value, frozen=True):
     """What a pod, a group or a ticket says about evicting and being evicted."""
@@ -74,6 +76,37 @@ class Ground(StrEnum):
     QUEUE_STOPPED = "queue-stopped"
     LOCAL_QUEUE_STOPPED = "local-queue-stopped"
     DEACTIVATED = "deactivated"
+    CHECK = "check"  # An admission check asks for another try.
+    NOT_STARTED = "not-started"  # Its pods were not ready in time,
+    NOT_RECOVERED = "not-recovered"  # or not ready again.
+
+
+class Answer(StrEnum):
+    PENDING = "pending"
+    READY = "ready"
+    RETRY = "retry"
+    REJECTED = "rejected"
+
+
+class RoleSelector(Value, frozen=True):
+    role: str  # A pod set.
+    labels: Labels
+
+
+class CheckState(Value, frozen=True):
+    """What an admission check's controller has said of a ticket."""
+
+    name: str
+    answer: Answer = Answer.PENDING
+    message: str = ""
+    retries: int = 0
+    selectors: tuple[RoleSelector, ...] = ()  # Of nodes, which it adds to the pods'.
+
+
+class Readiness(StrEnum):
+    STARTING = "starting"
+    READY = "ready"
+    RECOVERING = "recovering"
 
 
 class WorkloadSeen(Value, frozen=True):
@@ -98,8 +131,24 @@ class WorkloadSeen(Value, frozen=True):
     admission: Admission | None = None
     reserved_ms: int = 0
     admitted: bool = False
-    checks_ready: tuple[str, ...] = ()
+    admitted_ms: int = 0
+    ran_ms: int = 0  # In earlier admissions.
+    checks: tuple[CheckState, ...] = ()
+    readiness: Readiness | None = None  # Of its pods, if anybody reports on them.
+    readiness_ms: int = 0
     evicted_ms: int | None = None  # While it still has its admission.
     reclaimable: Resources = Resources()  # Pods that it no longer needs, by pod set.
     finished: bool = False
+    finished_ms: int = 0
     deleting: bool = False
+    wedged: bool = False  # It is being deleted, and has a predecessor's finalizer.
+    deactivating: bool = False  # A reason has been given, which its eviction will take over.
+    last_evicted_ms: int | None = None  # These two stay until it has quota again.
+    evicted_for: Ground | None = None  # Not set for a preemption.
+    set_aside: bool = False  # It has not been put back in its queue since.
+    requeues: int = 0  # How often its pods were not ready in time.
+    requeue_ms: int | None = None  # It stays out of its queue until this is cleared.
+
+    @property
+    def checks_ready(self) -> tuple[str, ...]:
+        return tuple(check.name for check in self.checks if check.answer is Answer.READY)

@@ -15,6 +15,8 @@ from reckon.projections.bulletins import Bulletins
 from reckon.projections.devices import ClaimKey, Devices, Need, Stir, Unready, behind_leftover
 from reckon.projections.holds import Hold
 from reckon.projections.lifecycles.docket import Docket
+from reckon.projections.lifecycles.provisioning import Provisions
+from reckon.projections.lifecycles.tickets import TicketLives
 from reckon.projections.nodes import Nodes
 from reckon.projections.occupants import Occupants
 from reckon.projections.open_decisions import OpenDecisions
@@ -57,6 +59,9 @@ class Cluster:
         self.reserved: Counter[str] = Counter()
         self.agenda = Agenda()
         self.docket = Docket()
+        self.ticket_lives = TicketLives(self)
+        self.provisions = Provisions(self)
+        self.docket.trackers += self.ticket_lives, self.provisions
         self.open = OpenDecisions()
         self._claimants: dict[ClaimKey, set[str]] = {}  # Unbound pods, by claim.
         self._to_reconsider: set[str] = set()  # Namespaces, or "" for all.
@@ -180,6 +185,7 @@ class Cluster:
             self.seat(workload, ())
         self.books.follow(workload)
         self.occupants.follow(workload)
+        self.ticket_lives.settle(workload)
         if not workload.exists:
             del self.workloads[workload.key]
 

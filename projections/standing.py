@@ -38,7 +38,7 @@ def priority(cluster: Cluster, workload: Workload) -> int:
 
 
 def created_ms(workload: Workload) -> int:
-    """A workload that is evicted keeps its place in line."""
+    """A workload that is preempted keeps its place in line."""
     if workload.ticket is not None:
         return workload.ticket.seen.created_ms
     if workload.group is not None:

@@ -14,6 +14,7 @@ from reckon.projections.confinement import in_flavors, in_queue
 from reckon.projections.demand import Candidate, Demand, Shape, Survey, Terms, TicketDemand
 from reckon.projections.devices import Unready
 from reckon.projections.holds import is_given_up
+from reckon.projections.lifecycles.tickets import requeued_ms
 from reckon.projections.quota.queues import DEFAULT
 from reckon.projections.standing import (
     created_ms,
@@ -44,13 +45,14 @@ def rank(cluster: Cluster, workload: Workload) -> Rank:
     short, ticket = workload.shortfall.pods > 0, workload.ticket
     by_priority = ticket or cluster.now.settings.shares.order_by_priority
     due_ms = overdue_ms(cluster, workload)
+    requeued = requeued_ms(cluster.now.settings, ticket.seen) if ticket else None
     return Rank(
         whole=ticket.waiting if ticket else not (short and workload.active),
         urgency=-priority(cluster, workload) if by_priority else 0,
         surplus=not ticket and not short and workload.placed > 0,
         size=0 if ticket or short else size(cluster, workload.held),
         overdue_ms=NEVER if due_ms is None else due_ms,
-        created_ms=created_ms(workload),
+        created_ms=requeued or created_ms(workload),
         namespace=workload.namespace,
         name=natural(workload.name),
         key=workload.key,

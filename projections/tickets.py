@@ -146,6 +146,8 @@ def _refusal(queues: Queues, seen: WorkloadSeen, namespace: NamespaceSeen | None
         return Reason(Cause.MISCONFIGURED, seen.problem)
     if not seen.active:
         return Reason(Cause.STOPPED, "It is deactivated (spec.active is false).")
+    if seen.requeue_ms is not None:
+        return Reason(Cause.BACKING_OFF, "it was evicted, and waits until requeueState.requeueAt.")
     local = queues.locals.get(seen.queue, seen.namespace)
     if local is None:
         missing = f"LocalQueue {seen.queue} does not exist." if seen.queue else "It names no queue."

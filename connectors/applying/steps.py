@@ -7,6 +7,7 @@ A writer may be run again after a crash, so it treats what it finds done already
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
+from reckon.connectors.applying import provisioning, ticket_steps
 from reckon.connectors.applying.gateway import Gateway
 from reckon.connectors.applying.notices import Notices
 from reckon.events.settings import Settings
@@ -14,4 +15,7 @@ from reckon.events.steps import Step
 
 StepWriter = Callable[[Gateway, Notices, Settings, Any], Awaitable[None]]
 
-WRITERS: Mapping[type[Step], StepWriter] = {}
+WRITERS: Mapping[type[Step], StepWriter] = {
+    **ticket_steps.WRITERS,
+    **provisioning.WRITERS,
+}

@@ -9,7 +9,7 @@ from functools import partial
 
 from reckon.connectors.applying.gateway import Gateway, Stale
 from reckon.connectors.applying.wording import eviction_message
-from reckon.connectors.dialects.kueue import workload_status
+from reckon.connectors.dialects.kueue import check_status, workload_status
 from reckon.connectors.dialects.status import Status
 from reckon.connectors.kinds import WORKLOAD
 from reckon.connectors.retry import persist
@@ -40,31 +40,34 @@ class Tickets:
             else:
                 workload_status.grant(status, grant)
 
-        await self._gateway.urgently(partial(self._attempt, grant.ticket, edit))
+        await edit_ticket(self._gateway, grant.ticket, edit)
 
     async def admit(self, admitted: Admitted) -> None:
         def edit(seen: WorkloadSeen, status: Status) -> None:
             if not seen.admitted:
-                if not _holds_quota(seen) or not seen.active:
+                if not holds_quota(seen) or not seen.active:
                     raise Stale(f"Workload {seen.name} has lost its quota")
-                if not workload_status.checks_ready(status):
+                if not check_status.all_ready(status):
                     raise Stale(f"an admission check of Workload {seen.name} is no longer ready")
                 workload_status.admit(status)
 
         if admitted.ticket:
-            await self._gateway.urgently(partial(self._attempt, admitted.ticket, edit))
+            await edit_ticket(self._gateway, admitted.ticket, edit)
 
     async def evict(self, entry: Open, eviction: Evicted) -> None:
         def edit(seen: WorkloadSeen, status: Status) -> None:
-            if _holds_quota(seen) and eviction.workload in entry.parts:
+            if holds_quota(seen) and eviction.workload in entry.parts:
                 if eviction.whole:
                     workload_status.evict(status, eviction.ground, eviction_message(eviction))
+                    rules, count = self._cluster.now.settings.pods_ready, seen.requeues + 1
+                    if rules and eviction.ground in workload_status.LATENESS:
+                        workload_status.back_off(status, count, rules.backoff.delay_ms(count))
                 elif eviction.shrunk:
                     workload_status.assign(status, eviction.shrunk)
 
         if eviction.ticket:
             with suppress(Stale):  # Its pods are in the way all the same.
-                await self._gateway.urgently(partial(self._attempt, eviction.ticket, edit))
+                await edit_ticket(self._gateway, eviction.ticket, edit)
 
     async def requeue(self, entry: Open, returned: QuotaReturned) -> None:
         def edit(seen: WorkloadSeen, status: Status) -> None:
@@ -74,7 +77,7 @@ class Tickets:
             if status.fields.get("admission") and not granted_again:
                 workload_status.requeue(status)
 
-        await self._gateway.urgently(partial(self._attempt, returned.ticket, edit))
+        await edit_ticket(self._gateway, returned.ticket, edit)
 
     async def mark_waiting(self, entry: Open, waiting: Waiting) -> None:
         def edit(seen: WorkloadSeen, status: Status) -> None:
@@ -85,17 +88,24 @@ class Tickets:
 
         if waiting.ticket:
             with suppress(Stale):
-                await persist(self._gateway.clock, partial(self._attempt, waiting.ticket, edit))
-
-    async def _attempt(self, ticket: Ref, edit: Edit, repeat: bool) -> None:
-        def with_seen(status: Status) -> None:
-            seen = self._gateway.mirror.get(ticket.uid, WorkloadSeen)
-            if seen is None:
-                raise Stale(f"Workload {ticket.name} is gone")
-            edit(seen, status)
-
-        await self._gateway.edit_status(WORKLOAD, ticket, with_seen, repeat)
+                await persist(
+                    self._gateway.clock, partial(_attempt, self._gateway, waiting.ticket, edit)
+                )
 
 
-def _holds_quota(seen: WorkloadSeen) -> bool:
+async def edit_ticket(gateway: Gateway, ticket: Ref, edit: Edit) -> None:
+    await gateway.urgently(partial(_attempt, gateway, ticket, edit))
+
+
+async def _attempt(gateway: Gateway, ticket: Ref, edit: Edit, repeat: bool) -> None:
+    def with_seen(status: Status) -> None:
+        seen = gateway.mirror.get(ticket.uid, WorkloadSeen)
+        if seen is None:
+            raise Stale(f"Workload {ticket.name} is gone")
+        edit(seen, status)
+
+    await gateway.edit_status(WORKLOAD, ticket, with_seen, repeat)
+
+
+def holds_quota(seen: WorkloadSeen) -> bool:
     return seen.admission is not None and seen.evicted_ms is None and not seen.finished

@@ -11,6 +11,9 @@ _GROUNDS = {
     Ground.QUEUE_STOPPED: "its ClusterQueue is stopped",
     Ground.LOCAL_QUEUE_STOPPED: "its LocalQueue is stopped",
     Ground.DEACTIVATED: "the workload is deactivated",
+    Ground.CHECK: "an admission check asks for another try",
+    Ground.NOT_STARTED: "its pods were not all ready in time",
+    Ground.NOT_RECOVERED: "its pods were not all ready again in time",
 }
 
 

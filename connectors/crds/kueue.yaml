@@ -307,3 +307,34 @@ definitions:
                 spec: {<<: *open, required: [controllerName], properties: {controllerName: *text}}
                 status: *status
         - {<<: [*older, *check]}
+
+  - metadata: {name: provisioningrequestconfigs.kueue.x-k8s.io, labels: *labels}
+    spec:
+      group: kueue.x-k8s.io
+      scope: Cluster
+      names: {kind: ProvisioningRequestConfig, plural: provisioningrequestconfigs, shortNames: [prc]}
+      versions:
+        - &provisioning
+          <<: *newer
+          schema:
+            openAPIV3Schema:
+              <<: *open
+              description: How an admission check asks an autoscaler for nodes.
+              properties:
+                spec:
+                  <<: *open
+                  required: [provisioningClassName]
+                  properties:
+                    provisioningClassName: {<<: *text, minLength: 1}
+                    parameters: {type: object, additionalProperties: *text}
+                    managedResources: *texts
+                    podSetMergePolicy:
+                      type: string
+                      enum: [IdenticalPodTemplates, IdenticalWorkloadSchedulingRequirements]
+                    retryStrategy:
+                      <<: *open
+                      properties:
+                        backoffLimitCount: *count
+                        backoffBaseSeconds: *count
+                        backoffMaxSeconds: *count
+        - {<<: [*older, *provisioning]}

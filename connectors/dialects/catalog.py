@@ -16,7 +16,7 @@ from reckon.connectors.dialects import (
     volcano_topology,
 )
 from reckon.connectors.dialects.dra import templates
-from reckon.connectors.dialects.kueue import classes, topology, workloads
+from reckon.connectors.dialects.kueue import classes, provisioning, topology, workloads
 from reckon.connectors.dialects.kueue import queues as quota_queues
 from reckon.events import devices, observations, queues
 from reckon.events.policies import (
@@ -26,6 +26,7 @@ from reckon.events.policies import (
     NamespaceQuotaSeen,
     RuntimeClassSeen,
 )
+from reckon.events.provisioning import ProvisionConfigSeen, ProvisionSeen
 from reckon.events.topology import HyperNodeSeen, TopologySeen
 from reckon.events.workloads import WorkloadSeen
 
@@ -90,6 +91,8 @@ DIALECTS = (
     ),
     Dialect(kinds.LOCAL_QUEUE, quota_queues.normalize_local_queue, queues.LocalQueueSeen),
     Dialect(kinds.WORKLOAD, workloads.normalize_workload, WorkloadSeen, workloads.salvage_workload),
+    Dialect(kinds.PROVISIONING_CONFIG, provisioning.normalize_config, ProvisionConfigSeen),
+    Dialect(kinds.PROVISIONING_REQUEST, provisioning.normalize_request, ProvisionSeen),
     Dialect(kinds.DISRUPTION_BUDGET, policies.normalize_budget, BudgetSeen),
     Dialect(kinds.RESOURCE_QUOTA, policies.normalize_namespace_quota, NamespaceQuotaSeen),
     Dialect(kinds.LIMIT_RANGE, policies.normalize_limit_range, LimitRangeSeen),

@@ -4,12 +4,21 @@ from collections.abc import Mapping
 
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.wire import timestamp
-from reckon.connectors.kinds import CLUSTER_QUEUE, COHORT, LOCAL_QUEUE, QUEUE, WORKLOAD
+from reckon.connectors.kinds import (
+    ADMISSION_CHECK,
+    CLUSTER_QUEUE,
+    COHORT,
+    LOCAL_QUEUE,
+    QUEUE,
+    WORKLOAD,
+)
 from reckon.events.reasons import amount
 
 LONGEST_MESSAGE = 32_768
 # Others write to their status too, so the mirror keeps it for us to edit.
-EDITED_KINDS = {kind.key for kind in (WORKLOAD, CLUSTER_QUEUE, LOCAL_QUEUE, COHORT, QUEUE)}
+EDITED_KINDS = {
+    kind.key for kind in (ADMISSION_CHECK, WORKLOAD, CLUSTER_QUEUE, LOCAL_QUEUE, COHORT, QUEUE)
+}
 
 
 class Status:

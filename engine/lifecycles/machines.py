@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from itertools import islice
 
+from reckon.engine.lifecycles import finalizers, provisioning, tickets
 from reckon.events.steps import Step
 from reckon.projections.cluster import Cluster
 from reckon.projections.lifecycles.docket import MOST_STEPS
@@ -10,7 +11,11 @@ from reckon.projections.lifecycles.docket import MOST_STEPS
 # Each answers None for a subject that is not of its kind.
 Machine = Callable[[Cluster, str], Step | None]
 
-MACHINES: tuple[Machine, ...] = ()
+MACHINES: tuple[Machine, ...] = (
+    finalizers.step,
+    tickets.step,
+    provisioning.step,
+)
 
 
 def steps(cluster: Cluster) -> list[Step]:

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from reckon.engine.lifecycles.tickets import lapse
 from reckon.engine.quota.checks import required_checks
 from reckon.engine.trial import Trial
 from reckon.engine.turns.turn import Turn
@@ -68,6 +69,8 @@ class RunningTurn(Turn):
         seen, queues = self._ticket.seen, self.cluster.queues
         if not seen.active:
             return Ground.DEACTIVATED
+        if ground := lapse(self.cluster, seen):
+            return ground
         stops = (Stop.DRAIN,) if self._ticket.admitted else (Stop.DRAIN, Stop.HOLD)
         if (queue := queues.quotas.get(admission.queue)) and queue.stop in stops:
             return Ground.QUEUE_STOPPED

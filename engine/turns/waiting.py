@@ -11,6 +11,7 @@ from reckon.events.decisions import Admitted, Decision, Evicted, QuotaGranted, Q
 from reckon.events.reasons import Cause, Reason
 from reckon.projections.books import by_resource
 from reckon.projections.cluster import Cluster
+from reckon.projections.lifecycles.tickets import holds_up_others
 from reckon.projections.quota.accounts import Charge, Key
 from reckon.projections.quota.consumption import entry_penalty, weighed
 from reckon.projections.standing import backing_off
@@ -72,6 +73,8 @@ class WaitingTurn(Turn):
         if bid is None or proposer is None:
             keeps = self.reason is None or self.reason.cause is Cause.PREEMPTING
             decisions = [] if keeps else self.let_go()
+        elif isinstance(bid, Proposal) and bid.plan is None and self.trial.starting:
+            self.reason, self.blocked, decisions = Reason(Cause.OTHERS_STARTING), True, []
         elif isinstance(bid, Proposal) and bid.plan is None:
             self.trial.book_hold(self.workload, -1)
             return [self._grant(proposer, bid)]
@@ -106,6 +109,7 @@ class WaitingTurn(Turn):
             trial.penalties[ticket.local] += weighed(
                 usage, entry_penalty(usage, by_resource(amounts))
             )
+        trial.starting = holds_up_others(self.cluster, ticket.seen)
         self.advanced = True
         return QuotaGranted(
             self.cluster.name,

@@ -158,6 +158,8 @@ class Queues:
             return Problem("NotFound", f"{subject} does not exist.")
         if queue.problem:
             return Problem("Invalid", f"{subject}: {queue.problem}")
+        if queue.wedged:
+            return Problem("Terminating", f"{subject} is being deleted.")
         if queue.stop is not Stop.NONE:
             return Problem("Stopped", f"{subject} is stopped.")
         for flavor in (each.flavor for group in queue.groups for each in group.flavors):

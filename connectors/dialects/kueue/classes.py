@@ -3,6 +3,7 @@
 from msgspec import field
 
 from reckon.connectors.client import Json
+from reckon.connectors.dialects.kueue.finalizer import is_wedged
 from reckon.connectors.dialects.wire import (
     Condition,
     Int32,
@@ -13,6 +14,7 @@ from reckon.connectors.dialects.wire import (
     labels,
     read,
 )
+from reckon.connectors.kinds import PROVISIONING_CONFIG
 from reckon.events.queues import CheckSeen, FlavorSeen, RequireFit, TicketPrioritySeen
 
 REQUIRE_FIT = "reckon.dev/require-fit"
@@ -58,11 +60,19 @@ def normalize_flavor(obj: Json) -> FlavorSeen:
         tolerations=tuple(toleration.toleration() for toleration in spec.tolerations),
         topology=spec.topology_name,
         require_fit=RequireFit(require_fit) if require_fit else None,
+        wedged=is_wedged(obj),
     )
+
+
+class _Parameters(Wire):
+    api_group: str = ""
+    kind: str = ""
+    name: str = ""
 
 
 class _CheckSpec(Wire):
     controller_name: str
+    parameters: _Parameters = field(default_factory=_Parameters)
 
 
 class _CheckStatus(Wire):
@@ -77,9 +87,21 @@ class _Check(Wire):
 
 def normalize_check(obj: Json) -> CheckSeen:
     check = read(obj, _Check)
-    meta = check.metadata
-    active = any((c.type, c.status) == ("Active", "True") for c in check.status.conditions)
-    return CheckSeen(meta.uid, meta.name, active, check.spec.controller_name == PROVISIONER)
+    meta, named = check.metadata, check.spec.parameters
+    said = [each.status for each in check.status.conditions if each.type == "Active"]
+    of_config = (named.api_group, named.kind) == (
+        PROVISIONING_CONFIG.group,
+        PROVISIONING_CONFIG.name,
+    )
+    return CheckSeen(
+        uid=meta.uid,
+        name=meta.name,
+        active="True" in said,
+        provisions=check.spec.controller_name == PROVISIONER,
+        config=named.name if of_config else "",
+        judged=bool(said),
+        wedged=is_wedged(obj),
+    )
 
 
 class _PriorityClass(Wire):

@@ -3,6 +3,7 @@
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.annotations import RESERVE_AFTER, Options, problem
 from reckon.connectors.dialects.kueue import queue_wire as wire
+from reckon.connectors.dialects.kueue.finalizer import is_wedged
 from reckon.connectors.dialects.kueue.versions import respelt
 from reckon.connectors.dialects.quantity import in_units
 from reckon.connectors.dialects.wire import Meta, epoch_ms, read, stated
@@ -50,6 +51,7 @@ def normalize_cluster_queue(obj: Json) -> QuotaQueueSeen:
         checks=tuple(CheckRule(check.name, check.on_flavors) for check in checks),
         patience_ms=options.duration_ms(RESERVE_AFTER),
         problem=options.problem,
+        wedged=is_wedged(obj),
     )
 
 
@@ -57,7 +59,9 @@ def salvage_cluster_queue(obj: Json, cause: str) -> QuotaQueueSeen:
     """It leaves its cohort, where without its quota it would seem to have borrowed everything."""
     meta = read(obj["metadata"], Meta)
     created_ms = epoch_ms(meta.creation_timestamp)
-    return QuotaQueueSeen(meta.uid, meta.name, created_ms, problem=problem(cause))
+    return QuotaQueueSeen(
+        meta.uid, meta.name, created_ms, problem=problem(cause), wedged=is_wedged(obj)
+    )
 
 
 def normalize_cohort(obj: Json) -> CohortSeen:

@@ -7,6 +7,7 @@ from typing import Annotated
 import msgspec
 
 from reckon.connectors.client import Json
+from reckon.connectors.dialects.kueue.finalizer import is_wedged
 from reckon.connectors.dialects.wire import Meta, Wire, read, refuse_repeats
 from reckon.events.topology import Slicing, TopologyRequest, TopologySeen
 
@@ -84,7 +85,7 @@ class Request(Wire):
 def normalize_topology(obj: Json) -> TopologySeen:
     topology = read(obj, _Topology)
     levels = tuple(level.node_label for level in topology.spec.levels)
-    return TopologySeen(topology.metadata.uid, topology.metadata.name, levels)
+    return TopologySeen(topology.metadata.uid, topology.metadata.name, levels, is_wedged(obj))
 
 
 def annotated(annotations: Mapping[str, str]) -> TopologyRequest | None:

@@ -5,10 +5,12 @@ from datetime import datetime
 from os.path import commonprefix
 
 from reckon.connectors.client import Json
+from reckon.connectors.dialects.kueue import check_status
 from reckon.connectors.dialects.status import Status, quantities
 from reckon.connectors.dialects.wire import epoch_ms, timestamp
 from reckon.events.decisions import QuotaGranted
 from reckon.events.reasons import Cause, Reason, describe
+from reckon.events.ticket_steps import Deactivation
 from reckon.events.topology import DomainCount, TopologyAssignment
 from reckon.events.workloads import Admission, Assignment, Ground
 
@@ -25,7 +27,22 @@ _STOPS = {
     Ground.QUEUE_STOPPED: "ClusterQueueStopped",
     Ground.LOCAL_QUEUE_STOPPED: "LocalQueueStopped",
     Ground.DEACTIVATED: "Deactivated",
+    Ground.CHECK: "AdmissionCheck",
+    Ground.NOT_STARTED: "PodsReadyTimeout",
+    Ground.NOT_RECOVERED: "PodsReadyTimeout",
 }
+LATENESS = {Ground.NOT_STARTED: "WaitForStart", Ground.NOT_RECOVERED: "WaitForRecovery"}
+_OUT_OF_TIME = "MaximumExecutionTimeExceeded"
+_DEACTIVATIONS = {
+    Deactivation.OUT_OF_TIME: (_OUT_OF_TIME, "exceeding the maximum execution time"),
+    Deactivation.OUT_OF_RETRIES: (
+        "RequeuingLimitExceeded",
+        "exceeding the maximum number of re-queuing retries",
+    ),
+}
+_DOOMED = "DeactivationTarget"
+_DUE_TO = "DueTo"
+_TIME_RUN = ("accumulatedPastExecutionTimeSeconds", "accumulatedPastExexcutionTimeSeconds")
 # What `Requeued` says once the stop that made it false is over.
 _RESTARTS = {
     "ClusterQueueStopped": "ClusterQueueRestarted",
@@ -50,7 +67,14 @@ _WAITS = {
     Cause.TOO_LARGE: "Misconfigured",
     Cause.STOPPED: "Suspended",
     Cause.GATED: "AdmissionGated",
+    Cause.OTHERS_STARTING: "WaitingForPodsReady",
 }
+
+
+def ground_of(reason: str) -> Ground | None:
+    """Of an `Evicted` condition, which does not tell the two kinds of lateness apart."""
+    word = reason.partition(_DUE_TO)[0]
+    return next((ground for ground, each in _STOPS.items() if each == word), None)
 
 
 def wait(status: Status, reason: Reason) -> None:
@@ -65,19 +89,13 @@ def grant(status: Status, decision: QuotaGranted) -> None:
     for kind in ("Evicted", "Preempted"):
         if earlier := status.condition(kind):
             status.set_condition(kind, False, "QuotaReserved", f"Previously: {earlier['message']}")
-    if held := status.condition("Requeued", holds=False):
-        word = _RESTARTS.get(held["reason"], "BackoffFinished")
-        status.set_condition("Requeued", True, word, "The workload is back in its queue")
-    _expect_checks(status, decision.checks)
+    rejoin(status)
+    check_status.expect(status, decision.checks)
     if decision.checks:
         message = "The workload waits for its admission checks"
         status.set_condition("Admitted", False, "UnsatisfiedAdmissionChecks", message)
     else:
         admit(status)
-
-
-def checks_ready(status: Status) -> bool:
-    return all(check["state"] == "Ready" for check in status.fields.get("admissionChecks") or ())
 
 
 def admit(status: Status) -> None:
@@ -90,15 +108,53 @@ def assign(status: Status, admission: Admission) -> None:
 
 def evict(status: Status, ground: Ground, message: str) -> None:
     """The admission stays: quota is charged until the workload has stopped."""
-    reason = _STOPS.get(ground, "Preempted")
-    status.set_condition("Evicted", True, reason, message)
+    reason, cause = _STOPS.get(ground, "Preempted"), LATENESS.get(ground, "")
+    word, deactivated = reason, ground is Ground.DEACTIVATED
+    if deactivated and (doomed := status.condition(_DOOMED)):
+        cause = doomed.get("reason", "")
+        word = f"{reason}{_DUE_TO}{cause}"
+        message = f"The workload is deactivated due to {doomed.get('message', '')}"
+    elif ground is Ground.CHECK and check_status.saying(status, "Retry"):
+        message = f"Evicted due to {check_status.summary(status, 'Retry')}"
+    status.set_condition("Evicted", True, word, message)
     if ground in _PREEMPTIONS:
         status.set_condition("Preempted", True, _PREEMPTIONS[ground], message)
-    stats = status.fields.get("schedulingStats") or {}
-    tallies = {(t["reason"], t.get("underlyingCause", "")): t for t in stats.get("evictions") or ()}
-    count = tallies.get((reason, ""), {}).get("count", 0) + 1
-    tallies[reason, ""] = {"reason": reason, "underlyingCause": "", "count": count}
-    status.fields["schedulingStats"] = stats | {"evictions": list(tallies.values())}
+    _tally(status, reason, cause)
+    if deactivated:
+        _forget_retries(status)
+    elif (retry_ms := check_status.retry_ms(status)) and retry_ms > status.now_ms:
+        _delay(status, retry_ms)
+    check_status.reset(status, rejections=deactivated)
+
+
+def back_off(status: Status, count: int, delay_ms: int) -> None:
+    _delay(status, status.now_ms + delay_ms)
+    status.fields["requeueState"] = status.fields["requeueState"] | {"count": count}
+
+
+def doom(status: Status, cause: Deactivation) -> None:
+    rejected = "AdmissionCheck", check_status.summary(status, "Rejected")
+    status.set_condition(_DOOMED, True, *_DEACTIVATIONS.get(cause, rejected))
+    if cause is Deactivation.OUT_OF_TIME:
+        _forget_time_run(status)
+
+
+def shelve(status: Status) -> None:
+    """For one that is deactivated while it waits, or while it is being evicted anyway."""
+    if status.condition(_DOOMED) or not status.condition("Evicted"):
+        evict(status, Ground.DEACTIVATED, "The workload is deactivated")
+    _forget_retries(status)
+
+
+def rejoin(status: Status) -> None:
+    if held := status.condition("Requeued", holds=False):
+        reason, _, cause = held.get("reason", "").partition(_DUE_TO)
+        word = _RESTARTS.get(reason, "BackoffFinished")
+        status.set_condition("Requeued", True, word, "The workload is back in its queue")
+        if cause == _OUT_OF_TIME:  # Or it would be out of time again at once.
+            _forget_time_run(status)
+    if state := status.fields.get("requeueState"):
+        status.fields["requeueState"] = {k: v for k, v in state.items() if k != "requeueAt"} or None
 
 
 def requeue(status: Status) -> None:
@@ -110,42 +166,39 @@ def requeue(status: Status) -> None:
     status.set_condition("QuotaReserved", False, "PendingEvaluation", message)
     _count_time_run(status)
     status.set_condition("Admitted", False, "NoReservation", "The workload has no reservation")
-    if checks := status.fields.get("admissionChecks"):
-        status.fields["admissionChecks"] = [_reset_check(status, check) for check in checks]
+
+
+def _tally(status: Status, reason: str, cause: str) -> None:
+    stats = status.fields.get("schedulingStats") or {}
+    tallies = {(t["reason"], t.get("underlyingCause", "")): t for t in stats.get("evictions") or ()}
+    count = tallies.get((reason, cause), {}).get("count", 0) + 1
+    tallies[reason, cause] = {"reason": reason, "underlyingCause": cause, "count": count}
+    status.fields["schedulingStats"] = stats | {"evictions": list(tallies.values())}
+
+
+def _delay(status: Status, until_ms: int) -> None:
+    state = status.fields.get("requeueState") or {}
+    latest = max(state.get("requeueAt") or "", timestamp(until_ms))
+    status.fields["requeueState"] = state | {"requeueAt": latest}
+
+
+def _forget_retries(status: Status) -> None:
+    status.fields.pop("requeueState", None)
+    if conditions := status.fields.get("conditions"):
+        status.fields["conditions"] = [each for each in conditions if each["type"] != _DOOMED]
 
 
 def _count_time_run(status: Status) -> None:
-    if admitted := status.condition("Admitted"):
-        misspelt = status.version == OLD_VERSION
-        key = f"accumulatedPast{'Exexcution' if misspelt else 'Execution'}TimeSeconds"
+    if (admitted := status.condition("Admitted")) and "lastTransitionTime" in admitted:
+        key = _TIME_RUN[status.version == OLD_VERSION]
         since_ms = epoch_ms(datetime.fromisoformat(admitted["lastTransitionTime"]))
         total = status.fields.get(key, 0) + max(0, status.now_ms - since_ms) // 1000
         status.fields[key] = min(total, 2**31 - 1)
 
 
-def _expect_checks(status: Status, names: Sequence[str]) -> None:
-    """What their controllers have said stays. A check that no longer applies is dropped."""
-    found = status.fields.get("admissionChecks") or ()
-    kept = {c["name"]: c for c in found if c["name"] in names}
-    added = [_pending_check(status, name, "") for name in names if name not in kept]
-    status.fields["admissionChecks"] = [*kept.values(), *added] or None
-
-
-def _reset_check(status: Status, check: Json) -> Json:
-    if check["state"] == "Pending":
-        return check
-    message = f"Reset to Pending after eviction. Previously: {check['state']}"
-    reset = _pending_check(status, check["name"], message)
-    if "requeueAfterSeconds" in check:
-        reset["requeueAfterSeconds"] = check["requeueAfterSeconds"]
-    if check["state"] == "Retry":
-        reset["retryCount"] = check.get("retryCount", 0) + 1
-    return reset
-
-
-def _pending_check(status: Status, name: str, message: str) -> Json:
-    now = timestamp(status.now_ms)
-    return {"name": name, "state": "Pending", "message": message, "lastTransitionTime": now}
+def _forget_time_run(status: Status) -> None:
+    for key in _TIME_RUN:
+        status.fields.pop(key, None)
 
 
 def admission_body(admission: Admission, version: str) -> Json:

@@ -1,5 +1,6 @@
 """The fields of a Workload. Its templates have not been through a pod's defaulting."""
 
+from datetime import datetime
 from typing import Annotated
 
 from msgspec import Meta as Bounds
@@ -87,9 +88,24 @@ class Admission(Wire):
     pod_set_assignments: tuple[Assignment, ...] = ()
 
 
+class PodSetUpdate(Wire):
+    name: str
+    node_selector: dict[str, str] = field(default_factory=dict)
+
+
 class CheckState(Wire):
     name: str
     state: str = ""
+    message: str = ""
+    last_transition_time: datetime | None = None
+    requeue_after_seconds: Int32 = 0
+    retry_count: Int32 = 0
+    pod_set_updates: tuple[PodSetUpdate, ...] = ()
+
+
+class RequeueState(Wire):
+    count: Int32 = 0
+    requeue_at: datetime | None = None
 
 
 class Reclaimable(Wire):
@@ -102,6 +118,8 @@ class Status(Wire):
     conditions: tuple[Condition, ...] = ()
     admission_checks: tuple[CheckState, ...] = ()
     reclaimable_pods: tuple[Reclaimable, ...] = ()
+    requeue_state: RequeueState = field(default_factory=RequeueState)
+    accumulated_past_execution_time_seconds: Int32 = 0
 
 
 class Workload(Wire):

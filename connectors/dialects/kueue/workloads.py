@@ -10,19 +10,35 @@ from reckon.connectors.dialects import pods
 from reckon.connectors.dialects.annotations import RELEASE_AFTER, Options, problem
 from reckon.connectors.dialects.dra import pod_claims
 from reckon.connectors.dialects.kueue import workload_wire as wire
+from reckon.connectors.dialects.kueue.finalizer import is_wedged
 from reckon.connectors.dialects.kueue.versions import respelt
+from reckon.connectors.dialects.kueue.workload_status import ground_of
 from reckon.connectors.dialects.pod_topology import pod_topology
 from reckon.connectors.dialects.pod_wire import Pod
-from reckon.connectors.dialects.wire import Meta, amounts, epoch_ms, labels, read, resources, stated
+from reckon.connectors.dialects.wire import (
+    Condition,
+    Meta,
+    amounts,
+    epoch_ms,
+    labels,
+    read,
+    resources,
+    stated,
+)
 from reckon.connectors.kinds import PRIORITY_CLASS, WORKLOAD, WORKLOAD_PRIORITY_CLASS
 from reckon.events.values import Owner, Resources
 from reckon.events.workloads import (
+    LONGEST_NOTE,
     Admission,
+    Answer,
     Assignment,
+    CheckState,
     ContainerRole,
     ContainerSize,
     PodSet,
     PodSize,
+    Readiness,
+    RoleSelector,
     WorkloadSeen,
 )
 
@@ -48,6 +64,7 @@ def normalize_workload(obj: Json) -> WorkloadSeen:
         disruption=options.disruption(spec.maximum_execution_time_seconds),
         stop_ms=options.duration_ms(RELEASE_AFTER) or 0,
         problem=options.problem,
+        wedged=is_wedged(obj),
     )
     return _with_status(seen, workload.status)
 
@@ -59,7 +76,7 @@ def salvage_workload(obj: Json, cause: str) -> WorkloadSeen:
     seen = _identity(read(obj["metadata"], Meta), queue if isinstance(queue, str) else "")
     with suppress(ValidationError):
         seen = _with_status(seen, read(obj.get("status", {}), wire.Status))
-    return replace(seen, problem=problem(cause))
+    return replace(seen, problem=problem(cause), wedged=is_wedged(obj))
 
 
 def _identity(meta: Meta, queue: str) -> WorkloadSeen:
@@ -125,10 +142,18 @@ def _with_status(seen: WorkloadSeen, status: wire.Status) -> WorkloadSeen:
     reclaimable = sorted((each.name, each.count) for each in status.reclaimable_pods if each.count)
     seen = replace(
         seen,
-        checks_ready=tuple(sorted(c.name for c in status.admission_checks if c.state == "Ready")),
+        checks=tuple(map(_check, sorted(status.admission_checks, key=lambda each: each.name))),
+        ran_ms=1000 * max(0, status.accumulated_past_execution_time_seconds),
         reclaimable=Resources(reclaimable),
         finished="Finished" in since_ms,
+        finished_ms=since_ms.get("Finished", 0),
+        deactivating="DeactivationTarget" in since_ms,
+        last_evicted_ms=since_ms.get("Evicted"),
+        requeues=max(0, status.requeue_state.count),
+        requeue_ms=epoch_ms(status.requeue_state.requeue_at) or None,
     )
+    for condition in status.conditions:
+        seen = _with_condition(seen, condition)
     released = any((c.type, c.status) == ("QuotaReserved", "False") for c in status.conditions)
     if status.admission is None or released:
         return seen
@@ -137,8 +162,33 @@ def _with_status(seen: WorkloadSeen, status: wire.Status) -> WorkloadSeen:
         admission=_admission(status.admission, {each.name: each.count for each in seen.pod_sets}),
         reserved_ms=since_ms.get("QuotaReserved", seen.created_ms),
         admitted="Admitted" in since_ms,
+        admitted_ms=since_ms.get("Admitted", 0),
         evicted_ms=since_ms.get("Evicted"),
     )
+
+
+def _with_condition(seen: WorkloadSeen, condition: Condition) -> WorkloadSeen:
+    match condition.type, condition.status:
+        case "Evicted", "True":
+            return replace(seen, evicted_for=ground_of(condition.reason))
+        case "Requeued", "False":
+            return replace(seen, set_aside=True)
+        case "PodsReady", "True":
+            return replace(seen, readiness=Readiness.READY)
+        case "PodsReady", "False":
+            recovers = condition.reason == "WaitForRecovery"
+            readiness = Readiness.RECOVERING if recovers else Readiness.STARTING
+            since_ms = epoch_ms(condition.last_transition_time)
+            return replace(seen, readiness=readiness, readiness_ms=since_ms)
+    return seen
+
+
+def _check(state: wire.CheckState) -> CheckState:
+    answer = next((each for each in Answer if each.title() == state.state), Answer.PENDING)
+    updates = (each for each in state.pod_set_updates if each.node_selector)
+    selectors = tuple(RoleSelector(each.name, labels(each.node_selector)) for each in updates)
+    retries = max(0, state.retry_count)
+    return CheckState(state.name, answer, state.message[:LONGEST_NOTE], retries, selectors)
 
 
 def _admission(admission: wire.Admission, counts: dict[str, int]) -> Admission:

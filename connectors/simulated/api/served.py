@@ -11,6 +11,7 @@ WORKLOADS = (kinds.JOB, kinds.DEPLOYMENT, kinds.REPLICA_SET, kinds.STATEFUL_SET)
 OF_KUEUE = (
     kinds.TOPOLOGY,
     kinds.RESOURCE_FLAVOR,
+    kinds.PROVISIONING_CONFIG,
     kinds.ADMISSION_CHECK,
     kinds.WORKLOAD_PRIORITY_CLASS,
     kinds.COHORT,
@@ -33,10 +34,11 @@ FROM_MANIFESTS = (
     kinds.AUTOSCALER_STATUS,
     kinds.NODE_POOL,
     *OF_KUEUE,
+    kinds.PROVISIONING_REQUEST,
     *OF_VOLCANO,
     kinds.POD,
 )
-SERVED = (*FROM_MANIFESTS, kinds.EVENT)
+SERVED = (*FROM_MANIFESTS, kinds.POD_TEMPLATE, kinds.EVENT)
 
 WITH_STATUS_SUBRESOURCE = frozenset(
     (
@@ -49,6 +51,7 @@ WITH_STATUS_SUBRESOURCE = frozenset(
         kinds.RESOURCE_QUOTA,
         kinds.NODE_POOL,
         kinds.ADMISSION_CHECK,
+        kinds.PROVISIONING_REQUEST,
         kinds.COHORT,
         kinds.CLUSTER_QUEUE,
         kinds.LOCAL_QUEUE,
@@ -57,7 +60,7 @@ WITH_STATUS_SUBRESOURCE = frozenset(
         kinds.QUEUE,
     )
 )
-CUSTOM = frozenset((*OF_KUEUE, *OF_VOLCANO, kinds.NODE_POOL))
+CUSTOM = frozenset((*OF_KUEUE, *OF_VOLCANO, kinds.NODE_POOL, kinds.PROVISIONING_REQUEST))
 # Other versions. They have the same fields, but for Kueue's, whose manifests are converted.
 ALSO_SERVED_AS: dict[Kind, tuple[str, ...]] = {
     kinds.DEVICE_TAINT_RULE: ("resource.k8s.io/v1beta2", "resource.k8s.io/v1alpha3"),

@@ -11,6 +11,7 @@ from reckon.connectors.simulated.api.server import ApiServer
 from reckon.connectors.simulated.api.volcano import check_place_in_tree
 from reckon.connectors.simulated.controllers.pod_owner import pod_from
 from reckon.connectors.simulated.objects import namespace_of
+from reckon.connectors.simulated.scenario.answers import check_answer, is_answer
 from reckon.connectors.simulated.scenario.entries import Entry, Key, blamed_on
 from reckon.connectors.simulated.scenario.steps import Kubectl, Step
 from reckon.events.settings import Settings
@@ -41,6 +42,9 @@ def rehearse(steps: list[Step], start_ms: int, settings: Settings) -> None:
 
 def _try(server: ApiServer, kubectl: Kubectl, entry: Entry, named: set[Key]) -> None:
     with blamed_on(entry.document):
+        if is_answer(entry):
+            check_answer(entry)
+            return
         stored = kubectl.apply(entry)
         if entry.kind in _NORMALIZERS:
             checked(_NORMALIZERS[entry.kind], stored)

@@ -13,6 +13,7 @@ from reckon.connectors.simulated.api.served import CONSULTED, FROM_MANIFESTS, PO
 from reckon.connectors.simulated.api.server import ApiServer
 from reckon.connectors.simulated.api.store import Write
 from reckon.connectors.simulated.objects import name_of, namespace_of, uid_of
+from reckon.connectors.simulated.scenario.answers import give_answer, is_answer
 from reckon.connectors.simulated.scenario.entries import Entry, Key, blamed_on
 
 
@@ -117,7 +118,10 @@ class Playback:
             self._waiting[key].append(step)
         elif not step.deletes:
             with blamed_on(step.entry.document):
-                self._kubectl.apply(step.entry)
+                if is_answer(step.entry):
+                    give_answer(self._server, step.entry)
+                else:
+                    self._kubectl.apply(step.entry)
         elif current := self._server.store.get(*key):
             self._waiting[key] = []
             self._server.delete(current)
