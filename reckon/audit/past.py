@@ -44,8 +44,10 @@ class Past:
         self.victims: dict[Whose, list[Removal]] = defaultdict(list)  # By preemptor.
         self.granted: dict[Ref, tuple[Round, QuotaGranted]] = {}
         self.waived: dict[Whose, str] = {}  # Why a group was admitted without room, if it was.
+        self._unconfirmed: dict[Ref, str] = {}  # Evicted pods not yet seen going, with clusters.
 
     def witness(self, state: State, recorded: Recorded) -> None:
+        self._follow_evictions(state)
         round = recorded.round
         for decision in recorded.decisions:
             cluster = state.clusters[decision.cluster]
@@ -62,8 +64,19 @@ class Past:
                     self.removals[cluster.name, decision.workload].append(removal)
                     for ref in decision.pods if isinstance(decision, Evicted) else decision.deleted:
                         self.removed[ref] = cluster.pods[ref.uid].seen, removal
-                    if isinstance(decision, Evicted) and decision.by:
-                        self.victims[cluster.name, decision.by.workload].append(removal)
+                    if isinstance(decision, Evicted):
+                        self._unconfirmed |= dict.fromkeys(decision.pods, cluster.name)
+                        if decision.by:
+                            self.victims[cluster.name, decision.by.workload].append(removal)
+
+    def _follow_evictions(self, state: State) -> None:
+        """A pod whose eviction failed runs on, and however it ends later, it was not evicted."""
+        for ref, cluster in list(self._unconfirmed.items()):
+            pod = state.clusters[cluster].pods.get(ref.uid)
+            if pod is None or pod.seen.terminating:
+                del self._unconfirmed[ref]
+            elif not pod.evicted:
+                del self._unconfirmed[ref], self.removed[ref]
 
 
 def removals_in(store: Store) -> tuple[list[Removal], int]:

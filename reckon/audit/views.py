@@ -121,11 +121,13 @@ def _queues(cluster: Cluster) -> Iterator[Item]:
 
 
 def _queue_rows(items: list[Item]) -> Iterator[Item]:
-    """One for each resource, indented as deep as the queue is in its tree."""
-    top, nothing = min(item["depth"] for item in items), Figures("", "", "", "")
+    """One for each resource. A queue is indented under its parent, where that is shown too."""
+    nothing, indents = msgspec.to_builtins(Figures("", "", "", "")), dict[tuple[str, int], str]()
     for item in items:
-        for figures in item["resources"] or [msgspec.to_builtins(nothing)]:
-            yield item | figures | {"name": "  " * (item["depth"] - top) + item["name"]}
+        above = indents.get((item["parent"], item["depth"] - 1))
+        indent = indents[item["name"], item["depth"]] = "" if above is None else f"{above}  "
+        for figures in item["resources"] or [nothing]:
+            yield item | figures | {"name": indent + item["name"]}
 
 
 def _devices(cluster: Cluster) -> Iterator[Item]:
@@ -194,4 +196,23 @@ VIEWS = {
     "clusters": View(
         _clusters, _fields("name", "listed", "nodes", "pods") | {"OPEN": "openDecisions"}
     ),
+}
+
+
+def _only(view: View, kind: str) -> View:
+    return view._replace(items=lambda each: (i for i in view.items(each) if i["kind"] == kind))
+
+
+def _local_queues(cluster: Cluster) -> Iterator[Item]:
+    """On their own they go by namespace and name, as they do for kubectl."""
+    for item in _only(VIEWS["queues"], "LocalQueue").items(cluster):
+        namespace, _, name = item["name"].partition("/")
+        yield item | {"namespace": namespace, "name": name}
+
+
+VIEWS |= {
+    "podgroups": _only(VIEWS["workloads"], "PodGroup"),
+    "cohorts": _only(VIEWS["queues"], "Cohort"),
+    "clusterqueues": _only(VIEWS["queues"], "ClusterQueue"),
+    "localqueues": VIEWS["queues"]._replace(items=_local_queues, namespaced=True),
 }

@@ -89,7 +89,7 @@ def _tell_of_workloads(answer: Answer, subject: Subject, past: Past) -> None:
         answer.reason = answer.reason or (place.reason if place else None)
         stories += filter(None, [list(story(cluster, workload, found, place, past))])
     for key in subject.gone_workloads:
-        stories.append(["It is gone.", *evictions(cluster, (cluster.name, key), past, own=True)])
+        stories.append(["It is gone.", *evictions((cluster.name, key), past, own=True)])
     answer.summary += (line for lines in stories[:MOST_STORIES] for line in lines)
     if len(stories) > MOST_STORIES:
         answer.summary.append(f"And {counted(len(stories) - MOST_STORIES, 'more workload')}.")

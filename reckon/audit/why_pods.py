@@ -75,7 +75,7 @@ def settled(ref: Ref, status: str, node: str, past: Past, *, ours: bool) -> PodF
         facts = PodFacts(ref.name, status, f"{summary}, and Reckon did not put it there.", node)
     else:
         facts = PodFacts(ref.name, status, "It was never placed.")
-    if ref in past.removed and status not in LIVE:  # Otherwise that came to nothing.
+    if ref in past.removed and status not in LIVE:  # A release may be under way.
         _, removal = past.removed[ref]
         decision, facts.evicted_in_round = removal.decision, removal.round.number
         if isinstance(decision, Evicted):

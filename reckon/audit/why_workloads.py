@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from reckon.audit.moment import format_time
-from reckon.audit.past import Past, Removal, Whose, when
+from reckon.audit.past import Past, Whose, when
 from reckon.audit.pending import Place, shown_name, wording
 from reckon.audit.phrases import circumstances, counted, some, victim_name
 from reckon.audit.queues import title
@@ -16,7 +16,7 @@ from reckon.events.reasons import amount, describe
 from reckon.events.workloads import Admission
 from reckon.projections.cluster import Cluster
 from reckon.projections.tickets import Ticket
-from reckon.projections.workloads import LIVE, Workload
+from reckon.projections.workloads import Workload
 
 
 def story(
@@ -42,10 +42,10 @@ def story(
         yield fit_rule(cluster, (), fit_waived(cluster))
     elif group and group.min_resources and whose in past.waived and not workload.completed:
         yield fit_rule(cluster, (), past.waived[whose])
-    yield from evictions(cluster, whose, past, own=bool(ticket or group))
+    yield from evictions(whose, past, own=bool(ticket or group))
 
 
-def evictions(cluster: Cluster, whose: Whose, past: Past, *, own: bool) -> Iterator[str]:
+def evictions(whose: Whose, past: Past, *, own: bool) -> Iterator[str]:
     """Those that it caused and, if `own`, the last that it suffered."""
     if victims := past.victims.get(whose):
         names = list(dict.fromkeys(victim_name(each.decision) for each in victims))
@@ -54,7 +54,8 @@ def evictions(cluster: Cluster, whose: Whose, past: Past, *, own: bool) -> Itera
     if own and (removals := past.removals.get(whose)):
         last = removals[-1]
         text = f"{_loss(last.decision)} {circumstances(last)}"
-        if _came_to_nothing(cluster, last):
+        pods = last.decision.pods if isinstance(last.decision, Evicted) else ()
+        if pods and past.removed.keys().isdisjoint(pods):
             text += " That could not be carried out."
         yield text + (f" It is the last of {len(removals)} times." if len(removals) > 1 else "")
 
@@ -68,12 +69,6 @@ def _loss(decision: Evicted | Released) -> str:
     if decision.whole:
         return "It was evicted"
     return f"It lost {counted(len(decision.pods), 'pod')} beyond its minimum, evicted"
-
-
-def _came_to_nothing(cluster: Cluster, removal: Removal) -> bool:
-    decision = removal.decision
-    pods = [cluster.pods.get(ref.uid) for ref in decision.pods] if type(decision) is Evicted else []
-    return bool(pods) and all(pod and pod.stage in LIVE for pod in pods)
 
 
 def _ticket_phase(workload: Workload) -> str:

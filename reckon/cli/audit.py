@@ -11,8 +11,11 @@ from reckon.connectors.input_error import InputError
 _OTHER_NAMES = {
     "no": "nodes",
     "po": "pods",
-    **dict.fromkeys(("pg", "podgroups", "wl", "kwl", "kueueworkloads"), "workloads"),
-    **dict.fromkeys(("q", "cq", "lq", "clusterqueues", "localqueues", "cohorts"), "queues"),
+    "pg": "podgroups",
+    "q": "queues",
+    "cq": "clusterqueues",
+    "lq": "localqueues",
+    **dict.fromkeys(("wl", "kwl", "kueueworkloads"), "workloads"),
 }
 
 

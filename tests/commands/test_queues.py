@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from reckon.connectors.applying.gateway import Gateway
+from reckon.connectors.client import ApiError
 from reckon.engine import diagnosis
 from tests.scenario import gang, group, manifest, meta, node, pod, priority_class, sim, workload
 from tests.simulated.queues import KUEUE, cluster_queue, queue, ticket
@@ -82,6 +84,9 @@ def test_the_kueue_example_evicts_a_borrower_which_later_runs_again(reckon):
         ("research", 1),
         ("default/research", 2),
     ]
+    for kind, names in {"cq": ["product", "research"], "lq product": ["product"]}.items():
+        found = reckon(f"get {kind} --log k.db -o json").json()["items"]
+        assert [each["name"] for each in found] == names
     [figures] = items[3]["resources"]
     assert (figures["used"], figures["quota"], figures["borrowed"]) == ("12", "8", "4")
     items = reckon(f"get kwl --log k.db -o json {MEANWHILE}").json()["items"]
@@ -223,6 +228,19 @@ def test_why_names_the_preemptor_when_nothing_is_left_of_the_victim(ask):
     for subject in ("pg/victim", "pod/victim-0"):
         assert "by default/urgent (priority 9). Ground: priority" in asked(f"why {subject}").out
     assert "It evicted default/victim" in asked("why pod/urgent").out
+
+
+def test_an_eviction_that_was_refused_is_not_told_as_done(ask, monkeypatch):
+    async def refuse(*_, **__):
+        raise ApiError(403, "forbidden")
+
+    monkeypatch.setattr(Gateway, "delete", refuse)
+    victim = gang("victim", 1, gpus=1, script={"run": "2m"})
+    urgent = sim(pod("urgent", gpus=1, priorityClassName="high"), at="1m")
+    objects = node("a", gpus=1), priority_class("high", 9), victim, urgent
+    answer = ask(*objects, config=own(preempt=True))("why pg/victim -o json").json()
+    assert "could not be carried out" in answer["summary"][-1]
+    assert [(each["status"], "ground" in each) for each in answer["pods"]] == [("Succeeded", False)]
 
 
 def test_why_is_brief_about_a_large_gang(ask):
