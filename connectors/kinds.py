@@ -30,6 +30,9 @@ NODE = Kind("v1", "Node", "nodes", False)
 POD = Kind("v1", "Pod", "pods", True)
 NAMESPACE = Kind("v1", "Namespace", "namespaces", False)
 EVENT = Kind("v1", "Event", "events", True)
+SECRET = Kind("v1", "Secret", "secrets", True)
+SERVICE = Kind("v1", "Service", "services", True)
+CONFIG_MAP = Kind("v1", "ConfigMap", "configmaps", True)
 PRIORITY_CLASS = Kind("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", False)
 CRD = Kind(
     "apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", False

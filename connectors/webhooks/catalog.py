@@ -1,5 +1,9 @@
 """Every admission rule, in the order in which they are applied."""
 
 from reckon.connectors.webhooks.hook import Hook
+from reckon.connectors.webhooks.rules import quota_queues, share_queues
 
-HOOKS: tuple[Hook, ...] = ()
+HOOKS: tuple[Hook, ...] = (
+    *quota_queues.HOOKS,
+    *share_queues.HOOKS,
+)

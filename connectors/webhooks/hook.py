@@ -33,6 +33,16 @@ class Context(Protocol):
 Rule = Callable[[Json, Json | None, Context], None]
 
 
+def of_spec(rule: Rule) -> Rule:
+    """A rule that passes over updates which leave the spec alone, even a spec that it dislikes."""
+
+    def when_changed(obj: Json, old: Json | None, context: Context) -> None:
+        if old is None or old.get("spec") != obj.get("spec"):
+            rule(obj, old, context)
+
+    return when_changed
+
+
 class Hook(NamedTuple):
     kind: Kind
     default: Rule | None = None
@@ -45,3 +55,4 @@ class Hook(NamedTuple):
     # and for imported objects too.
     schema: bool = False
     real_only: bool = False  # A simulation does not ask it.
+    essential: bool = True  # While Reckon is down, what it concerns is refused and not let in.

@@ -12,7 +12,7 @@ from reckon.events.decisions import Placed
 from reckon.events.log import Reader
 from reckon.events.sqlite import SqliteStore
 from tests.lab import Json, Lab
-from tests.lab.process import Process
+from tests.lab.process import LOOPBACK, Process, free_port
 
 COMMAND = (sys.executable, "-m", "reckon")
 ROLE = Path(__file__).parents[2] / "examples" / "rbac.yaml"
@@ -23,6 +23,7 @@ class Reckon:
 
     def __init__(self, lab: Lab, folder: Path) -> None:
         self.log = folder / "reckon.db"
+        self.webhook_port = 0
         self._lab = lab
         self._folder = folder
         self._account = lab.kubeconfig_for(yaml.safe_load(ROLE.read_text()), folder / "kubeconfig")
@@ -34,23 +35,35 @@ class Reckon:
     def __exit__(self, *_: object) -> None:
         for run in self._runs:
             run.kill()
+        if self.webhook_port:  # The CRDs stay for the next test.
+            self.install("--remove-webhooks")
         said = "".join(run.log.read_text() for run in self._runs)
         print(said)  # Pytest shows it if the test has failed.
         assert "Traceback" not in said
         if self._runs:
             self.ask("verify")
 
-    def install(self) -> str:
-        return _output("install", "--kubeconfig", self._lab.kubeconfig)
+    def install(self, *flags: str) -> str:
+        return _output("install", "--kubeconfig", self._lab.kubeconfig, *flags)
 
-    def launch(self, *, under: tuple[str, ...] = (), **settings: object) -> Process:
-        """Start `reckon run`, as the arguments of `under`. Keywords are its configuration."""
+    def launch(
+        self,
+        *,
+        under: tuple[str, ...] = (),
+        webhooks: bool = False,
+        flags: tuple[object, ...] = (),
+        **settings: object,
+    ) -> Process:
+        """Start `reckon run`, as the arguments of `under`. Other keywords are its configuration."""
+        if webhooks:
+            self.webhook_port = self.webhook_port or free_port()
+            flags = ("--webhooks", f"{LOOPBACK}:{self.webhook_port}", *flags)
         config = self._folder / "config.json"
         header = {"apiVersion": "reckon.dev/v1alpha1", "kind": "Configuration"}
         config.write_text(json.dumps(header | settings))
         options = ("--kubeconfig", self._account, "--log", self.log, "--config", config)
         output = self._folder / f"run-{len(self._runs)}.log"
-        self._runs.append(Process(output, *under, *COMMAND, "run", *options))
+        self._runs.append(Process(output, *under, *COMMAND, "run", *options, *flags))
         return self._runs[-1]
 
     def start(self, **settings: object) -> Process:

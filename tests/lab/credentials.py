@@ -2,10 +2,14 @@
 
 import json
 import secrets
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from cryptography.hazmat.primitives import serialization
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+
+PROXY_NAME = "front-proxy"
 
 
 class Credentials:
@@ -15,6 +19,9 @@ class Credentials:
         self.authority = folder / "certificates" / "apiserver.crt"
         self.tokens = _private(folder / "tokens.csv", f"{self.token},admin,admin,system:masters\n")
         self.signing_key = _private(folder / "service-account.key", _new_key())
+        key = _new_key()
+        self.proxy_authority = _private(folder / "proxy.crt", _self_signed(PROXY_NAME, key))
+        self.proxy = _private(folder / "proxy.pem", self.proxy_authority.read_text() + key)
         self.kubeconfig = _private(folder / "kubeconfig", self._kubeconfig(server))
 
     def _kubeconfig(self, server: str) -> str:
@@ -37,6 +44,14 @@ def _new_key() -> str:
         serialization.PrivateFormat.TraditionalOpenSSL,
         serialization.NoEncryption(),
     ).decode()
+
+
+def _self_signed(name: str, key_text: str) -> str:
+    key, now = serialization.load_pem_private_key(key_text.encode(), None), datetime.now(UTC)
+    subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)])
+    life = now - timedelta(days=1), now + timedelta(days=365)
+    builder = x509.CertificateBuilder(subject, subject, key.public_key(), 1, *life)
+    return builder.sign(key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM).decode()
 
 
 def _private(path: Path, text: str) -> Path:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tests.lab.api import Json
-from tests.lab.credentials import Credentials
+from tests.lab.credentials import PROXY_NAME, Credentials
 from tests.lab.process import LOOPBACK
 
 # With a gate off, the API server drops its fields without a word.
@@ -47,6 +47,14 @@ def api_server(port: int, etcd_url: str, credentials: Credentials) -> list[str]:
         "--service-account-issuer=https://kubernetes.default.svc",
         "--service-cluster-ip-range=10.96.0.0/16",
         "--authorization-mode=RBAC",
+        # For aggregated APIs. The one certificate is its own authority.
+        f"--proxy-client-cert-file={credentials.proxy}",
+        f"--proxy-client-key-file={credentials.proxy}",
+        f"--requestheader-client-ca-file={credentials.proxy_authority}",
+        f"--requestheader-allowed-names={PROXY_NAME}",
+        "--requestheader-username-headers=X-Remote-User",
+        "--requestheader-group-headers=X-Remote-Group",
+        "--requestheader-extra-headers-prefix=X-Remote-Extra-",
         "--endpoint-reconciler-type=none",
         "--shutdown-watch-termination-grace-period=1s",
         # Each waits for a controller that does not run here.

@@ -85,7 +85,13 @@ def test_a_node_may_be_in_two_hyper_nodes():
     ],
 )
 def test_a_wrong_hyper_node_affects_only_itself(wrong, words):
-    run = play(NETWORK, wrong, near(4, highestTierAllowed=1), near(5, "h", highestTierAllowed=1))
+    run = play(
+        NETWORK,
+        wrong,
+        near(4, highestTierAllowed=1),
+        near(5, "h", highestTierAllowed=1),
+        webhooks=False,
+    )
     assert (by_rack(run), by_rack(run, "h")) == ({"b1-r1": 4}, {})
     assert words in run.why("h-0")
 

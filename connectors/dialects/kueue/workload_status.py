@@ -1,21 +1,19 @@
 """The status of a Kueue Workload at each step of its life, with the reasons that Kueue gives."""
 
-from collections.abc import Sequence
 from datetime import datetime
-from os.path import commonprefix
 
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.kueue import check_status
+from reckon.connectors.dialects.kueue.domains import to_slices
 from reckon.connectors.dialects.status import Status, quantities
 from reckon.connectors.dialects.wire import epoch_ms, timestamp
 from reckon.events.decisions import QuotaGranted
 from reckon.events.reasons import Cause, Reason, describe
 from reckon.events.ticket_steps import Deactivation
-from reckon.events.topology import DomainCount, TopologyAssignment
+from reckon.events.topology import TopologyAssignment
 from reckon.events.workloads import Admission, Assignment, Ground
 
 OLD_VERSION = "v1beta1"
-DOMAINS_PER_SLICE = 100_000
 
 _PREEMPTIONS = {
     Ground.PRIORITY: "InClusterQueue",
@@ -218,28 +216,6 @@ def _assignment(assignment: Assignment, version: str) -> Json:
 
 
 def _topology(topology: TopologyAssignment, version: str) -> Json:
-    levels, domains = list(topology.levels), topology.domains
-    if version == OLD_VERSION:
-        listed = [{"values": list(each.values), "count": each.count} for each in domains]
-        return {"levels": levels, "domains": listed}
-    starts = range(0, len(domains), DOMAINS_PER_SLICE)
-    slices = [_slice(domains[start : start + DOMAINS_PER_SLICE]) for start in starts]
-    return {"levels": levels, "slices": slices}
-
-
-def _slice(domains: Sequence[DomainCount]) -> Json:
-    counts = [each.count for each in domains]
-    levels = zip(*(each.values for each in domains), strict=True)
-    return {
-        "domainCount": len(domains),
-        "valuesPerLevel": [_level(values) for values in levels],
-        "podCounts": {"universal": counts[0]} if len(set(counts)) == 1 else {"individual": counts},
-    }
-
-
-def _level(values: Sequence[str]) -> Json:
-    if len(set(values)) == 1:
-        return {"universal": values[0]}
-    prefix = commonprefix(values)  # noqa: RUF071
-    roots: Json = {"roots": [value.removeprefix(prefix) for value in values]}
-    return {"individual": roots | ({"prefix": prefix} if prefix else {})}
+    domains = [{"values": list(each.values), "count": each.count} for each in topology.domains]
+    encoded = {"domains": domains} if version == OLD_VERSION else {"slices": to_slices(domains)}
+    return {"levels": list(topology.levels)} | encoded

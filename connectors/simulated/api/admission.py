@@ -8,23 +8,23 @@ from typing import NamedTuple
 from reckon.connectors import kinds
 from reckon.connectors.client import Json
 from reckon.connectors.dialects import dra
+from reckon.connectors.dialects.annotations import RELEASE_AFTER
 from reckon.connectors.dialects.catalog import BY_KIND_KEY
 from reckon.connectors.dialects.wire import read, timestamp
 from reckon.connectors.kinds import Kind
+from reckon.connectors.simulated.annotations import GRACE
 from reckon.connectors.simulated.api import (
     devices,
-    kueue,
     pods,
     policies,
     shapes,
-    volcano,
     workloads,
 )
 from reckon.connectors.simulated.api.quantities import tidy_resources
 from reckon.connectors.simulated.api.refusals import InvalidError, checked, refuse_changes
 from reckon.connectors.simulated.api.store import Store
 from reckon.connectors.simulated.api.webhooks import Webhooks
-from reckon.connectors.simulated.objects import condition, dig, is_dying, name_of
+from reckon.connectors.simulated.objects import condition, dig, is_dying, name_of, owners_of
 from reckon.events.settings import Settings
 
 HOSTNAME = "kubernetes.io/hostname"
@@ -55,6 +55,12 @@ def _default_node(node: Json) -> None:
 def _default_pod_group(group: Json) -> None:
     group.setdefault("spec", {}).setdefault("queue", "default")
     tidy_resources(group["spec"], "minResources", ("spec",))
+
+
+def _script_workload(workload: Json) -> None:
+    annotations = workload["metadata"].get("annotations", {})
+    if GRACE in annotations and not owners_of(workload):
+        annotations[RELEASE_AFTER] = annotations[GRACE]
 
 
 def _check_priority_class_update(old: Json, new: Json) -> None:
@@ -105,12 +111,7 @@ _RULES = {
     kinds.RESOURCE_CLAIM_TEMPLATE: _Rules(
         _shaped(shapes.ClaimTemplate), devices.default_claim_template, devices.check_spec_unchanged
     ),
-    kinds.QUEUE: _Rules(_readable, volcano.default_queue, volcano.check_queue_update),
-    kinds.RESOURCE_FLAVOR: _Rules(_readable, kueue.check_flavor),
-    kinds.COHORT: _Rules(_readable, kueue.default_cohort),
-    kinds.CLUSTER_QUEUE: _Rules(_readable, kueue.default_cluster_queue),
-    kinds.LOCAL_QUEUE: _Rules(_readable, kueue.default_local_queue, kueue.check_local_queue_update),
-    kinds.WORKLOAD: _Rules(_readable, kueue.default_workload, kueue.check_workload_update),
+    kinds.WORKLOAD: _Rules(_readable, _script_workload),
 }
 
 
@@ -137,13 +138,9 @@ class Admission:
         if kind == kinds.RESOURCE_CLAIM and old:
             devices.drop_released_devices(old, obj)
         rules.default(obj)
-        hooks = self.webhooks.concerning(kind, obj, old, as_it_stands)
-        if defaults := [hook.default for hook in hooks if hook.default]:
-            self.webhooks.apply(defaults, obj, old)
+        if self.webhooks.default(kind, obj, old, as_it_stands):
             _check_metadata(kind, obj["metadata"], old)
             rules.default(obj)
-            # The labels that a default has added count.
-            hooks = self.webhooks.concerning(kind, obj, old, as_it_stands)
         if kind == kinds.POD:
             self._admit_pod(obj, old, now_ms)
         elif kind == kinds.PRIORITY_CLASS:
@@ -152,8 +149,7 @@ class Admission:
             devices.date_taints(obj, old, timestamp(now_ms))
         if old:
             rules.check_update(old, obj)
-        if hooks:
-            self.webhooks.apply([hook.check for hook in hooks], obj, old)
+        self.webhooks.check(kind, obj, old, as_it_stands)
 
     def _admit_pod(self, pod: Json, old: Json | None, now_ms: int) -> None:
         if old is None:

@@ -50,6 +50,7 @@ class ApiServer:
         self.now_ms = now_ms
         self.store = Store()
         self._admission = Admission(self.store, settings)
+        self.webhooks = self._admission.webhooks
         self._names = Names()
 
     def bootstrap(self) -> None:

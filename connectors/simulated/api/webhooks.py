@@ -1,6 +1,6 @@
 """Our admission rules, asked as a real API server would ask them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from typing import TypeVar
 
 import msgspec
@@ -30,20 +30,34 @@ class Webhooks:
         self._seen: dict[str, Seen | None] = {}
         store.listen(SERVED, self._forget)
 
-    def concerning(self, kind: Kind, obj: Json, old: Json | None, as_it_stands: bool) -> list[Hook]:
-        asked = self.settings.webhooks and not as_it_stands
-        return [
-            hook
-            for hook in HOOKS
-            if hook.kind == kind and not hook.real_only
-            if hook.schema or (asked and concerns(hook, obj, old, self))
-        ]
+    def default(self, kind: Kind, obj: Json, old: Json | None, as_it_stands: bool) -> bool:
+        """Whether any rule was asked."""
+        asked = False
+        for hook in self._concerning(kind, obj, old, as_it_stands):
+            if hook.default:
+                self.ask(hook.default, obj, old)
+                asked = True
+        return asked
 
-    def apply(self, rules: Iterable[Rule | None], obj: Json, old: Json | None) -> None:
+    def check(self, kind: Kind, obj: Json, old: Json | None, as_it_stands: bool) -> None:
+        for hook in self._concerning(kind, obj, old, as_it_stands):
+            if hook.check:
+                self.ask(hook.check, obj, old)
+
+    def ask(self, rule: Rule, obj: Json, old: Json | None) -> None:
         try:
-            checked(lambda _: [rule(obj, old, self) for rule in rules if rule], obj)
+            checked(lambda _: rule(obj, old, self), obj)
         except Refusal as refusal:
             raise InvalidError(str(refusal), refusal.path) from None
+
+    def _concerning(
+        self, kind: Kind, obj: Json, old: Json | None, as_it_stands: bool
+    ) -> Iterator[Hook]:
+        """One at a time, since a label that one rule adds counts for the next."""
+        asked = self.settings.webhooks and not as_it_stands
+        for hook in (each for each in HOOKS if each.kind == kind and not each.real_only):
+            if hook.schema or (asked and concerns(hook, obj, old, self)):
+                yield hook
 
     def find(self, event: type[S], name: str, namespace: str = "") -> S | None:
         for dialect in _dialects(event):
@@ -68,5 +82,5 @@ class Webhooks:
         self._seen.pop(uid_of(write.latest), None)
 
 
-def _dialects(event: type[Seen]) -> list[Dialect]:
+def _dialects(event: type) -> list[Dialect]:
     return [d for d in DIALECTS if issubclass(d.event, event) and d.kind in SERVED]

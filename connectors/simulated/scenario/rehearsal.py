@@ -8,12 +8,12 @@ from reckon.connectors.kinds import POD, PRIORITY_CLASS, QUEUE, RUNTIME_CLASS, K
 from reckon.connectors.simulated.api.refusals import InvalidError, checked
 from reckon.connectors.simulated.api.served import WORKLOADS
 from reckon.connectors.simulated.api.server import ApiServer
-from reckon.connectors.simulated.api.volcano import check_place_in_tree
 from reckon.connectors.simulated.controllers.pod_owner import pod_from
 from reckon.connectors.simulated.objects import namespace_of
 from reckon.connectors.simulated.scenario.answers import check_answer, is_answer
 from reckon.connectors.simulated.scenario.entries import Entry, Key, blamed_on
 from reckon.connectors.simulated.scenario.steps import Kubectl, Step
+from reckon.connectors.webhooks.rules.share_queues import check_place_in_tree
 from reckon.events.settings import Settings
 
 _NORMALIZERS = {dialect.kind: dialect.normalize for dialect in DIALECTS}
@@ -57,7 +57,7 @@ def _try_tree(server: ApiServer, queues: list[Entry]) -> None:
     for entry in queues:
         if "uid" not in entry.body["metadata"] and (stored := server.store.get(*entry.key)):
             with blamed_on(entry.document):
-                check_place_in_tree(server.store, stored)
+                server.webhooks.ask(check_place_in_tree, stored, None)
 
 
 def _try_template(server: ApiServer, entry: Entry, workload: Json, named: set[Key]) -> None:

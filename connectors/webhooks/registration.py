@@ -1,0 +1,124 @@
+"""What an API server is told to ask Reckon. It says in selectors what scope.py says in code."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from reckon.connectors.client import Json
+from reckon.connectors.kinds import Kind
+from reckon.connectors.webhooks import scope
+from reckon.connectors.webhooks.address import Address
+from reckon.connectors.webhooks.hook import Hook, Rule
+from reckon.events.settings import Settings
+
+_GROUP = "admissionregistration.k8s.io/v1"
+MUTATING = Kind(_GROUP, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations", False)
+VALIDATING = Kind(
+    _GROUP, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations", False
+)
+NAME = "reckon"
+TIMEOUT_SECONDS = 10
+CONVERSION_PATH = "/reckon/convert"
+
+_NAMESPACE_NAME = "kubernetes.io/metadata.name"
+_SUBSTANCE = ("?spec", "metadata.?labels", "metadata.?annotations")
+_CHANGED = " || ".join(f"object.{field} != oldObject.{field}" for field in _SUBSTANCE)
+_LIVE = "!has(object.metadata.deletionTimestamp)"
+_WORTH_ASKING = {
+    "name": "new-or-changed",
+    "expression": f"request.operation == 'CREATE' || ({_LIVE} && ({_CHANGED}))",
+}
+
+
+class Endpoint(NamedTuple):
+    configuration: Kind
+    name: str
+    hook: Hook
+    rule: Rule
+
+    @property
+    def path(self) -> str:
+        return f"/{'mutate' if self.configuration == MUTATING else 'validate'}/{self.name}"
+
+
+def endpoints(hooks: Iterable[Hook]) -> Iterator[Endpoint]:
+    counts: Counter[str] = Counter()
+    for hook in hooks:
+        resource = f"{hook.kind.plural}.{hook.kind.group or 'core'}"
+        counts[resource] += 1
+        for configuration, rule in ((MUTATING, hook.default), (VALIDATING, hook.check)):
+            if rule:
+                yield Endpoint(configuration, f"{resource}.{counts[resource]}", hook, rule)
+
+
+def webhooks(
+    endpoint: Endpoint, settings: Settings, address: Address, bundle: str, captured: Collection[str]
+) -> Iterator[Json]:
+    """`captured` names the namespaces that have a LocalQueue `default`."""
+    hook, kind = endpoint.hook, endpoint.hook.kind
+    rule = {
+        "apiGroups": [kind.group],
+        "apiVersions": [kind.api_version.rpartition("/")[2]],
+        "resources": [kind.plural],
+        "operations": ["CREATE", "UPDATE"] if hook.updates else ["CREATE"],
+    }
+    for name, (namespaces, objects) in _selections(hook, settings, address, captured).items():
+        ordinary = [_not_in(*scope.SYSTEM_NAMESPACES), *namespaces]
+        yield {
+            "name": f"{name}.{endpoint.name}.reckon.dev",
+            "clientConfig": address.client_config(endpoint.path, bundle),
+            "rules": [rule],
+            "namespaceSelector": {"matchExpressions": ordinary},
+            "objectSelector": {"matchExpressions": objects} if objects else {},
+            "matchConditions": [_WORTH_ASKING],
+            "failurePolicy": "Fail" if hook.essential else "Ignore",
+            "sideEffects": "NoneOnDryRun",
+            "timeoutSeconds": TIMEOUT_SECONDS,
+            "admissionReviewVersions": ["v1"],
+        }
+
+
+def conversion(address: Address, bundle: str) -> Json:
+    config = address.client_config(CONVERSION_PATH, bundle)
+    webhook = {"clientConfig": config, "conversionReviewVersions": ["v1"]}
+    return {"strategy": "Webhook", "webhook": webhook}
+
+
+def converts_here(definition: Json) -> bool:
+    """Whether a CRD's conversion webhook is a Reckon's."""
+    config = definition["spec"].get("conversion", {}).get("webhook", {}).get("clientConfig", {})
+    target: str = config.get("url") or config.get("service", {}).get("path", "")
+    return target.endswith(CONVERSION_PATH)
+
+
+def may_convert(definition: Json) -> bool:
+    """Not if somebody else converts it, nor if reading what is stored would come to need Reckon."""
+    spec = definition["spec"]
+    served = {version["name"] for version in spec["versions"] if version["served"]}
+    unclaimed = spec.get("conversion", {}).get("strategy", "None") == "None"
+    stored = definition.get("status", {}).get("storedVersions")
+    fits = served == {"v1beta1", "v1beta2"} and stored == ["v1beta2"]
+    return converts_here(definition) or (unclaimed and fits)
+
+
+def _selections(
+    hook: Hook, settings: Settings, address: Address, captured: Collection[str]
+) -> dict[str, tuple[list[Json], list[Json]]]:
+    """Of namespaces and of objects. No object is in two of them, so a rule is asked once."""
+    if not hook.labels:
+        return {"all": ([], [])}
+    found: dict[str, tuple[list[Json], list[Json]]] = {}
+    absent: list[Json] = []
+    for number, label in enumerate(hook.labels, 1):
+        found[f"label-{number}"] = [], [*absent, {"key": label, "operator": "Exists"}]
+        absent.append({"key": label, "operator": "DoesNotExist"})
+    # Reckon's own pods must be able to start while it is down.
+    if scope.manages_every_job(settings):
+        found["unlabelled"] = [_not_in(address.home)], absent
+    elif scope.QUEUE_LABEL in hook.labels and (names := sorted({*captured} - {address.home})):
+        found["unlabelled"] = [{"key": _NAMESPACE_NAME, "operator": "In", "values": names}], absent
+    return found
+
+
+def _not_in(*namespaces: str) -> Json:
+    return {"key": _NAMESPACE_NAME, "operator": "NotIn", "values": list(namespaces)}

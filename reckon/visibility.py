@@ -1,0 +1,44 @@
+"""The visibility API's lines: those of `reckon get pending`, from the running scheduler's state."""
+
+import asyncio
+
+from reckon.audit.pending import places
+from reckon.connectors.client import ApiError
+from reckon.connectors.webhooks.visibility import UNAVAILABLE, Waiting
+from reckon.events.decisions import QueueKind
+from reckon.projections.cluster import Cluster
+from reckon.projections.quota.accounts import AccountId
+from reckon.projections.survey import rank
+
+
+class QueueLines:
+    """Made on the scheduler's thread and called on another. It reads between rounds."""
+
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._cluster: Cluster | None = None
+
+    def follow(self, cluster: Cluster | None) -> None:
+        self._cluster = cluster
+
+    async def __call__(self, namespace: str, name: str) -> list[Waiting] | None:
+        reading = asyncio.run_coroutine_threadsafe(self._read(namespace, name), self._loop)
+        return await asyncio.wrap_future(reading)
+
+    async def _read(self, namespace: str, name: str) -> list[Waiting] | None:
+        if self._cluster is None or not self._cluster.listed:
+            raise ApiError(UNAVAILABLE, "this process is not scheduling at the moment")
+        return line(self._cluster, namespace, name)
+
+
+def line(cluster: Cluster, namespace: str, name: str) -> list[Waiting] | None:
+    if namespace:
+        local = cluster.queues.locals.get(name, namespace)
+        name = local.queue if local else ""
+    if cluster.queues.quotas.get(name) is None:
+        return None
+    return [
+        Waiting(ticket.seen, -rank(cluster, place.workload).urgency)
+        for place in places(cluster, AccountId(QueueKind.QUOTA, name))
+        if (ticket := place.workload.ticket) and ticket.waiting and ticket.seen.active
+    ]

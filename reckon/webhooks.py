@@ -1,0 +1,139 @@
+"""The life of `reckon run --webhooks`.
+
+The server has a thread, an event loop and a client of its own. So it answers through a long round
+or a long replay, while this process stands by, and while the log is down.
+"""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
+
+from reckon import daemon
+from reckon.connectors.client import ApiError, Client
+from reckon.connectors.clock import WallClock
+from reckon.connectors.kubernetes import connect
+from reckon.connectors.webhooks.address import Address
+from reckon.connectors.webhooks.catalog import HOOKS
+from reckon.connectors.webhooks.registrar import find
+from reckon.connectors.webhooks.registration import MUTATING, NAME
+from reckon.connectors.webhooks.scope import QUEUE_LABEL
+from reckon.connectors.webhooks.server import Server
+from reckon.events.errors import LogError, NotALog
+from reckon.events.settings import Settings
+from reckon.events.sqlite import SqliteStore
+from reckon.projections.cluster import Cluster
+from reckon.visibility import QueueLines
+
+logger = logging.getLogger(__name__)
+
+REOPEN_SECONDS = 5
+
+
+class _Stopped(Exception):
+    """It ends the watches, which would run for ever."""
+
+
+class Webhooks:
+    """Its public methods are for the scheduler's thread."""
+
+    def __init__(
+        self, kubeconfig: Path | None, address: Address, settings: Settings, visibility: bool
+    ) -> None:
+        self._kubeconfig = kubeconfig
+        self._address = address
+        self._settings = settings
+        self._lines = QueueLines() if visibility else None
+        self._started: Future[None] = Future()
+        self._ended: Future[None] = Future()
+
+    async def beside(
+        self, client: Client, open_log: Callable[[], SqliteStore], cluster: str
+    ) -> None:
+        """Schedule, and answer webhooks. Returns after SIGTERM or SIGINT."""
+        try:  # Bad usage must leave no registration behind.
+            with open_log():
+                pass
+        except NotALog:
+            raise
+        except LogError:
+            pass
+        threading.Thread(target=self._thread, name="webhooks", daemon=True).start()
+        started, ended = map(asyncio.wrap_future, (self._started, self._ended))
+        await asyncio.wait([started, ended], return_when=asyncio.FIRST_COMPLETED)
+        if ended.done():
+            return await ended
+        scheduling = asyncio.create_task(self._schedule(client, open_log, cluster))
+        await asyncio.wait([scheduling, ended], return_when=asyncio.FIRST_COMPLETED)
+        if not ended.done():
+            self._loop.call_soon_threadsafe(self._stop.set)
+        await ended
+        return await scheduling
+
+    async def _schedule(
+        self, client: Client, open_log: Callable[[], SqliteStore], cluster: str
+    ) -> None:
+        """A log that fails is let go, so that a standby may lead, and is then tried again."""
+        stop, complaint = daemon.stop_signal(), ""
+        while not stop.is_set():
+            try:
+                with open_log() as store:
+                    return await daemon.serve(
+                        client, store, self._settings, cluster, stop, self._lead
+                    )
+            except LogError as error:
+                if complaint != (complaint := str(error)):
+                    logger.error("%s; only the webhooks work until the log does", error)
+            self._server.stand_by()
+            if self._lines:
+                self._lines.follow(None)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(stop.wait(), REOPEN_SECONDS)
+        return None
+
+    async def _lead(self, cluster: Cluster) -> None:
+        if self._lines:
+            self._lines.follow(cluster)
+        await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(self._server.lead(), self._loop))
+
+    def _thread(self) -> None:
+        try:
+            asyncio.run(self._serve())
+        except ExceptionGroup as failures:
+            if isinstance(failures.exceptions[0], _Stopped):
+                self._ended.set_result(None)
+            else:
+                self._ended.set_exception(failures.exceptions[0])
+        except BaseException as error:
+            self._ended.set_exception(error)
+
+    async def _serve(self) -> None:
+        self._loop, self._stop = asyncio.get_running_loop(), asyncio.Event()
+        async with connect(self._kubeconfig) as client, asyncio.TaskGroup() as tasks:
+            self._server = Server(
+                client, WallClock(), tasks, self._address, self._settings, HOOKS, self._lines
+            )
+            try:
+                await self._server.start()
+                upkeep = tasks.create_task(self._server.keep_up())
+                self._started.set_result(None)
+                await self._stop.wait()
+                upkeep.cancel()
+            finally:
+                await self._server.stop()
+            raise _Stopped
+
+
+async def note_absence(client: Client) -> None:
+    """Say what a run without `--webhooks` goes without."""
+    off = sorted({hook.kind.key for hook in HOOKS if QUEUE_LABEL in hook.labels})
+    logger.info("without --webhooks, Kueue's job integrations are off: %s", ", ".join(off))
+    with suppress(ApiError):  # It need not have the right to look.
+        if await find(client, MUTATING, "", NAME):
+            logger.warning(
+                "webhooks are registered, and jobs are refused unless another run answers them:"
+                " add --webhooks, or run `reckon install --remove-webhooks`"
+            )
