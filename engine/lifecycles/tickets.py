@@ -55,7 +55,9 @@ def lapse(cluster: Cluster, seen: WorkloadSeen) -> Ground | None:
         return Ground.CHECK
     if _is_late(cluster, seen):
         return Ground.NOT_STARTED if seen.readiness is Readiness.STARTING else Ground.NOT_RECOVERED
-    return None
+    queue = cluster.queues.quotas.get(seen.admission.queue) if seen.admission else None
+    # A queue that is being deleted does not wait for checks that may never be answered.
+    return Ground.QUEUE_STOPPED if queue and queue.wedged and not seen.admitted else None
 
 
 def _deactivation(cluster: Cluster, seen: WorkloadSeen) -> Deactivation | None:
@@ -84,6 +86,8 @@ def _checks(cluster: Cluster, ticket: Ticket) -> tuple[str, ...] | None:
     queue = cluster.queues.quotas.get(account.name) if account else None
     if queue is None or queue.problem or seen.problem or ticket.leaving:
         return None
+    if not queue.checks:
+        return ()
     if seen.admission:
         assignments = seen.admission.assignments
         return required_checks(queue, {f for each in assignments for f in each.flavors.values()})

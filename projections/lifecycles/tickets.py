@@ -101,8 +101,8 @@ def holds_up_others(cluster: Cluster, seen: WorkloadSeen) -> bool:
     rules = cluster.now.settings.pods_ready
     if not (rules and rules.blocks and seen.owner):
         return False
-    if seen.readiness is None:  # Nothing has been said yet. It will be, of a job that we watch.
-        return seen.owner.uid in cluster.objects
+    if seen.readiness is None:  # Nothing has been said yet. It will be, of a job that we manage.
+        return cluster.now.settings.webhooks and seen.owner.uid in cluster.objects
     return seen.readiness is not Readiness.READY
 
 

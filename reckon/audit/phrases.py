@@ -17,6 +17,9 @@ _GROUNDS = {
     Ground.QUEUE_STOPPED: "its ClusterQueue was stopped",
     Ground.LOCAL_QUEUE_STOPPED: "its LocalQueue was stopped",
     Ground.DEACTIVATED: "it was deactivated",
+    Ground.CHECK: "an admission check asked for another try",
+    Ground.NOT_STARTED: "its pods were not all ready in time",
+    Ground.NOT_RECOVERED: "its pods were not all ready again in time",
 }
 
 

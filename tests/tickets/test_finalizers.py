@@ -20,7 +20,7 @@ def test_each_goes_when_its_last_user_has_gone():
     racks = flavor(topologyName="t", nodeLabels={"pool": "a"})
     guarded = [deleted(each, "1m") for each in (queue, racks, admission_check("budget"), topology)]
     work = sim(ticket("w", "q"), run="10m"), says("1s", "Ready"), at("2m", ticket("late", "q"))
-    run = play(guarded, local, *work, until="5m")
+    run = play(guarded, local, *work, ticket("unanswered", "q"), until="5m")
     assert [len(run.all(kind)) for kind in KINDS] == [1, 1, 1, 1]
     assert (admitted(run), waits(run, "late")[1]) == ({"w"}, "ClusterQueue q is being deleted.")
     run.until("1h")
