@@ -4,11 +4,11 @@ A template can be changed after it was charged for. Its claims get no more than 
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from reckon.engine.quota.metering import Meter
 from reckon.engine.quota.tariff import Tariff
-from reckon.events.decisions import Placement
+from reckon.events.decisions import Placement, Seat
 from reckon.events.reasons import Cause, Reason
 from reckon.events.workloads import Admission
 from reckon.projections.cluster import Cluster
@@ -44,6 +44,13 @@ class Allowance:
     def spend(self, placement: Placement) -> None:
         for claim, price in self._tariff.for_grants(placement):
             self._pay(claim, price)
+
+    def set_aside(self, seats: Iterable[Seat], sign: int = 1) -> None:
+        """Keep (1) or free (-1) what these were admitted with. Otherwise an early pod could take a
+        dearer choice than its seat had, and leave too little for the rest of its gang."""
+        for claim, price in (each for seat in seats for each in self._tariff.for_grants(seat)):
+            if claim not in self._paid:
+                self._left.subtract({name: sign * n for name, n in price.items()})
 
     def _pay(self, claim: ClaimKey, price: Mapping[str, int]) -> None:
         if claim not in self._paid:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from reckon.engine.quota.stock import Stock
-from reckon.events.decisions import Placement
+from reckon.events.decisions import Placement, Seat
 from reckon.events.devices import ClaimSource
 from reckon.projections.cluster import Cluster
 from reckon.projections.devices import ClaimKey, Need
@@ -56,8 +56,8 @@ class Tariff:
                 total += claim_price(devices, claim) or stock.estimate(devices, claim.spec)
         return Counter(self.for_devices(total))
 
-    def for_grants(self, placement: Placement) -> Iterator[tuple[ClaimKey, dict[str, int]]]:
-        for grant in placement.claims:
+    def for_grants(self, room: Placement | Seat) -> Iterator[tuple[ClaimKey, dict[str, int]]]:
+        for grant in room.claims:
             if not grant.extended:  # Which is charged as a request.
                 price = grant_price(self._cluster.devices, grant)
                 yield (grant.namespace, grant.name), self.for_devices(price)

@@ -77,11 +77,10 @@ class Usher:
 
     def _one_by_one(self, candidates: list[Candidate]) -> Sequence[Placement]:
         start = len(self._trial.placements)
+        self._allowance.set_aside(self._vacant.values())
         for candidate in sorted(candidates, key=lambda each: rank_order(each.pod)):
             if reason := self._seat(candidate):
                 self._turn.reasons[candidate.pod] = reason
-            else:
-                self._allowance.spend(self._trial.placements[-1])
         return self._trial.placements[start:]
 
     def _seat(self, candidate: Candidate) -> Reason | None:
@@ -91,15 +90,20 @@ class Usher:
         named = {claim.name for claim in candidate.need.claims} if candidate.need else set()
         others = (each for each in self._vacant.values() if each is not seat)
         sharing = [each for each in others if _keeps(each, named)] if named else []
-        trial.book(seats=own + sharing, sign=-1)
+        self._keep(own + sharing, -1)
         found = place_metered(trial, [candidate], partial(self._on, seat), self._allowance.meter)
-        trial.book(seats=sharing)
         if isinstance(found, Reason):
-            trial.book(seats=own)
+            self._keep(own + sharing, 1)
             return found
+        self._allowance.spend(trial.placements[-1])
+        self._keep(sharing, 1)
         if seat:
             trial.placements[-1] = replace(trial.placements[-1], seat=self._vacant.pop(seat.id).id)
         return None
+
+    def _keep(self, seats: list[Seat], sign: int) -> None:
+        self._trial.book(seats=seats, sign=sign)
+        self._allowance.set_aside(seats, sign)
 
     def _seat_for(self, candidate: Candidate) -> Seat | None:
         """That of its rank if it is still vacant, or else any of its pod set's."""

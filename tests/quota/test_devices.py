@@ -4,7 +4,7 @@ import pytest
 
 from reckon.events.settings import DeviceMapping, Quotas
 from tests.devices.scene import device, way
-from tests.dra.objects import claim, device_class, held, machine, pool, template
+from tests.dra.objects import claim, device_class, held, machine, pool, template, user
 from tests.quota.objects import (
     RECLAIM,
     STATED,
@@ -20,7 +20,7 @@ from tests.quota.objects import (
     ticket,
     usage,
 )
-from tests.scenario import GPU, node, play
+from tests.scenario import GPU, node, play, sim
 
 COUNT, MEMORY = "deviceclass/gpu", "memory.deviceclass/gpu"
 FROM_TEMPLATE = [{"name": "devices", "resourceClaimTemplateName": "t"}]
@@ -170,3 +170,53 @@ def test_a_share_of_the_devices_is_reclaimed(claims):
 def test_an_unused_guarantee_of_devices_is_kept_free():
     queues = queue("a"), queue("b", guarantee={"resource": {COUNT: 3}})
     assert running(play(EIGHT, template("t"), *queues, elastic("a"))) == {"a": 5}
+
+
+def test_devices_that_pods_outside_the_queues_have_are_not_divided():
+    outsider = template("four", way(4)), user("lone", template="four")
+    work = at("1m", elastic("a"), elastic("b"))
+    run = play(EIGHT, template("t"), *outsider, queue("a", weight=3), queue("b"), work)
+    assert running(run) == {"lone": 1, "a": 3, "b": 1}
+
+
+def test_a_queue_wants_a_shared_claim_only_once():
+    work = elastic("a"), elastic("b", SHARED)
+    assert running(play(EIGHT, template("t"), claim("c"), queue("a"), queue("b"), *work)) == {
+        "a": 7,
+        "b": 8,
+    }
+
+
+def test_shares_grow_with_the_devices():
+    objects = CLASS, machine("n", 4), at("1m", machine("m", 4)), template("t")
+    run = play(*objects, queue("a", weight=3), queue("b"), elastic("a"), elastic("b"))
+    assert running(run) == {"a": 6, "b": 2}
+
+
+def test_a_device_that_can_be_shared_is_not_divided_as_if_it_were_one():
+    slivers = template("t", way(takes={"memory": 10}))
+    work = [queued(name, 4, name, resourceClaims=FROM_TEMPLATE) for name in "ab"]
+    assert running(play(SHAREABLE, slivers, queue("a"), queue("b"), *work)) == {"a": 4, "b": 4}
+
+
+def test_pods_that_come_in_any_order_get_the_choices_that_were_admitted():
+    body, *members = job("w", "a", 3, resourceClaims=FROM_TEMPLATE)
+    late = [sim(each, at=f"{3 - index}m") for index, each in enumerate(members)]
+    queues = flavor(), team("a", {"cpu": 9, COUNT: 5})
+    run = play(EIGHT, template("t", [way(3), way(1)]), *queues, body, late)
+    assert sorted(map(len, held(run).values())) == [1, 1, 3]
+
+
+def test_pods_get_their_second_choice_if_that_is_what_was_admitted():
+    queues = flavor(), team("a", {"cpu": 9, COUNT: 3})
+    work = job("w", "a", 3, resourceClaims=FROM_TEMPLATE)
+    run = play(EIGHT, template("t", [way(3), way(1)]), *queues, work)
+    assert list(map(len, held(run).values())) == [1, 1, 1]
+
+
+def test_an_estimate_covers_what_the_pods_then_get():
+    queues = flavor(require_fit="never"), team("a", {"cpu": 9, COUNT: 8, MEMORY: 320})
+    run = play(
+        EIGHT, template("t", way("all")), *queues, job("w", "a", resourceClaims=FROM_TEMPLATE)
+    )
+    assert (len(held(run)["w-0"]), usage(run, "a")[MEMORY]) == (8, "320")

@@ -2,7 +2,9 @@
 
 import pytest
 
+from reckon.connectors.client import ApiError
 from reckon.events.decisions import Evicted, Placed
+from tests.dra.interruptions import start
 from tests.dra.objects import device_class, machine, template
 from tests.quota.objects import (
     PREEMPT,
@@ -24,6 +26,7 @@ from tests.quota.objects import (
     waits,
 )
 from tests.scenario import GPU, meta, node, play, pod, priority_class, sim
+from tests.scheduling.test_applying import Meddler
 from tests.simulated.scenes import manifest
 
 CLAIMS = [{"name": "devices", "resourceClaimTemplateName": "t"}]
@@ -211,3 +214,39 @@ def test_the_hold_ends_with_a_preemptor_that_is_deleted():
     assert [
         second for second, each in run.decisions(Placed) if each.placements[0].pod.name == "passer"
     ] == [180]
+
+
+def refusing_to_delete(run, victim):
+    async def delete(client, kind, namespace, name, *more, **options):
+        if name == victim:
+            raise ApiError(403, "denied by a webhook")
+        return await client.delete(kind, namespace, name, *more, **options)
+
+    Meddler(run, delete=delete)
+    return run
+
+
+def test_a_preemptor_turns_to_another_victim_when_a_deletion_is_refused():
+    old = [queued(name, 1, priority=name, cpu=2) for name in ("low", "mid")]
+    run = start(PRIORITIES, node("n", cpu=4), *old, urgent(cpu=2), shares=PREEMPT)
+    assert running(refusing_to_delete(run, "low-0").until("30m")) == {"low": 1, "urgent": 1}
+
+
+def test_a_workload_turns_to_another_victim_when_a_deletion_is_refused():
+    old = job("low", "a", priority=1, cpu=2), job("mid", "a", priority=5, cpu=2)
+    run = start(TEAM, node("n"), *old, at("1m", job("new", "a", priority=9, cpu=2)))
+    assert running(refusing_to_delete(run, "low-0").until("30m")) == {"low": 1, "new": 1}
+
+
+def test_a_workloads_pods_have_their_budget_and_their_protection():
+    budgeted = on_pods(job("db", "a", priority=1), lambda body: meta(body, labels={"app": "db"}))
+    protected = [
+        annotate(each, {"volcano.sh/preemptable": "false"}) for each in job("safe", "a", priority=1)
+    ]
+    work = (
+        budgeted,
+        protected,
+        job("other", "a", priority=5, cpu=2),
+        at("1m", job("new", "a", priority=9)),
+    )
+    assert evicted(play(TEAM, node("n"), budget(minAvailable=1), *work)) == ["other-0"]

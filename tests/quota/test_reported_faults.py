@@ -1,8 +1,10 @@
 """Faults that were reported against Volcano and Kueue, by issue number, with the right outcome."""
 
+from reckon.connectors.kinds import POD_GROUP
 from reckon.events.decisions import Evicted, QuotaGranted
 from reckon.events.settings import FairRule, Quotas
 from tests.devices.scene import device, way
+from tests.dra.interruptions import start
 from tests.dra.objects import device_class, held, machine, pool, slow_machine, template
 from tests.quota.objects import (
     PREEMPT,
@@ -23,6 +25,7 @@ from tests.quota.objects import (
     usage,
 )
 from tests.scenario import GPU, group, meta, node, play, pod, sim, workload
+from tests.scheduling.test_applying import Meddler
 from tests.topology.objects import HOST
 
 FAIR = Quotas(fair_rules=(FairRule.AT_MOST_FINAL, FairRule.BELOW_INITIAL))
@@ -212,3 +215,32 @@ def test_kueue_13842_a_template_that_is_swapped_after_admission_gets_no_more_dev
     run = play(*queues, device_class(), machine("n", 8), *swap, body, pods_of(body, at="3m"))
     assert held(run) == {}
     assert run.why("w-0").startswith("Its claims would take 4 deviceclass/gpu")
+
+
+def test_kueue_14543_a_victim_stays_if_only_one_that_is_spared_made_it_fair_game():
+    policy = BY_PRIORITY | {"reclaimWithinCohort": "Any"}
+    owned = {"a": 0, "b": 0, "spare": 10}
+    queues = [team(name, {"cpu": n}, cohort="all", preemption=policy) for name, n in owned.items()]
+    own = ticket("low", "a", 2, priority=1), ticket("top", "a", 2, priority=9)
+    others = ticket("b1", "b", 3), ticket("b2", "b", 3)
+    run = play(
+        flavor(), *queues, *own, *others, at("1m", ticket("w", "a", 3, priority=5)), quotas=FAIR
+    )
+    assert evicted(run) == []  # With b1 gone and low spared, a would have 7 to b's 3.
+
+
+def test_volcano_6010_new_pods_that_are_seen_before_their_raised_minimum_are_not_half_bound():
+    async def lagging(client, kind, version):
+        async for change in client.watch(kind, version):
+            await run.world.clock.sleep(5_000 if kind == POD_GROUP else 0)
+            yield change
+
+    grown = queued("g", 4, "a")
+    run = start(
+        node("n"),
+        queue("a", capability={"cpu": 3}),
+        queued("g", 2, "a"),
+        at("1m", grown[0], grown[3:]),
+    )
+    Meddler(run, watch=lagging)
+    assert running(run.until("1h")) == {"g": 2}

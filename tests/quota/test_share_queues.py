@@ -228,3 +228,25 @@ def test_a_pod_without_a_group_is_charged_to_the_queue_that_it_names():
         meta(pod(f"p-{i}"), annotations={"scheduling.volcano.sh/queue-name": "a"}) for i in range(3)
     ]
     assert running(play(node("n"), queue("a", capability={"cpu": 2}), pods)) == {"p": 2}
+
+
+def test_a_reservation_is_not_hidden_by_a_like_job_that_has_none():
+    spark = queued("spark", 1, "a", spec={"minResources": {"cpu": 2}})
+    filler = at("1m", sim(pod("filler", cpu=2), run="1h"))
+    executor = at("2m", pod("spark-1", group="spark"))
+    queues = queue("a", capability={"cpu": 3}), queued("other", 2, "a", 1)
+    run = play(node("n", cpu=4), *queues, spark, filler, executor)
+    assert running(run) == {"spark": 2, "other": 1}
+
+
+def test_a_department_takes_back_its_share_from_another_departments_child():
+    queues = (
+        queue("x"),
+        queue("y"),
+        queue("a", parent="x"),
+        queue("b", parent="y"),
+        queue("c", parent="y"),
+    )
+    late = at("1m", elastic("b"), elastic("c"))
+    run = play(node("n", 8), *queues, elastic("a"), late, shares=RECLAIM)
+    assert (running(run), len(evicted(run))) == ({"a": 4, "b": 2, "c": 2}, 4)

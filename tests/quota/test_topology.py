@@ -97,3 +97,9 @@ def test_an_nvlink_workload_waits_for_its_channel_template_and_takes_one_clique(
     for index in range(2):
         devices = ["channel-0", *(f"gpu-{each}" for each in range(4))]
         assert sorted(held(run)[f"w-{index}"]) == [f"c-{index}/{each}" for each in devices]
+
+
+def test_a_preferred_level_is_given_up_where_no_domain_has_room():
+    [model] = asking([pod("p", 4)], preferred_topology="rack")
+    run = play(TEAM, racks(b1_r1=[4], b1_r2=[4, 4], b1_r3=[4]), job("w", "a", 3, like=model))
+    assert sorted(by_rack(run, "w").values()) == [1, 2]
