@@ -19,6 +19,7 @@ import zstandard
 
 from reckon.events.decisions import Decision, Round
 from reckon.events.errors import NotALog
+from reckon.events.jobs import JOB_STEPS
 from reckon.events.observations import Observation
 from reckon.events.provisioning import PROVISION_STEPS
 from reckon.events.steps import Step
@@ -28,6 +29,7 @@ from reckon.events.values import Labels, Resources
 Event = Observation | Round | Decision
 
 _STEPS: tuple[type[Step], ...] = (
+    *JOB_STEPS,
     *TICKET_STEPS,
     *PROVISION_STEPS,
 )

@@ -7,6 +7,7 @@ one with its UID.
 from enum import StrEnum
 
 from reckon.events.devices import DeviceObservation, PodClaim
+from reckon.events.jobs import JobSeen
 from reckon.events.policies import PolicyObservation
 from reckon.events.provisioning import ProvisionObservation
 from reckon.events.queues import QueueObservation
@@ -193,6 +194,7 @@ Seen = (
     | PodSeen
     | GroupSeen
     | WorkloadSeen
+    | JobSeen
     | DeviceObservation
     | QueueObservation
     | PolicyObservation

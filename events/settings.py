@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 from reckon.events.queues import RequireFit
-from reckon.events.values import Resources, Value
+from reckon.events.values import Operator, Requirement, Resources, Value
 
 
 class Policy(StrEnum):
@@ -144,6 +144,19 @@ class PodsReady(Value, frozen=True):
     backoff: Backoff = Backoff(60_000, 3_600_000)
 
 
+class Integrations(Value, frozen=True):
+    """Which jobs wait for a ticket. None do without our webhooks."""
+
+    manage_all: bool = False  # Even those that name no queue.
+    namespaces: tuple[Requirement, ...] = (
+        Requirement(
+            "kubernetes.io/metadata.name", Operator.NOT_IN, ("kube-system", "kueue-system")
+        ),
+    )
+    frameworks: tuple[str, ...] | None = None  # None means all.
+    copied_labels: tuple[str, ...] = ()  # From a job to its ticket.
+
+
 class Settings(Value, frozen=True):
     scheduler_names: tuple[str, ...] = ("reckon", "volcano")
     placement: Policy = Policy.PACK
@@ -162,5 +175,6 @@ class Settings(Value, frozen=True):
     quotas: Quotas = Quotas()
     pods_ready: PodsReady | None = PodsReady()
     keep_finished_ms: int | None = None  # Then a finished ticket is deleted.
+    jobs: Integrations = Integrations()
     scoring: Scoring | None = None  # With one, `placement` only breaks its ties.
     webhooks: bool = False  # Whether our admission rules are in force.

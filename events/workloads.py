@@ -127,7 +127,11 @@ class WorkloadSeen(Value, frozen=True):
     disruption: Disruption | None = None
     stop_ms: int = 0  # How long it keeps its quota once evicted, if it has no owner.
     problem: str = ""  # Why it cannot be read, as a sentence.
+    gated_by: str = ""
+    replaces: str = ""  # The name of the slice of its elastic job that came before it,
+    first_slice: str = ""  # and of the first.
     # The rest is from its status, whoever wrote that.
+    replaced: bool = False
     admission: Admission | None = None
     reserved_ms: int = 0
     admitted: bool = False

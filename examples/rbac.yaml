@@ -33,9 +33,23 @@ rules:
   - apiGroups: [apps]
     resources: [daemonsets, replicasets, statefulsets]
     verbs: [get]
+
+  # Jobs that wait for quota. A kind that it may not watch is passed over, with a warning.
   - apiGroups: [batch]
     resources: [jobs]
-    verbs: [get]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [batch]
+    resources: [jobs/status]
+    verbs: [patch]
+  - apiGroups: [batch]
+    resources: [jobs/finalizers] # To be named as a Workload's owner.
+    verbs: [update]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads]
+    verbs: [create, patch, delete]
+  - apiGroups: [""]
+    resources: [pods] # To lift gates, and to move an elastic job's pods to its next Workload.
+    verbs: [patch]
 
   # Devices
   - apiGroups: [resource.k8s.io]

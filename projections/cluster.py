@@ -15,6 +15,7 @@ from reckon.projections.bulletins import Bulletins
 from reckon.projections.devices import ClaimKey, Devices, Need, Stir, Unready, behind_leftover
 from reckon.projections.holds import Hold
 from reckon.projections.lifecycles.docket import Docket
+from reckon.projections.lifecycles.jobs import Jobs
 from reckon.projections.lifecycles.provisioning import Provisions
 from reckon.projections.lifecycles.tickets import TicketLives
 from reckon.projections.nodes import Nodes
@@ -63,6 +64,8 @@ class Cluster:
         self.provisions = Provisions(self)
         self.docket.trackers += self.ticket_lives, self.provisions
         self.open = OpenDecisions()
+        self.jobs = Jobs(self)
+        self.docket.trackers.append(self.jobs)
         self._claimants: dict[ClaimKey, set[str]] = {}  # Unbound pods, by claim.
         self._to_reconsider: set[str] = set()  # Namespaces, or "" for all.
 

@@ -17,6 +17,12 @@ class Priorities:
     def may_preempt(self, name: str) -> bool:
         return name not in self._classes or self._classes[name].may_preempt
 
+    def named(self, name: str) -> PriorityClassSeen | None:
+        """No name stands for the cluster's default."""
+        defaults = (each for each in self._classes.values() if each.default)
+        lowest = min(defaults, key=lambda each: (each.value, each.name), default=None)
+        return self._classes.get(name) if name else lowest
+
     def of(self, name: str) -> int:
         """A class that is missing gives the cluster's default: the lowest, if it has several."""
         if found := self._classes.get(name):

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from reckon.events.decisions import Evicted, QueueKind, QuotaGranted
 from reckon.events.devices import ClaimSource, ClaimSpec
 from reckon.events.observations import NamespaceSeen
@@ -40,6 +42,7 @@ class Ask(NamedTuple):
 class Ticket:
     __slots__ = (
         "asks",
+        "carried",
         "evicting",
         "granted",
         "reclaimed",
@@ -58,6 +61,7 @@ class Ticket:
         self.unchecked = ""  # Why its last admission did not have to fit on nodes.
         self.target: AccountId | None = None  # Where its local queue leads.
         self.asks: tuple[Ask, ...] = ()
+        self.carried: tuple[Assignment, ...] = ()  # What the slice that it replaces has.
         self.reclaimed: Counter[str] = Counter()  # The pods whose quota it has given back.
         self.refusal: Reason | None = None  # Why it cannot even stand in line there.
 
@@ -115,7 +119,14 @@ class Ticket:
         total: Counter[Key] = Counter()
         for assignment in self.admission.assignments if self.admission else ():
             total.update(usage_of(assignment, self.needed(assignment)))
+        for assignment in self.carried:
+            total -= Counter(usage_of(assignment, assignment.count))
         return total
+
+    def in_use(self) -> tuple[Assignment, ...]:
+        """Its assignments, without the pods that it no longer needs."""
+        assignments = self.seen.admission.assignments if self.seen.admission else ()
+        return () if self.seen.finished else tuple(cut(a, self.needed(a)) for a in assignments)
 
     def review(self, queues: Queues, namespaces: Mapping[str, NamespaceSeen]) -> None:
         """Follows any change to its spec, or to an object that the spec names."""
@@ -126,10 +137,19 @@ class Ticket:
         )
         local = queues.locals.get(seen.queue, seen.namespace)
         self.target = AccountId(QueueKind.QUOTA, local.queue) if local else None
-        found = [_ask(queues, seen, pod_set) for pod_set in seen.pod_sets]
+        had = {each.pod_set: each.count for each in self.carried}
+        found = [_ask(queues, seen, pod_set, had.get(pod_set.name, 0)) for pod_set in seen.pod_sets]
         self.asks = tuple(each for each in found if isinstance(each, Ask))
         unclear = next((each for each in found if isinstance(each, Reason)), None)
         self.refusal = _refusal(queues, seen, namespaces.get(seen.namespace)) or unclear
+
+
+def cut(assignment: Assignment, pods: int) -> Assignment:
+    """For no more than so many pods."""
+    if pods >= assignment.count:
+        return assignment
+    usage = Resources((name, n) for (_, name), n in usage_of(assignment, pods).items())
+    return replace(assignment, count=pods, usage=usage)
 
 
 def usage_of(assignment: Assignment, pods: int) -> dict[Key, int]:
@@ -163,7 +183,7 @@ def _refusal(queues: Queues, seen: WorkloadSeen, namespace: NamespaceSeen | None
     return None
 
 
-def _ask(queues: Queues, seen: WorkloadSeen, pod_set: PodSet) -> Ask | Reason:
+def _ask(queues: Queues, seen: WorkloadSeen, pod_set: PodSet, had: int) -> Ask | Reason:
     requests = pod_requests(queues, seen.namespace, pod_set.size)
     if isinstance(requests, str):
         return Reason(Cause.MISCONFIGURED, f"Its pod set {pod_set.name} {requests}.")
@@ -175,6 +195,6 @@ def _ask(queues: Queues, seen: WorkloadSeen, pod_set: PodSet) -> Ask | Reason:
                 text = f"ResourceClaimTemplate {claim.template} does not exist in its namespace."
                 return Reason(Cause.CLAIM_NOT_READY, text)
             templates.append((claim.name, template.spec))
-    count = max(0, pod_set.count - seen.reclaimable.get(pod_set.name, 0))
+    count = max(0, pod_set.count - seen.reclaimable.get(pod_set.name, 0) - had)
     least = count if pod_set.min_count is None else min(count, pod_set.min_count)
     return Ask(pod_set, count, least, requests, tuple(templates))

@@ -39,7 +39,7 @@ class Service:
         self._observed.append([Listing(tuple(dialect.kind.key for dialect in DIALECTS))])
         self.scheduler.round(clock.now_ms())
         self._cluster = self.scheduler.state.cluster(cluster)
-        self._mirror = Mirror(self._cluster.objects)
+        self._mirror = Mirror(self._cluster.objects, settings)
         self._clock = clock
         self._patience_ms = patience_ms
         self._finishing = False

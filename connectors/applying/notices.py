@@ -8,7 +8,7 @@ from hashlib import sha256
 from reckon.connectors.applying.gateway import Gateway
 from reckon.connectors.client import CONFLICT, ApiError, Json
 from reckon.connectors.dialects.wire import timestamp
-from reckon.connectors.kinds import EVENT, POD
+from reckon.connectors.kinds import EVENT, POD, Kind
 from reckon.connectors.retry import persist
 from reckon.events.values import Ref
 
@@ -25,10 +25,12 @@ class Notices:
         self._posted = posted
         self.waiting: deque[Json] = deque(maxlen=MOST_WAITING)
 
-    def post(self, about: Ref, reason: str, message: str, *, warning: bool) -> None:
+    def post(
+        self, about: Ref, reason: str, message: str, *, warning: bool, kind: Kind = POD
+    ) -> None:
         now = timestamp(self._gateway.clock.now_ms())
         suffix = sha256(f"{about.uid} {reason} {message} {now}".encode()).hexdigest()[:16]
-        subject = {"apiVersion": POD.api_version, "kind": POD.name, "uid": about.uid}
+        subject = {"apiVersion": kind.api_version, "kind": kind.name, "uid": about.uid}
         self.waiting.append(
             {
                 "apiVersion": EVENT.api_version,

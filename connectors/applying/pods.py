@@ -121,6 +121,23 @@ class Pods:
                 self._mirror.tell(Failed(entry.id, str(refusal), ref.uid))
         return not any(refusals)
 
+    async def single_out(self, entry: Open, eviction: Evicted) -> None:
+        """For a job that is to shrink. Its controller removes pods that are not ready first."""
+        message = eviction_message(eviction)
+        status = self._condition("Ready", "False", "PreemptionByScheduler", message)
+
+        async def attempt(ref: Ref, repeat: bool) -> None:
+            if repeat:
+                await self._gateway.read(POD, ref)
+            if ref.uid in entry.parts:
+                body = {"status": status}
+                await self._gateway.update(POD, ref, body, subresource="status", strategic=True)
+                self._notices.post(ref, "Preempted", message, warning=True)
+
+        for ref in () if eviction.whole else eviction.pods:
+            with suppress(Stale):
+                await self._gateway.urgently(partial(attempt, ref))
+
     async def release(self, entry: Open, release: Released) -> None:
         why = f"Its gang has been below its minimum for {release.partial_ms // 1000}s"
         message = f"{why}, so its pods are deleted to free their room and start together again."

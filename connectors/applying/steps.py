@@ -9,6 +9,7 @@ from typing import Any
 
 from reckon.connectors.applying import provisioning, ticket_steps
 from reckon.connectors.applying.gateway import Gateway
+from reckon.connectors.applying.jobs import JOB_WRITERS
 from reckon.connectors.applying.notices import Notices
 from reckon.events.settings import Settings
 from reckon.events.steps import Step
@@ -18,4 +19,5 @@ StepWriter = Callable[[Gateway, Notices, Settings, Any], Awaitable[None]]
 WRITERS: Mapping[type[Step], StepWriter] = {
     **ticket_steps.WRITERS,
     **provisioning.WRITERS,
+    **JOB_WRITERS,
 }

@@ -30,8 +30,11 @@ from reckon.events.decisions import (
     Reported,
     Waiting,
 )
+from reckon.events.jobs import JobSeen
 from reckon.events.observations import Applied, Failed, Superseded
 from reckon.events.steps import Step
+from reckon.events.values import Ref
+from reckon.events.workloads import WorkloadSeen
 from reckon.projections.cluster import Cluster
 from reckon.projections.open_decisions import Open
 
@@ -70,6 +73,11 @@ class Writer:
             self._mirror.tell(Applied(entry.id))
         return None
 
+    def _has_job(self, ticket: Ref) -> bool:
+        seen = self._mirror.get(ticket.uid, WorkloadSeen)
+        job = self._mirror.get(seen.owner.uid, JobSeen) if seen and seen.owner else None
+        return job is not None and job.ending is None
+
     async def _write(self, entry: Open) -> None:
         match decision := entry.decision:
             case Waiting():
@@ -85,6 +93,10 @@ class Writer:
                 await self._tickets.grant(entry, decision)
             case Admitted():
                 await self._tickets.admit(decision)
+            case Evicted() if decision.ticket and self._has_job(decision.ticket):
+                # Deleted by us, they would count as failures. Its lifecycle takes it from here.
+                await self._pods.single_out(entry, decision)
+                await self._tickets.evict(entry, decision)
             case Evicted():
                 await self._tickets.evict(entry, decision)
                 await self._pods.evict(entry, decision)

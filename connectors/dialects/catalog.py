@@ -18,7 +18,9 @@ from reckon.connectors.dialects import (
 from reckon.connectors.dialects.dra import templates
 from reckon.connectors.dialects.kueue import classes, provisioning, topology, workloads
 from reckon.connectors.dialects.kueue import queues as quota_queues
+from reckon.connectors.jobs.catalog import ADAPTERS, READ_KINDS
 from reckon.events import devices, observations, queues
+from reckon.events.jobs import JobSeen
 from reckon.events.policies import (
     AutoscalerSeen,
     BudgetSeen,
@@ -41,6 +43,16 @@ class Dialect(NamedTuple):
     made: Callable[[observations.Seen], bool] = lambda _: True
     # Scheduling goes on without the right to read it.
     dispensable: bool = False
+    versions: tuple[str, ...] = ()  # Other apiVersions that can be read.
+
+
+def _of_census(kind: kinds.Kind, versions: tuple[str, ...] = ()) -> Dialect:
+    """What the log is told of a job depends on other objects, so the mirror's census says."""
+
+    def made(seen: observations.Seen) -> bool:
+        return isinstance(seen, JobSeen) and seen.kind == kind.key
+
+    return Dialect(kind, lambda _: None, JobSeen, made=made, dispensable=True, versions=versions)
 
 
 DIALECTS = (
@@ -93,6 +105,8 @@ DIALECTS = (
     Dialect(kinds.WORKLOAD, workloads.normalize_workload, WorkloadSeen, workloads.salvage_workload),
     Dialect(kinds.PROVISIONING_CONFIG, provisioning.normalize_config, ProvisionConfigSeen),
     Dialect(kinds.PROVISIONING_REQUEST, provisioning.normalize_request, ProvisionSeen),
+    *map(_of_census, READ_KINDS),
+    *(_of_census(adapter.kind, adapter.versions) for adapter in ADAPTERS),
     Dialect(kinds.DISRUPTION_BUDGET, policies.normalize_budget, BudgetSeen),
     Dialect(kinds.RESOURCE_QUOTA, policies.normalize_namespace_quota, NamespaceQuotaSeen),
     Dialect(kinds.LIMIT_RANGE, policies.normalize_limit_range, LimitRangeSeen),

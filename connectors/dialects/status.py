@@ -52,18 +52,18 @@ class Status:
 
     def patch(self) -> Json:
         """The JSON merge patch that makes the edits. Empty if they changed nothing."""
-        return _difference(self._found, self.fields)
+        return difference(self._found, self.fields)
 
 
 def quantities(units: Mapping[str, int]) -> Json:
     return {resource: amount(resource, count) for resource, count in units.items()}
 
 
-def _difference(old: Json, new: Json) -> Json:
+def difference(old: Json, new: Json) -> Json:
     patch: Json = {key: None for key in old if key not in new}
     for key, value in new.items():
         before = old.get(key)
         if value != before:
             nested = isinstance(before, dict) and isinstance(value, dict)
-            patch[key] = _difference(old[key], value) if nested else value
+            patch[key] = difference(old[key], value) if nested else value
     return patch

@@ -17,8 +17,10 @@ import msgspec
 from reckon.connectors.client import Json, Listing
 from reckon.connectors.dialects.catalog import BY_KIND_KEY, Dialect
 from reckon.connectors.dialects.status import EDITED_KINDS
+from reckon.connectors.jobs.census import Census, Verdicts
 from reckon.connectors.kinds import Kind
 from reckon.events.observations import Gone, Observation, Seen
+from reckon.events.settings import Settings
 
 S = TypeVar("S", bound=Seen)
 
@@ -28,7 +30,8 @@ REMEMBERED_DELETIONS = 65_536
 
 
 class Mirror:
-    def __init__(self, logged: Mapping[str, Seen]) -> None:
+    def __init__(self, logged: Mapping[str, Seen], settings: Settings | None = None) -> None:
+        self.jobs = Census(settings or Settings())
         self.news = asyncio.Event()
         self.statuses: dict[str, tuple[Json, int]] = {}  # With generations, as of `version`.
         self._outbox: list[Observation] = []
@@ -104,6 +107,7 @@ class Mirror:
         if len(self._deleted) > REMEMBERED_DELETIONS:
             self._deleted.popitem(last=False)
         self._change(uid, None)
+        self._change_jobs(self.jobs.forget(kind, uid))
 
     def expect_listing(self, kind: Kind) -> None:
         """A list that starts now is newer than all that is known, whatever its versions say."""
@@ -112,11 +116,12 @@ class Mirror:
     def listed(self, kind: Kind, listing: Listing) -> None:
         present = {obj["metadata"]["uid"] for obj in listing.items}
         newer = {u for u in self._ahead[kind.key] if _older(listing.version, self._versions[u])}
-        for uid in self.uids(kind):
+        for uid in dict.fromkeys((*self.uids(kind), *self.jobs.uids(kind))):
             if uid not in present and uid not in newer:
                 self._versions.pop(uid, None)
                 self._ahead[kind.key].discard(uid)
                 self._change(uid, None)
+                self._change_jobs(self.jobs.forget(kind, uid))
         for obj in listing.items:
             self.watched(kind, obj)
 
@@ -126,7 +131,13 @@ class Mirror:
             self._versions[uid] = version
             if kind.key in EDITED_KINDS:
                 self.statuses[uid] = obj.get("status") or {}, obj["metadata"].get("generation", 0)
-            self._change(uid, _normalize(BY_KIND_KEY[kind.key], obj))
+            if not self.jobs.counts(kind):
+                self._change(uid, _normalize(BY_KIND_KEY[kind.key], obj))
+            self._change_jobs(self.jobs.take(kind, obj))
+
+    def _change_jobs(self, verdicts: Verdicts) -> None:
+        for uid, seen in verdicts:
+            self._change(uid, seen)
 
     def _change(self, uid: str, seen: Seen | None) -> None:
         if seen is None:

@@ -85,7 +85,8 @@ class Watcher:
     async def _discover(self) -> Kind | None:
         """The kind in a version that the cluster serves and that we can read."""
         served = await self._client.discover(self._kind)
-        readable = (self._kind.api_version, OLDER_KUEUE, OLDEST_KUEUE)
+        others = BY_KIND_KEY[self._kind.key].versions
+        readable = (self._kind.api_version, OLDER_KUEUE, OLDEST_KUEUE, *others)
         if served and served.api_version not in readable and self._kind not in _ANY_VERSION:
             self._complain(f"{served.plural} of {served.api_version} are not supported")
             return None
@@ -95,7 +96,7 @@ class Watcher:
         plural = self._kind.plural
         if BY_KIND_KEY[self._kind.key].dispensable and error.status == FORBIDDEN:
             self._set_current(True)
-            self._complain(f"no right to watch {plural}, so an autoscaler may go unseen: {error}")
+            self._complain(f"no right to watch {plural}, so they go unseen: {error}")
             return
         # Silence must not look like calm: nothing is decided until it is listed again.
         self._set_current(False)

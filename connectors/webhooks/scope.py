@@ -20,7 +20,7 @@ CAPTURING_QUEUE = "default"
 
 
 def manages_every_job(settings: Settings) -> bool:
-    return False
+    return settings.jobs.manage_all
 
 
 def concerns(hook: Hook, obj: Json, old: Json | None, context: Context) -> bool:

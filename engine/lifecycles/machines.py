@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from reckon.engine.lifecycles import finalizers, provisioning, tickets
+from reckon.engine.lifecycles import finalizers, jobs, provisioning, tickets
 from reckon.events.steps import Step
 from reckon.projections.cluster import Cluster
 from reckon.projections.lifecycles.docket import MOST_STEPS
@@ -12,6 +12,7 @@ from reckon.projections.lifecycles.docket import MOST_STEPS
 Machine = Callable[[Cluster, str], Step | None]
 
 MACHINES: tuple[Machine, ...] = (
+    jobs.next_step,
     finalizers.step,
     tickets.step,
     provisioning.step,

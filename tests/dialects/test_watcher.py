@@ -55,4 +55,4 @@ def test_a_forbidden_kind_stops_scheduling_and_says_so_once(caplog):
 def test_a_forbidden_sign_of_an_autoscaler_only_warns(caplog):
     cluster = Cluster(kinds.NODE_POOL, allowed=False)
     assert cluster.watched_for_a_minute(kinds.NODE_POOL) == [Listed(kinds.NODE_POOL.key)]
-    assert "an autoscaler may go unseen" in caplog.text
+    assert "no right to watch nodepools" in caplog.text

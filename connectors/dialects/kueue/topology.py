@@ -90,6 +90,11 @@ def normalize_topology(obj: Json) -> TopologySeen:
 
 def annotated(annotations: Mapping[str, str]) -> TopologyRequest | None:
     """Raises `ValueError` if the annotations make no sense."""
+    request = read_annotations(annotations)
+    return request.request() if request else None
+
+
+def read_annotations(annotations: Mapping[str, str]) -> Request | None:
     if not any(key in annotations for key in _ASKING):
         return None
     try:
@@ -103,6 +108,6 @@ def annotated(annotations: Mapping[str, str]) -> TopologyRequest | None:
             "podSetSliceSize": annotations.get(SLICE_SIZE),
             "podsetSliceRequiredTopologyConstraints": msgspec.to_builtins(layers),
         }
-        return msgspec.convert(fields, Request, strict=False).request()
+        return msgspec.convert(fields, Request, strict=False)
     except (msgspec.DecodeError, RecursionError) as error:
         raise ValueError(f"{error!s:.200}") from None

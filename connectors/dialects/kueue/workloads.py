@@ -43,6 +43,8 @@ from reckon.events.workloads import (
 )
 
 GATED_BY = "kueue.x-k8s.io/admission-gated-by"
+REPLACES = "kueue.x-k8s.io/workload-slice-replacement-for"
+FIRST_SLICE = "kueue.x-k8s.io/workload-slice-name"
 
 
 def normalize_workload(obj: Json) -> WorkloadSeen:
@@ -60,6 +62,10 @@ def normalize_workload(obj: Json) -> WorkloadSeen:
         priority=spec.priority,
         priority_class=classes.get(WORKLOAD_PRIORITY_CLASS.name, ""),
         pod_priority_class=classes.get(PRIORITY_CLASS.name) or next(filter(None, of_pods), ""),
+        gated_by=gated_by(meta),
+        replaces=meta.annotations.get(REPLACES, "").rpartition("/")[2][:253],
+        first_slice=meta.annotations.get(FIRST_SLICE, "")[:253],
+        replaced=any(each.reason == "WorkloadSliceReplaced" for each in workload.status.conditions),
         active=spec.active,
         disruption=options.disruption(spec.maximum_execution_time_seconds),
         stop_ms=options.duration_ms(RELEASE_AFTER) or 0,
@@ -77,6 +83,14 @@ def salvage_workload(obj: Json, cause: str) -> WorkloadSeen:
     with suppress(ValidationError):
         seen = _with_status(seen, read(obj.get("status", {}), wire.Status))
     return replace(seen, problem=problem(cause), wedged=is_wedged(obj))
+
+
+def gated_by(meta: Meta) -> str:
+    return meta.annotations.get(GATED_BY, "")[:1024]
+
+
+def read_pod_sets(workload: Meta, pod_sets: list[Json]) -> tuple[PodSet, ...]:
+    return tuple(_pod_set(workload, read(each, wire.PodSet), each) for each in pod_sets)
 
 
 def _identity(meta: Meta, queue: str) -> WorkloadSeen:

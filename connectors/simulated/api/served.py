@@ -1,6 +1,7 @@
 """The kinds that the simulated API server keeps."""
 
 from reckon.connectors import kinds
+from reckon.connectors.jobs.catalog import ADAPTERS, READ_KINDS
 from reckon.connectors.kinds import Kind
 
 # What the server consults to admit a pod.
@@ -20,6 +21,7 @@ OF_KUEUE = (
     kinds.WORKLOAD,
 )
 OF_VOLCANO = (kinds.HYPER_NODE, kinds.QUEUE, kinds.COMMAND, kinds.POD_GROUP)
+OF_OPERATORS = (*READ_KINDS, *(each.kind for each in ADAPTERS if each.kind not in WORKLOADS))
 FROM_MANIFESTS = (
     *POLICIES,
     kinds.NODE,
@@ -36,6 +38,7 @@ FROM_MANIFESTS = (
     *OF_KUEUE,
     kinds.PROVISIONING_REQUEST,
     *OF_VOLCANO,
+    *OF_OPERATORS,
     kinds.POD,
 )
 SERVED = (*FROM_MANIFESTS, kinds.POD_TEMPLATE, kinds.EVENT)
@@ -47,6 +50,7 @@ WITH_STATUS_SUBRESOURCE = frozenset(
         kinds.POD,
         kinds.RESOURCE_CLAIM,
         *WORKLOADS,
+        *OF_OPERATORS,
         kinds.DISRUPTION_BUDGET,
         kinds.RESOURCE_QUOTA,
         kinds.NODE_POOL,
@@ -60,10 +64,13 @@ WITH_STATUS_SUBRESOURCE = frozenset(
         kinds.QUEUE,
     )
 )
-CUSTOM = frozenset((*OF_KUEUE, *OF_VOLCANO, kinds.NODE_POOL, kinds.PROVISIONING_REQUEST))
+CUSTOM = frozenset(
+    (*OF_OPERATORS, *OF_KUEUE, *OF_VOLCANO, kinds.NODE_POOL, kinds.PROVISIONING_REQUEST)
+)
 # Other versions. They have the same fields, but for Kueue's, whose manifests are converted.
 ALSO_SERVED_AS: dict[Kind, tuple[str, ...]] = {
     kinds.DEVICE_TAINT_RULE: ("resource.k8s.io/v1beta2", "resource.k8s.io/v1alpha3"),
+    **{each.kind: each.versions for each in ADAPTERS},
     kinds.NODE_POOL: ("karpenter.sh/v1beta1",),
     **dict.fromkeys(OF_KUEUE, (kinds.OLDER_KUEUE,)),
     **dict.fromkeys((kinds.TOPOLOGY, kinds.COHORT), (kinds.OLDER_KUEUE, kinds.OLDEST_KUEUE)),

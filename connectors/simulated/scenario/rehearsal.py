@@ -48,7 +48,7 @@ def _try(server: ApiServer, kubectl: Kubectl, entry: Entry, named: set[Key]) -> 
         stored = kubectl.apply(entry)
         if entry.kind in _NORMALIZERS:
             checked(_NORMALIZERS[entry.kind], stored)
-        elif entry.kind in WORKLOADS:
+        if entry.kind in WORKLOADS:
             _try_template(server, entry, stored, named)
 
 

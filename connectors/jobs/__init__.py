@@ -1,0 +1,1 @@
+"""Kueue's job framework, as pure functions on JSON. Start at `adapter.py`."""
