@@ -129,8 +129,11 @@ class Books:
             return
         new = _entry(workload)
         if new != old:
-            self._enter(old, -1)
-            self._enter(new, 1)
+            if (new.accounts, new.tally) != (old.accounts, old.tally):
+                self._enter(old, -1)
+                self._enter(new, 1)
+            self._want(old, -1)
+            self._want(new, 1)
             self._entries[workload.key] = new
         if new is _NO_ENTRY:
             self._entries.pop(workload.key, None)
@@ -224,10 +227,14 @@ class Books:
             after = Tally(*(n + sign * more for n, more in zip(before, entry.tally, strict=True)))
             if after.workloads:
                 self.tallies[id] = after
+
+    def _want(self, entry: _Entry, sign: int) -> None:
         if entry.wanted:
-            wanted = self.shares.wanted.pop(entry.accounts[0], Counter())
-            wanted.update({resource: sign * n for resource, n in entry.wanted.items()})
-            if wanted := +wanted:
+            wanted = self.shares.wanted.pop(entry.accounts[0], None) or Counter()
+            for resource, amount in entry.wanted.items():
+                if (total := wanted.pop(resource, 0) + sign * amount) > 0:
+                    wanted[resource] = total
+            if wanted:
                 self.shares.wanted[entry.accounts[0]] = wanted
             self.redivide = True
 
@@ -288,9 +295,10 @@ def _entry(workload: Workload) -> _Entry:
         return _Entry((account,), Tally(1), +workload.asked)
     running = workload.active > 0 and not workload.shortfall.pods
     tally = Tally(1, not workload.admitted, workload.admitted, workload.admitted and running)
-    pods_to_come = workload.reserved or not workload.admitted
-    minimum = Counter(group.min_resources if pods_to_come else ())
-    return _Entry((account,), tally, workload.asked | minimum)
+    wanted = {resource: n for resource, n in workload.asked.items() if n > 0}
+    if workload.reserved or not workload.admitted:  # Pods are still to come.
+        wanted |= {name: n for name, n in group.min_resources.items() if n > wanted.get(name, 0)}
+    return _Entry((account,), tally, wanted)
 
 
 def _charges(workload: Workload) -> Iterator[Charge]:

@@ -161,13 +161,13 @@ class Cluster:
             keep_vacancy(self, workload, pod, paid)
 
     @contextmanager
-    def editing(self, pod: Pod) -> Iterator[None]:
-        """Wraps any change to a pod."""
+    def editing(self, pod: Pod, *, settle: bool = True) -> Iterator[None]:
+        """Wraps any change to a pod. Whoever places a whole gang may `settle` it just once."""
         before, room = pod.seen, pod.room
         workload = self.workloads[workload_key(before)]
         workload.count(pod, -1)
         yield
-        self._settle_pod(pod, before, room)
+        self._settle_pod(pod, before, room, settle)
         if workload.key != workload_key(pod.seen):
             self.settle(workload)
 
@@ -192,7 +192,9 @@ class Cluster:
         if not workload.exists:
             del self.workloads[workload.key]
 
-    def _settle_pod(self, pod: Pod, before: PodSeen | None, room: Room | None) -> None:
+    def _settle_pod(
+        self, pod: Pod, before: PodSeen | None, room: Room | None, settle: bool = True
+    ) -> None:
         seen = pod.seen
         workload = self.workload(
             workload_key(seen), seen.namespace, seen.membership.group or seen.name
@@ -210,7 +212,8 @@ class Cluster:
             # Another scheduler has bound it, and a seat will never be taken.
             seats = (each for each in workload.seats.values() if each.role == seen.membership.role)
             self.unseat(workload, max((seat.id for seat in seats), default=""))
-        self.settle(workload)
+        if settle:
+            self.settle(workload)
         if room and not pod.room:
             keep_vacancy(self, workload, pod, paid)
 

@@ -49,7 +49,7 @@ def fold_decision(cluster: Cluster, id: DecisionId, decision: Decision) -> None:
                 pod = cluster.pods[placement.pod.uid]
                 cluster.unseat(workload, placement.seat)
                 cluster.devices.hold(pod.seen.uid, placement.claims)
-                with cluster.editing(pod):
+                with cluster.editing(pod, settle=False):
                     pod.placement, pod.decision = placement, id
         case Waiting():
             for ref in decision.pods:

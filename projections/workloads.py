@@ -46,6 +46,7 @@ class Stage(StrEnum):
 PLACED = frozenset({Stage.BINDING, Stage.BOUND, Stage.RUNNING, Stage.SUCCEEDED})
 ACTIVE = (Stage.BINDING, Stage.BOUND, Stage.RUNNING)  # They hold room, and mean to keep it.
 LIVE = frozenset({Stage.PENDING, Stage.BINDING, Stage.BOUND, Stage.RUNNING})
+_NOBODY = dict.fromkeys(Stage, 0)
 
 
 class Setback(NamedTuple):
@@ -168,7 +169,7 @@ class Workload:
         self.ticket: Ticket | None = None
         self.members: dict[str, Pod] = {}
         self.pending: dict[str, Pod] = {}
-        self.stages: Counter[Stage] = Counter()
+        self.stages = dict(_NOBODY)  # A Counter is slow to say that it has none.
         self.placed_roles: Counter[str] = Counter()
         self.held: Counter[str] = Counter()  # The requests of its placed pods,
         self.asked: Counter[str] = Counter()  # and of all that run, or would if they could.
@@ -233,6 +234,8 @@ class Workload:
     @property
     def shortfall(self) -> Shortfall:
         minimum = self.minimum
+        if not minimum.roles:
+            return Shortfall(max(minimum.count - self.placed, 0), ())
         missing = ((role.role, role.count - self.placed_roles[role.role]) for role in minimum.roles)
         roles = tuple((role, count) for role, count in missing if count > 0)
         return Shortfall(max(minimum.count - self.placed, sum(n for _, n in roles), 0), roles)

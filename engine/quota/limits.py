@@ -57,6 +57,10 @@ def least_cost(cluster: Cluster, candidates: Sequence[Candidate], count: int) ->
     """What any `count` of these pods cost at least, wherever they go."""
     if count == 1 == len(candidates):
         return unflavored(_certain_price(cluster, candidates[0], set()))
+    first = candidates[0].shape.requests if candidates else None
+    if first and all(each.need is None and each.shape.requests == first for each in candidates):
+        pods = min(count, len(candidates))
+        return unflavored({name: n * pods for name, n in sorted(first.items()) if n * pods})
     seen: set[str] = set()
     prices = [_certain_price(cluster, each, seen) for each in candidates]
     resources = sorted({resource for price in prices for resource in price})

@@ -57,7 +57,8 @@ class Account:
                 account.charged[use][key] += change
                 before, kept = account.used[key], account.kept.get(key, 0)
                 account.used[key] = after = before + beyond_kept
-                beyond_kept = max(0, after - kept) - max(0, before - kept)
+                if before < kept or after < kept:
+                    beyond_kept = max(0, after - kept) - max(0, before - kept)
                 account = account.parent
 
     def available(self, key: Key) -> int:
