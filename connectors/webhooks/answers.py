@@ -12,10 +12,10 @@ from reckon.connectors.client import Json
 from reckon.connectors.dialects.kueue.versions import converted
 from reckon.connectors.kinds import LOCAL_QUEUE
 from reckon.connectors.manifests.limits import MIB
-from reckon.connectors.webhooks.context import Inquiry, Watched
+from reckon.connectors.webhooks.context import Inquiry, Miss, Watched
 from reckon.connectors.webhooks.registration import CONVERSION_PATH, TIMEOUT_SECONDS, Endpoint
 from reckon.connectors.webhooks.review import Review, Subject, Unwatched, answer, refused
-from reckon.connectors.webhooks.scope import CAPTURING_QUEUE
+from reckon.connectors.webhooks.scope import CAPTURING_QUEUE, QUEUE_LABEL
 from reckon.connectors.webhooks.visibility import UNAVAILABLE
 from reckon.events.queues import LocalQueueSeen
 from reckon.events.settings import Settings
@@ -70,14 +70,17 @@ class Answers:
             except Unwatched as unwatched:
                 await self._watched.until_listed(*unwatched.args)
                 continue
-            doubtful = inquiry.misses
-            if response["allowed"]:
-                labels = subject.object["metadata"].get("labels") or ()
-                labelled = any(label in labels for label in endpoint.hook.labels)
-                capturing = LocalQueueSeen, (subject.namespace, CAPTURING_QUEUE)
-                doubtful &= set() if labelled else {capturing}
+            misses = inquiry.misses
+            doubtful = [m for m in misses if not response["allowed"] or _is_odd(m, subject)]
             if not await self._watched.look_up(doubtful):
                 return response
+
+
+def _is_odd(miss: Miss, subject: Subject) -> bool:
+    """Most clusters have no `default` this or that, and are not asked about it for each job."""
+    event, (_, name) = miss
+    unlabelled = QUEUE_LABEL not in (subject.object["metadata"].get("labels") or ())
+    return name != CAPTURING_QUEUE or (event is LocalQueueSeen and unlabelled)
 
 
 def _makes_capturing_queue(endpoint: Endpoint, subject: Subject) -> bool:

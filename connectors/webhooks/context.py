@@ -63,7 +63,7 @@ class Watched(Mirror):
         """Whether any of these exists after all, being newer than the watch."""
         found = False
         for event, (namespace, name) in misses:
-            for kind in map(self.served, _kinds(event)):
+            for kind in filter(None, (self._served.get(kind.key) for kind in _kinds(event))):
                 with suppress(ApiError):
                     self.answered(kind, await self._client.get(kind, namespace, name))
             found |= (namespace, name) in self._named[event]

@@ -76,6 +76,8 @@ class Server:
         """Have the API server call this process, even if it has been calling another."""
         self._leading = True
         await self._bring_up()
+        if self._visibility is None:  # An earlier run may have been killed with it on.
+            await self._hide()
         await self._clock.sleep(UPTAKE_MS)
 
     def stand_by(self) -> None:
@@ -97,10 +99,14 @@ class Server:
 
     async def stop(self) -> None:
         """The webhooks stay registered, so that no job slips past its queue during a restart."""
-        if self._visibility and self._registered and self._leading:
-            with suppress(ApiError, TimeoutError):
-                await asyncio.wait_for(withdraw_visibility(self._client), 5)
+        if self._visibility and self._registered and (self._leading or not self._address.service):
+            await self._hide()
         await self._runner.cleanup()
+
+    async def _hide(self) -> None:
+        """An aggregated API that nobody answers holds up the deletion of namespaces."""
+        with suppress(ApiError, TimeoutError):
+            await asyncio.wait_for(withdraw_visibility(self._client), UPKEEP_MS / 1000)
 
     async def _bring_up(self) -> None:
         with suppress(TimeoutError):  # Its watcher says why.

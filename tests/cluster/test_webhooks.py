@@ -36,11 +36,8 @@ def test_it_defaults_refuses_and_converts_and_its_absence_blocks_nothing_else(ap
     run = reckon.start(webhooks=True)
     older = api.create(cluster_queue(cohort="all") | {"apiVersion": OLDER})
     stored = api.get("ClusterQueue", "cq")["spec"]
-    assert (older["spec"]["cohort"], stored["cohortName"], stored.get("cohort")) == (
-        "all",
-        "all",
-        None,
-    )
+    assert older["spec"]["cohort"] == stored["cohortName"] == "all"
+    assert "cohort" not in stored
     assert stored["preemption"]["withinClusterQueue"] == "Never"
     lonely = cluster_queue("lonely", quota={"borrowingLimit": 1})
     assert "means nothing without a cohortName" in refusal(api, lonely)
@@ -60,11 +57,17 @@ def test_it_defaults_refuses_and_converts_and_its_absence_blocks_nothing_else(ap
     api.patch("Workload", "w", {"status": {"conditions": []}}, "doomed", "status")
     assert api.get("ClusterQueue", "cq")["spec"] == stored
     api.delete("Namespace", "doomed")
+    eventually(lambda: api.list("Workload") + api.list("LocalQueue") == [])
 
     secret = api.get(*SECRET)["data"]
-    eventually(lambda: api.list("Workload") + api.list("LocalQueue") == [])
-    run = reckon.start(webhooks=True)
+    lock = reckon.log.with_suffix(".db.lock")
+    lock.unlink()
+    lock.mkdir()
+    run = reckon.launch(webhooks=True)
+    run.wait_until(lambda: "only the webhooks work" in run.log.read_text())
     assert "means nothing" in refusal(api, lonely)
+    lock.rmdir()
+    run.wait_until(lambda: "scheduling:" in run.log.read_text())
     assert api.get(*SECRET)["data"] == secret
     assert "PRIVATE KEY" not in run.log.read_text()
 
