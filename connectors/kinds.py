@@ -33,6 +33,8 @@ EVENT = Kind("v1", "Event", "events", True)
 SECRET = Kind("v1", "Secret", "secrets", True)
 SERVICE = Kind("v1", "Service", "services", True)
 CONFIG_MAP = Kind("v1", "ConfigMap", "configmaps", True)
+VOLUME_CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims", True)
+NETWORK_POLICY = Kind("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies", True)
 PRIORITY_CLASS = Kind("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", False)
 CRD = Kind(
     "apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", False

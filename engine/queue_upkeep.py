@@ -31,7 +31,7 @@ def obey(cluster: Cluster) -> QueueCommanded | None:
     commands, shares = cluster.queues.commands.all(), cluster.queues.shares
     if any(cluster.open.concerning(QueueCommanded, each.uid) for each in commands):
         return None
-    fresh = (each for each in commands if each.uid not in cluster.bulletins.obeyed)
+    fresh = (each for each in commands if not each.job and each.uid not in cluster.bulletins.obeyed)
     command = min(fresh, key=lambda each: (each.created_ms, each.name), default=None)
     if command is None:
         return None

@@ -17,6 +17,7 @@ import fastavro
 import msgspec
 import zstandard
 
+from reckon.events.batch import BATCH_STEPS
 from reckon.events.decisions import Decision, Round
 from reckon.events.errors import NotALog
 from reckon.events.jobs import JOB_STEPS
@@ -32,6 +33,7 @@ _STEPS: tuple[type[Step], ...] = (
     *JOB_STEPS,
     *TICKET_STEPS,
     *PROVISION_STEPS,
+    *BATCH_STEPS,
 )
 _CLASSES: dict[str, type[Event]] = {
     cls.__name__: cls for cls in (*get_args(Event), *_STEPS) if cls is not Step

@@ -6,6 +6,7 @@ one with its UID.
 
 from enum import StrEnum
 
+from reckon.events.batch import BatchJobSeen, BatchPart
 from reckon.events.devices import DeviceObservation, PodClaim
 from reckon.events.jobs import JobSeen
 from reckon.events.policies import PolicyObservation
@@ -97,6 +98,7 @@ class PodSeen(Value, frozen=True):
     gone_by_ms: int = 0  # When a terminating pod's grace period ends.
     disruption: Disruption | None = None
     topology: TopologyRequest | None = None
+    batch: BatchPart | None = None
 
 
 class RoleMinimum(Value, frozen=True):
@@ -195,6 +197,7 @@ Seen = (
     | GroupSeen
     | WorkloadSeen
     | JobSeen
+    | BatchJobSeen
     | DeviceObservation
     | QueueObservation
     | PolicyObservation

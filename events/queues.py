@@ -6,6 +6,7 @@ A *quota queue* (Kueue's ClusterQueue) has stated amounts, and is charged when i
 
 from enum import StrEnum
 
+from reckon.events.batch import BatchAction
 from reckon.events.values import Labels, Requirement, Resources, Taint, Toleration, Value
 
 ROOT_QUEUE = "root"
@@ -57,7 +58,7 @@ class ShareQueueSeen(Value, frozen=True):
 
 
 class CommandSeen(Value, frozen=True):
-    """An order to open or close a share queue."""
+    """An order to open or close a share queue or, if it names a job, to act on that."""
 
     uid: str
     namespace: str
@@ -65,6 +66,8 @@ class CommandSeen(Value, frozen=True):
     created_ms: int
     queue: str
     close: bool
+    job: str = ""
+    action: BatchAction | None = None
 
 
 class Quota(Value, frozen=True):

@@ -82,6 +82,30 @@ rules:
     resources: [hypernodes]
     verbs: [list, watch]
 
+  # Volcano's Job
+  - apiGroups: [batch.volcano.sh]
+    resources: [jobs]
+    verbs: [get, list, watch, patch, delete] # It names a job's claims, and deletes it after its TTL.
+  - apiGroups: [batch.volcano.sh]
+    resources: [jobs/status]
+    verbs: [patch]
+  - apiGroups: [batch.volcano.sh]
+    resources: [jobs/finalizers] # For where owner references are checked.
+    verbs: [update]
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [podgroups]
+    verbs: [delete]
+  - apiGroups: [""]
+    resources: [pods, persistentvolumeclaims]
+    verbs: [get, create]
+  # For the plugins svc, ssh and ray. Without these two rules, only jobs that use them are held up.
+  - apiGroups: [""]
+    resources: [configmaps, secrets, services]
+    verbs: [get, create, patch, delete]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, create, delete]
+
   # Kueue's
   - apiGroups: [kueue.x-k8s.io]
     resources: [provisioningrequestconfigs, workloadpriorityclasses]

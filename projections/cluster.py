@@ -14,6 +14,7 @@ from reckon.projections.books import Books
 from reckon.projections.bulletins import Bulletins
 from reckon.projections.devices import ClaimKey, Devices, Need, Stir, Unready, behind_leftover
 from reckon.projections.holds import Hold
+from reckon.projections.lifecycles.batch import BatchJobs
 from reckon.projections.lifecycles.docket import Docket
 from reckon.projections.lifecycles.jobs import Jobs
 from reckon.projections.lifecycles.provisioning import Provisions
@@ -63,6 +64,8 @@ class Cluster:
         self.ticket_lives = TicketLives(self)
         self.provisions = Provisions(self)
         self.docket.trackers += self.ticket_lives, self.provisions
+        self.batch_jobs = BatchJobs(self.docket, now)
+        self.docket.trackers.append(self.batch_jobs)
         self.open = OpenDecisions()
         self.jobs = Jobs(self)
         self.docket.trackers.append(self.jobs)

@@ -9,6 +9,7 @@ from reckon.connectors.applying.gateway import Gateway
 from reckon.connectors.client import Client
 from reckon.connectors.clock import Clock, wait_for
 from reckon.connectors.dialects.catalog import DIALECTS
+from reckon.connectors.ssh_keys import KeySource, fresh_keys
 from reckon.connectors.watching.mirror import Mirror
 from reckon.connectors.watching.watcher import Watcher
 from reckon.events.log import OBSERVED, Store, Writer
@@ -32,6 +33,7 @@ class Service:
         settings: Settings,
         cluster: str = DEFAULT_CLUSTER,
         patience_ms: int = 0,
+        new_keys: KeySource = fresh_keys,
     ) -> None:
         self.scheduler = Scheduler(store, settings)
         self._observed = Writer(store, OBSERVED + cluster)
@@ -43,7 +45,7 @@ class Service:
         self._clock = clock
         self._patience_ms = patience_ms
         self._finishing = False
-        self._gateway = Gateway(client, clock, self._mirror)
+        self._gateway = Gateway(client, clock, self._mirror, new_keys)
 
     async def run(self) -> NoReturn:
         """Until it is cancelled, or the log fails."""

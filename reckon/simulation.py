@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from reckon.connectors.simulated.world import DEFAULT_UNTIL_MS, World
+from reckon.connectors.ssh_keys import stand_in_keys
 from reckon.events.log import Store
 from reckon.events.settings import Settings
 from reckon.projections.state import State
@@ -19,6 +20,6 @@ def simulate(
     """There is no kube-scheduler here, so its pods are served too."""
     names = tuple(dict.fromkeys((*settings.scheduler_names, "default-scheduler")))
     settings = replace(settings, scheduler_names=names, webhooks=world.settings.webhooks)
-    service = Service(world.client, world.clock, store, settings, cluster)
+    service = Service(world.client, world.clock, store, settings, cluster, new_keys=stand_in_keys)
     world.run(service.run, until_ms)
     return service.scheduler.state

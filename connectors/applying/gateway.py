@@ -9,6 +9,7 @@ from reckon.connectors.clock import Clock
 from reckon.connectors.dialects.status import Status
 from reckon.connectors.kinds import Kind
 from reckon.connectors.retry import persist
+from reckon.connectors.ssh_keys import KeySource, fresh_keys
 from reckon.connectors.watching.mirror import Mirror
 from reckon.events.values import Ref
 
@@ -22,10 +23,13 @@ class Stale(Exception):
 
 
 class Gateway:
-    def __init__(self, client: Client, clock: Clock, mirror: Mirror) -> None:
+    def __init__(
+        self, client: Client, clock: Clock, mirror: Mirror, new_keys: KeySource = fresh_keys
+    ) -> None:
         self.client = client
         self.clock = clock
         self.mirror = mirror
+        self.new_keys = new_keys
         self._slots = Slots(URGENT_REQUESTS)
         self.calm = self._slots.calm  # Set while nothing urgent is under way.
         self._urgent = 0  # Unlike the slots, this counts those that wait to be repeated,

@@ -11,6 +11,7 @@ from reckon.connectors.applying import provisioning, ticket_steps
 from reckon.connectors.applying.gateway import Gateway
 from reckon.connectors.applying.jobs import JOB_WRITERS
 from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.volcano_jobs import BATCH_WRITERS
 from reckon.events.settings import Settings
 from reckon.events.steps import Step
 
@@ -20,4 +21,5 @@ WRITERS: Mapping[type[Step], StepWriter] = {
     **ticket_steps.WRITERS,
     **provisioning.WRITERS,
     **JOB_WRITERS,
+    **BATCH_WRITERS,
 }

@@ -18,8 +18,10 @@ from reckon.connectors.dialects import (
 from reckon.connectors.dialects.dra import templates
 from reckon.connectors.dialects.kueue import classes, provisioning, topology, workloads
 from reckon.connectors.dialects.kueue import queues as quota_queues
+from reckon.connectors.dialects.volcano_jobs.jobs import normalize_job, salvage_job
 from reckon.connectors.jobs.catalog import ADAPTERS, READ_KINDS
 from reckon.events import devices, observations, queues
+from reckon.events.batch import BatchJobSeen
 from reckon.events.jobs import JobSeen
 from reckon.events.policies import (
     AutoscalerSeen,
@@ -79,6 +81,7 @@ DIALECTS = (
         queues.ShareQueueSeen,
         volcano_queues.salvage_queue,
     ),
+    Dialect(kinds.VOLCANO_JOB, normalize_job, BatchJobSeen, salvage_job),
     Dialect(kinds.COMMAND, volcano_queues.normalize_command, queues.CommandSeen),
     Dialect(
         kinds.HYPER_NODE,

@@ -11,6 +11,7 @@ from reckon.connectors.dialects.dra import pod_claims
 from reckon.connectors.dialects.pod_topology import pod_topology
 from reckon.connectors.dialects.pod_wire import Pod, PodSpec
 from reckon.connectors.dialects.requests import pod_requests
+from reckon.connectors.dialects.volcano_jobs.parts import batch_part
 from reckon.connectors.dialects.wire import epoch_ms, labels, read
 from reckon.events.observations import Grouping, Membership, PodSeen, PodTerm
 from reckon.events.values import Constraints, Owner, Preference
@@ -69,6 +70,7 @@ def normalize_pod(obj: Json) -> PodSeen:
         gone_by_ms=epoch_ms(meta.deletion_timestamp),
         disruption=disruption,
         topology=topology,
+        batch=batch_part(pod, obj),
     )
 
 

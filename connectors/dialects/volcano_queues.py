@@ -17,7 +17,8 @@ from reckon.connectors.dialects.wire import (
     read,
     stated,
 )
-from reckon.connectors.kinds import QUEUE
+from reckon.connectors.kinds import QUEUE, VOLCANO_JOB
+from reckon.events.batch import BatchAction
 from reckon.events.queues import ROOT_QUEUE, CommandSeen, NodeGroups, ShareQueueSeen
 
 NODE_GROUP = "volcano.sh/nodegroup-name"
@@ -112,10 +113,13 @@ def salvage_queue(obj: Json, cause: str) -> ShareQueueSeen:
 
 
 def normalize_command(obj: Json) -> CommandSeen | None:
-    """None for a Command that is not about a queue."""
+    """None for a Command that is about neither a queue nor a job."""
     command = read(obj, _Command)
     meta, target = command.metadata, command.target
+    head = meta.uid, meta.namespace, meta.name, epoch_ms(meta.creation_timestamp)
+    if target.kind == VOLCANO_JOB.name and target.api_version in (VOLCANO_JOB.api_version, ""):
+        action = next((each for each in BatchAction if each == command.action), None)
+        return CommandSeen(*head, "", False, target.name, action) if target.name else None
     if target.kind != QUEUE.name or command.action not in _CLOSES:
         return None
-    created_ms, close = epoch_ms(meta.creation_timestamp), _CLOSES[command.action]
-    return CommandSeen(meta.uid, meta.namespace, meta.name, created_ms, target.name, close)
+    return CommandSeen(*head, target.name, _CLOSES[command.action])

@@ -45,6 +45,13 @@ def _read_quantity(shape: type, value: Any) -> Quantity:
     return Amount(quantity.nanos)
 
 
+def without_nulls(value: Any) -> Any:
+    """A deep copy."""
+    if isinstance(value, dict):
+        return {key: without_nulls(each) for key, each in value.items() if each is not None}
+    return list(map(without_nulls, value)) if isinstance(value, list) else value
+
+
 def refuse_repeats(what: str, names: list[str]) -> None:
     if len(set(names)) < len(names):
         raise ValueError(f"{what} {Counter(names).most_common(1)[0][0]} is listed twice")

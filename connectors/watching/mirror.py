@@ -10,13 +10,14 @@ import logging
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 
 from reckon.connectors.client import Json, Listing
 from reckon.connectors.dialects.catalog import BY_KIND_KEY, Dialect
 from reckon.connectors.dialects.status import EDITED_KINDS
+from reckon.connectors.dialects.wire import without_nulls
 from reckon.connectors.jobs.census import Census, Verdicts
 from reckon.connectors.kinds import Kind
 from reckon.events.observations import Gone, Observation, Seen
@@ -158,19 +159,13 @@ def _normalize(dialect: Dialect, obj: Json) -> Seen | None:
         return dialect.normalize(obj)
     except msgspec.ValidationError as error:
         # Where a CRD keeps unknown fields it also keeps nulls, which mean that a field is unset.
-        if (pruned := _without_nulls(obj)) != obj:
+        if (pruned := without_nulls(obj)) != obj:
             return _normalize(dialect, pruned)
         logger.warning("cannot read %s %s: %s", dialect.kind.name, obj["metadata"]["name"], error)
         if dialect.salvage:
             with suppress(msgspec.ValidationError):
                 return dialect.salvage(obj, f"a field that cannot be read ({error})")
     return None
-
-
-def _without_nulls(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_nulls(each) for key, each in value.items() if each is not None}
-    return list(map(_without_nulls, value)) if isinstance(value, list) else value
 
 
 def _older(version: str, other: str) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from reckon.engine.lifecycles import finalizers, jobs, provisioning, tickets
+from reckon.engine.lifecycles import batch, finalizers, jobs, provisioning, tickets
 from reckon.events.steps import Step
 from reckon.projections.cluster import Cluster
 from reckon.projections.lifecycles.docket import MOST_STEPS
@@ -16,6 +16,7 @@ MACHINES: tuple[Machine, ...] = (
     finalizers.step,
     tickets.step,
     provisioning.step,
+    batch.next_step,
 )
 
 

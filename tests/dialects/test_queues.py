@@ -147,10 +147,12 @@ def test_a_volcano_queue_is_unlimited_by_a_zero_of_cpu_and_barred_by_a_zero_of_g
     assert (found.parent, found.strict, found.closed, found.reclaimable) == ("", True, True, True)
 
 
-def test_only_commands_about_queues_are_seen(caplog):
+def test_only_commands_about_queues_and_jobs_are_seen(caplog):
     closing = of(kinds.COMMAND, action="CloseQueue", target={"kind": "Queue", "name": "q"})
     assert (seen(closing).queue, seen(closing).close) == ("q", True)
-    assert seen(of(kinds.COMMAND, action="AbortJob", target={"kind": "Job", "name": "j"})) is None
+    aborting = of(kinds.COMMAND, action="AbortJob", target={"kind": "Job", "name": "j"})
+    assert (seen(aborting).job, seen(aborting).action) == ("j", "AbortJob")
+    assert seen(aborting | {"target": {"kind": "Pod", "name": "j"}}) is None
     assert not caplog.text
 
 

@@ -60,11 +60,11 @@ def test_what_is_left_out_is_counted_honestly():
         manifest("v1", "ConfigMap", "a"),
         manifest("v1", "ConfigMap", "b"),
         manifest("batch/v1", "CronJob", "c"),
-        manifest("batch.volcano.sh/v1alpha1", "Job", "j"),
+        manifest("kubeflow.org/v1", "Job", "j"),
         manifest("example.com/v1", "Training", "t", spec={"roles": [pod()]}),
     ).world
     assert world.passed_over == {"ConfigMap": 2}
-    assert world.not_handled == {"CronJob": 1, "Job.batch.volcano.sh": 1, "Training": 1}
+    assert world.not_handled == {"CronJob": 1, "Job.kubeflow.org": 1, "Training": 1}
 
 
 WRONG = [

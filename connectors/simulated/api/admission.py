@@ -112,11 +112,14 @@ _RULES = {
         _shaped(shapes.ClaimTemplate), devices.default_claim_template, devices.check_spec_unchanged
     ),
     kinds.WORKLOAD: _Rules(_readable, _script_workload),
+    kinds.VOLCANO_JOB: _Rules(_readable),
 }
 
 
 def check_envelope(obj: Json) -> None:
-    checked(_shaped(shapes.Object), obj)
+    # The conditions of these groups' kinds have shapes of their own.
+    odd = str(obj.get("apiVersion")).startswith(("batch.volcano.sh/", "flow.volcano.sh/"))
+    checked(_shaped(shapes.Object), obj | {"status": None} if odd else obj)
 
 
 class Admission:

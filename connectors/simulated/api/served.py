@@ -20,7 +20,7 @@ OF_KUEUE = (
     kinds.LOCAL_QUEUE,
     kinds.WORKLOAD,
 )
-OF_VOLCANO = (kinds.HYPER_NODE, kinds.QUEUE, kinds.COMMAND, kinds.POD_GROUP)
+OF_VOLCANO = (kinds.HYPER_NODE, kinds.QUEUE, kinds.COMMAND, kinds.POD_GROUP, kinds.VOLCANO_JOB)
 OF_OPERATORS = (*READ_KINDS, *(each.kind for each in ADAPTERS if each.kind not in WORKLOADS))
 FROM_MANIFESTS = (
     *POLICIES,
@@ -30,6 +30,7 @@ FROM_MANIFESTS = (
     kinds.DEVICE_TAINT_RULE,
     kinds.RESOURCE_CLAIM_TEMPLATE,
     kinds.RESOURCE_CLAIM,
+    kinds.VOLUME_CLAIM,
     *WORKLOADS,
     kinds.DISRUPTION_BUDGET,
     kinds.RESOURCE_QUOTA,
@@ -41,7 +42,10 @@ FROM_MANIFESTS = (
     *OF_OPERATORS,
     kinds.POD,
 )
-SERVED = (*FROM_MANIFESTS, kinds.POD_TEMPLATE, kinds.EVENT)
+# Made for jobs, and passed over in the input, so that its Secrets are never printed. A job's
+# ConfigMaps are kept with the autoscaler's.
+_OF_PLUGINS = (kinds.SERVICE, kinds.SECRET, kinds.NETWORK_POLICY)
+SERVED = (*FROM_MANIFESTS, *_OF_PLUGINS, kinds.POD_TEMPLATE, kinds.EVENT)
 
 WITH_STATUS_SUBRESOURCE = frozenset(
     (
@@ -62,6 +66,7 @@ WITH_STATUS_SUBRESOURCE = frozenset(
         kinds.WORKLOAD,
         kinds.HYPER_NODE,
         kinds.QUEUE,
+        kinds.VOLCANO_JOB,
     )
 )
 CUSTOM = frozenset(

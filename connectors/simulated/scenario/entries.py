@@ -11,7 +11,7 @@ from reckon.connectors import kinds
 from reckon.connectors.client import ApiError, Json
 from reckon.connectors.dialects.kueue.versions import respelt
 from reckon.connectors.kinds import Kind
-from reckon.connectors.manifests import Document
+from reckon.connectors.manifests import Document, FieldPath
 from reckon.connectors.manifests.limits import MIB
 from reckon.connectors.simulated import annotations, limits
 from reckon.connectors.simulated.annotations import COPIES, check_annotations, scripted
@@ -101,14 +101,24 @@ def _identified(kind: Kind, body: Json, generated: Counter[Key]) -> Json:
 def _check_script(entry: Entry) -> None:
     own = entry.body["metadata"].get("annotations", {})
     check_annotations(own)
-    template = dig(entry.body, "spec", "template", "metadata", "annotations")
-    if entry.kind not in WORKLOADS or not isinstance(template, dict):
-        return
-    check_annotations({name: str(text) for name, text in template.items()}, ("spec", "template"))
-    for name in annotations.OF_DOCUMENTS:
-        if name in template and template[name] != own.get(name):
-            path = ("spec", "template", "metadata", "annotations", name)
-            raise InvalidError(f"belongs on the {entry.kind.name}, not on its template", path)
+    for within, holder in _pod_sets(entry):
+        template = dig(holder, "template", "metadata", "annotations")
+        if not isinstance(template, dict):
+            continue
+        texts = {name: str(text) for name, text in template.items()}
+        check_annotations(texts, (*within, "template"))
+        for name in annotations.OF_DOCUMENTS:
+            if name in template and template[name] != own.get(name):
+                path = (*within, "template", "metadata", "annotations", name)
+                raise InvalidError(f"belongs on the {entry.kind.name}, not on its template", path)
+
+
+def _pod_sets(entry: Entry) -> list[tuple[FieldPath, Json | None]]:
+    """Each part of it that has a template and a count of pods."""
+    tasks = dig(entry.body, "spec", "tasks")
+    if entry.kind == kinds.VOLCANO_JOB and isinstance(tasks, list):
+        return [(("spec", "tasks", index), task) for index, task in enumerate(tasks)]
+    return [(("spec",), entry.body.get("spec"))] if entry.kind in WORKLOADS else []
 
 
 class _Size:
@@ -138,10 +148,9 @@ class _Size:
 
 def _pods_at_once(entry: Entry) -> int:
     """Numbers that are not valid count as 1 here, and are refused by admission."""
-    if entry.kind not in WORKLOADS:
-        return 0
-    count = dig(entry.body, "spec", "parallelism" if entry.kind == kinds.JOB else "replicas")
-    return count if isinstance(count, int) and 0 <= count <= limits.MOST_COPIES else 1
+    field = "parallelism" if entry.kind == kinds.JOB else "replicas"
+    counts = (dig(holder, field) for _, holder in _pod_sets(entry))
+    return sum(n if isinstance(n, int) and 0 <= n <= limits.MOST_COPIES else 1 for n in counts)
 
 
 def _copies(entry: Entry) -> Iterator[Entry]:

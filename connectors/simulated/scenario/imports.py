@@ -9,7 +9,15 @@ import msgspec
 from reckon.connectors.client import Json
 from reckon.connectors.crds import STANDING_QUEUES, standing_queue
 from reckon.connectors.dialects.wire import read, timestamp
-from reckon.connectors.kinds import COMMAND, DEPLOYMENT, POD, QUEUE, REPLICA_SET, RESOURCE_CLAIM
+from reckon.connectors.kinds import (
+    COMMAND,
+    DEPLOYMENT,
+    POD,
+    QUEUE,
+    REPLICA_SET,
+    RESOURCE_CLAIM,
+    VOLCANO_JOB,
+)
 from reckon.connectors.manifests import Document, FieldPath
 from reckon.connectors.simulated.annotations import AT, scripted
 from reckon.connectors.simulated.api import shapes
@@ -84,7 +92,7 @@ def _linked(reference: Any, target: Entry | None) -> Any:
 
 def _missing_queues(entries: list[Entry]) -> Iterator[Entry]:
     """The two that `reckon install` makes, for an input that is about queues."""
-    about = [entry for entry in entries if entry.kind in (QUEUE, COMMAND)]
+    about = [entry for entry in entries if entry.kind in (QUEUE, COMMAND, VOLCANO_JOB)]
     given = {e.key for e in about if "uid" in e.body["metadata"] or not scripted(e.body, AT)}
     for name in STANDING_QUEUES if about else ():
         if (QUEUE, "", name) not in given:

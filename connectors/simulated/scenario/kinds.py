@@ -31,7 +31,6 @@ _SCHEDULING_KINDS = (
     "DaemonSet",
     "HorizontalPodAutoscaler",
     "PersistentVolume",
-    "PersistentVolumeClaim",
     "ReplicationController",
     "StorageClass",
     "Workflow",

@@ -1,10 +1,14 @@
 """Every step is tried on a scratch server first, so that wrong input is refused before a run."""
 
+from collections.abc import Callable
 from itertools import groupby
 
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.catalog import DIALECTS
+from reckon.connectors.dialects.volcano_jobs.pods import pods_for
+from reckon.connectors.dialects.volcano_jobs.spec import defaulted
 from reckon.connectors.kinds import POD, PRIORITY_CLASS, QUEUE, RUNTIME_CLASS, Kind
+from reckon.connectors.manifests import FieldPath
 from reckon.connectors.simulated.api.refusals import InvalidError, checked
 from reckon.connectors.simulated.api.served import WORKLOADS
 from reckon.connectors.simulated.api.server import ApiServer
@@ -14,6 +18,7 @@ from reckon.connectors.simulated.scenario.answers import check_answer, is_answer
 from reckon.connectors.simulated.scenario.entries import Entry, Key, blamed_on
 from reckon.connectors.simulated.scenario.steps import Kubectl, Step
 from reckon.connectors.webhooks.rules.share_queues import check_place_in_tree
+from reckon.events.batch import BatchJobSeen, Replica
 from reckon.events.settings import Settings
 
 _NORMALIZERS = {dialect.kind: dialect.normalize for dialect in DIALECTS}
@@ -47,7 +52,9 @@ def _try(server: ApiServer, kubectl: Kubectl, entry: Entry, named: set[Key]) -> 
             return
         stored = kubectl.apply(entry)
         if entry.kind in _NORMALIZERS:
-            checked(_NORMALIZERS[entry.kind], stored)
+            seen = checked(_NORMALIZERS[entry.kind], stored)
+            if isinstance(seen, BatchJobSeen):
+                _try_tasks(server, stored, seen)
         if entry.kind in WORKLOADS:
             _try_template(server, entry, stored, named)
 
@@ -60,17 +67,29 @@ def _try_tree(server: ApiServer, queues: list[Entry]) -> None:
                 server.webhooks.ask(check_place_in_tree, stored, None)
 
 
+def _try_tasks(server: ApiServer, obj: Json, job: BatchJobSeen) -> None:
+    """A class may be missing: Volcano admits such a job, and its pods are refused later."""
+    firsts = [Replica(task.name, 0) for task in job.tasks]
+    for index, pod in enumerate(pods_for(defaulted(obj), job.state, firsts) if firsts else ()):
+        _try_pod(server, job.namespace, pod, lambda _: True, ("spec", "tasks", index, "template"))
+
+
 def _try_template(server: ApiServer, entry: Entry, workload: Json, named: set[Key]) -> None:
     """A class may be missing if it comes later, or if the workload is part of an export."""
-    pod = pod_from(workload, {}, {})
     exported = "uid" in entry.body["metadata"] or entry.implied_uid
+    pod, path = pod_from(workload, {}, {}), ("spec", "template")
+    _try_pod(server, namespace_of(workload), pod, lambda key: bool(exported) or key in named, path)
+
+
+def _try_pod(
+    server: ApiServer, namespace: str, pod: Json, may_lack: Callable[[Key], bool], path: FieldPath
+) -> None:
+    pod["metadata"] = pod["metadata"] | {"name": None, "generateName": "trial-"}
     for kind, field, filled in _CLASSES:
         key = kind, "", pod["spec"].get(field, "")
-        if (exported or key in named) and not server.store.get(*key):
+        if may_lack(key) and not server.store.get(*key):
             pod["spec"] = filled | pod["spec"]
     try:
-        checked(
-            _NORMALIZERS[POD], server.admitted(POD, namespace_of(workload), pod, as_it_stands=True)
-        )
+        checked(_NORMALIZERS[POD], server.admitted(POD, namespace, pod, as_it_stands=True))
     except InvalidError as error:
-        raise error.within("spec", "template") from None
+        raise error.within(*path) from None
