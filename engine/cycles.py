@@ -94,7 +94,7 @@ class Cycles:
             return False
         if _takes_room(turn):
             return head.account.root in changed or None in changed
-        return head.account.root in changed and not turn.still_fits
+        return head.account.root in changed and not (turn.takes_its_own or turn.still_fits)
 
     def _act(self, head: _Head, *, final: bool) -> list[Decision]:
         turn, stream = head.turn, head.stream

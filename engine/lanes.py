@@ -94,7 +94,9 @@ class Stream:
         cluster, agenda = self._cluster, self._cluster.agenda
         if self.strict:
             return self.behind is None or bool(demand.terms.holder)
-        if agenda.reshaped or (demand.lacks_quota and self._quota_freed):
+        # One that was left for a last call that never came has not said that it lacks quota.
+        capped = self.lane.account in cluster.books.shares.caps
+        if agenda.reshaped or (self._quota_freed and (demand.lacks_quota or capped)):
             return True
         room_counts = demand.ticket is None or demand.ticket.needs_nodes
         contends = self._evicts or rank.overdue_ms <= cluster.now.time_ms

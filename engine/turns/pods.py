@@ -7,7 +7,7 @@ from functools import partial
 
 from reckon.engine import topology
 from reckon.engine.admission import refuse_admission, refuse_start
-from reckon.engine.eviction import claim
+from reckon.engine.eviction import claim, due
 from reckon.engine.eviction.by_share import ShareRule
 from reckon.engine.eviction.planner import Fitting, Plan, plan
 from reckon.engine.quota.limits import refuse_queue
@@ -32,6 +32,7 @@ class PodTurn(Turn):
         self._passable = self.passable() if trial.reservations else []
         self._admitted = workload.admitted
         self._holding = workload.hold is not None  # Until it is lifted.
+        self._taken: list[Fitting] = []
         self._unfit: dict[Shape, Reason] = {}
         self._passed_over: list[Candidate] = []
         self.surplus = deque(self.survey.candidates)
@@ -182,10 +183,23 @@ class PodTurn(Turn):
         return None
 
     def _place(self, attempt: Attempt) -> Fitting | Reason:
-        if not self._passable:
-            return self._payer.place(attempt)
-        with self.trial.without_holds(self._passable):
-            return self._payer.place(attempt)
+        if self._passable:
+            with self.trial.without_holds(self._passable):
+                found = self._payer.place(attempt)
+        else:
+            found = self._payer.place(attempt)
+        if isinstance(found, Reason) and due.is_due(self.workload):
+            return self._take_up_hold(attempt) or found
+        return found
+
+    def _take_up_hold(self, attempt: Attempt) -> Fitting | None:
+        start = len(self.trial.placements)
+        with due.on_its_seats(self.trial, self.workload):
+            found = self._payer.place(attempt)
+        if isinstance(found, Fitting) and due.within_hold(self.workload, *self._taken, found):
+            return found
+        self.trial.roll_back(start)
+        return None
 
     def _plan(self, attempt: Attempt, *, surplus: bool) -> Plan | None:
         if not (self.cluster.now.settings.shares.evicts and self.demand.terms.may_preempt):
@@ -195,6 +209,7 @@ class PodTurn(Turn):
         return plan(self.trial, [rule], goal)
 
     def _commit(self, purpose: Purpose, fitting: Fitting) -> Decision:
+        self._taken.append(fitting)
         for placement in fitting.placements:
             self.reasons.pop(self.cluster.pods[placement.pod.uid], None)
             self._payer.pay(placement)

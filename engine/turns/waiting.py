@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from reckon.engine.eviction import due
 from reckon.engine.eviction.claim import seats
 from reckon.engine.quota.limits import refuse_queue
 from reckon.engine.quota.proposal import Proposal, Proposer, Refusal
@@ -54,6 +55,24 @@ class WaitingTurn(Turn):
             return
         with self.trial.without_holds([workload, *self.passable()]):
             self.bid = self._proposer.propose()
+        if due.is_due(workload) and (isinstance(self.bid, Refusal) or self.bid.plan):
+            with due.on_its_seats(self.trial, workload):
+                own = self._proposer.propose()
+            if (
+                isinstance(own, Proposal)
+                and not own.plan
+                and due.within_hold(workload, own.fitting)
+            ):
+                self.bid = own
+
+    @property
+    def takes_its_own(self) -> bool:
+        """Whether it bids only for what it has evicted for, which nobody else can have taken."""
+        bid, hold = self.bid, self.workload.hold
+        if not (isinstance(bid, Proposal) and due.is_due(self.workload)) or bid.plan:
+            return False
+        assert hold is not None
+        return not hold.decision.reservation and due.within_hold(self.workload, bid.fitting)
 
     @property
     def amounts(self) -> Mapping[Key, int]:

@@ -1,14 +1,19 @@
 """Faults of eviction that random trees or reading have found, each in its smallest form."""
 
+import pytest
+
 from reckon.connectors.kinds import RESOURCE_CLAIM
-from reckon.events.decisions import Evicted, Held
+from reckon.events.decisions import Evicted, Held, Placed, QuotaGranted
 from reckon.events.settings import Settings, Shares
 from tests.dra.objects import claim, device_class, held, machine, template, user
+from tests.properties.test_doctored import KUEUE_BASICS, quota_queue, sized
 from tests.scenario import Run, gang, group, node, play, pod, priority_class, sim, workload
+from tests.simulated.queues import queue
 
 PREEMPT = Shares(preempt_by_priority=True)
 HIGH = priority_class("high", 5)
 URGENT = {"priorityClassName": "high"}
+LATER = {"at": "1m"}
 
 
 def evicted(run):
@@ -64,3 +69,25 @@ def test_a_reservation_that_has_just_been_taken_up_is_not_there_to_backfill():
     shares = Shares(preempt_by_priority=True, patience_ms=60_000)
     run = play(HIGH, node("n", cpu=4), first, *waiting, shares=shares)
     assert run.nodes == {"first": "n", "urgent": "n"}
+
+
+def test_a_preemptor_starts_when_its_own_victim_has_gone_though_a_later_one_still_waits():
+    lows = sim(pod("a", cpu=2), grace="30s", at="1s"), sim(pod("b", cpu=2), grace="5m")
+    urgent = [sim(pod(f"u{n}", cpu=2, **URGENT), at=f"{60 + 10 * n}s") for n in range(2)]
+    run = play(HIGH, node("n", cpu=4), *lows, urgent, shares=PREEMPT)
+    assert [second for second, _ in run.decisions(Placed)] == [0, 1, 90, 370]
+
+
+def test_a_ticket_is_admitted_when_its_own_victim_has_gone_though_a_later_one_still_waits():
+    lows = sim(sized("a", 2), grace="30s", at="1s"), sim(sized("b", 2), grace="5m")
+    urgent = [sim(sized(f"u{n}", 2, priority=1), at=f"{60 + 10 * n}s") for n in range(2)]
+    run = play(KUEUE_BASICS, quota_queue(), *lows, urgent)
+    assert [second for second, _ in run.decisions(QuotaGranted)] == [0, 1, 90, 370]
+
+
+@pytest.mark.parametrize("round_size", [1, 500])
+def test_a_round_that_ends_early_does_not_lose_its_last_call(round_size):
+    gangs = [[queue(name), *gang(name, 4, spec={"queue": name}, script=LATER)] for name in "ab"]
+    hopeless = [gang(f"{name}-late", 1, spec={"queue": name}, script=LATER, gpus=1) for name in "ab"]
+    run = play(node("n", cpu=4), *gangs, *hopeless, round_size=round_size)
+    assert len(run.nodes) == 4
