@@ -41,7 +41,8 @@ class Turn:
         """The reasons that differ from those last given."""
         workload, ticket = self.workload, self.workload.ticket
         told: dict[Reason, list[Ref]] = defaultdict(list)
-        whole = self.reason if workload.group or ticket else None
+        started = workload.placed and not workload.shortfall.pods  # Only its surplus can wait.
+        whole = self.reason if ticket or (workload.group and not started) else None
         if fresh := bool(whole and differs(workload.reason, whole)):
             assert whole is not None
             told[whole] = []

@@ -14,6 +14,7 @@ from reckon.service import Service
 from tests.properties.stories import MINUTES
 from tests.properties.unreliable import Unreliable
 
+MOST_ROUNDS = 2_000
 EXHAUSTIVE = "RECKON_SEEDS" in os.environ
 
 
@@ -70,6 +71,7 @@ def play(bodies, settings, rng, faults, longest_ms=DEFAULT_UNTIL_MS):
     for until_ms in [*(each for each in busy if rng.random() < 0.5), longest_ms]:
         client.healthy = until_ms == longest_ms
         service = Service(client, world.clock, store, settings)
+        _fail_if_it_spins(service.scheduler)
 
         async def main(service=service):
             await asyncio.gather(service.run(), client.deliver_stragglers())
@@ -77,6 +79,17 @@ def play(bodies, settings, rng, faults, longest_ms=DEFAULT_UNTIL_MS):
         world.run(main, until_ms)
     assert watched.problems == []
     return world, store, service.scheduler
+
+
+def _fail_if_it_spins(scheduler):
+    """A loop that takes no time would never reach the end of the story."""
+    one_round = scheduler.round
+
+    def bounded(*arguments):
+        assert scheduler.state.round < MOST_ROUNDS, "it never came to rest"
+        return one_round(*arguments)
+
+    scheduler.round = bounded
 
 
 def rounds(store):

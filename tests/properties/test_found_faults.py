@@ -3,7 +3,7 @@
 import pytest
 
 from reckon.connectors.kinds import RESOURCE_CLAIM
-from reckon.events.decisions import Evicted, Held, Placed, QuotaGranted
+from reckon.events.decisions import Evicted, Held, Placed, QuotaGranted, Waiting
 from reckon.events.settings import Settings, Shares
 from tests.dra.objects import claim, device_class, held, machine, template, user
 from tests.properties.test_doctored import KUEUE_BASICS, quota_queue, sized
@@ -88,6 +88,15 @@ def test_a_ticket_is_admitted_when_its_own_victim_has_gone_though_a_later_one_st
 @pytest.mark.parametrize("round_size", [1, 500])
 def test_a_round_that_ends_early_does_not_lose_its_last_call(round_size):
     gangs = [[queue(name), *gang(name, 4, spec={"queue": name}, script=LATER)] for name in "ab"]
-    hopeless = [gang(f"{name}-late", 1, spec={"queue": name}, script=LATER, gpus=1) for name in "ab"]
+    hopeless = [
+        gang(f"{name}-late", 1, spec={"queue": name}, script=LATER, gpus=1) for name in "ab"
+    ]
     run = play(node("n", cpu=4), *gangs, *hopeless, round_size=round_size)
     assert len(run.nodes) == 4
+
+
+def test_the_surplus_of_a_running_gang_is_told_once_why_it_waits():
+    gone = sim(queue("q"), delete_at="1m")
+    run = play(node("n", cpu=1), gone, gang("g", 2, minimum=1, spec={"queue": "q"}))
+    assert "Queue q does not exist" in run.why("g-1")
+    assert [second for second, _ in run.decisions(Waiting)] == [0, 60]
