@@ -21,7 +21,6 @@ from reckon.events.decisions import (
     WorkloadDecision,
 )
 from reckon.projections.cluster import Cluster
-from reckon.projections.standing import overdue_ms
 from reckon.projections.state import State
 
 # Raised by any change to what `decide` answers, so that `verify` knows which rounds it can repeat.
@@ -31,7 +30,6 @@ ENGINE_VERSION = 1
 class Verdict(NamedTuple):
     decisions: list[Decision]
     complete: bool
-    wake_ms: int | None
 
 
 def decide(state: State, memo: Memo) -> Verdict:
@@ -39,26 +37,30 @@ def decide(state: State, memo: Memo) -> Verdict:
 
     A round ends when it is full, or with a hold: the next plan must see that one's victims go.
     """
-    clusters = [cluster for cluster in state.clusters.values() if cluster.listed]
-    wake_ms = min(filter(None, (time for each in clusters for time in _timers(each))), default=None)
     decisions: list[Decision] = []
     room = state.now.settings.round_size
-    for cluster in clusters:
+    for cluster in (each for each in state.clusters.values() if each.listed):
         decisions += filter(None, (queue_upkeep.obey(cluster), *queue_upkeep.reports(cluster)))
         decisions += machines.steps(cluster)
         if counted := queue_upkeep.count_devices(cluster, memo.of(cluster.name).stock):
-            return Verdict([*decisions, counted], False, wake_ms)  # Shares depend on it.
+            return Verdict([*decisions, counted], complete=False)  # Shares depend on it.
         with Trial(cluster, memo.of(cluster.name)) as trial:
             for turn in filter(None, _turns(trial)):
                 decisions += turn
-                trial.moved.update(
-                    each.workload for each in turn if isinstance(each, WorkloadDecision)
-                )
+                trial.moved.update(d.workload for d in turn if isinstance(d, WorkloadDecision))
                 room -= sum(map(_size, turn))
                 if room <= 0 or any(isinstance(each, Held) for each in turn):
-                    return Verdict(decisions, False, wake_ms)
-    later = (time_ms for cluster in clusters for time_ms in _falling_overdue(cluster))
-    return Verdict(decisions, True, min(filter(None, (wake_ms, *later)), default=None))
+                    return Verdict(decisions, complete=False)
+    return Verdict(decisions, complete=True)
+
+
+def wake_ms(state: State) -> int | None:
+    """When there may next be something to decide, if nothing is observed meanwhile.
+
+    Ask once a round has been folded, since that may set alarms.
+    """
+    timers = (time for each in state.clusters.values() if each.listed for time in _timers(each))
+    return min(filter(None, timers), default=None)
 
 
 def _turns(trial: Trial) -> Iterator[list[Decision]]:
@@ -82,16 +84,6 @@ def _turns(trial: Trial) -> Iterator[list[Decision]]:
 def _timers(cluster: Cluster) -> tuple[int | None, ...]:
     alarms = cluster.agenda.next_alarm_ms, cluster.docket.next_alarm_ms
     return *alarms, queue_upkeep.next_report_ms(cluster)
-
-
-def _falling_overdue(cluster: Cluster) -> Iterator[int]:
-    """Those that had their turn get their alarms only as the round is folded, after `_timers`."""
-    agenda = cluster.agenda
-    keys = (*agenda.touched, *(rank.key for ranks in agenda.backlog.values() for rank in ranks))
-    for workload in filter(None, map(cluster.workloads.get, keys)):
-        waits = workload.pending or workload.needs_admission
-        if waits and (due_ms := overdue_ms(cluster, workload) or 0) > cluster.now.time_ms:
-            yield due_ms
 
 
 def _size(decision: Decision) -> int:

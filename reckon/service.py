@@ -12,6 +12,7 @@ from reckon.connectors.dialects.catalog import DIALECTS
 from reckon.connectors.ssh_keys import KeySource, fresh_keys
 from reckon.connectors.watching.mirror import Mirror
 from reckon.connectors.watching.watcher import Watcher
+from reckon.engine.decide import wake_ms
 from reckon.events.log import OBSERVED, Store, Writer
 from reckon.events.observations import Listing
 from reckon.events.settings import Settings
@@ -80,4 +81,4 @@ class Service:
                 logger.info("scheduling: %d nodes and %d pods are listed", nodes, pods)
             listed = self._cluster.listed
             if not verdict.decisions:
-                await wait_for(self._clock, self._mirror.news, verdict.wake_ms)
+                await wait_for(self._clock, self._mirror.news, wake_ms(self.scheduler.state))
