@@ -51,6 +51,7 @@ class PodSet(Value, frozen=True):
     claims: tuple[PodClaim, ...] = ()
     unsupported: tuple[str, ...] = ()
     topology: TopologyRequest | None = None
+    scheduler: str = ""  # Unless it is left to the default one, whose place we take.
 
 
 class Assignment(Value, frozen=True):

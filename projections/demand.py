@@ -6,6 +6,7 @@ from typing import NamedTuple
 from reckon.events.observations import PodTerm
 from reckon.events.reasons import Reason
 from reckon.events.values import Constraints, Resources
+from reckon.events.workloads import Assignment
 from reckon.projections.devices import Need
 from reckon.projections.quota.accounts import AccountId
 from reckon.projections.tickets import Ask
@@ -54,6 +55,7 @@ class TicketDemand(NamedTuple):
     asks: tuple[Ask, ...]
     needs_nodes: bool
     namespace: str  # Only where it matters: to its claims, or to others' anti-affinity.
+    carried: tuple[Assignment, ...] = ()  # Its flavors are settled by these.
 
 
 class Demand(NamedTuple):

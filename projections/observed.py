@@ -225,7 +225,7 @@ def _ticket_seen(cluster: Cluster, seen: WorkloadSeen) -> None:
     ticket = workload.ticket
     if ticket is None or ticket.seen.uid != seen.uid:
         _replace_ticket(cluster, workload, ticket := Ticket(seen))
-    ticket.seen = seen
+    ticket.follow(seen)
     ticket.review(cluster.queues, cluster.repellers.namespaces)
     if seen.evicted_ms is not None and seen.stop_ms:
         cluster.agenda.set_alarm(seen.evicted_ms + seen.stop_ms, workload.key)

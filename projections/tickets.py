@@ -128,6 +128,12 @@ class Ticket:
         assignments = self.seen.admission.assignments if self.seen.admission else ()
         return () if self.seen.finished else tuple(cut(a, self.needed(a)) for a in assignments)
 
+    def follow(self, seen: WorkloadSeen) -> None:
+        """Pods that it has given back may be among those that it is scaled down by."""
+        counts = Counter({each.name: each.count for each in self.seen.pod_sets})
+        self.reclaimed -= counts - Counter({each.name: each.count for each in seen.pod_sets})
+        self.seen = seen
+
     def review(self, queues: Queues, namespaces: Mapping[str, NamespaceSeen]) -> None:
         """Follows any change to its spec, or to an object that the spec names."""
         seen = self.seen

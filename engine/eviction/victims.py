@@ -11,8 +11,8 @@ from reckon.projections.holds import is_stuck
 from reckon.projections.quota.accounts import Account, AccountId, Charge, Key, Use
 from reckon.projections.quota.queues import DEFAULT
 from reckon.projections.standing import started_ms
-from reckon.projections.survey import natural
 from reckon.projections.tickets import Ticket, usage_of
+from reckon.projections.topology.asks import rank_order
 from reckon.projections.workloads import Pod, Stage, Workload
 
 
@@ -60,7 +60,7 @@ def leaving(cluster: Cluster) -> Iterator[Victim]:
     now = cluster.now
     for _, workload in sorted(cluster.occupants.leaving.items()):
         going = [pod for pod in workload.in_stage(Stage.LEAVING) if pod.room]
-        pods = sorted((pod for pod in going if not is_stuck(cluster, pod)), key=_order)
+        pods = sorted((pod for pod in going if not is_stuck(cluster, pod)), key=rank_order)
         ticket = workload.ticket
         if ticket and ticket.leaving and len(pods) == len(going) and not workload.active:
             since_ms = ticket.seen.evicted_ms or now.time_ms
@@ -141,11 +141,7 @@ def _shrinkable(
 
 
 def _running(workload: Workload) -> list[Pod]:
-    return sorted(workload.in_stage(Stage.BOUND, Stage.RUNNING), key=_order)
-
-
-def _order(pod: Pod) -> tuple[object, ...]:
-    return -pod.seen.membership.priority, natural(pod.seen.name), pod.seen.uid
+    return sorted(workload.in_stage(Stage.BOUND, Stage.RUNNING), key=rank_order)
 
 
 def _protected(workload: Workload) -> bool:

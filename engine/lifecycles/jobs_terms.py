@@ -75,7 +75,7 @@ def _alike(job: JobSeen, own: PodSet, asked: PodSet, has_quota: bool) -> bool:
 
 
 def _where(pod_set: PodSet) -> tuple[object, ...]:
-    return pod_set.constraints, pod_set.topology, pod_set.unsupported
+    return pod_set.constraints, pod_set.topology, pod_set.unsupported, pod_set.scheduler
 
 
 def needed(job: JobSeen) -> tuple[int, ...]:

@@ -13,7 +13,8 @@ from reckon.engine.quota.bill import Bill, Counts
 from reckon.engine.quota.checks import fit_waived, required_checks
 from reckon.engine.quota.flavors import Choice, Chooser, Mode
 from reckon.engine.quota.rehearsal import Rehearsal
-from reckon.engine.quota.stand_ins import refuse_stand_ins
+from reckon.engine.quota.stand_ins import is_for_others, refuse_stand_ins
+from reckon.engine.quota.succession import barred_flavors, with_carried
 from reckon.engine.trial import Trial
 from reckon.events.queues import QuotaQueueSeen
 from reckon.events.reasons import Reason
@@ -65,7 +66,8 @@ class Proposer:
     def patient_goal(self) -> Goal | None:
         """Its smallest size, in the first flavors that could ever have it."""
         counts = {ask: ask.least for ask in self._ticket.asks}
-        choice = self.chooser.choose(self._bill.estimate(counts), set(), patient=True)
+        barred = barred_flavors(self._ticket, self._queue)
+        choice = self.chooser.choose(self._bill.estimate(counts), barred, patient=True)
         if isinstance(choice, Reason):
             return None
         hopeless = not self._waived(choice) and refuse_stand_ins(self._cluster, self._ticket)
@@ -77,7 +79,7 @@ class Proposer:
             assignments = self._bill.estimated_assignments(counts, choice)
         else:
             assignments = self._bill.assignments(counts, choice, proposal.fitting)
-        return Admission(self._queue.name, tuple(assignments))
+        return Admission(self._queue.name, tuple(with_carried(self._ticket, assignments)))
 
     def checks(self, choice: Choice) -> tuple[str, ...]:
         return required_checks(self._queue, {flavor for flavor, _ in choice.amounts})
@@ -90,7 +92,7 @@ class Proposer:
         }
 
     def _at(self, counts: Counts) -> Proposal | Refusal:
-        barred: set[tuple[str, str]] = set()
+        barred = barred_flavors(self._ticket, self._queue)
         crowded: list[Choice] = []  # They have the quota. Evicting might make the room.
         first: Refusal | None = None
         for _ in range(FLAVOR_SETS):
@@ -147,6 +149,8 @@ class Proposer:
     def _waived(self, choice: Choice) -> str:
         if self._ticket.seen.owner is None:
             return "it has no owner, and is quota alone"
+        if is_for_others(self._cluster, self._ticket):
+            return "its pods are another scheduler's"
         flavors = sorted({flavor for flavor, _ in choice.amounts})
         return fit_waived(self._cluster, flavors, self.checks(choice))
 

@@ -19,11 +19,27 @@ from reckon.projections.topology import bond
 from reckon.projections.workloads import Pod
 
 
+def is_for_others(cluster: Cluster, ticket: Ticket) -> bool:
+    """Whether another scheduler places all its pods, and needs no more from us than quota."""
+    return all(_is_foreign(cluster, ask) and not _needs_domain(ask) for ask in ticket.asks)
+
+
+def _is_foreign(cluster: Cluster, ask: Ask) -> bool:
+    return ask.pod_set.scheduler not in ("", *cluster.now.settings.scheduler_names)
+
+
+def _needs_domain(ask: Ask) -> bool:
+    request = ask.pod_set.topology
+    return request is not None and (request.required or bool(request.slices))
+
+
 def refuse_stand_ins(cluster: Cluster, ticket: Ticket) -> Reason | None:
     """Why its pods could not be placed, whatever room there were."""
     for ask in ticket.asks:
         if ask.pod_set.unsupported:
             return Reason(Cause.UNSUPPORTED, " and ".join(ask.pod_set.unsupported))
+        if _is_foreign(cluster, ask) and _needs_domain(ask):
+            return Reason(Cause.UNSUPPORTED, "a required topology for another scheduler's pods")
         if isinstance(need := _named_need(cluster, ticket, ask), Unready):
             return Reason(Cause.CLAIM_NOT_READY, need.text)
         for name, spec in ask.templates:

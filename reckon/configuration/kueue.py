@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 from msgspec.structs import replace
 
-from reckon.configuration import kueue_tickets
+from reckon.configuration import kueue_jobs, kueue_tickets
 from reckon.configuration.section import Section
 from reckon.connectors.dialects.quantity import NANO, Quantity
 from reckon.events.settings import (
@@ -52,6 +52,7 @@ def apply(top: Section, settings: Settings) -> Settings:
         quotas = replace(quotas, usage=_usage(top.section("admissionFairSharing")))
     gates = top.section("featureGates")  # Each that is not read is named.
     settings = kueue_tickets.apply(top, gates, version, settings)
+    settings = replace(settings, jobs=kueue_jobs.apply(top, settings.jobs))
     if plumbing := [key for key in _PLUMBING if top.get(key, Any) is not None]:
         top.warn(plumbing[0], f"passed over, being for Kueue's own process: {', '.join(plumbing)}")
     top.decline_the_rest()

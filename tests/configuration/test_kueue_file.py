@@ -64,12 +64,12 @@ def test_usage_and_undeclared_resources(load):
 
 
 def test_other_keys_are_named_and_plumbing_takes_one_line(load):
-    text = "health: {}\nwebhook: {port: 1}\nintegrations: {}\nfeatureGates: {X: true}\n"
+    text = "health: {}\nwebhook: {port: 1}\nmultiKueue: {}\nfeatureGates: {X: true}\n"
     assert load(NEW + text + "resources: {later: 1}") == (
         Settings(),
         [
             "1.yaml:3: passed over, being for Kueue's own process: health, webhook",
-            "1.yaml:5: integrations is not honoured",
+            "1.yaml:5: multiKueue is not honoured",
             "1.yaml:7: resources: later is not honoured",
             "1.yaml:6: featureGates: X is not honoured",
         ],

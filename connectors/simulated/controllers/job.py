@@ -1,6 +1,7 @@
 """The Job controller."""
 
 from collections import defaultdict
+from math import inf
 
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.wire import timestamp
@@ -196,7 +197,8 @@ def _wanted(job: Json, brood: Brood, tally: Tally) -> int:
 
 
 def _surplus(job: Json, brood: Brood, wanted: int) -> list[Json]:
-    count = len(brood.active) - wanted
-    if count > 0 and job["spec"]["completionMode"] == "Indexed":
-        return sorted(brood.active.values(), key=lambda pod: index_of(pod) or 0)[-count:]
-    return least_missed(brood, count)
+    """Indexes that are out of range go first, then pods that are not ready."""
+    count, limit = len(brood.active) - wanted, job["spec"].get("completions", inf)
+    ranked = least_missed(brood, len(brood.active)) if count > 0 else []
+    ranked.sort(key=lambda pod: ((index_of(pod) or 0) < limit, holds(pod, "Ready")))
+    return ranked[:count]
