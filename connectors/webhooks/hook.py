@@ -47,7 +47,7 @@ class Hook(NamedTuple):
     kind: Kind
     default: Rule | None = None
     check: Rule | None = None  # Raises `Refusal`. All defaults have been applied by then.
-    # It concerns only objects with one of these labels, unless the settings manage every job.
+    # It concerns only objects with one of these labels, but see scope.py for the queue label.
     # With none, it concerns them all.
     labels: tuple[str, ...] = ()
     updates: bool = True  # Whether it is asked about updates as well as creations.

@@ -10,6 +10,7 @@ from reckon.connectors.webhooks import scope
 from reckon.connectors.webhooks.address import Address
 from reckon.connectors.webhooks.hook import Hook, Rule
 from reckon.events.settings import Settings
+from reckon.events.values import Requirement
 
 _GROUP = "admissionregistration.k8s.io/v1"
 MUTATING = Kind(_GROUP, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations", False)
@@ -107,17 +108,28 @@ def _selections(
     """Of namespaces and of objects. No object is in two of them, so a rule is asked once."""
     if not hook.labels:
         return {"all": ([], [])}
+    if not scope.is_on(hook, settings):
+        return {}
+    queued = scope.QUEUE_LABEL in hook.labels
+    managed = list(map(_expression, settings.jobs.namespaces)) if queued else []
     found: dict[str, tuple[list[Json], list[Json]]] = {}
     absent: list[Json] = []
     for number, label in enumerate(hook.labels, 1):
-        found[f"label-{number}"] = [], [*absent, {"key": label, "operator": "Exists"}]
+        found[f"label-{number}"] = managed, [*absent, {"key": label, "operator": "Exists"}]
         absent.append({"key": label, "operator": "DoesNotExist"})
     # Reckon's own pods must be able to start while it is down.
-    if scope.manages_every_job(settings):
-        found["unlabelled"] = [_not_in(address.home)], absent
-    elif scope.QUEUE_LABEL in hook.labels and (names := sorted({*captured} - {address.home})):
-        found["unlabelled"] = [{"key": _NAMESPACE_NAME, "operator": "In", "values": names}], absent
+    others = [*managed, _not_in(address.home)]
+    if queued and settings.jobs.manage_all:
+        found["unlabelled"] = others, absent
+    elif queued and captured:
+        named = {"key": _NAMESPACE_NAME, "operator": "In", "values": sorted(captured)}
+        found["unlabelled"] = [*others, named], absent
     return found
+
+
+def _expression(requirement: Requirement) -> Json:
+    key, operator, values = requirement.key, requirement.operator, requirement.values
+    return {"key": key, "operator": operator.value, "values": list(values)}
 
 
 def _not_in(*namespaces: str) -> Json:

@@ -5,11 +5,13 @@ the rest never waits for Reckon. A rule is not asked about:
 
 - system namespaces, a status, a deletion, or an object that is being deleted;
 - an update that leaves the spec, labels and annotations alone, such as a finalizer's removal;
-- an object without one of the rule's labels, unless every job is managed, or a LocalQueue named
-  `default` stands in for the queue label.
+- an object without one of the rule's labels. The queue label is not needed where every job is
+  managed, or where there is a LocalQueue named `default`.
 """
 
 from reckon.connectors.client import Json
+from reckon.connectors.jobs.catalog import BY_KEY
+from reckon.connectors.jobs.census import is_enabled
 from reckon.connectors.webhooks.hook import Context, Hook
 from reckon.events.queues import LocalQueueSeen
 from reckon.events.settings import Settings
@@ -19,8 +21,10 @@ QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 CAPTURING_QUEUE = "default"
 
 
-def manages_every_job(settings: Settings) -> bool:
-    return settings.jobs.manage_all
+def is_on(hook: Hook, settings: Settings) -> bool:
+    """Not for a kind of job whose integration the settings leave out."""
+    adapter = BY_KEY.get(hook.kind.key) if QUEUE_LABEL in hook.labels else None
+    return adapter is None or is_enabled(adapter.framework, settings)
 
 
 def concerns(hook: Hook, obj: Json, old: Json | None, context: Context) -> bool:
@@ -29,7 +33,7 @@ def concerns(hook: Hook, obj: Json, old: Json | None, context: Context) -> bool:
         return False
     if old is not None and (not hook.updates or _substance(old) == _substance(obj)):
         return False
-    if not hook.labels or manages_every_job(context.settings):
+    if not hook.labels or (QUEUE_LABEL in hook.labels and context.settings.jobs.manage_all):
         return True
     if any(label in _labels(each) for label in hook.labels for each in (obj, old or obj)):
         return True

@@ -9,12 +9,14 @@ from urllib.request import HTTPSHandler, ProxyHandler, Request, build_opener
 
 import pytest
 
+from reckon.connectors.jobs.names import QUEUE
 from reckon.connectors.kinds import KUEUE
 from reckon.connectors.webhooks.certificates import from_secret, renewed
 from reckon.connectors.webhooks.visibility import GROUP
 from tests.lab import eventually
 from tests.lab.api import Refused
 from tests.lab.objects import pod, pod_group
+from tests.lab.process import free_port
 from tests.simulated.queues import OLDER, cluster_queue, queue, ticket
 from tests.simulated.scenes import manifest, meta
 
@@ -24,6 +26,11 @@ PENDING = f"/apis/{GROUP}/v1beta2/clusterqueues/cq/pendingworkloads"
 
 def local_queue(name="lq"):
     return manifest(KUEUE, "LocalQueue", name, spec={"clusterQueue": "cq"})
+
+
+def job(name):
+    template = {"spec": pod(name, restartPolicy="Never")["spec"]}
+    return manifest("batch/v1", "Job", name, spec={"template": template})
 
 
 def refusal(api, body):
@@ -47,13 +54,18 @@ def test_it_defaults_refuses_and_converts_and_its_absence_blocks_nothing_else(ap
     with pytest.raises(Refused, match="makes a cycle"):
         api.patch("Queue", "team", {"spec": {"parent": "team"}})
     api.create(manifest("v1", "Namespace", "doomed"))
-    for body in (local_queue("default"), ticket()):
+    for body in (ticket(), local_queue("default")):
         api.create(meta(body, namespace="doomed") | {"apiVersion": OLDER})
+    captured = api.create(meta(job("captured"), namespace="doomed"))
+    assert (captured["spec"]["suspend"], captured["metadata"]["labels"][QUEUE]) == (True, "default")
 
     run.kill()
     api.create(pod("unmanaged"))
-    labelled = {"namespace": "kube-system", "labels": {"kueue.x-k8s.io/queue-name": "lq"}}
-    api.create(pod("system", metadata=labelled))
+    api.create(job("unmanaged"))
+    labelled = meta(job("labelled"), labels={QUEUE: "lq"})
+    assert "failed calling webhook" in refusal(api, labelled)
+    api.create(meta(labelled, namespace="kube-system"))
+    api.patch("Job", "captured", {"metadata": {"ownerReferences": None}}, "doomed")
     api.patch("Workload", "w", {"status": {"conditions": []}}, "doomed", "status")
     assert api.get("ClusterQueue", "cq")["spec"] == stored
     api.delete("Namespace", "doomed")
@@ -88,7 +100,12 @@ def test_a_standby_answers_and_takes_over_and_an_old_certificate_is_renewed(api,
 
 
 def test_the_line_of_a_queue_is_seen_through_the_aggregator_and_in_no_other_way(api, reckon):
-    run = reckon.start(webhooks=True, flags=("--visibility",))
+    alias = {"type": "ExternalName", "externalName": "localhost"}
+    api.create(manifest("v1", "Service", "front", spec=alias))
+    reckon.webhook_port = free_port()
+    service = "--webhook-service", f"default/front:{reckon.webhook_port}"
+    run = reckon.start(webhooks=True, flags=("--visibility", *service))
+    assert "there is no Queue" in refusal(api, queue(parent="absent"))
     api.create_all([cluster_queue(namespaceSelector={}), local_queue(), local_queue("other")])
     api.create_all([ticket("low"), ticket("high", priority=9, queueName="other")])
 
@@ -101,12 +118,13 @@ def test_the_line_of_a_queue_is_seen_through_the_aggregator_and_in_no_other_way(
     local = f"/apis/{GROUP}/v1beta1/namespaces/default/localqueues/lq/pendingworkloads"
     assert eventually(lambda: line(local)) == [("low", 1)]
 
-    authority = b64decode(api.get(*SECRET)["data"]["ca.crt"]).decode()
-    tls = HTTPSHandler(context=ssl.create_default_context(cadata=authority))
+    authority = b64decode(api.get(*SECRET[:2])["data"]["ca.crt"]).decode()
+    trust = ssl.create_default_context(cadata=authority)
+    trust.check_hostname = False
     direct = Request(f"https://127.0.0.1:{reckon.webhook_port}{PENDING}")
     direct.add_header("X-Remote-User", "admin")
     with pytest.raises(HTTPError) as refused:
-        build_opener(ProxyHandler({}), tls).open(direct)
+        build_opener(ProxyHandler({}), HTTPSHandler(context=trust)).open(direct)
     assert json.load(refused.value)["reason"] == "Unauthorized"
 
     assert run.terminate() == 0
