@@ -93,7 +93,7 @@ class Stream:
     def _worth_a_turn(self, rank: Rank, demand: Demand) -> bool:
         cluster, agenda = self._cluster, self._cluster.agenda
         if self.strict:
-            return self.behind is None or bool(demand.terms.holder)
+            return self.behind is None or _is_behind_nobody(rank, demand)
         # One that was left for a last call that never came has not said that it lacks quota.
         capped = self.lane.account in cluster.books.shares.caps
         if agenda.reshaped or (self._quota_freed and (demand.lacks_quota or capped)):
@@ -126,6 +126,12 @@ def streams(cluster: Cluster) -> list[Stream]:
 def _is_strict(cluster: Cluster, lane: Lane) -> bool:
     queue = queue_of(cluster, lane.account)
     return queue is not None and queue.strict
+
+
+def _is_behind_nobody(rank: Rank, demand: Demand) -> bool:
+    """A strict order is for starting. It does not bind one that has started, or has a hold."""
+    started = rank.surplus or not rank.whole
+    return started or bool(demand.terms.holder) or demand.terms.account is None
 
 
 def _evicts(cluster: Cluster, lane: Lane) -> bool:

@@ -100,3 +100,11 @@ def test_the_surplus_of_a_running_gang_is_told_once_why_it_waits():
     run = play(node("n", cpu=1), gone, gang("g", 2, minimum=1, spec={"queue": "q"}))
     assert "Queue q does not exist" in run.why("g-1")
     assert [second for second, _ in run.decisions(Waiting)] == [0, 60]
+
+
+def test_a_running_gang_grows_into_freed_room_while_the_head_of_its_strict_queue_waits():
+    elastic = gang("elastic", 2, minimum=1, spec={"queue": "q"})
+    head = gang("head", 3, spec={"queue": "q"} | URGENT, script=LATER)
+    other = sim(pod("other", nodeName="n"), run="5m")
+    run = play(HIGH, node("n", cpu=2), queue("q", dequeueStrategy="fifo"), other, elastic, head)
+    assert "elastic-1" in run.nodes
