@@ -11,15 +11,12 @@ from reckon.events.values import Resources
 from reckon.events.workloads import Disruption
 from tests.dra.objects import device_class, machine, template, user
 from tests.properties.playing import rounds
+from tests.properties.tickets import KUEUE_BASICS, quota_queue, sized
 from tests.scenario import gang, group, meta, node, play, pod, priority_class, sim
-from tests.simulated.queues import cluster_queue, queue, ticket
+from tests.simulated.queues import queue, ticket
 from tests.simulated.scenes import manifest, owned
 
 URGENT = {"priorityClassName": "high"}
-KUEUE_BASICS = [
-    manifest(KUEUE, "ResourceFlavor", "any"),
-    manifest(KUEUE, "LocalQueue", "lq", spec={"clusterQueue": "cq"}),
-]
 
 
 class Moment:
@@ -52,17 +49,6 @@ def preemption(*more):
     low = [meta(each, labels={"app": "low"}) for each in gang("low", 4, minimum=2)]
     high = gang("high", 2, spec=URGENT, script={"at": "1m"})
     return Moment(Evicted, node("n", cpu=4), low, high, *more)
-
-
-def sized(name, count, priority=0, **pod_set):
-    body = ticket(name, priority=priority)
-    body["spec"]["podSets"][0] |= {"count": count, **pod_set}
-    return body
-
-
-def quota_queue(name="cq", quota=None, **spec):
-    preempts = {"withinClusterQueue": "LowerPriority"}
-    return cluster_queue(name, quota, namespaceSelector={}, preemption=preempts, **spec)
 
 
 @pytest.mark.parametrize("name", ["child", "parent"])

@@ -6,7 +6,7 @@ from reckon.connectors.kinds import RESOURCE_CLAIM
 from reckon.events.decisions import Evicted, Held, Placed, QuotaGranted, Waiting
 from reckon.events.settings import Settings, Shares
 from tests.dra.objects import claim, device_class, held, machine, template, user
-from tests.properties.test_doctored import KUEUE_BASICS, quota_queue, sized
+from tests.properties.tickets import KUEUE_BASICS, quota_queue, sized
 from tests.scenario import Run, gang, group, node, play, pod, priority_class, sim, workload
 from tests.simulated.queues import queue
 
