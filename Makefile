@@ -5,6 +5,9 @@ BIN := .venv/bin
 LOCK := requirements.lock
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraints $(LOCK)
 
+# Many images set this. The tests start reckon a hundred times, and would compile it every time.
+unexport PYTHONDONTWRITEBYTECODE
+
 .DEFAULT_GOAL := help
 .PHONY: help demo lint check test test-kubelet lab bench lock
 
@@ -25,7 +28,7 @@ check: lint ## Lint, then the quick tests, which start no servers
 	$(BIN)/pytest -m "not cluster and not kubelet and not slow" $(ARGS)
 
 test: .venv/.development ## All tests but the kubelet's; fetches etcd and Kubernetes once
-	$(BIN)/pytest -m "not kubelet" $(ARGS)
+	$(BIN)/pytest -m "not kubelet" --numprocesses 2 --dist loadgroup $(ARGS)
 
 test-kubelet: .venv/.development ## The node driver under a real kubelet; needs root and containerd
 	$(BIN)/pytest -m kubelet $(ARGS)

@@ -7,7 +7,7 @@ import sys
 
 from benchmarks import report, scenarios
 from benchmarks.schedulers import SCHEDULERS
-from benchmarks.trial import Result, Trial
+from benchmarks.trial import Result, Skipped, Trial
 
 SCENARIOS = {
     found.name: importlib.import_module(f"{scenarios.__name__}.{found.name}")
@@ -20,7 +20,11 @@ def main() -> None:
     print(report.hardware(), flush=True)
     methods = []
     for name in options.scenario or SCENARIOS:
-        runs = [_measure(name, number, options) for number in range(options.repeat)]
+        try:
+            runs = [_measure(name, number, options) for number in range(options.repeat)]
+        except Skipped as cause:
+            print(f"\n{name}: skipped, because {cause}", flush=True)
+            continue
         basis = f"median of {len(runs)} runs" if len(runs) > 1 else "one run"
         print(f"\n{name}: {runs[0].title} ({basis})\n{report.table(runs)}", flush=True)
         methods.append(runs[0].method)

@@ -4,10 +4,13 @@ import random
 import time
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
 from reckon.engine.decide import ENGINE_VERSION, decide
 from reckon.engine.memo import Memo
-from reckon.events.decisions import Decision, Round
+from reckon.events.decisions import Decision, Evicted, Placed, QuotaGranted, Reported, Round
 from reckon.events.observations import (
+    Applied,
     Grouping,
     GroupSeen,
     Listed,
@@ -17,6 +20,7 @@ from reckon.events.observations import (
     Observation,
     PodSeen,
 )
+from reckon.events.settings import Settings
 from reckon.events.values import Labels, Resources
 from reckon.projections.state import State
 
@@ -28,8 +32,9 @@ METHOD = (
 
 
 class BareEngine:
-    def __init__(self) -> None:
+    def __init__(self, settings: Settings | None = None) -> None:
         self.state = State()
+        self.state.begin(0, settings, [])
         self._memo = Memo()
         self.run([Listed("")])
 
@@ -46,6 +51,30 @@ class BareEngine:
             decisions += verdict.decisions
             if not verdict.decisions:
                 return decisions, time.process_time() - began
+
+    def carry_out(self, events: Iterable[Observation]) -> tuple[list[Decision], float]:
+        """The same, and then as a connector would: pods are seen bound, and tickets admitted."""
+        decisions, seconds = self.run(events)
+        if answers := list(self._answers()):
+            further, more_seconds = self.carry_out(answers)
+            return decisions + further, seconds + more_seconds
+        return decisions, seconds
+
+    def _answers(self) -> Iterator[Observation]:
+        cluster = self.state.cluster("bench")
+        for id, decision, *_ in cluster.open:
+            if isinstance(decision, Placed):
+                for each in decision.placements:
+                    yield replace(cluster.objects[each.pod.uid], node=each.node)
+                continue
+            if isinstance(decision, QuotaGranted):
+                seen = cluster.objects[decision.ticket.uid]
+                yield replace(seen, admission=decision.admission, admitted=True)
+            elif isinstance(decision, Reported):
+                yield replace(cluster.objects[decision.group.uid], progress=decision.progress)
+            elif isinstance(decision, Evicted):
+                raise RuntimeError(f"{decision.workload} is evicted, and nobody should be")
+            yield Applied(id)
 
 
 def nodes(count: int) -> Iterator[NodeSeen]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from tests.lab import Lab
 from tests.lab.process import Process
 
-RECKON = Path(sys.executable).with_name("reckon")
+RECKON = (sys.executable, "-m", "reckon")
 
 
 class Reckon:
@@ -20,7 +20,7 @@ class Reckon:
 
     def start(self) -> Process:
         options = ("--kubeconfig", self._lab.kubeconfig, "--log", self._log)
-        return Process(self._lab.folder / "reckon.log", RECKON, "run", *options)
+        return Process(self._lab.folder / "reckon.log", *RECKON, "run", *options)
 
     def audit(self) -> None:
         _reckon("verify", "--log", self._log)
@@ -43,5 +43,5 @@ SCHEDULERS = {"reckon": Reckon, "kube-scheduler": KubeScheduler}
 
 
 def _reckon(*arguments: str | Path) -> None:
-    done = subprocess.run([RECKON, *arguments], capture_output=True, text=True)
+    done = subprocess.run([*RECKON, *arguments], capture_output=True, text=True)
     assert done.returncode == 0, f"reckon {arguments[0]} failed:\n{done.stdout}{done.stderr}"

@@ -12,6 +12,10 @@ class Trial(NamedTuple):
         return max(2, round(count * self.scale))
 
 
+class Skipped(Exception):
+    """The scenario needs something that is not on this machine."""
+
+
 class Result(NamedTuple):
     title: str
     rows: dict[str, dict[str, float]]  # Figures by row, then by column heading.

@@ -1,24 +1,73 @@
 """What one finished pod costs on a full cluster, with 5,000 and with 50,000 workloads waiting."""
 
+from collections.abc import Iterator
 from statistics import median
 
+from msgspec.structs import replace
+
+from benchmarks import bare_queues
 from benchmarks.bare_engine import METHOD, BareEngine, gangs, nodes
 from benchmarks.trial import Result, Trial
-from reckon.events.decisions import Placed
-from reckon.events.observations import Gone
+from reckon.events.decisions import Placed, QuotaGranted
+from reckon.events.observations import Gone, GroupSeen, Observation
+from reckon.events.settings import Settings, Shares
+
+MOST_RATIO = 2
+SAMPLES = 25
+PREEMPTING = Settings(shares=Shares(preempt_by_priority=True, reclaim=True))
 
 
 def measure(trial: Trial) -> Result:
-    rows, count = {}, trial.scaled(1_000)
-    for waiting in (trial.scaled(5_000), trial.scaled(50_000)):
-        engine = BareEngine()
-        engine.run([*nodes(count), *gangs(count, 1, gpus=8, prefix="running")])
-        engine.run(gangs(waiting, 1, gpus=8))
-        costs = []
-        for index in range(min(count, 200)):
-            decisions, seconds = engine.run([Gone(f"running-{index}"), Gone(f"running-{index}-0")])
-            if sum(isinstance(each, Placed) for each in decisions) != 1:
-                raise RuntimeError("the freed node did not go to exactly one workload")
-            costs.append(seconds)
-        rows[f"{waiting:,} waiting"] = {"ms": 1000 * median(costs)}
-    return Result(f"one finished pod on {count:,} full nodes", rows, METHOD)
+    count, sizes = trial.scaled(1_000), (trial.scaled(5_000), trial.scaled(50_000))
+    rows = {}
+    for name, cost in (
+        ("no queues", _in_no_queue),
+        ("Volcano's queues", _in_share_queues),
+        ("Kueue's queues", _in_quota_queues),
+    ):
+        few_ms, many_ms = (cost(count, waiting) for waiting in sizes)
+        # A smaller backlog lacks some of the shapes, and each shape has its cost.
+        if trial.scale >= 1 and many_ms > MOST_RATIO * few_ms:
+            raise RuntimeError(f"{name}: the cost goes from {few_ms:.2f} to {many_ms:.2f} ms")
+        costs = {f"ms, {sizes[0]:,} waiting": few_ms, f"ms, {sizes[1]:,} waiting": many_ms}
+        rows[name] = costs | {"ratio": many_ms / few_ms}
+    title = f"one finished pod or Workload on {count:,} full nodes; queues may preempt"
+    return Result(title, rows, METHOD)
+
+
+def _in_no_queue(count: int, waiting: int) -> float:
+    engine = BareEngine()
+    engine.carry_out([*nodes(count), *gangs(count, 1, gpus=8, prefix="running")])
+    engine.carry_out(gangs(waiting, 1, gpus=8))
+    return _cost_ms(engine, count)
+
+
+def _in_share_queues(count: int, waiting: int) -> float:
+    def queued(pods: int, prefix: str) -> Iterator[Observation]:
+        for each in gangs(pods, 1, gpus=8, prefix=prefix):
+            is_group = isinstance(each, GroupSeen)
+            yield replace(each, queue=bare_queues.name(each.created_ms)) if is_group else each
+
+    engine = BareEngine(PREEMPTING)
+    engine.run([*nodes(count), *bare_queues.share_queues()])
+    engine.carry_out(queued(count, "running"))
+    engine.carry_out(queued(waiting, "g"))
+    return _cost_ms(engine, count)
+
+
+def _in_quota_queues(count: int, waiting: int) -> float:
+    engine = BareEngine()
+    engine.run([*nodes(count), *bare_queues.quota_queues(count)])
+    engine.carry_out(bare_queues.tickets(count, "running"))
+    engine.carry_out(bare_queues.tickets(waiting, "g"))
+    return _cost_ms(engine, count)
+
+
+def _cost_ms(engine: BareEngine, count: int) -> float:
+    costs = []
+    for name in (f"running-{index}" for index in range(min(count, SAMPLES))):
+        decisions, seconds = engine.carry_out([Gone(name), Gone(f"{name}-0")])
+        if sum(isinstance(each, Placed | QuotaGranted) for each in decisions) != 1:
+            raise RuntimeError("what was freed did not go to exactly one workload")
+        costs.append(seconds)
+    return 1000 * median(costs)

@@ -1,26 +1,42 @@
 """One real control plane for the whole run, emptied before each test.
 
 A scheduler sees every node and pod, so a namespace for each test would not keep tests apart.
+Installing CRDs takes seconds, so tests run in the order of those that they need, which stay.
 """
 
 from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
+import yaml
 
 from reckon.connectors import crds
 from tests.cluster.program import Reckon
-from tests.lab import Api, Lab
+from tests.lab import Api, Json, Lab
 from tests.lab.kubelet import StandInKubelet
+from tests.lab.sweep import CRD
 
-OUR_CRDS = {"app.kubernetes.io/managed-by": "reckon"}
+OURS, UPSTREAM = "our CRDs", "upstream CRDs"
+LABELS = {
+    "": None,
+    OURS: {"app.kubernetes.io/managed-by": "reckon"},
+    UPSTREAM: {"app.kubernetes.io/managed-by": "upstream"},
+}
 
 
 @pytest.hookimpl(tryfirst=True)  # Before `-m` selects.
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
-    for item in items:
-        if item.path.is_relative_to(Path(__file__).parent):
-            item.add_marker(pytest.mark.cluster)
+    here = [n for n, item in enumerate(items) if item.path.is_relative_to(Path(__file__).parent)]
+    for n, item in zip(here, sorted((items[n] for n in here), key=_crds_of), strict=True):
+        item.add_marker(pytest.mark.cluster)
+        item.add_marker(pytest.mark.xdist_group("cluster"))  # One worker, so one control plane.
+        items[n] = item
+
+
+def _crds_of(test: pytest.Item) -> str:
+    if "either_crds" in test.fixturenames:
+        return test.callspec.params["either_crds"]
+    return OURS if "reckon" in test.fixturenames else ""
 
 
 @pytest.fixture(scope="session")
@@ -32,8 +48,7 @@ def control_plane() -> Iterator[Lab]:
 @pytest.fixture
 def lab(control_plane: Lab, request: pytest.FixtureRequest) -> Lab:
     """etcd, the API server and the controller-manager, with no nodes, pods or CRDs."""
-    # The API server delays writes to a new CRD by seconds, so ours stays for a test that needs it.
-    control_plane.clean(OUR_CRDS if "reckon" in request.fixturenames else None)
+    control_plane.clean(LABELS[_crds_of(request.node)])
     return control_plane
 
 
@@ -59,8 +74,31 @@ def uninstalled(lab: Lab, tmp_path: Path) -> Iterator[Reckon]:
 @pytest.fixture
 def reckon(uninstalled: Reckon, api: Api) -> Reckon:
     """The same after `reckon install`."""
-    if len(api.list("CustomResourceDefinition")) < len(crds.definitions()):
-        uninstalled.install()
+    if len(api.list(CRD)) < len(crds.definitions()):
+        assert "created" in uninstalled.install()
     else:
         api.create_all(map(crds.standing_queue, crds.STANDING_QUEUES))
     return uninstalled
+
+
+@pytest.fixture(params=[OURS, UPSTREAM])
+def either_crds(request: pytest.FixtureRequest, uninstalled: Reckon, api: Api) -> Reckon:
+    """The same, once with our CRDs, and once where Volcano's and Kueue's were there first."""
+    if request.param == OURS:
+        return request.getfixturevalue("reckon")
+    folder = request.getfixturevalue("shared") / "crds"
+    if api.list(CRD):
+        api.create_all(map(crds.standing_queue, crds.STANDING_QUEUES))
+        return uninstalled
+    theirs = api.create_all(_upstream(folder, each["spec"]) for each in crds.definitions())
+    assert "left as it is" in uninstalled.install()
+    for made in theirs:
+        found = api.get(CRD, made["metadata"]["name"])
+        assert (found["metadata"]["uid"], found["spec"]) == (made["metadata"]["uid"], made["spec"])
+    return uninstalled
+
+
+def _upstream(folder: Path, ours: Json) -> Json:
+    [source] = folder.glob(f"*/{ours['group']}_{ours['names']['plural']}.yaml")
+    body = yaml.load(source.read_text(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    return body | {"metadata": body["metadata"] | {"labels": LABELS[UPSTREAM]}}

@@ -39,14 +39,19 @@ def _refuses(api: Api, absent_pod: str) -> bool:
 
 
 def run_and_kill(
-    reckon: Reckon, api: Api, kind: str, counts: Callable[[Json], object], after: int
+    reckon: Reckon,
+    api: Api,
+    kind: str,
+    counts: Callable[[Json], object],
+    after: int,
+    **settings: object,
 ) -> None:
     """Start a run, and `kill -9` it as soon as `after` more objects of a kind count."""
     listing = api.request("GET", api.path(kind))
     counted = {each["metadata"]["uid"] for each in listing["items"] if counts(each)}
     enough, version = len(counted) + after, listing["metadata"]["resourceVersion"]
     watch = api.watch(kind, resourceVersion=version, timeoutSeconds=60)
-    with closing(watch), reckon.launch() as run:
+    with closing(watch), reckon.launch(**settings) as run:
         for event in watch:
             if counts(event["object"]):
                 counted.add(event["object"]["metadata"]["uid"])

@@ -7,10 +7,12 @@ from pathlib import Path
 
 import yaml
 
+from reckon.audit.verification import verify
 from reckon.events.avro import Event
 from reckon.events.decisions import Placed
 from reckon.events.log import Reader
 from reckon.events.sqlite import SqliteStore
+from reckon.replay import Replay
 from tests.lab import Json, Lab
 from tests.lab.process import LOOPBACK, Process, free_port
 
@@ -41,7 +43,8 @@ class Reckon:
         print(said)  # Pytest shows it if the test has failed.
         assert "Traceback" not in said
         if self._runs:
-            self.ask("verify")
+            with SqliteStore(self.log, writable=False) as store:
+                assert verify(store).problem == ""
 
     def install(self, *flags: str) -> str:
         return _output("install", "--kubeconfig", self._lab.kubeconfig, *flags)
@@ -79,8 +82,14 @@ class Reckon:
         return json.loads(self.ask("get", kind, "-A", "-o", "json"))["items"]
 
     def finished(self) -> bool:
-        """Whether every decision has been carried out or given up."""
-        return self.get("clusters")[0]["openDecisions"] == 0
+        """Whether every decision has been carried out or given up. It is polled, so it starts
+        no process."""
+        with SqliteStore(self.log, writable=False) as store:
+            replay = Replay(store)
+            for recorded in replay.rounds():
+                replay.fold(recorded)
+        [cluster] = replay.state.clusters.values()
+        return len(cluster.open) == 0
 
     def events(self) -> list[Event]:
         """The whole log, decoded."""

@@ -87,19 +87,7 @@ def test_a_watch_gives_what_changed_after_the_list(lab, api):
     assert seen[1].object["metadata"]["annotations"] == large["annotations"]
 
 
-def test_an_outage_is_passing_and_a_compacted_watch_is_expired():
-    with Lab() as lab:
-        version = ask(lab, lambda client: client.list(NODE)).version
-
-        lab.stop_api_server()
-        outage = refusal(lab, lambda client: client.list(NODE))
-        assert (outage.status, outage.passing) == (UNREACHABLE, True)
-
-        lab.expire_watches()
-        assert refusal(lab, lambda client: changes(client, NODE, version, 1)).status == EXPIRED
-
-
-def test_a_watch_that_is_cut_is_a_passing_error():
+def test_a_cut_watch_and_an_outage_are_passing_and_a_compacted_watch_is_expired():
     async def cut(client):
         version = (await client.list(NODE)).version
         lab.api.create(objects.node("a"))
@@ -107,7 +95,14 @@ def test_a_watch_that_is_cut_is_a_passing_error():
             lab.stop_api_server()
 
     with Lab() as lab:
+        version = ask(lab, lambda client: client.list(NODE)).version
+
         assert refusal(lab, cut).passing
+        outage = refusal(lab, lambda client: client.list(NODE))
+        assert (outage.status, outage.passing) == (UNREACHABLE, True)
+
+        lab.expire_watches()
+        assert refusal(lab, lambda client: changes(client, NODE, version, 1)).status == EXPIRED
 
 
 def test_create_and_get_report_what_exists(lab):

@@ -13,6 +13,10 @@ from tests.lab import Lab, eventually, flags, objects
 from tests.lab.objects import DRIVER
 
 TWO_GPUS = "devices: [{name: gpu, count: 2}]"
+REFUSED_BY_THE_SERVER = (
+    "{name: b, allowMultipleAllocations: true,"
+    " capacity: {memory: {value: 8, requestPolicy: {default: 3, validValues: [2, 4]}}}}"
+)
 SHARE_ID = "11111111-2222-3333-4444-555555555555"
 
 
@@ -156,7 +160,7 @@ def test_the_inventory_is_followed_but_a_bad_edit_is_not(api, node):
 
     node.describe("devices: [{name: gpu, count: many}]")
     eventually(lambda: "inventory.yaml:2: devices[0].count" in node.log.read_text())
-    node.describe("devices: [{name: a, count: 128}, {name: b, attributes: {v: {version: one}}}]")
+    node.describe(f"devices: [{{name: a, count: 128}}, {REFUSED_BY_THE_SERVER}]")
     eventually(lambda: "the API server refuses these devices" in node.log.read_text())
     assert pool(api) == (1, ["gpu-0", "gpu-1"])
 
@@ -200,7 +204,7 @@ def test_binding_conditions_follow_their_files(api, node, share):
 
 
 def test_what_stops_a_start_is_explained(node):
-    node.describe("devices: [{name: gpu, attributes: {v: {version: one}}}]")
+    node.describe(f"devices: [{REFUSED_BY_THE_SERVER}]")
     code, said = failure(node.command())
     assert code == 2
     assert "inventory.yaml: the API server refuses these devices" in said

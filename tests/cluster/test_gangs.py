@@ -1,33 +1,17 @@
 """Gangs start whole or not at all, and say why they wait."""
 
 import pytest
-import yaml
 
 from tests.cluster.seen import bound, condition, gpus_taken, notices, phase, steady, why_pending
 from tests.lab import eventually
 from tests.lab.objects import GPU, gang, members, node, pod, pod_group
 
-CRD = "CustomResourceDefinition", "podgroups.scheduling.volcano.sh"
-
-
-@pytest.fixture(params=["our CRD", "Volcano's CRD"])
-def either(request, api, uninstalled):
-    if request.param == "our CRD":
-        assert "created" in uninstalled.install()
-        return uninstalled
-    source = request.getfixturevalue("shared") / "crds/volcano/scheduling.volcano.sh_podgroups.yaml"
-    theirs = api.create(yaml.safe_load(source.read_text()))
-    assert "left as it is" in uninstalled.install()
-    assert api.get(*CRD)["spec"] == theirs["spec"]
-    assert api.get(*CRD)["metadata"]["uid"] == theirs["metadata"]["uid"]
-    return uninstalled
-
 
 def test_a_gang_one_gpu_short_binds_nothing_says_why_and_starts_when_room_frees(
-    api, kubelet, either
+    api, kubelet, either_crds
 ):
     api.create_all([node("a", gpus=4), node("b", gpus=4), *gang("fits", 3, gpus=1)])
-    either.start()
+    either_crds.start()
     eventually(lambda: len(bound(api, "fits")) == 3 and phase(api, "fits") == "Running")
 
     api.create_all(gang("short", 6, gpus=1, scheduler="volcano"))
@@ -38,8 +22,8 @@ def test_a_gang_one_gpu_short_binds_nothing_says_why_and_starts_when_room_frees(
     assert condition(api.get("Pod", "short-0"), "PodScheduled")["reason"] == "Unschedulable"
     eventually(lambda: any(why in e["message"] for e in api.list("Event")))
     eventually(lambda: why in condition(api.get("PodGroup", "short"), "Unschedulable")["message"])
-    assert why in either.ask("why", "podgroup/short")
-    assert why in either.ask("why", "pod/short-0")
+    assert why in either_crds.ask("why", "podgroup/short")
+    assert why in either_crds.ask("why", "pod/short-0")
     assert bound(api, "short") == {}
 
     kubelet.finish("fits-0")
@@ -50,9 +34,9 @@ def test_a_gang_one_gpu_short_binds_nothing_says_why_and_starts_when_room_frees(
     eventually(lambda: notices(api, "Scheduled").keys() == bound(api).keys())
 
 
-def test_a_group_is_admitted_without_pods_and_goes_on_to_completed(api, kubelet, either):
+def test_a_group_is_admitted_without_pods_and_goes_on_to_completed(api, kubelet, either_crds):
     api.create(node("a", gpus=4))
-    either.start()
+    either_crds.start()
 
     api.create(pod_group("first", 2, minResources={GPU: "4"}))
     eventually(lambda: phase(api, "first") == "Inqueue")

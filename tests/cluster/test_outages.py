@@ -1,4 +1,4 @@
-"""The API server goes away and comes back. Each test has its own, to spare the others'."""
+"""The API server goes away and comes back. These tests have their own, to spare the others'."""
 
 import signal
 from os import kill
@@ -11,8 +11,8 @@ from tests.lab import Lab, eventually
 from tests.lab.objects import gang, node, pod
 
 
-@pytest.fixture
-def lab():
+@pytest.fixture(scope="module")
+def control_plane():
     with Lab() as own:
         yield own
 

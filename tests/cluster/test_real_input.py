@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import runpy
 from collections import Counter
 
@@ -14,6 +15,8 @@ from tests.lab.api import concurrently
 # These use the layout of Kubernetes 1.35.
 TOO_NEW = {"counters", "taint-effect-none"}
 RESOURCES = ("cpu", "memory", objects.GPU, "pods")
+# Every so many of the trace's nodes and pods. All of it takes minutes, and is asked the same.
+STRIDE = int(os.environ.get("RECKON_TRACE_STRIDE", "4"))
 
 
 @pytest.fixture
@@ -39,12 +42,13 @@ def test_a_production_trace_fills_its_cluster_and_the_rest_wait_for_true_reasons
     nodes = amounts(trace / "openb_node_list_gpu_node.csv", "sn", "gpu")
     pods = amounts(trace / "openb_pod_list_default.csv", "name", "num_gpu")
     assert (len(nodes), len(pods)) == (1213, 8152)
+    nodes, pods = (dict(list(table.items())[::STRIDE]) for table in (nodes, pods))
     api.create_all(manifests(objects.node, nodes))
     reckon.start()
 
     api.create_all(manifests(objects.pod, pods))
 
-    eventually(lambda: answered(api) and reckon.finished(), timeout_s=300, interval_s=3)
+    eventually(lambda: answered(api) and reckon.finished(), timeout_s=300, interval_s=1)
     free = {name: dict(zip(RESOURCES, (*room, 110), strict=True)) for name, room in nodes.items()}
     waiting = []
     for pod in api.list("Pod"):
@@ -62,7 +66,7 @@ def test_a_production_trace_fills_its_cluster_and_the_rest_wait_for_true_reasons
             {name for name, amount in asked if amount > room[name]} for room in free.values()
         ]
         assert all(lacking), f"{asked} fits"
-        assert message.startswith("0/1213 nodes are available")
+        assert message.startswith(f"0/{len(nodes)} nodes are available")
         named = {resource for resource in RESOURCES if resource in message}
         assert named
         assert named <= set().union(*lacking)

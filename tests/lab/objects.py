@@ -134,3 +134,8 @@ def resource_claim_template(name: str, count: int = 1, driver: str = DRIVER) -> 
 def _dra(kind: str, name: str, spec: Json) -> Json:
     metadata = {"name": name}
     return {"apiVersion": "resource.k8s.io/v1", "kind": kind, "metadata": metadata, "spec": spec}
+
+
+def priority_class(name: str, value: int) -> Json:
+    header = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass"}
+    return header | {"metadata": {"name": name}, "value": value}
