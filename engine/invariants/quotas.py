@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping
 
 from reckon.engine.invariants.changes import Changes
-from reckon.engine.invariants.stated_quotas import admitted_use, over_stated
+from reckon.engine.invariants.stated_quotas import admitted_use, carried_use, over_stated
 from reckon.events.decisions import Held, Placement, QueueKind
 from reckon.projections.cluster import Cluster
 from reckon.projections.devices import ClaimKey
@@ -21,7 +21,7 @@ _Bill = dict[str | ClaimKey, Mapping[str, int]]
 
 def violations(cluster: Cluster, changes: Changes) -> Iterator[str]:
     yield from _over_capability(cluster, _placed(cluster, changes), {}, ())
-    yield from over_stated(cluster, _granted(changes), {}, {})
+    yield from over_stated(cluster, _granted(cluster, changes), {}, {})
 
 
 def once_cleared(cluster: Cluster, changes: Changes, held: Held) -> Iterator[str]:
@@ -39,13 +39,14 @@ def once_cleared(cluster: Cluster, changes: Changes, held: Held) -> Iterator[str
     else:
         shrunk = {each.ticket.uid: each.shrunk for each in changes.evicted if each.ticket}
         after = {uid: shrunk.get(uid) for uid in held.awaited}
-        yield from over_stated(cluster, {account: amounts}, _granted(changes), after)
+        yield from over_stated(cluster, {account: amounts}, _granted(cluster, changes), after)
 
 
-def _granted(changes: Changes) -> dict[AccountId, Counter[Key]]:
+def _granted(cluster: Cluster, changes: Changes) -> dict[AccountId, Counter[Key]]:
     found: dict[AccountId, Counter[Key]] = defaultdict(Counter)
     for grant in changes.granted:
-        found[AccountId(QueueKind.QUOTA, grant.admission.queue)] += admitted_use(grant.admission)
+        use = admitted_use(grant.admission) - carried_use(cluster.workloads[grant.workload].ticket)
+        found[AccountId(QueueKind.QUOTA, grant.admission.queue)] += use
     return found
 
 

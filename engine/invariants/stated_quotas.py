@@ -13,6 +13,7 @@ from reckon.events.queues import Quota
 from reckon.events.workloads import Admission, WorkloadSeen
 from reckon.projections.cluster import Cluster
 from reckon.projections.quota.accounts import AccountId, Key
+from reckon.projections.tickets import Ticket
 
 Use = Mapping[AccountId, Counter[Key]]
 
@@ -53,13 +54,18 @@ def admitted_use(admission: Admission, seen: WorkloadSeen | None = None) -> Coun
     return total
 
 
+def carried_use(ticket: Ticket | None) -> Counter[Key]:
+    """The part of a slice's admission for which the one that it replaces is still charged."""
+    return admitted_use(Admission("", ticket.carried if ticket else ()))
+
+
 def _in_use(
     cluster: Cluster, id: AccountId, changed: Mapping[str, Admission | None]
 ) -> Counter[Key]:
     total: Counter[Key] = Counter()
     for ticket in filter(None, (cluster.workloads[k].ticket for k in cluster.occupants.listed(id))):
         if admission := changed.get(ticket.seen.uid, ticket.admission):
-            total.update(admitted_use(admission, ticket.seen))
+            total.update(admitted_use(admission, ticket.seen) - carried_use(ticket))
     return total
 
 

@@ -34,6 +34,8 @@ def step(cluster: Cluster, subject: str) -> Step | None:
 def _is_used(cluster: Cluster, seen: Guardable) -> bool:
     queues = cluster.queues
     match seen:
+        case WorkloadSeen():
+            return cluster.jobs.restores_from(seen)
         case QuotaQueueSeen():
             tally = cluster.books.tallies.get(AccountId(QueueKind.QUOTA, seen.name))
             return tally is not None and tally.reserving > 0

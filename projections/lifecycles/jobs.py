@@ -100,6 +100,13 @@ class Jobs:
             return False
         return not self.has_stopped(job)
 
+    def restores_from(self, ticket: WorkloadSeen) -> bool:
+        """Whether a job may yet need its pod sets, to be made as it was before its start."""
+        job = self.owner(ticket)
+        if job is None or ticket.finished or job.seen.ending or job.seen.deleting:
+            return False
+        return not job.seen.problem and (job.seen.altered or not job.seen.suspended)
+
     def follow(self, old: Seen | None, new: Seen | None) -> None:
         match new or old:
             case PodSeen() as pod:
@@ -152,7 +159,7 @@ class Jobs:
         self._carry(job, seen.elastic and not gone)
         if gone or seen.deleting:
             self.orphans |= dict.fromkeys(owned, job.ref)
-            self._cluster.docket.touched.update(owned)
+        self._cluster.docket.touched.update(owned)
         if gone:
             del self.by_uid[seen.uid]
             for key in job.keys:

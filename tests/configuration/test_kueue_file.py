@@ -3,7 +3,16 @@
 import pytest
 
 from reckon.connectors.input_error import InputError
-from reckon.events.settings import DeviceMapping, FairRule, Quotas, Settings, Shares, Usage
+from reckon.events.settings import (
+    DeviceMapping,
+    FairRule,
+    Integrations,
+    Quotas,
+    Settings,
+    Shares,
+    Usage,
+)
+from reckon.events.values import Operator, Requirement
 from tests.scenario import node, play, pod
 
 NEW = "apiVersion: config.kueue.x-k8s.io/v1beta2\nkind: Configuration\n"
@@ -100,3 +109,16 @@ def test_eviction_needs_no_peers_file(load):
     text = "preempt: true\nreclaim: true\ndivision: as-stated\nreserveAfter: 2m\nrequireFit: never"
     shares = Shares("as-stated", preempt_by_priority=True, reclaim=True, patience_ms=120_000)
     assert load(OWN + text)[0] == Settings(require_fit="never", shares=shares)
+
+
+def test_which_jobs_are_managed(load):
+    settings, warnings = load(
+        NEW
+        + "manageJobsWithoutQueueName: true\n"
+        + "managedJobsNamespaceSelector: {matchLabels: {team: a}}\n"
+        + "integrations: {frameworks: [pod, batch/job, example.com/x], labelKeysToCopy: [cost]}\n"
+    )
+    namespaces = (Requirement("team", Operator.IN, ("a",)),)
+    frameworks = ("batch/job", "example.com/x", "pod")
+    assert settings.jobs == Integrations(True, namespaces, frameworks, ("cost",))
+    assert ["no adapter for example.com/x" in each for each in warnings] == [True]

@@ -1,7 +1,10 @@
 """Queues and batch Jobs in a few words, and what a run has made of them."""
 
+from functools import partial
+
 from reckon.connectors.jobs import names
 from reckon.connectors.kinds import KUEUE
+from reckon.connectors.simulated.api.served import served_kind
 from tests.scenario import meta, node
 from tests.simulated.scenes import manifest
 
@@ -99,3 +102,19 @@ def used_cpu(run):
         u for u in run.all("ClusterQueue")["cq"]["status"]["flavorsUsage"] if u["name"] == "fa"
     )
     return int(next(each["total"] for each in usage["resources"] if each["name"] == "cpu"))
+
+
+def act(run, verb, obj, *arguments, **options):
+    """One request about this object, made while the scheduler is down."""
+    kind, metadata = served_kind(obj["apiVersion"], obj["kind"]), obj["metadata"]
+    send = partial(getattr(run.world.client, verb), kind, "default", metadata["name"])
+    elapsed_ms = run.world.clock.now_ms() - run.world.start_ms
+    run.world.run(partial(send, *arguments, **options), elapsed_ms)
+
+
+def patch(run, obj, **fields):
+    act(run, "patch", obj, fields, subresource="status" if "status" in fields else "")
+
+
+def delete(run, obj):
+    act(run, "delete", obj, obj["metadata"]["uid"])
