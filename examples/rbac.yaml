@@ -44,6 +44,45 @@ rules:
   - apiGroups: [batch]
     resources: [jobs/finalizers] # To be named as a Workload's owner.
     verbs: [update]
+  - apiGroups: [jobset.x-k8s.io]
+    resources: [jobsets]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [jobset.x-k8s.io]
+    resources: [jobsets/finalizers]
+    verbs: [update]
+  - apiGroups: [kubeflow.org]
+    resources: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [kubeflow.org]
+    resources:
+      - jaxjobs/finalizers
+      - mpijobs/finalizers
+      - paddlejobs/finalizers
+      - pytorchjobs/finalizers
+      - tfjobs/finalizers
+      - xgboostjobs/finalizers
+    verbs: [update]
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [trainjobs]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [trainjobs/finalizers]
+    verbs: [update]
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [clustertrainingruntimes, trainingruntimes]
+    verbs: [list, watch]
+  - apiGroups: [ray.io]
+    resources: [rayclusters, rayjobs, rayservices]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [ray.io]
+    resources: [rayclusters/finalizers, rayjobs/finalizers, rayservices/finalizers]
+    verbs: [update]
+  - apiGroups: [sparkoperator.k8s.io]
+    resources: [sparkapplications]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [sparkoperator.k8s.io]
+    resources: [sparkapplications/finalizers]
+    verbs: [update]
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads]
     verbs: [create, patch, delete]

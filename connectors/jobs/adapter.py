@@ -58,7 +58,8 @@ class Adapter(NamedTuple):
 
     # The rest is optional.
     versions: tuple[str, ...] = ()  # Other apiVersions that the functions can read.
-    reads: tuple[Kind, ...] = ()  # The kinds that `pod_sets` may find.
+    reads: tuple[Kind, ...] = ()  # What `pod_sets` may find. Of kinds of job, only its children.
+    exempt: Callable[[Json], bool] | None = None  # Whether it needs no quota, whatever its labels.
     # The job's own field for a PriorityClass. Where it gives "", the templates' counts.
     priority_class: Callable[[Json], str] | None = None
     # For templates that are not the job's own. It gets the job, its pod sets with the changed
@@ -95,3 +96,11 @@ class Adapter(NamedTuple):
 def true_condition(job: Json, kind: str) -> Json | None:
     conditions = (job.get("status") or {}).get("conditions") or ()
     return next((c for c in conditions if (c["type"], c["status"]) == (kind, "True")), None)
+
+
+def with_ending(progress: Progress, job: Json, success: str) -> Progress:
+    """For a job that ends with a condition: the one named, or `Failed`."""
+    for kind, ending in ((success, Ending.SUCCEEDED), ("Failed", Ending.FAILED)):
+        if condition := true_condition(job, kind):
+            return progress._replace(ending=ending, message=condition.get("message", ""))
+    return progress

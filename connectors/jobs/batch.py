@@ -4,10 +4,9 @@ import re
 
 from reckon.connectors.client import Json
 from reckon.connectors.jobs import names
-from reckon.connectors.jobs.adapter import Adapter, Find, PodSet, Progress, true_condition
+from reckon.connectors.jobs.adapter import Adapter, Find, PodSet, Progress, with_ending
 from reckon.connectors.kinds import JOB
 from reckon.connectors.webhooks.hook import Refusal
-from reckon.events.jobs import Ending
 
 MIN_PARALLELISM = "kueue.x-k8s.io/job-min-parallelism"
 COMPLETIONS_FOLLOW = "kueue.x-k8s.io/job-completions-equal-parallelism"
@@ -16,7 +15,6 @@ INDEX_LABEL = "batch.kubernetes.io/job-completion-index"
 _MAIN = "main"
 _TRUE = ("1", "t", "T", "true", "True", "TRUE")  # As Go reads a boolean.
 _FALSE = ("0", "f", "F", "false", "False", "FALSE")
-_ENDINGS = {"Complete": Ending.SUCCEEDED, "Failed": Ending.FAILED}
 
 
 def pod_count(spec: Json) -> int:
@@ -60,10 +58,7 @@ def _progress(job: Json) -> Progress:
         ready=good >= count,
         reclaimable={_MAIN: count - left} if _parallelism(spec) > 1 and left < count else {},
     )
-    for kind, ending in _ENDINGS.items():
-        if condition := true_condition(job, kind):
-            return progress._replace(ending=ending, message=condition.get("message", ""))
-    return progress
+    return with_ending(progress, job, "Complete")
 
 
 def _done(spec: Json, status: Json, completions: int) -> int:

@@ -7,13 +7,14 @@ needed to judge a job again is kept here, and one whose owner is not known yet i
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
 from reckon.connectors.client import Json
 from reckon.connectors.jobs import names
-from reckon.connectors.jobs.adapter import Adapter, Find, Missing
-from reckon.connectors.jobs.catalog import BY_KEY, READ_KINDS
+from reckon.connectors.jobs.adapter import UNREADABLE, Adapter, Find, Missing
+from reckon.connectors.jobs.catalog import BY_KEY, READ_CHILDREN, READ_KINDS
 from reckon.connectors.jobs.reading import read_job
 from reckon.connectors.kinds import NAMESPACE, Kind, kind_key
 from reckon.events.jobs import JobSeen
@@ -35,6 +36,10 @@ def is_covered(namespace_labels: Mapping[str, str], settings: Settings) -> bool:
 
 
 def asks_for_quota(job: Json, settings: Settings) -> bool:
+    adapter = BY_KEY.get(kind_key(job.get("apiVersion", ""), job.get("kind", "")))
+    with suppress(*UNREADABLE):
+        if adapter and adapter.exempt and adapter.exempt(job):
+            return False
     return settings.jobs.manage_all or bool(names.labels_of(job).get(names.QUEUE))
 
 
@@ -82,6 +87,9 @@ class Census:
         metadata = obj["metadata"]
         if adapter := BY_KEY.get(kind.key):
             yield from self._take_job(adapter, obj)
+            if kind.key in READ_CHILDREN and owning_job(obj, self._settings):
+                self._others[kind.key, metadata["namespace"], metadata["name"]] = obj
+                yield from self._judge_owner(obj)
         elif kind.key in self._read:
             self._others[kind.key, metadata.get("namespace", ""), metadata["name"]] = obj
             yield from self._judge_readers(kind)
@@ -96,7 +104,7 @@ class Census:
     def forget(self, kind: Kind, uid: str) -> Verdicts:
         if self._unlist(uid):
             yield from self._judge_children(uid, DEEPEST)
-        elif kind.key in self._read:
+        if kind.key in self._read or kind.key in READ_CHILDREN:
             kept = self._others.items()
             self._others = {key: obj for key, obj in kept if obj["metadata"]["uid"] != uid}
             yield from self._judge_readers(kind)
@@ -144,6 +152,11 @@ class Census:
         for child in sorted(self._children.get(uid, ())) if depth else ():
             yield child, self._judge(self._entries[child])
             yield from self._judge_children(child, depth - 1)
+
+    def _judge_owner(self, child: Json) -> Verdicts:
+        uid = owning_job(child, self._settings)
+        if entry := self._entries.get(uid):
+            yield uid, self._judge(entry)
 
     def _judge_readers(self, kind: Kind) -> Verdicts:
         for uid, entry in self._entries.items():

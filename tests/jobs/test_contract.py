@@ -59,8 +59,7 @@ def test_it_is_held_started_restored_and_finished_and_its_templates_stay_out_of_
 
 # The writes are the same for all kinds, but for these abilities.
 _WAYS = {
-    (a.starts_in_two_writes, a.locked_while_active, a.locking_status, bool(a.write_back)): a
-    for a in reversed(ADAPTERS)
+    (a.starts_in_two_writes, a.locked_while_active, a.locking_status): a for a in reversed(ADAPTERS)
 }
 
 
