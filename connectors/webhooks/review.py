@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from reckon.connectors.client import INVALID, SERVER_ERROR, Json
+from reckon.connectors.dialects.wire import without_nulls
 from reckon.connectors.manifests.document import dotted, locate
 from reckon.connectors.webhooks.hook import Context, Hook, Refusal, Rule
 from reckon.connectors.webhooks.scope import concerns
@@ -39,10 +40,10 @@ class Unwatched(BaseException):
 
 def answer(hook: Hook, rule: Rule, subject: Subject, context: Context) -> Json:
     """The review's `response`. A rule sees no nulls, which mean that a field is unset."""
-    before, old = _without_nulls(subject.object), _without_nulls(subject.old_object)
+    before, old = without_nulls(subject.object), without_nulls(subject.old_object)
     if hook.kind.namespaced:
         before["metadata"]["namespace"] = subject.namespace
-    obj = _without_nulls(before)
+    obj = without_nulls(before)
     try:
         if concerns(hook, obj, old, context):
             rule(obj, old, context)
@@ -69,12 +70,6 @@ def refused(code: int, message: str) -> Json:
 
 def _invalid(cause: str, field: str) -> Json:
     return refused(INVALID, f"{field}: {cause}" if field else cause)
-
-
-def _without_nulls(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_nulls(each) for key, each in value.items() if each is not None}
-    return list(map(_without_nulls, value)) if isinstance(value, list) else value
 
 
 def _differences(old: Any, new: Any, path: str) -> Iterator[Json]:

@@ -31,7 +31,8 @@ def install(
         async with connect(kubeconfig) as client:
             await client.greet()
             if remove_webhooks:
-                say("\n".join([line async for line in withdraw(client)]) or "none are registered")
+                for line in [line async for line in withdraw(client)] or ["none are registered"]:
+                    say(line)
                 return
             async for name, created in crds.install(client, WallClock()):
                 say(f"{name} {'created' if created else 'is already there, and was left as it is'}")
