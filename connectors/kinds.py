@@ -59,6 +59,9 @@ DEVICE_TAINT_RULE = Kind("resource.k8s.io/v1", "DeviceTaintRule", "devicetaintru
 QUEUE = Kind("scheduling.volcano.sh/v1beta1", "Queue", "queues", False)
 COMMAND = Kind("bus.volcano.sh/v1alpha1", "Command", "commands", True)
 VOLCANO_JOB = Kind("batch.volcano.sh/v1alpha1", "Job", "jobs", True)
+VOLCANO_CRON_JOB = Kind("batch.volcano.sh/v1alpha1", "CronJob", "cronjobs", True)
+JOB_FLOW = Kind("flow.volcano.sh/v1alpha1", "JobFlow", "jobflows", True)
+JOB_TEMPLATE = Kind("flow.volcano.sh/v1alpha1", "JobTemplate", "jobtemplates", True)
 HYPER_NODE = Kind("topology.volcano.sh/v1alpha1", "HyperNode", "hypernodes", False)
 
 KUEUE = "kueue.x-k8s.io/v1beta2"

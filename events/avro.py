@@ -20,6 +20,7 @@ import zstandard
 from reckon.events.batch import BATCH_STEPS
 from reckon.events.decisions import Decision, Round
 from reckon.events.errors import NotALog
+from reckon.events.flows import FLOW_STEPS
 from reckon.events.jobs import JOB_STEPS
 from reckon.events.observations import Observation
 from reckon.events.provisioning import PROVISION_STEPS
@@ -34,6 +35,7 @@ _STEPS: tuple[type[Step], ...] = (
     *TICKET_STEPS,
     *PROVISION_STEPS,
     *BATCH_STEPS,
+    *FLOW_STEPS,
 )
 _CLASSES: dict[str, type[Event]] = {
     cls.__name__: cls for cls in (*get_args(Event), *_STEPS) if cls is not Step

@@ -8,6 +8,7 @@ from enum import StrEnum
 
 from reckon.events.batch import BatchJobSeen, BatchPart
 from reckon.events.devices import DeviceObservation, PodClaim
+from reckon.events.flows import FlowObservation
 from reckon.events.jobs import JobSeen
 from reckon.events.policies import PolicyObservation
 from reckon.events.provisioning import ProvisionObservation
@@ -198,6 +199,7 @@ Seen = (
     | WorkloadSeen
     | JobSeen
     | BatchJobSeen
+    | FlowObservation
     | DeviceObservation
     | QueueObservation
     | PolicyObservation

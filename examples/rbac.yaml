@@ -126,10 +126,19 @@ rules:
     resources: [jobs]
     verbs: [get, list, watch, patch, delete] # It names a job's claims, and deletes it after its TTL.
   - apiGroups: [batch.volcano.sh]
-    resources: [jobs/status]
-    verbs: [patch]
+    resources: [jobs] # For CronJobs and JobFlows.
+    verbs: [create]
   - apiGroups: [batch.volcano.sh]
-    resources: [jobs/finalizers] # For where owner references are checked.
+    resources: [cronjobs]
+    verbs: [get, list, watch, patch] # It notes a run that was missed.
+  - apiGroups: [flow.volcano.sh]
+    resources: [jobflows, jobtemplates]
+    verbs: [get, list, watch]
+  - apiGroups: [batch.volcano.sh, flow.volcano.sh]
+    resources: [jobs/status, cronjobs/status, jobflows/status, jobtemplates/status]
+    verbs: [patch]
+  - apiGroups: [batch.volcano.sh, flow.volcano.sh]
+    resources: [jobs/finalizers, cronjobs/finalizers, jobflows/finalizers] # For where owner references are checked.
     verbs: [update]
   - apiGroups: [scheduling.volcano.sh]
     resources: [podgroups]

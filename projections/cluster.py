@@ -16,6 +16,7 @@ from reckon.projections.devices import ClaimKey, Devices, Need, Stir, Unready, b
 from reckon.projections.holds import Hold
 from reckon.projections.lifecycles.batch import BatchJobs
 from reckon.projections.lifecycles.docket import Docket
+from reckon.projections.lifecycles.flows import Makers
 from reckon.projections.lifecycles.jobs import Jobs
 from reckon.projections.lifecycles.provisioning import Provisions
 from reckon.projections.lifecycles.tickets import TicketLives
@@ -65,7 +66,8 @@ class Cluster:
         self.provisions = Provisions(self)
         self.docket.trackers += self.ticket_lives, self.provisions
         self.batch_jobs = BatchJobs(self.docket, now)
-        self.docket.trackers.append(self.batch_jobs)
+        self.makers = Makers(self.docket)
+        self.docket.trackers += [self.batch_jobs, self.makers]
         self.open = OpenDecisions()
         self.jobs = Jobs(self)
         self.docket.trackers.append(self.jobs)

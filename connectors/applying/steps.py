@@ -11,6 +11,7 @@ from reckon.connectors.applying import provisioning, ticket_steps
 from reckon.connectors.applying.gateway import Gateway
 from reckon.connectors.applying.jobs import JOB_WRITERS
 from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.volcano_flows import FLOW_WRITERS
 from reckon.connectors.applying.volcano_jobs import BATCH_WRITERS
 from reckon.events.settings import Settings
 from reckon.events.steps import Step
@@ -22,4 +23,5 @@ WRITERS: Mapping[type[Step], StepWriter] = {
     **provisioning.WRITERS,
     **JOB_WRITERS,
     **BATCH_WRITERS,
+    **FLOW_WRITERS,
 }

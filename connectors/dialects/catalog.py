@@ -18,10 +18,12 @@ from reckon.connectors.dialects import (
 from reckon.connectors.dialects.dra import templates
 from reckon.connectors.dialects.kueue import classes, provisioning, topology, workloads
 from reckon.connectors.dialects.kueue import queues as quota_queues
+from reckon.connectors.dialects.volcano_jobs import cron, flows
 from reckon.connectors.dialects.volcano_jobs.jobs import normalize_job, salvage_job
 from reckon.connectors.jobs.catalog import ADAPTERS, READ_KINDS
 from reckon.events import devices, observations, queues
 from reckon.events.batch import BatchJobSeen
+from reckon.events.flows import FlowSeen, JobTemplateSeen, ScheduleSeen
 from reckon.events.jobs import JobSeen
 from reckon.events.policies import (
     AutoscalerSeen,
@@ -82,6 +84,9 @@ DIALECTS = (
         volcano_queues.salvage_queue,
     ),
     Dialect(kinds.VOLCANO_JOB, normalize_job, BatchJobSeen, salvage_job),
+    Dialect(kinds.VOLCANO_CRON_JOB, cron.normalize_cron_job, ScheduleSeen, cron.salvage_cron_job),
+    Dialect(kinds.JOB_FLOW, flows.normalize_flow, FlowSeen, flows.salvage_flow),
+    Dialect(kinds.JOB_TEMPLATE, flows.normalize_job_template, JobTemplateSeen),
     Dialect(kinds.COMMAND, volcano_queues.normalize_command, queues.CommandSeen),
     Dialect(
         kinds.HYPER_NODE,

@@ -3,7 +3,15 @@
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from reckon.engine.lifecycles import batch, finalizers, jobs, provisioning, tickets
+from reckon.engine.lifecycles import (
+    batch,
+    finalizers,
+    flows,
+    jobs,
+    provisioning,
+    schedules,
+    tickets,
+)
 from reckon.events.steps import Step
 from reckon.projections.cluster import Cluster
 from reckon.projections.lifecycles.docket import MOST_STEPS
@@ -17,6 +25,8 @@ MACHINES: tuple[Machine, ...] = (
     tickets.step,
     provisioning.step,
     batch.next_step,
+    schedules.next_step,
+    flows.next_step,
 )
 
 

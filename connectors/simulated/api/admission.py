@@ -22,6 +22,7 @@ from reckon.connectors.simulated.api import (
 )
 from reckon.connectors.simulated.api.quantities import tidy_resources
 from reckon.connectors.simulated.api.refusals import InvalidError, checked, refuse_changes
+from reckon.connectors.simulated.api.served import VOLCANO_JOBS
 from reckon.connectors.simulated.api.store import Store
 from reckon.connectors.simulated.api.webhooks import Webhooks
 from reckon.connectors.simulated.objects import condition, dig, is_dying, name_of, owners_of
@@ -112,7 +113,7 @@ _RULES = {
         _shaped(shapes.ClaimTemplate), devices.default_claim_template, devices.check_spec_unchanged
     ),
     kinds.WORKLOAD: _Rules(_readable, _script_workload),
-    kinds.VOLCANO_JOB: _Rules(_readable),
+    **dict.fromkeys(VOLCANO_JOBS, _Rules(_readable)),
 }
 
 

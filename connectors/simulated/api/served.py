@@ -20,7 +20,8 @@ OF_KUEUE = (
     kinds.LOCAL_QUEUE,
     kinds.WORKLOAD,
 )
-OF_VOLCANO = (kinds.HYPER_NODE, kinds.QUEUE, kinds.COMMAND, kinds.POD_GROUP, kinds.VOLCANO_JOB)
+VOLCANO_JOBS = (kinds.VOLCANO_JOB, kinds.VOLCANO_CRON_JOB, kinds.JOB_TEMPLATE, kinds.JOB_FLOW)
+OF_VOLCANO = (kinds.HYPER_NODE, kinds.QUEUE, kinds.COMMAND, kinds.POD_GROUP, *VOLCANO_JOBS)
 OF_OPERATORS = (*READ_KINDS, *(each.kind for each in ADAPTERS if each.kind not in WORKLOADS))
 FROM_MANIFESTS = (
     *POLICIES,
@@ -66,7 +67,7 @@ WITH_STATUS_SUBRESOURCE = frozenset(
         kinds.WORKLOAD,
         kinds.HYPER_NODE,
         kinds.QUEUE,
-        kinds.VOLCANO_JOB,
+        *VOLCANO_JOBS,
     )
 )
 CUSTOM = frozenset(

@@ -19,7 +19,7 @@ from reckon.connectors.simulated.api.admission import HOSTNAME, check_envelope
 from reckon.connectors.simulated.api.names import derived_suffix, derived_uid
 from reckon.connectors.simulated.api.patches import merged
 from reckon.connectors.simulated.api.refusals import InvalidError
-from reckon.connectors.simulated.api.served import OF_KUEUE, WORKLOADS
+from reckon.connectors.simulated.api.served import OF_KUEUE, VOLCANO_JOBS, WORKLOADS
 from reckon.connectors.simulated.objects import dig, name_of, namespace_of
 from reckon.connectors.simulated.scenario.kinds import classify, label, would_matter
 
@@ -115,9 +115,10 @@ def _check_script(entry: Entry) -> None:
 
 def _pod_sets(entry: Entry) -> list[tuple[FieldPath, Json | None]]:
     """Each part of it that has a template and a count of pods."""
-    tasks = dig(entry.body, "spec", "tasks")
-    if entry.kind == kinds.VOLCANO_JOB and isinstance(tasks, list):
-        return [(("spec", "tasks", index), task) for index, task in enumerate(tasks)]
+    within = ("spec", "jobTemplate") if entry.kind == kinds.VOLCANO_CRON_JOB else ()
+    tasks = dig(entry.body, *within, "spec", "tasks")
+    if entry.kind in VOLCANO_JOBS and isinstance(tasks, list):
+        return [((*within, "spec", "tasks", index), task) for index, task in enumerate(tasks)]
     return [(("spec",), entry.body.get("spec"))] if entry.kind in WORKLOADS else []
 
 

@@ -16,7 +16,6 @@ from reckon.connectors.kinds import (
     QUEUE,
     REPLICA_SET,
     RESOURCE_CLAIM,
-    VOLCANO_JOB,
 )
 from reckon.connectors.manifests import Document, FieldPath
 from reckon.connectors.simulated.annotations import AT, scripted
@@ -24,7 +23,7 @@ from reckon.connectors.simulated.api import shapes
 from reckon.connectors.simulated.api.names import derived_uid
 from reckon.connectors.simulated.api.patches import merged
 from reckon.connectors.simulated.api.refusals import checked
-from reckon.connectors.simulated.api.served import served_kind
+from reckon.connectors.simulated.api.served import VOLCANO_JOBS, served_kind
 from reckon.connectors.simulated.controllers.deployment import TEMPLATE_HASH, replica_set_for
 from reckon.connectors.simulated.objects import controller_of, dig, name_of, owners_of, time_ms
 from reckon.connectors.simulated.scenario.entries import Entry, Key, blamed_on
@@ -92,7 +91,7 @@ def _linked(reference: Any, target: Entry | None) -> Any:
 
 def _missing_queues(entries: list[Entry]) -> Iterator[Entry]:
     """The two that `reckon install` makes, for an input that is about queues."""
-    about = [entry for entry in entries if entry.kind in (QUEUE, COMMAND, VOLCANO_JOB)]
+    about = [entry for entry in entries if entry.kind in (QUEUE, COMMAND, *VOLCANO_JOBS)]
     given = {e.key for e in about if "uid" in e.body["metadata"] or not scripted(e.body, AT)}
     for name in STANDING_QUEUES if about else ():
         if (QUEUE, "", name) not in given:
