@@ -10,7 +10,6 @@ from reckon.connectors.dialects.status import Status, difference
 from reckon.connectors.jobs import census
 from reckon.connectors.jobs.catalog import BY_KEY
 from reckon.connectors.kinds import WORKLOAD, Kind
-from reckon.connectors.retry import persist
 from reckon.events.jobs import (
     Ending,
     JobRef,
@@ -67,7 +66,7 @@ async def edit(gateway: Gateway, kind: Kind, ref: Ref, change: Callable[[Json], 
         found = await read_existing(gateway, kind, ref)
         return await write_changes(gateway, kind, found, change(found))
 
-    return await persist(gateway.clock, attempt)
+    return await gateway.urgently(attempt)
 
 
 async def create_ticket(gateway: Gateway, body: Json) -> Json:
@@ -88,7 +87,7 @@ async def create_ticket(gateway: Gateway, body: Json) -> Json:
         gateway.mirror.answered(kind, found)
         return found
 
-    made = await persist(gateway.clock, attempt)
+    made = await gateway.urgently(attempt)
     owners = {each["uid"] for each in made["metadata"].get("ownerReferences") or ()}
     if owners.isdisjoint(each["uid"] for each in metadata["ownerReferences"]):
         raise ValueError(f"Workload {namespace}/{name} exists already, and is not this job's")
@@ -96,7 +95,7 @@ async def create_ticket(gateway: Gateway, body: Json) -> Json:
 
 
 async def edit_status(gateway: Gateway, ticket: Ref, change: Callable[[Status], None]) -> None:
-    await persist(gateway.clock, partial(gateway.edit_status, WORKLOAD, ticket, change))
+    await gateway.urgently(partial(gateway.edit_status, WORKLOAD, ticket, change))
 
 
 async def finish_ticket(gateway: Gateway, ticket: Ref, reason: str, message: str) -> None:
@@ -139,7 +138,7 @@ async def drop(gateway: Gateway, notices: Notices, settings: Settings, step: Tic
         await gateway.delete(gateway.mirror.served(WORKLOAD), ticket)
         return True
 
-    if await persist(gateway.clock, attempt) and not step.orphan:
+    if await gateway.urgently(attempt) and not step.orphan:
         text = f"Deleted not matching Workload: {ticket.namespace}/{ticket.name}"
         tell(notices, step.job, "DeletedWorkload", text)
 

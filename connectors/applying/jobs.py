@@ -18,7 +18,6 @@ from reckon.connectors.jobs.catalog import BY_KEY
 from reckon.connectors.jobs.reading import problem_of
 from reckon.connectors.jobs.templates import Conflict
 from reckon.connectors.kinds import POD, WORKLOAD
-from reckon.connectors.retry import persist
 from reckon.events import jobs as steps
 from reckon.events.jobs import QUOTA_GATES, Halt, JobStep, Urgency
 from reckon.events.settings import Settings
@@ -52,16 +51,16 @@ class _Job:
 
     async def request(self, step: steps.TicketRequested) -> None:
         job, ref = await self._read(as_decided=True), self._ref
-        spec, elastic = self._spec(job, step.urgency), names.is_elastic(job)
+        old = await self._find_slice(step.replaces) if step.replaces else None
+        as_written = editing.restored(self._adapter, job, self._find, old)
+        spec, elastic = self._spec(as_written, step.urgency), names.is_elastic(job)
         # A slice is named for the job's generation, which one that has finished may have had too.
         for attempt in count():
             extra = f"{step.job.generation}{f'-{attempt}' if attempt else ''}" if elastic else ""
             name = names.workload_name(self._adapter.kind, ref.name, ref.uid, extra)
             body = workloads.workload_body(name, job, spec, self._settings)
             if elastic:
-                body["metadata"]["annotations"] |= await self._slice_annotations(
-                    name, step.replaces
-                )
+                body["metadata"]["annotations"] |= _slice_annotations(name, old)
             made = await tickets.create_ticket(self._gateway, body)
             seen = self._mirror.get(made["metadata"]["uid"], WorkloadSeen)
             if not (elastic and seen and (seen.finished or name == step.replaces)):
@@ -131,7 +130,7 @@ class _Job:
             await self._write(job, started)
 
         try:
-            await persist(self._gateway.clock, attempt)
+            await self._gateway.urgently(attempt)
         except Conflict as conflict:
             await tickets.finish_ticket(self._gateway, step.ticket, "FailedToStart", str(conflict))
             self._tell("FailedToStart", str(conflict), warning=True)
@@ -179,7 +178,7 @@ class _Job:
             if editing.is_altered(job, adapter.pod_sets(job, self._find)):
                 raise ValueError("its templates keep Kueue's own labels or annotations")
 
-        await persist(gateway.clock, attempt)
+        await gateway.urgently(attempt)
 
     async def hold(self, step: steps.JobHeld) -> None:
         self._tell(step.reason, step.message, warning=True)
@@ -200,7 +199,7 @@ class _Job:
 
     async def clear(self, step: steps.PodsCleared) -> None:
         async def delete(pod: Ref) -> None:
-            await persist(self._gateway.clock, lambda _: self._gateway.delete(POD, pod))
+            await self._gateway.urgently(lambda _: self._gateway.delete(POD, pod))
 
         await asyncio.gather(*map(delete, step.pods))
         text = f"Deleted {len(step.pods)} pods that have no quota, and that its controller had left"
@@ -218,9 +217,7 @@ class _Job:
 
     async def _read(self, *, as_decided: bool = False) -> Json:
         gateway, kind = self._gateway, self._adapter.kind
-        job = await persist(
-            gateway.clock, lambda _: tickets.read_existing(gateway, kind, self._ref)
-        )
+        job = await gateway.urgently(lambda _: tickets.read_existing(gateway, kind, self._ref))
         if as_decided:
             self._confirm(job)
         return job
@@ -248,18 +245,23 @@ class _Job:
         bodies = workloads.pod_sets_body(pod_sets, self._adapter.generated_labels)
         return workloads.workload_spec(job, bodies, urgency, self._ticket_version)
 
-    async def _slice_annotations(self, name: str, replaces: str) -> dict[str, str]:
-        if not replaces:
-            return {names.ELASTIC: "true", FIRST_SLICE: name}
-        gateway, kind, namespace = self._gateway, self._mirror.served(WORKLOAD), self._ref.namespace
-        old = await persist(gateway.clock, lambda _: gateway.find(kind, namespace, replaces))
-        if old is None:
-            raise Stale(f"Workload {replaces} is gone")
-        first = names.annotations_of(old).get(FIRST_SLICE) or replaces
-        return {names.ELASTIC: "true", FIRST_SLICE: first, REPLACES: f"{namespace}/{replaces}"}
+    async def _find_slice(self, name: str) -> Json:
+        gateway, kind = self._gateway, self._mirror.served(WORKLOAD)
+        found = await gateway.urgently(lambda _: gateway.find(kind, self._ref.namespace, name))
+        if found is None:
+            raise Stale(f"Workload {name} is gone")
+        return found
 
     def _tell(self, reason: str, message: str, *, warning: bool = False) -> None:
         self._notices.post(self._ref, reason, message, warning=warning, kind=self._adapter.kind)
+
+
+def _slice_annotations(name: str, old: Json | None) -> dict[str, str]:
+    if old is None:
+        return {names.ELASTIC: "true", FIRST_SLICE: name}
+    namespace, replaced = old["metadata"]["namespace"], old["metadata"]["name"]
+    first = names.annotations_of(old).get(FIRST_SLICE) or replaced
+    return {names.ELASTIC: "true", FIRST_SLICE: first, REPLACES: f"{namespace}/{replaced}"}
 
 
 def _writer(method: Callable[[_Job, Any], Awaitable[None]]) -> _Writer:

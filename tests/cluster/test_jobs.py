@@ -88,18 +88,19 @@ def test_a_job_is_held_admitted_in_part_shrunk_evicted_restored_and_admitted_aga
     eventually(lambda: not spec()["suspend"] and len(running(api, "j")) == spec()["completions"])
     assert not api.get("Job.batch", "j")["status"].get("failed")
 
+    api.delete("Job.batch", "j")  # This orphans its Workload, which must not keep the quota.
+    _an_elastic_job_grows_and_shrinks(api)
 
-def test_an_elastic_job_grows_and_shrinks_under_the_job_controller(api, reckon, kubelet):
-    reckon.start(webhooks=True)
-    api.create_all([node("n", labels=objects.ZONE), *objects.cluster(cpu=4)[1:]])
-    api.create(objects.job(pods=2, completions=9, annotations={names.ELASTIC: "true"}))
-    eventually(lambda: len(running(api, "j")) == 2)
-    first = running(api, "j")
 
-    api.patch("Job.batch", "j", {"spec": {"parallelism": 4}})
-    eventually(lambda: len(running(api, "j")) == 4)
-    assert first < running(api, "j")
+def _an_elastic_job_grows_and_shrinks(api):
+    api.create(objects.job("e", pods=2, completions=9, annotations={names.ELASTIC: "true"}))
+    eventually(lambda: len(running(api, "e")) == 2)
+    first = running(api, "e")
 
-    api.patch("Job.batch", "j", {"spec": {"parallelism": 1}})
+    api.patch("Job.batch", "e", {"spec": {"parallelism": 4}})
+    eventually(lambda: len(running(api, "e")) == 4)
+    assert first < running(api, "e")
+
+    api.patch("Job.batch", "e", {"spec": {"parallelism": 1}})
     api.create(objects.job("next", pods=3))
-    eventually(lambda: (len(running(api, "j")), len(running(api, "next"))) == (1, 3))
+    eventually(lambda: (len(running(api, "e")), len(running(api, "next"))) == (1, 3))

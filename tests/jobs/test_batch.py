@@ -168,3 +168,15 @@ def test_a_preemption_is_seen_through_with_a_crash_after_every_write():
         "Succeeded"
     ] * 2
     assert len(run.decisions(Evicted)) == 1
+
+
+def test_a_preemptor_does_not_count_on_a_stopped_jobs_pods_that_never_go():
+    stuck = job(template=sim(template(), grace="10h"))
+    story = job("other"), sim(stuck, at="1s"), sim(urgent(), at="1m")
+    run = play(cluster(), *story, until="1h")
+    assert [spec_of(run, name)["suspend"] for name in ("j", "other", "urgent")] == [
+        True,
+        True,
+        False,
+    ]
+    assert used_cpu(run) == 4

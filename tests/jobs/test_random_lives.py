@@ -1,4 +1,4 @@
-"""Whatever users do to jobs and Workloads, over a bad network and through crashes, every job ends."""
+"""Whatever users do, over a bad network and through crashes, every job ends."""
 
 import asyncio
 import os
