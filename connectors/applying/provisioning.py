@@ -28,6 +28,7 @@ from reckon.events.provisioning import (
     CheckAnswered,
     CheckJudged,
     ProvisionRequested,
+    ProvisionSeen,
     ProvisionWithdrawn,
 )
 from reckon.events.settings import Settings
@@ -44,14 +45,18 @@ async def judge(gateway: Gateway, _: Notices, __: Settings, step: CheckJudged) -
     await gateway.urgently(partial(gateway.edit_status, ADMISSION_CHECK, step.check, edit))
 
 
-async def request(gateway: Gateway, _: Notices, __: Settings, step: ProvisionRequested) -> None:
+async def request(
+    gateway: Gateway, notices: Notices, __: Settings, step: ProvisionRequested
+) -> None:
+    name, post = objects.request_name(step), partial(notices.post, step.ticket, kind=WORKLOAD)
     try:
         await gateway.urgently(lambda _: _request(gateway, step))
     except (ApiError, ValueError) as error:
         cause = str(error)
         if isinstance(error, ApiError) and error.status == NOT_FOUND:
             cause += f" (is {PROVISIONING_REQUEST.api_version} served?)"
-        message = f"Error creating ProvisioningRequest {objects.request_name(step)}: {cause}"
+        message = f"Error creating ProvisioningRequest {name}: {cause}"
+        post("FailedCreate", message, warning=True)
 
         def edit(seen: WorkloadSeen, status: Status) -> None:
             _confirm(seen, step, step.attempt - 1)
@@ -60,6 +65,7 @@ async def request(gateway: Gateway, _: Notices, __: Settings, step: ProvisionReq
         with suppress(ApiError):
             await edit_ticket(gateway, step.ticket, edit)
         raise
+    post("ProvisioningRequestCreated", f"Created ProvisioningRequest {name}", warning=False)
 
 
 async def answer(gateway: Gateway, _: Notices, __: Settings, step: CheckAnswered) -> None:
@@ -102,6 +108,9 @@ async def _request(gateway: Gateway, step: ProvisionRequested) -> None:
     elif _controller(found) != step.ticket.uid:
         raise ValueError(f"ProvisioningRequest {name} exists, and belongs to something else")
     gateway.mirror.answered(PROVISIONING_REQUEST, found)
+    seen = gateway.mirror.get(found["metadata"]["uid"], ProvisionSeen)
+    if seen is None or (seen.check, seen.attempt) != (step.check, step.attempt):
+        raise ValueError(f"ProvisioningRequest {name} exists, and cannot be read as this check's")
     for template in await _templates_of(gateway, found):
         if _controller(template) != found["metadata"]["uid"]:
             metadata = {key: template["metadata"][key] for key in ("uid", "resourceVersion")}

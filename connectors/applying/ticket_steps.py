@@ -30,9 +30,16 @@ _GUARDED = {
     Guarded.CHECK: kinds.ADMISSION_CHECK,
     Guarded.TOPOLOGY: kinds.TOPOLOGY,
 }
+_NOTICES = {
+    Deactivation.REJECTED: ("AdmissionCheckRejected", "Deactivated: an admission check said no"),
+    Deactivation.OUT_OF_TIME: ("MaximumExecutionTimeExceeded", "Deactivated: its time is up"),
+    Deactivation.OUT_OF_RETRIES: ("RequeuingLimitExceeded", "Deactivated: it has no retries left"),
+}
 
 
-async def deactivate(gateway: Gateway, _: Notices, __: Settings, step: TicketDeactivated) -> None:
+async def deactivate(
+    gateway: Gateway, notices: Notices, __: Settings, step: TicketDeactivated
+) -> None:
     """The reason is written first, where the eviction that follows will find it."""
     kind = gateway.mirror.served(kinds.WORKLOAD)
 
@@ -51,6 +58,8 @@ async def deactivate(gateway: Gateway, _: Notices, __: Settings, step: TicketDea
         seen = gateway.mirror.get(step.ticket.uid, WorkloadSeen)
         if seen and seen.active and seen.deactivating:
             await gateway.update(kind, step.ticket, {"spec": {"active": False}})
+            if notice := _NOTICES.get(step.cause):
+                notices.post(step.ticket, *notice, warning=True, kind=kind)
 
     await edit_ticket(gateway, step.ticket, give_reason)
     await gateway.urgently(switch_off)

@@ -38,6 +38,8 @@ def step(cluster: Cluster, subject: str) -> Step | None:
     if seen.finished:
         expired = _is_past(cluster, expiry_ms(cluster.now.settings, seen))
         return TicketExpired(*about) if expired else None
+    if not seen.pod_sets:
+        return None  # Its spec cannot be read, so no change to that would be seen.
     if not seen.active:
         return TicketShelved(*about) if _needs_shelving(seen) else None
     if (checks := _checks(cluster, ticket)) not in (None, tuple(c.name for c in seen.checks)):

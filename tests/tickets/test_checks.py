@@ -79,6 +79,7 @@ def test_a_rejection_deactivates_it_until_somebody_switches_it_on():
     assert not is_active(run)
     assert stands(run, "Evicted") == ["True DeactivatedDueToAdmissionCheck"]
     assert '"budget" (never)' in conditions(run, "w")["Evicted"]["message"]
+    assert "AdmissionCheckRejected" in [each["reason"] for each in run.events("w")]
     assert "DeactivationTarget" not in conditions(run, "w")
     assert (tallies(run), states(run)) == (
         {("Deactivated", "AdmissionCheck"): 1},

@@ -1,6 +1,7 @@
-"""The scheduler is killed after each one of its writes in turn, and the story ends the same."""
+"""Wherever the scheduler is killed, and whatever is lost on the way, a story ends the same."""
 
 import asyncio
+import random
 from functools import partial
 
 import pytest
@@ -9,6 +10,7 @@ from reckon.audit.verification import verify
 from reckon.connectors.kinds import EVENT
 from reckon.events.settings import Backoff, PodsReady, Settings
 from reckon.service import Service
+from tests.properties.unreliable import Unreliable
 from tests.quota.objects import admitted, flavor, team, ticket
 from tests.scenario import Run, node
 from tests.tickets.answers import autoscaler, is_active, pods_ready, provisioning, tallies
@@ -75,17 +77,34 @@ OUTCOMES = autoscaler("1m", "Failed"), autoscaler("5m", "Provisioned", "w-nodes-
 LATE = [node("n"), flavor(), *team("q", {"cpu": 1}), W, pods_ready("0s", "WaitForStart")]
 
 
-@pytest.mark.parametrize(
-    ("bodies", "ending"),
-    [
-        ([*provisioning(), W, *OUTCOMES], provisioned_at_the_second_try),
-        (LATE, given_up_at_the_second_timeout),
-    ],
-)
+SETTINGS = Settings(pods_ready=PodsReady(60_000, backoff=Backoff(10_000, 10_000, 1)))
+STORIES = [
+    ([*provisioning(), W, *OUTCOMES], provisioned_at_the_second_try),
+    (LATE, given_up_at_the_second_timeout),
+]
+
+
+@pytest.mark.parametrize(("bodies", "ending"), STORIES)
 def test_a_crash_after_any_write_changes_nothing(bodies, ending):
-    settings = Settings(pods_ready=PodsReady(60_000, backoff=Backoff(10_000, 10_000, 1)))
     writes = 0
-    while run := killed_after(writes + 1, bodies, settings):
+    while run := killed_after(writes + 1, bodies, SETTINGS):
         ending(run)
         writes += 1
     assert writes >= 9
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(("bodies", "ending"), STORIES)
+def test_nor_do_lost_answers_and_writes_that_outlive_a_crash(bodies, ending, seed):
+    run, rng = Run(bodies, SETTINGS), random.Random(seed)
+    client = Unreliable(run.world.client, run.world.clock, rng)
+    for second in (1, 60, 120, 300, 3_600):
+        service = Service(client, run.world.clock, run.store, SETTINGS)
+        client.healthy = second == 3_600
+
+        async def main(service=service):
+            await asyncio.gather(service.run(), client.deliver_stragglers())
+
+        run.world.run(main, 1_000 * second + rng.randint(0, 900))
+    assert verify(run.store).problem == ""
+    ending(run)
