@@ -20,6 +20,7 @@ from reckon.events.decisions import (
 )
 from reckon.events.observations import DecisionId
 from reckon.events.steps import Step
+from reckon.events.workloads import Ground
 from reckon.projections.books import by_resource
 from reckon.projections.cluster import Cluster
 from reckon.projections.holds import Hold
@@ -116,6 +117,9 @@ def _granted(cluster: Cluster, workload: Workload, grant: QuotaGranted) -> None:
 def _evicted(cluster: Cluster, workload: Workload, eviction: Evicted) -> None:
     if workload.ticket and eviction.ticket:
         workload.ticket.evicting = eviction
+    to_borrow = eviction.whole and eviction.ground in (Ground.FAIR_SHARE, Ground.BORROWING)
+    if to_borrow and eviction.by and (preemptor := cluster.workloads[eviction.by.workload].ticket):
+        preemptor.displaced |= {workload.key}
     for pod in (cluster.pods[ref.uid] for ref in eviction.pods):
         with cluster.editing(pod):
             pod.evicted = True

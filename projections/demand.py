@@ -56,6 +56,7 @@ class TicketDemand(NamedTuple):
     needs_nodes: bool
     namespace: str  # Only where it matters: to its claims, or to others' anti-affinity.
     carried: tuple[Assignment, ...] = ()  # Its flavors are settled by these.
+    displaced: frozenset[str] = frozenset()
 
 
 class Demand(NamedTuple):

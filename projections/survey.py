@@ -139,7 +139,8 @@ def _lane(cluster: Cluster, workload: Workload) -> Lane:
 def _ticket_demand(ticket: Ticket) -> TicketDemand:
     owned = ticket.seen.owner is not None
     local = owned or any(ask.pod_set.claims for ask in ticket.asks)
-    return TicketDemand(ticket.asks, owned, ticket.seen.namespace if local else "", ticket.carried)
+    namespace = ticket.seen.namespace if local else ""
+    return TicketDemand(ticket.asks, owned, namespace, ticket.carried, ticket.displaced)
 
 
 def _order_in_gang(pod: Pod) -> tuple[object, ...]:

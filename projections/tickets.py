@@ -43,6 +43,7 @@ class Ticket:
     __slots__ = (
         "asks",
         "carried",
+        "displaced",
         "evicting",
         "granted",
         "reclaimed",
@@ -58,6 +59,7 @@ class Ticket:
         self.granted: QuotaGranted | None = None  # These two only until they are confirmed.
         self.evicting: Evicted | None = None
         self.unfinished: Evicted | None = None  # The last of which a pod could not be deleted.
+        self.displaced: frozenset[str] = frozenset()  # The workloads that it has evicted to borrow.
         self.unchecked = ""  # Why its last admission did not have to fit on nodes.
         self.target: AccountId | None = None  # Where its local queue leads.
         self.asks: tuple[Ask, ...] = ()

@@ -71,6 +71,8 @@ class FairnessRule:
             return clearing.take(victim, Ground.PRIORITY)
         if self._owns_it:
             return clearing.take(victim, Ground.RECLAIM)
+        if not self._contender.may_borrow_from(victim):
+            return False
         ours, theirs = self._rivals(victim)
         share, initial = weighted_share(ours), weighted_share(theirs)
         if not clearing.take(victim, Ground.FAIR_SHARE):

@@ -12,6 +12,7 @@ from reckon.events.queues import Preempt, QuotaQueueSeen
 from reckon.events.workloads import Ground
 from reckon.projections.quota.accounts import Account, AccountId, Key
 from reckon.projections.standing import created_ms
+from reckon.projections.tickets import Ticket
 
 
 class Contender(NamedTuple):
@@ -21,7 +22,7 @@ class Contender(NamedTuple):
     queue: QuotaQueueSeen
     account: Account
     priority: int
-    created_ms: int
+    ticket: Ticket
     amounts: Mapping[Key, int]
     contested: set[Key]
 
@@ -39,9 +40,13 @@ class Contender(NamedTuple):
             and (
                 scope is Preempt.ANY
                 or victim.priority < self.priority
-                or created_ms(victim.workload) > self.created_ms
+                or created_ms(victim.workload) > self.ticket.seen.created_ms
             )
         ]
+
+    def may_borrow_from(self, victim: Victim) -> bool:
+        """Only once. The victim's queue may reclaim, and they would go on evicting each other."""
+        return not (victim.whole and victim.workload.key in self.ticket.displaced)
 
     def is_over(self, account: Account) -> bool:
         return any(map(account.borrows, self.contested))
@@ -101,7 +106,7 @@ class QuotaRule:
         low = victim.priority < contender.priority and (
             threshold is None or victim.priority <= threshold
         )
-        if policy.while_borrowing and low:
+        if policy.while_borrowing and low and contender.may_borrow_from(victim):
             return Ground.BORROWING
         return None if self._borrowing else Ground.RECLAIM
 

@@ -51,7 +51,7 @@ class Chooser:
         self._trial = trial
         self._cluster = cluster = trial.cluster
         self._queue = queue
-        self._created_ms = workload.ticket.seen.created_ms
+        self._ticket = workload.ticket
         self._priority = priority(cluster, workload)
         self._may_preempt = may_preempt(cluster, workload)
         self._fair_rules = cluster.now.settings.quotas.fair_rules
@@ -84,7 +84,7 @@ class Chooser:
     def rules(self, amounts: Mapping[Key, int], contested: set[Key]) -> Sequence[Rule]:
         if not self._may_preempt:
             return ()
-        facts = self._trial, self._queue, self.account, self._priority, self._created_ms
+        facts = self._trial, self._queue, self.account, self._priority, self._ticket
         contender = Contender(*facts, amounts, contested)
         if self._fair_rules:
             return [FairnessRule(contender, self._fair_rules)]

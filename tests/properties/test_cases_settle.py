@@ -8,23 +8,16 @@ from tests.properties.playing import EXHAUSTIVE
 from tests.quota.test_kueue_cases import RULES, cases
 from tests.scenario import play, sim
 
-LOOP_IN_KUEUE = ("random-a/18", "random-a/51")
-STILL_LOOPS = "random-a/114"
+# In the last, fair sharing evicts what its owner may then reclaim.
+PRONE_TO_LOOP = ("random-a/18", "random-a/51", "random-a/114")
 
 
 @pytest.mark.parametrize("file", ["table.jsonl", "random.jsonl"])
 def test_evictions_come_to_an_end(shared, file):
     preempting = [case for case in cases(shared, file) if case["expect"]["preempted"]]
     chosen = cases(shared, file) if EXHAUSTIVE else preempting[::12]
-    chosen += [case for case in cases(shared, file) if case["name"] in LOOP_IN_KUEUE]
-    others = (case for case in chosen if case["name"] != STILL_LOOPS)
-    assert [case["name"] for case in others if last_eviction_s(case) > 600] == []
-
-
-@pytest.mark.xfail(strict=True, reason="fair sharing evicts what its owner may then reclaim")
-def test_fair_sharing_and_reclaim_do_not_undo_each_other(shared):
-    [case] = (case for case in cases(shared, "random.jsonl") if case["name"] == STILL_LOOPS)
-    assert last_eviction_s(case) <= 600
+    chosen += [case for case in cases(shared, file) if case["name"] in PRONE_TO_LOOP]
+    assert [case["name"] for case in chosen if last_eviction_s(case) > 600] == []
 
 
 def last_eviction_s(case):
