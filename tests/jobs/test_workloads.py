@@ -221,3 +221,9 @@ def test_a_running_job_that_the_configuration_lets_go_of_keeps_its_workload():
     run = play(cluster(), job(), until="1m")
     run.settings = replace(run.settings, jobs=Integrations(frameworks=()))
     assert "Admitted" in holding(workload(run.until("2m")))
+
+
+def test_a_job_that_was_let_in_with_a_bad_label_can_still_be_stopped():
+    run = play(cluster(cpu=1), meta(job(labels={names.MAX_RUN: "soon"}), uid=UID), until="1m")
+    assert spec_of(run)["suspend"]
+    assert not pods_of(run)

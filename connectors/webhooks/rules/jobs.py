@@ -123,6 +123,24 @@ def _check(adapter: Adapter, job: Json, old: Json | None, context: Context) -> N
     managed = any(census.asks_for_quota(each, context.settings) for each in (job, old) if each)
     if not managed or not _applies(adapter, job, context) or _is_child(adapter, job, context):
         return
+    try:
+        _check_managed(adapter, job, old, context)
+    except Refusal as refusal:
+        if old is None or not _was_wrong(adapter, old, context, refusal):
+            raise
+
+
+def _was_wrong(adapter: Adapter, old: Json, context: Context, refusal: Refusal) -> bool:
+    """A job that was let in with a fault must still take updates, or we could not stop it."""
+    try:
+        _check_managed(adapter, old, old, context)
+    except Refusal as earlier:
+        same = (str(earlier), earlier.path) == (str(refusal), refusal.path)
+        return same and census.asks_for_quota(old, context.settings)
+    return False
+
+
+def _check_managed(adapter: Adapter, job: Json, old: Json | None, context: Context) -> None:
     check_labels(job, old)
     if names.is_elastic(job) and not adapter.elastic:
         raise Refusal(f"a {adapter.kind.name} cannot be elastic", (*_ANNOTATIONS, names.ELASTIC))
