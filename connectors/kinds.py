@@ -44,6 +44,7 @@ JOB = Kind("batch/v1", "Job", "jobs", True)
 DEPLOYMENT = Kind("apps/v1", "Deployment", "deployments", True)
 REPLICA_SET = Kind("apps/v1", "ReplicaSet", "replicasets", True)
 STATEFUL_SET = Kind("apps/v1", "StatefulSet", "statefulsets", True)
+LEADER_WORKER_SET = Kind("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", "leaderworkersets", True)
 DAEMON_SET = Kind("apps/v1", "DaemonSet", "daemonsets", True)
 
 POD_GROUP = Kind("scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups", True)

@@ -23,6 +23,7 @@ from reckon.events.errors import NotALog
 from reckon.events.flows import FLOW_STEPS
 from reckon.events.jobs import JOB_STEPS
 from reckon.events.observations import Observation
+from reckon.events.pod_jobs import POD_JOB_STEPS
 from reckon.events.provisioning import PROVISION_STEPS
 from reckon.events.steps import Step
 from reckon.events.ticket_steps import TICKET_STEPS
@@ -32,6 +33,7 @@ Event = Observation | Round | Decision
 
 _STEPS: tuple[type[Step], ...] = (
     *JOB_STEPS,
+    *POD_JOB_STEPS,
     *TICKET_STEPS,
     *PROVISION_STEPS,
     *BATCH_STEPS,

@@ -10,6 +10,7 @@ from reckon.events.batch import BatchJobSeen, BatchPart
 from reckon.events.devices import DeviceObservation, PodClaim
 from reckon.events.flows import FlowObservation
 from reckon.events.jobs import JobSeen
+from reckon.events.pod_jobs import QueuedPart, ReplicatedSeen
 from reckon.events.policies import PolicyObservation
 from reckon.events.provisioning import ProvisionObservation
 from reckon.events.queues import QueueObservation
@@ -100,6 +101,7 @@ class PodSeen(Value, frozen=True):
     disruption: Disruption | None = None
     topology: TopologyRequest | None = None
     batch: BatchPart | None = None
+    queued: QueuedPart | None = None
 
 
 class RoleMinimum(Value, frozen=True):
@@ -198,6 +200,7 @@ Seen = (
     | GroupSeen
     | WorkloadSeen
     | JobSeen
+    | ReplicatedSeen
     | BatchJobSeen
     | FlowObservation
     | DeviceObservation

@@ -90,6 +90,17 @@ rules:
     resources: [pods] # To lift gates, and to move an elastic job's pods to its next Workload.
     verbs: [patch]
 
+  # Pods that wait for quota behind a gate
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [list, watch]
+  - apiGroups: [leaderworkerset.x-k8s.io]
+    resources: [leaderworkersets]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [pods/finalizers] # To be named as a Workload's owner.
+    verbs: [update]
+
   # Devices
   - apiGroups: [resource.k8s.io]
     resources: [resourceslices, devicetaintrules]

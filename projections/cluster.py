@@ -18,6 +18,7 @@ from reckon.projections.lifecycles.batch import BatchJobs
 from reckon.projections.lifecycles.docket import Docket
 from reckon.projections.lifecycles.flows import Makers
 from reckon.projections.lifecycles.jobs import Jobs
+from reckon.projections.lifecycles.pod_jobs import PodJobs
 from reckon.projections.lifecycles.provisioning import Provisions
 from reckon.projections.lifecycles.tickets import TicketLives
 from reckon.projections.nodes import Nodes
@@ -71,6 +72,8 @@ class Cluster:
         self.open = OpenDecisions()
         self.jobs = Jobs(self)
         self.docket.trackers.append(self.jobs)
+        self.pod_jobs = PodJobs(self)
+        self.docket.trackers.append(self.pod_jobs)
         self._claimants: dict[ClaimKey, set[str]] = {}  # Unbound pods, by claim.
         self._to_reconsider: set[str] = set()  # Namespaces, or "" for all.
 
@@ -194,6 +197,8 @@ class Cluster:
         self.books.follow(workload)
         self.occupants.follow(workload)
         self.ticket_lives.settle(workload)
+        if workload.ticket:
+            self.pod_jobs.settle(workload.ticket)
         if not workload.exists:
             del self.workloads[workload.key]
 

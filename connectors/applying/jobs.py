@@ -27,7 +27,7 @@ from reckon.events.workloads import WorkloadSeen
 
 _Writer = Callable[[Gateway, Notices, Settings, Any], Awaitable[None]]
 
-_HALTS = {
+HALTS = {
     Halt.NO_TICKET: "Missing Workload",
     Halt.TICKET_DELETED: "Workload is deleted",
     Halt.MISMATCH: "No matching Workload",
@@ -161,7 +161,7 @@ class _Job:
         status = self._mirror.statuses.get(ticket.uid, ({}, 0))[0] if ticket else {}
         said = {each["type"]: each.get("message") for each in status.get("conditions") or ()}
         self._tell(
-            "Stopped", (step.halt is Halt.EVICTED and said.get("Evicted")) or _HALTS[step.halt]
+            "Stopped", (step.halt is Halt.EVICTED and said.get("Evicted")) or HALTS[step.halt]
         )
 
     async def restore(self, step: steps.JobRestored) -> None:

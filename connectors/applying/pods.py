@@ -15,6 +15,7 @@ from reckon.connectors.client import ApiError, Json
 from reckon.connectors.dialects import volcano
 from reckon.connectors.dialects.wire import timestamp
 from reckon.connectors.kinds import POD
+from reckon.connectors.pod_jobs import marks
 from reckon.connectors.retry import persist
 from reckon.events.decisions import Evicted, Released, Waiting
 from reckon.events.observations import Failed, PodPhase, PodSeen, Superseded
@@ -164,7 +165,7 @@ class Pods:
                 await self._gateway.read(POD, ref)
             pod = self._mirror.get(ref.uid, PodSeen)
             if pod and not pod.terminating and pod.phase not in _FINISHED and part in entry.parts:
-                body = {"status": condition}
+                body = {"status": {"conditions": condition["conditions"] + self._stop(entry, pod)}}
                 await self._gateway.update(POD, ref, body, subresource="status", strategic=True)
                 sent = True
                 await self._gateway.delete(POD, ref)
@@ -177,6 +178,14 @@ class Pods:
         if sent:
             self._notices.post(ref, reason, message, warning=True)
         return None
+
+    def _stop(self, entry: Open, pod: PodSeen) -> list[Json]:
+        """Kueue's own condition, for a pod that waited for its quota behind a gate."""
+        ticket = entry.decision.ticket if isinstance(entry.decision, Evicted) else None
+        if not (ticket and pod.queued and pod.queued.ticket):
+            return []
+        said = marks.eviction(self._mirror.statuses.get(ticket.uid, ({}, 0))[0])
+        return list(self._condition(marks.STOPPED, "True", *said)["conditions"])
 
     def _condition(self, kind: str, status: str, reason: str, message: str) -> Json:
         now = timestamp(self._gateway.clock.now_ms())

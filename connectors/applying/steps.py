@@ -11,6 +11,7 @@ from reckon.connectors.applying import provisioning, ticket_steps
 from reckon.connectors.applying.gateway import Gateway
 from reckon.connectors.applying.jobs import JOB_WRITERS
 from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.pod_jobs import POD_JOB_WRITERS
 from reckon.connectors.applying.volcano_flows import FLOW_WRITERS
 from reckon.connectors.applying.volcano_jobs import BATCH_WRITERS
 from reckon.events.settings import Settings
@@ -22,6 +23,7 @@ WRITERS: Mapping[type[Step], StepWriter] = {
     **ticket_steps.WRITERS,
     **provisioning.WRITERS,
     **JOB_WRITERS,
+    **POD_JOB_WRITERS,
     **BATCH_WRITERS,
     **FLOW_WRITERS,
 }

@@ -1,6 +1,7 @@
 """Every kind that is watched, with the function that takes it into the log."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from reckon.connectors import kinds
@@ -21,10 +22,12 @@ from reckon.connectors.dialects.kueue import queues as quota_queues
 from reckon.connectors.dialects.volcano_jobs import cron, flows
 from reckon.connectors.dialects.volcano_jobs.jobs import normalize_job, salvage_job
 from reckon.connectors.jobs.catalog import ADAPTERS, READ_KINDS
+from reckon.connectors.pod_jobs import parents
 from reckon.events import devices, observations, queues
 from reckon.events.batch import BatchJobSeen
 from reckon.events.flows import FlowSeen, JobTemplateSeen, ScheduleSeen
 from reckon.events.jobs import JobSeen
+from reckon.events.pod_jobs import ReplicatedSeen
 from reckon.events.policies import (
     AutoscalerSeen,
     BudgetSeen,
@@ -57,6 +60,14 @@ def _of_census(kind: kinds.Kind, versions: tuple[str, ...] = ()) -> Dialect:
         return isinstance(seen, JobSeen) and seen.kind == kind.key
 
     return Dialect(kind, lambda _: None, JobSeen, made=made, dispensable=True, versions=versions)
+
+
+def _of_groups(parent: parents.Parent) -> Dialect:
+    def made(seen: observations.Seen) -> bool:
+        return isinstance(seen, ReplicatedSeen) and seen.kind == parent.kind.key
+
+    normalize = partial(parents.normalize, parent)
+    return Dialect(parent.kind, normalize, ReplicatedSeen, made=made, dispensable=True)
 
 
 DIALECTS = (
@@ -115,6 +126,7 @@ DIALECTS = (
     Dialect(kinds.PROVISIONING_REQUEST, provisioning.normalize_request, ProvisionSeen),
     *map(_of_census, READ_KINDS),
     *(_of_census(adapter.kind, adapter.versions) for adapter in ADAPTERS),
+    *map(_of_groups, (parents.STATEFUL_SETS, parents.LEADER_WORKER_SETS)),
     Dialect(kinds.DISRUPTION_BUDGET, policies.normalize_budget, BudgetSeen),
     Dialect(kinds.RESOURCE_QUOTA, policies.normalize_namespace_quota, NamespaceQuotaSeen),
     Dialect(kinds.LIMIT_RANGE, policies.normalize_limit_range, LimitRangeSeen),

@@ -13,7 +13,9 @@ from reckon.connectors.dialects.pod_wire import Pod, PodSpec
 from reckon.connectors.dialects.requests import pod_requests
 from reckon.connectors.dialects.volcano_jobs.parts import batch_part
 from reckon.connectors.dialects.wire import epoch_ms, labels, read
+from reckon.connectors.pod_jobs.marks import queued_part
 from reckon.events.observations import Grouping, Membership, PodSeen, PodTerm
+from reckon.events.pod_jobs import QueuedPart
 from reckon.events.values import Constraints, Owner, Preference
 
 # Volumes that tie a pod to some nodes, or count against a node's attach limit.
@@ -47,6 +49,7 @@ def normalize_pod(obj: Json) -> PodSeen:
     may_preempt = spec.preemption_policy != "Never"
     disruption = options.disruption(spec.active_deadline_seconds, critical, may_preempt)
     topology, unreadable = pod_topology(meta.annotations)
+    queued = queued_part(pod, obj)
     return PodSeen(
         uid=meta.uid,
         namespace=meta.namespace,
@@ -61,7 +64,7 @@ def normalize_pod(obj: Json) -> PodSeen:
         unsupported=(*unsupported(pod, requests), *options.faults, *unreadable),
         gates=tuple(gate.name for gate in spec.scheduling_gates),
         priority=spec.priority,
-        membership=_membership(pod),
+        membership=_membership(pod, queued),
         controller=Owner(owner.api_version, owner.kind, owner.name, owner.uid) if owner else None,
         node=spec.node_name,
         phase=pod.status.phase,
@@ -71,6 +74,7 @@ def normalize_pod(obj: Json) -> PodSeen:
         disruption=disruption,
         topology=topology,
         batch=batch_part(pod, obj),
+        queued=queued,
     )
 
 
@@ -80,10 +84,14 @@ def salvage_pod(obj: Json, cause: str) -> PodSeen:
     return replace(normalize_pod(obj | {"spec": spec}), unsupported=(cause,))
 
 
-def _membership(pod: Pod) -> Membership:
+def _membership(pod: Pod, queued: QueuedPart | None) -> Membership:
     meta = pod.metadata
     if ticket := meta.annotations.get(_TICKET):
         return Membership(Grouping.TICKET, ticket, meta.labels.get(_POD_SET, ""), pod.spec.priority)
+    if queued and queued.gated:
+        return Membership()
+    if queued and queued.ticket:  # An older Kueue has started it.
+        return Membership(Grouping.TICKET, queued.ticket, queued.role, pod.spec.priority)
     return volcano.membership(pod)
 
 

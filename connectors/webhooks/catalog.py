@@ -3,6 +3,8 @@
 from reckon.connectors.webhooks.hook import Hook
 from reckon.connectors.webhooks.rules import (
     jobs,
+    pod_jobs,
+    pod_parents,
     quota_queues,
     share_queues,
     volcano_flows,
@@ -13,6 +15,8 @@ HOOKS: tuple[Hook, ...] = (
     *quota_queues.HOOKS,
     *share_queues.HOOKS,
     *jobs.HOOKS,
+    *pod_parents.HOOKS,
+    *pod_jobs.HOOKS,
     *volcano_jobs.HOOKS,
     *volcano_flows.HOOKS,
 )

@@ -56,3 +56,4 @@ class Hook(NamedTuple):
     schema: bool = False
     real_only: bool = False  # A simulation does not ask it.
     essential: bool = True  # While Reckon is down, what it concerns is refused and not let in.
+    frameworks: tuple[str, ...] = ()  # Of Kueue's. If it has any, one of them must be on.

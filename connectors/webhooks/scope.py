@@ -23,6 +23,8 @@ CAPTURING_QUEUE = "default"
 
 def is_on(hook: Hook, settings: Settings) -> bool:
     """Not for a kind of job whose integration the settings leave out."""
+    if hook.frameworks:
+        return any(is_enabled(each, settings) for each in hook.frameworks)
     adapter = BY_KEY.get(hook.kind.key) if QUEUE_LABEL in hook.labels else None
     return adapter is None or is_enabled(adapter.framework, settings)
 

@@ -8,6 +8,7 @@ from reckon.engine.lifecycles import (
     finalizers,
     flows,
     jobs,
+    pod_jobs,
     provisioning,
     schedules,
     tickets,
@@ -21,6 +22,7 @@ Machine = Callable[[Cluster, str], Step | None]
 
 MACHINES: tuple[Machine, ...] = (
     jobs.next_step,
+    pod_jobs.next_step,
     finalizers.step,
     tickets.step,
     provisioning.step,

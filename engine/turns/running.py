@@ -103,6 +103,6 @@ class RunningTurn(Turn):
             return None
         if any(pod.room for pod in workload.members.values()):
             return None
-        if self.cluster.jobs.runs_on(self._ticket):
+        if self.cluster.jobs.runs_on(self._ticket) or self.cluster.pod_jobs.runs_on(self._ticket):
             return None
         return QuotaReturned(self.cluster.name, workload.key, self._ticket.ref)

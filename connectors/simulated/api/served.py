@@ -22,7 +22,11 @@ OF_KUEUE = (
 )
 VOLCANO_JOBS = (kinds.VOLCANO_JOB, kinds.VOLCANO_CRON_JOB, kinds.JOB_TEMPLATE, kinds.JOB_FLOW)
 OF_VOLCANO = (kinds.HYPER_NODE, kinds.QUEUE, kinds.COMMAND, kinds.POD_GROUP, *VOLCANO_JOBS)
-OF_OPERATORS = (*READ_KINDS, *(each.kind for each in ADAPTERS if each.kind not in WORKLOADS))
+OF_OPERATORS = (
+    kinds.LEADER_WORKER_SET,
+    *READ_KINDS,
+    *(each.kind for each in ADAPTERS if each.kind not in WORKLOADS),
+)
 FROM_MANIFESTS = (
     *POLICIES,
     kinds.NODE,

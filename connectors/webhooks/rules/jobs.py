@@ -22,7 +22,7 @@ from reckon.events.queues import LocalQueueSeen, TicketPrioritySeen
 
 _DEFAULT = "default"
 _PART = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
-_NAME = re.compile(rf"(?=.{{1,253}}$){_PART}(\.{_PART})*")
+NAME = re.compile(rf"(?=.{{1,253}}$){_PART}(\.{_PART})*")
 _GATE = re.compile(rf"(?=.{{1,63}}$){_PART}(\.{_PART})*/[-A-Za-z0-9/._~%!$&'()*+;=:]+")
 _LABELS, _ANNOTATIONS = ("metadata", "labels"), ("metadata", "annotations")
 
@@ -54,7 +54,7 @@ def check_labels(obj: Json, old: Json | None) -> None:
         (names.QUEUE, labels.get(names.QUEUE)),
         (names.PREBUILT, names.prebuilt_name(obj) or None),
     ):
-        if value is not None and not _NAME.fullmatch(value):
+        if value is not None and not NAME.fullmatch(value):
             raise Refusal(f"{value!r:.80} is not a DNS name in lower case", (*_LABELS, key))
     if names.MAX_RUN in labels and names.max_run_s(obj) is None:
         raise Refusal("should be a whole number greater than 0", (*_LABELS, names.MAX_RUN))
@@ -151,7 +151,7 @@ def _check_managed(adapter: Adapter, job: Json, old: Json | None, context: Conte
             _check_update(adapter, job, old, context)
         if adapter.check:
             adapter.check(job, old)
-        _check_pod_sets(job, adapter.pod_sets(job, _nothing))
+        check_pod_sets(job, adapter.pod_sets(job, _nothing))
     except Missing:
         return
     except UNREADABLE as error:
@@ -174,7 +174,7 @@ def _check_update(adapter: Adapter, job: Json, old: Json, context: Context) -> N
         raise Refusal("is immutable", (*_ANNOTATIONS, names.ELASTIC))
 
 
-def _check_pod_sets(job: Json, pod_sets: Sequence[PodSet]) -> None:
+def check_pod_sets(job: Json, pod_sets: Sequence[PodSet]) -> None:
     for each in read_pod_sets(Meta(name=""), pod_sets_body(pod_sets)):
         request = each.topology
         if request and request.level and names.is_elastic(job):
