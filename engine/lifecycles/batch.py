@@ -53,6 +53,7 @@ PODS_PER_STEP = 1_000
 PATIENCE_MS = 1_800_000
 
 _UNDER_WAY = (Phase.PENDING, Phase.RUNNING)
+_ALIVE = (*_UNDER_WAY, Phase.RESTARTING)
 
 
 class _Effect(NamedTuple):
@@ -63,11 +64,11 @@ class _Effect(NamedTuple):
 
 
 _ACTIONS = {
-    BatchAction.RESTART_JOB: _Effect(_UNDER_WAY, Phase.RESTARTING, retries=1),
-    **dict.fromkeys(PARTIAL, _Effect(_UNDER_WAY, Phase.RESTARTING, retries=1, ends_run=False)),
-    BatchAction.ABORT: _Effect(_UNDER_WAY, Phase.ABORTING),
-    BatchAction.TERMINATE: _Effect(_UNDER_WAY, Phase.TERMINATING),
-    BatchAction.COMPLETE: _Effect(_UNDER_WAY, Phase.COMPLETING),
+    BatchAction.RESTART_JOB: _Effect(_ALIVE, Phase.RESTARTING, retries=1),
+    **dict.fromkeys(PARTIAL, _Effect(_ALIVE, Phase.RESTARTING, retries=1, ends_run=False)),
+    BatchAction.ABORT: _Effect(_ALIVE, Phase.ABORTING),
+    BatchAction.TERMINATE: _Effect(_ALIVE, Phase.TERMINATING),
+    BatchAction.COMPLETE: _Effect(_ALIVE, Phase.COMPLETING),
     BatchAction.RESUME: _Effect((Phase.ABORTING, Phase.ABORTED), Phase.RESTARTING),
 }
 _ONCE_EMPTY: dict[Phase | None, Phase] = {
@@ -122,15 +123,17 @@ class _Life:
         return BatchJobMoved(*self._head, held, job.counts)
 
     def _obey(self) -> Step | None:
-        """A command waits for a restart to end."""
+        """A command waits until a restart has deleted its pods, but not until they are gone."""
         jobs = self._cluster.batch_jobs
         given = jobs.commands.get((self._job.namespace, self._job.name), {})
         fresh = [each for each in given.values() if each.uid not in jobs.spent]
-        if not fresh or self._state.phase in (None, Phase.RESTARTING):
+        phase = self._state.phase
+        busy = phase is Phase.RESTARTING and (self._run.unwanted or self._must_strip())
+        if not fresh or phase is None or busy or out_of_runs(self._job):
             return None
         command = min(fresh, key=lambda each: (each.created_ms, each.name))
         action = command.action
-        if action is None or action in PARTIAL or self._state.phase not in _ACTIONS[action].within:
+        if action is None or action in PARTIAL or phase not in _ACTIONS[action].within:
             ref = Ref(command.uid, command.namespace, command.name)
             return BatchCommandClosed(self._cluster.name, self._job.uid, ref)
         return replace(self._act(action, f"Command {command.name}"), command=command.uid)

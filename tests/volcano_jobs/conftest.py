@@ -1,0 +1,3 @@
+from tests.commands.conftest import reckon
+
+__all__ = ["reckon"]
