@@ -38,6 +38,8 @@ def release(cluster: Cluster, workload: Workload) -> Released | None:
     automatic = any(pod.seen.membership.grouping is Grouping.BY_OWNER for pod in holding)
     if automatic and len(holding) + len(workload.pending) < workload.minimum.count:
         return None  # Its controller wants fewer, as in a rollout, so they would never start again.
+    if any(pod.seen.batch for pod in workload.in_stage(Stage.FAILED)):
+        return None  # A batch job keeps a failed pod, so the rest would never start again.
     deleted = tuple(pod.ref for pod in holding if pod.seen.controller)
     bare = tuple(pod.ref for pod in holding if not pod.seen.controller)
     return Released(cluster.name, workload.key, partial_ms, deleted, bare)

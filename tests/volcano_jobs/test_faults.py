@@ -55,6 +55,14 @@ RESTARTS = {
 }
 
 
+def cut_after(writes, how):
+    run = RESTARTS[how]()
+    run.client = Mortal(run.world, writes)
+    with suppress(asyncio.CancelledError):
+        run.until("10m")
+    return run
+
+
 def assert_restarted_once(run, how):
     assert run.retries == {"j-master-0": int(how != "task"), "j-worker-0": 1, "j-worker-1": 1}
     assert (run.phase, run.job_status["retryCount"], run.job_status["running"]) == ("Running", 1, 3)
@@ -66,11 +74,8 @@ def assert_restarted_once(run, how):
 @pytest.mark.parametrize("how", RESTARTS)
 def test_a_restart_that_is_cut_after_any_write_happens_once(how):
     for writes in count(1):
-        run = RESTARTS[how]()
-        run.client = mortal = Mortal(run.world, writes)
-        with suppress(asyncio.CancelledError):
-            run.until("10m")
-        if mortal.writes > 0:
+        run = cut_after(writes, how)
+        if run.client.writes > 0:
             break
         run.client = run.world.client
         assert_restarted_once(run.until("1h"), how)
@@ -89,11 +94,7 @@ def test_a_restart_happens_once_on_a_bad_network_with_crashes_and_late_writes(se
 
 
 def test_a_new_log_takes_over_a_job_in_the_middle_of_its_restart():
-    run = RESTARTS["policy"]().until("20s")
-    while run.phase != "Restarting":
-        run.client = Mortal(run.world, 1)
-        with suppress(asyncio.CancelledError):
-            run.until("10m")
+    run = next(cut for n in range(1, 5) if (cut := cut_after(n, "policy")).phase == "Restarting")
     assert len(run.pods) == 2
     run.client, run.store = run.world.client, SqliteStore(None, writable=True)
     assert_restarted_once(run.until("1h"), "policy")

@@ -340,3 +340,10 @@ def test_beside_volcano_only_the_jobs_that_name_reckon_are_run():
         "ours-worker-0",
         "ours-worker-1",
     ]
+
+
+def test_an_exported_job_goes_on_with_the_pods_that_it_has():
+    first = tell(job(task(script={"run": "1h"}), policies=[on("*", "RestartJob")]), until="1m")
+    second = tell(*first.world.objects(), until="10m")
+    assert second.all("Pod").keys() == first.all("Pod").keys()
+    assert (second.phase, second.phases, second.decisions(BatchPodsCreated)) == ("Running", [], [])
