@@ -71,16 +71,19 @@ def refuse_start(workload: Workload, survey: Survey, short: Shortfall) -> Reason
     return None
 
 
+def unreserved(cluster: Cluster, resource: str, reserved: Mapping[str, int]) -> int:
+    """How much of the cluster may still be promised to groups."""
+    total, percent = cluster.nodes.total[resource], cluster.now.settings.shares.overcommit_percent
+    if percent is None:
+        return total
+    extra = total * (percent - 100) // 100
+    return max(0, cluster.nodes.total_free[resource] + extra - reserved.get(resource, 0))
+
+
 def _over_cluster(trial: Trial, wanted: Mapping[str, int]) -> Reason | None:
-    cluster, percent = trial.cluster, trial.cluster.now.settings.shares.overcommit_percent
     for resource, asked in wanted.items():
-        total = cluster.nodes.total[resource]
-        if percent is None:
-            free = total
-        else:
-            extra = total * (percent - 100) // 100
-            free = max(0, cluster.nodes.total_free[resource] + extra - trial.reserved[resource])
-        if asked > free and not (cluster.devices.serves(resource) or class_of(resource)):
+        free = unreserved(trial.cluster, resource, trial.reserved)
+        if asked > free and not (trial.cluster.devices.serves(resource) or class_of(resource)):
             return Reason(Cause.NOT_ADMITTED, resource, asked, free)
     return None
 

@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from reckon.engine.prospects import Prospects
 from reckon.engine.turns.pods import PodTurn
-from reckon.events.queues import Preempt, QuotaQueueSeen
 from reckon.events.reasons import Cause, Reason
-from reckon.projections.agenda import ASIDE, Lane, Rank
+from reckon.projections.agenda import Lane, Rank
 from reckon.projections.cluster import Cluster
 from reckon.projections.demand import Demand
 from reckon.projections.quota.accounts import AccountId
@@ -37,6 +37,8 @@ class Changes:
         stirred = (lane.account for lane in agenda.stirred if _is_strict(cluster, lane))
         self.quota = {self.root(id) for id in (*agenda.quota_freed, *stirred)}
         self.victims = {self.root(id) for id in agenda.ripened}
+        holds = (workload.hold for workload in cluster.holding.values())
+        self.reservations = any(hold and hold.decision.reservation for hold in holds)
 
     def root(self, id: AccountId) -> AccountId:
         return self._accounts[id].root.id if id in self._accounts else ROOT
@@ -54,7 +56,8 @@ class Stream:
         agenda, root = cluster.agenda, changes.root(lane.account)
         self._quota_freed = root in changes.quota
         self._tree_changed = self._quota_freed or agenda.eased or root in changes.victims
-        self._evicts = _evicts(cluster, lane)
+        self._reservations = changes.reservations
+        self._prospects = Prospects(cluster, lane.account)
         self.woken = bool(
             self._tree_changed or agenda.freed or agenda.reshaped or agenda.unreserved
         )
@@ -94,17 +97,32 @@ class Stream:
         cluster, agenda = self._cluster, self._cluster.agenda
         if self.strict:
             return self.behind is None or _is_behind_nobody(rank, demand)
+        room_counts = demand.ticket is None or demand.ticket.needs_nodes
+        changed = self._tree_changed or (room_counts and agenda.freed)
+        overdue = rank.overdue_ms <= cluster.now.time_ms
+        if agenda.reshaped or (changed and (overdue or self._prospects.has_victims(demand))):
+            return True
+        if self._is_hopeless(demand):
+            return False
         # One that was left for a last call that never came has not said that it lacks quota.
         capped = self.lane.account in cluster.books.shares.caps
-        if agenda.reshaped or (self._quota_freed and (demand.lacks_quota or capped)):
-            return True
-        room_counts = demand.ticket is None or demand.ticket.needs_nodes
-        contends = self._evicts or rank.overdue_ms <= cluster.now.time_ms
-        if contends and (self._tree_changed or (room_counts and agenda.freed)):
+        if self._quota_freed and (demand.lacks_quota or capped):
             return True
         if demand.admission is not None or demand.ticket is not None:
             return room_counts and bool(agenda.freed or agenda.unreserved)
         return _fits_on_freed_node(cluster, demand)
+
+    def _is_hopeless(self, demand: Demand) -> bool:
+        """One that was told it lacks quota must hear when it lacks only nodes, for autoscalers."""
+        if demand.terms.holder or self._reservations:  # What is held may be open to it.
+            return False
+        if self._prospects.still_lacks(demand):
+            return True
+        told_of_nodes = (
+            demand.lack.cause is Cause.OVER_SHARE if demand.lack else not demand.lacks_quota
+        )
+        is_pods = demand.admission is None and demand.ticket is None
+        return told_of_nodes and is_pods and self._prospects.finds_no_room(demand)
 
 
 def streams(cluster: Cluster) -> list[Stream]:
@@ -132,13 +150,6 @@ def _is_behind_nobody(rank: Rank, demand: Demand) -> bool:
     """A strict order is for starting. It does not bind one that has started, or has a hold."""
     started = rank.surplus or not rank.whole
     return started or bool(demand.terms.holder) or demand.terms.account is None
-
-
-def _evicts(cluster: Cluster, lane: Lane) -> bool:
-    queue = queue_of(cluster, lane.account)
-    if isinstance(queue, QuotaQueueSeen):
-        return {queue.preemption.within, queue.preemption.reclaim} != {Preempt.NEVER}
-    return lane != ASIDE and cluster.now.settings.shares.evicts
 
 
 def _fits_on_freed_node(cluster: Cluster, demand: Demand) -> bool:

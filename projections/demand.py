@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from reckon.events.observations import PodTerm
-from reckon.events.reasons import Reason
+from reckon.events.reasons import Cause, Reason
 from reckon.events.values import Constraints, Resources
 from reckon.events.workloads import Assignment
 from reckon.projections.devices import Need
@@ -59,6 +59,14 @@ class TicketDemand(NamedTuple):
     displaced: frozenset[str] = frozenset()
 
 
+class Lack(NamedTuple):
+    """What it was refused for at its last turn, and cannot start without, wherever it goes."""
+
+    cause: Cause
+    resource: str
+    needed: int
+
+
 class Demand(NamedTuple):
     """All that a workload waits for."""
 
@@ -69,6 +77,7 @@ class Demand(NamedTuple):
     topology: Hashable | None = None
     ticket: TicketDemand | None = None  # What it asks for, while it has no quota.
     lacks_quota: bool = False  # At its last turn. If so, freed quota calls for another.
+    lack: Lack | None = None
 
 
 class Survey(NamedTuple):

@@ -44,6 +44,9 @@ class Occupants:
         """All of them, however briefly they have run."""
         return (key for tier in self._tiers.get(account, {}).values() for key in tier)
 
+    def lowest_priority(self, account: AccountId) -> int | None:
+        return min(self._tiers.get(account, ()), default=None)
+
     def follow(self, workload: Workload) -> None:
         key, ticket = workload.key, workload.ticket
         if workload.stages[Stage.LEAVING] or (ticket and ticket.leaving):

@@ -11,7 +11,7 @@ from reckon.events.reasons import LACK_OF_QUOTA, Cause, Reason
 from reckon.events.values import Constraints
 from reckon.projections.agenda import ASIDE, Lane, Rank
 from reckon.projections.confinement import in_flavors, in_queue
-from reckon.projections.demand import Candidate, Demand, Shape, Survey, Terms, TicketDemand
+from reckon.projections.demand import Candidate, Demand, Lack, Shape, Survey, Terms, TicketDemand
 from reckon.projections.devices import Unready
 from reckon.projections.holds import is_given_up
 from reckon.projections.lifecycles.tickets import requeued_ms
@@ -90,6 +90,7 @@ def demand(cluster: Cluster, workload: Workload, candidates: list[Candidate]) ->
     group, ticket = workload.group, workload.ticket
     pods = [each.pod for each in candidates]
     reasons = (workload.reason, *(pod.reason for pod in pods))
+    kinds = frozenset(Counter((each.shape, each.role) for each in candidates).items())
     # It has room or quota that is its own, so nobody else answers for it.
     singular = workload.hold or (
         not ticket.waiting if ticket else workload.active and workload.reserved
@@ -97,7 +98,7 @@ def demand(cluster: Cluster, workload: Workload, candidates: list[Candidate]) ->
     return Demand(
         admission=group.min_resources if group and workload.needs_admission else None,
         shortfall=workload.shortfall,
-        pods=frozenset(Counter((each.shape, each.role) for each in candidates).items()),
+        pods=kinds,
         terms=Terms(
             workload.account,
             priority(cluster, workload),
@@ -109,7 +110,23 @@ def demand(cluster: Cluster, workload: Workload, candidates: list[Candidate]) ->
         topology=topology_key(cluster, workload),
         ticket=_ticket_demand(ticket) if ticket and ticket.waiting else None,
         lacks_quota=any(reason and reason.cause in LACK_OF_QUOTA for reason in reasons),
+        lack=_lack(workload, candidates) if len(kinds) <= 1 or workload.needs_admission else None,
     )
+
+
+def _lack(workload: Workload, candidates: list[Candidate]) -> Lack | None:
+    """With devices, another choice of them might cost less."""
+    reason, ticket = workload.reason, workload.ticket
+    if reason is None and not (workload.group or ticket) and candidates:
+        reason = candidates[0].pod.reason
+    if reason is None or reason.cause not in (*LACK_OF_QUOTA, Cause.NOT_ADMITTED):
+        return None
+    if ticket:
+        chooses = ticket.carried or any(ask.pod_set.claims for ask in ticket.asks)
+        return None if chooses else Lack(reason.cause, reason.subject, reason.needed)
+    if any(each.need for each in candidates) and not workload.needs_admission:
+        return None
+    return Lack(reason.cause, reason.subject, reason.needed)
 
 
 def constraints_of(cluster: Cluster, workload: Workload, pod: PodSeen) -> Constraints:

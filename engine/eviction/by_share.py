@@ -9,6 +9,7 @@ from reckon.engine.eviction.victims import Victim, evictable
 from reckon.engine.trial import Trial
 from reckon.events.workloads import Ground
 from reckon.projections.books import by_resource
+from reckon.projections.cluster import Cluster
 from reckon.projections.quota.accounts import Account, Key
 from reckon.projections.quota.queues import DEFAULT, ROOT
 from reckon.projections.standing import dominant_part, priority
@@ -28,7 +29,8 @@ class ShareRule:
         self._wanted = set(least)
         found: list[Victim] = []
         if self._rules.reclaim and workload.account and deserves(self._account, least):
-            for queue in filter(self._lends_back, self._ledger[ROOT].subtree()):
+            others = (each for each in self._ledger[ROOT].subtree() if each is not self._account)
+            for queue in (each for each in others if lends_back(cluster, each, self._wanted)):
                 found += (each for each in evictable(trial, queue) if each.workload.account)
         if self._rules.preempt_by_priority or self._rules.preempt_by_share:
             up_to = self._priority - (not self._rules.preempt_by_share)
@@ -72,22 +74,11 @@ class ShareRule:
             return True
         return self._rules.preempt_by_share and not victim.whole
 
-    def _lends_back(self, queue: Account) -> bool:
-        """A deleted queue deserves nothing, and protects nothing."""
-        seen = self._cluster.queues.share(queue.id.name)
-        reclaimable = seen is None or seen.reclaimable
-        return queue is not self._account and reclaimable and self._is_over(queue, self._wanted)
-
-    def _is_over(self, queue: Account, keys: set[Key]) -> bool:
-        """In any of these that it has a share of. If it has none of them, in all that it uses."""
-        shared = keys & queue.quota.keys() or keys
-        return any(queue.claimed(key) > queue.quota.get(key, 0) for key in shared)
-
     def _reclaim(self, clearing: Clearing, victim: Victim) -> bool:
         """The test is the preemptor's own, turned round, so that neither can undo the other."""
         queue = self._ledger[victim.account]
         used = {key for pod in victim.pods for charge in pod.charges for key in charge.amounts}
-        if not (self._is_over(queue, used) and self._is_over(queue, self._wanted)):
+        if not (_is_over(queue, used) and _is_over(queue, self._wanted)):
             return False
         if not clearing.take(victim, Ground.RECLAIM):
             return False
@@ -113,3 +104,15 @@ def deserves(account: Account, amounts: Mapping[Key, int]) -> bool:
     return bool(shared) and all(
         account.claimed(key) + amounts[key] <= account.quota[key] for key in shared
     )
+
+
+def lends_back(cluster: Cluster, queue: Account, wanted: set[Key]) -> bool:
+    """A deleted queue deserves nothing, and protects nothing."""
+    seen = cluster.queues.share(queue.id.name)
+    return (seen is None or seen.reclaimable) and _is_over(queue, wanted)
+
+
+def _is_over(queue: Account, keys: set[Key]) -> bool:
+    """In any of these that it has a share of. If it has none of them, in all that it uses."""
+    shared = keys & queue.quota.keys() or keys
+    return any(queue.claimed(key) > queue.quota.get(key, 0) for key in shared)

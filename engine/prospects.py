@@ -1,0 +1,103 @@
+"""Telling cheaply that a line's head could not start, so that it needs no turn.
+
+Each answer errs only towards giving a turn.
+"""
+
+from collections.abc import Mapping
+
+from reckon.engine.admission import unreserved
+from reckon.engine.eviction.by_share import deserves, lends_back
+from reckon.events.decisions import QueueKind
+from reckon.events.queues import Preempt, QuotaQueueSeen
+from reckon.events.reasons import Cause
+from reckon.projections.cluster import Cluster
+from reckon.projections.demand import Demand
+from reckon.projections.quota.accounts import Account, AccountId
+from reckon.projections.quota.ledger import unflavored
+from reckon.projections.standing import queue_of
+
+
+class Prospects:
+    """Of one queue, during one round."""
+
+    def __init__(self, cluster: Cluster, id: AccountId) -> None:
+        self._cluster = cluster
+        self._account = cluster.books.ledger.accounts.get(id)
+        self._queue = queue_of(cluster, id)
+        self._lowest: dict[AccountId, int | None] = {}
+        self._lenders: dict[tuple[str, ...], bool] = {}
+        self._borrowed_from: list[Account] | None = None
+
+    def has_victims(self, demand: Demand) -> bool:
+        """Whether there is anybody that it might be allowed to evict."""
+        account, queue, level = self._account, self._queue, demand.terms.priority
+        if account is None or not demand.terms.may_preempt:
+            return False
+        if isinstance(queue, QuotaQueueSeen):
+            within, reclaim = queue.preemption.within, queue.preemption.reclaim
+            others = self._borrowers(account) if reclaim is not Preempt.NEVER else ()
+            return self._yields(account, within, level) or any(
+                self._yields(other, reclaim, level) for other in others
+            )
+        rules = self._cluster.now.settings.shares
+        if rules.preempt_by_share or rules.preempt_by_priority:
+            scope = Preempt.LOWER_OR_NEWER if rules.preempt_by_share else Preempt.LOWER
+            if self._yields(account, scope, level):
+                return True
+        return rules.reclaim and self._may_reclaim(account, demand)
+
+    def still_lacks(self, demand: Demand) -> bool:
+        """Whether what it was last refused for is still not there."""
+        lack, account, cluster = demand.lack, self._account, self._cluster
+        if lack is None or account is None:
+            return False
+        if lack.cause is Cause.NOT_ADMITTED:
+            return lack.needed > unreserved(cluster, lack.resource, cluster.reserved)
+        if account.id.kind is QueueKind.QUOTA:
+            keys = [key for key in account.quota if key[1] == lack.resource]
+            split = len(keys) > 1 and demand.ticket is not None and len(demand.ticket.asks) > 1
+            return not split and all(lack.needed > account.available(key) for key in keys)
+        key = "", lack.resource
+        share = cluster.books.shares.caps.get(account.id, {}).get(key)
+        spent = share is not None and account.claimed(key) >= share
+        return spent or lack.needed > account.available(key)
+
+    def finds_no_room(self, demand: Demand) -> bool:
+        """Whether not one of its pods would fit, if all that is free were on one node."""
+        free, devices = self._cluster.nodes.total_free, self._cluster.devices
+        return bool(demand.pods) and all(
+            any(n > free[name] and not devices.serves(name) for name, n in shape.requests.items())
+            for (shape, _), _ in demand.pods
+        )
+
+    def _yields(self, account: Account, scope: Preempt, level: int) -> bool:
+        if account.id not in self._lowest:
+            self._lowest[account.id] = self._cluster.occupants.lowest_priority(account.id)
+        lowest = self._lowest[account.id]
+        if lowest is None or scope is Preempt.NEVER:
+            return False
+        return scope is Preempt.ANY or lowest < level + (scope is Preempt.LOWER_OR_NEWER)
+
+    def _borrowers(self, account: Account) -> list[Account]:
+        """One that begins to borrow during this round is no victim before the next."""
+        if self._borrowed_from is None:
+            others = (each for each in account.root.subtree() if each is not account)
+            self._borrowed_from = [each for each in others if any(map(each.borrows, each.used))]
+        return self._borrowed_from
+
+    def _may_reclaim(self, account: Account, demand: Demand) -> bool:
+        if demand.admission:
+            return self._has_lenders(account, demand.admission)
+        shapes = [shape for (shape, _), _ in demand.pods]
+        if len(shapes) != 1 or shapes[0].devices is not None:
+            return True
+        return self._has_lenders(account, shapes[0].requests)
+
+    def _has_lenders(self, account: Account, requests: Mapping[str, int]) -> bool:
+        amounts, resources = unflavored(requests), tuple(requests)
+        if resources not in self._lenders:
+            others = (each for each in account.root.subtree() if each is not account)
+            occupied = (each for each in others if self._yields(each, Preempt.ANY, 0))
+            wanted = set(amounts)
+            self._lenders[resources] = any(lends_back(self._cluster, q, wanted) for q in occupied)
+        return self._lenders[resources] and deserves(account, amounts)
