@@ -18,6 +18,7 @@ from reckon.events.observations import Grouping, Membership, PodSeen, PodTerm
 from reckon.events.pod_jobs import QueuedPart
 from reckon.events.values import Constraints, Owner, Preference
 
+DEFAULT_SCHEDULER = "default-scheduler"
 # Volumes that tie a pod to some nodes, or count against a node's attach limit.
 _PLACED_VOLUMES = frozenset(
     {
@@ -134,7 +135,13 @@ def unsupported(pod: Pod, requested: Iterable[str]) -> tuple[str, ...]:
 
 
 def _unsupported(pod: Pod) -> Iterator[str]:
-    spec = pod.spec
+    yield from unbuilt_constraints(pod.spec)
+    if _COSCHEDULING_LABEL in pod.metadata.labels:
+        yield f"a scheduler-plugins PodGroup ({_COSCHEDULING_LABEL})"
+
+
+def unbuilt_constraints(spec: PodSpec) -> Iterator[str]:
+    """Those that the default scheduler implements, and Reckon does not."""
     if spec.affinity.pod_affinity.required:
         yield "required inter-pod affinity (podAffinity)"
     if spec.affinity.pod_anti_affinity.required:
@@ -147,5 +154,3 @@ def _unsupported(pod: Pod) -> Iterator[str]:
         yield from (f"a volume of type {source}" for source in volume if source in _PLACED_VOLUMES)
     if spec.scheduling_group or spec.workload_ref:
         yield "a Kubernetes scheduling group (schedulingGroup)"
-    if _COSCHEDULING_LABEL in pod.metadata.labels:
-        yield f"a scheduler-plugins PodGroup ({_COSCHEDULING_LABEL})"

@@ -20,8 +20,11 @@ from reckon.projections.workloads import Pod
 
 
 def is_for_others(cluster: Cluster, ticket: Ticket) -> bool:
-    """Whether another scheduler places all its pods, and needs no more from us than quota."""
-    return all(_is_foreign(cluster, ask) and not _needs_domain(ask) for ask in ticket.asks)
+    """Whether it needs no more from us than quota: another scheduler places all its pods, or
+    some that we could not even try."""
+    foreign = [ask for ask in ticket.asks if _is_foreign(cluster, ask)]
+    untried = any(ask.pod_set.unsupported for ask in foreign)
+    return (untried or len(foreign) == len(ticket.asks)) and not any(map(_needs_domain, foreign))
 
 
 def _is_foreign(cluster: Cluster, ask: Ask) -> bool:

@@ -8,6 +8,8 @@ from reckon.connectors.jobs.batch import COMPLETIONS_FOLLOW, MIN_PARALLELISM
 from reckon.connectors.kinds import POD
 from reckon.events.decisions import Evicted, QuotaReturned
 from reckon.events.jobs import JobStopped, PodsCleared
+from reckon.events.settings import Settings
+from reckon.service import Service
 from tests.jobs.contract import SETTINGS, serve
 from tests.jobs.objects import (
     SPOT,
@@ -142,6 +144,15 @@ def test_pods_of_another_scheduler_take_quota_alone():
     run = play(cluster()[1:], foreign, until="1m")
     assert [pod["spec"]["schedulerName"] for pod in run.all("Pod").values()] == ["other"] * 2
     assert used_cpu(run) == 2
+
+
+def test_pods_that_only_the_default_scheduler_can_place_are_left_to_it():
+    volume = {"name": "data", "persistentVolumeClaim": {"claimName": "data"}}
+    run = Run([*cluster(), job(template=template(volumes=[volume]))], Settings())
+    service = Service(run.world.client, run.world.clock, run.store, Settings(webhooks=True))
+    run.world.run(service.run, 60_000)
+    schedulers = [pod["spec"]["schedulerName"] for pod in run.all("Pod").values()]
+    assert (schedulers, run.nodes, used_cpu(run)) == (["default-scheduler"] * 2, {}, 2)
 
 
 def test_issue_14609_a_job_that_takes_back_reclaimed_pods_waits_for_quota_again():

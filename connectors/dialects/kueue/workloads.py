@@ -120,6 +120,7 @@ def _pod_set(workload: Meta, pod_set: wire.PodSet, pod_set_json: Json) -> PodSet
     annotated, unreadable = pod_topology(meta.annotations)
     written = pod_set.topology_request.request() if pod_set.topology_request else None
     scheduler = template.spec.scheduler_name
+    ours = scheduler == pods.DEFAULT_SCHEDULER and not any(pods.unbuilt_constraints(template.spec))
     return PodSet(
         name=pod_set.name,
         count=pod_set.count,
@@ -129,7 +130,7 @@ def _pod_set(workload: Meta, pod_set: wire.PodSet, pod_set_json: Json) -> PodSet
         claims=pod_claims(pod_set_json["template"]),
         unsupported=pods.unsupported(Pod(metadata=meta, spec=template.spec), asked) + unreadable,
         topology=written or annotated,
-        scheduler="" if scheduler == "default-scheduler" else scheduler,
+        scheduler="" if ours else scheduler,
     )
 
 

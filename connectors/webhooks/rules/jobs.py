@@ -17,6 +17,7 @@ from reckon.connectors.jobs.templates import Additions
 from reckon.connectors.jobs.workloads import pod_sets_body
 from reckon.connectors.kinds import POD, Kind
 from reckon.connectors.webhooks.hook import Context, Hook, Refusal
+from reckon.connectors.webhooks.rules.scheduler_name import name_scheduler
 from reckon.events.observations import NamespaceSeen
 from reckon.events.queues import LocalQueueSeen, TicketPrioritySeen
 
@@ -185,12 +186,10 @@ def check_pod_sets(job: Json, pod_sets: Sequence[PodSet]) -> None:
 
 
 def _name_scheduler(pod: Json, old: Json | None, context: Context) -> None:
-    """It cannot be changed later. A pod that names another scheduler keeps it."""
     labels, annotations = names.labels_of(pod), names.annotations_of(pod)
     started = names.POD_SET in labels and names.WORKLOAD in annotations
-    unnamed = pod["spec"].get("schedulerName") in (None, "", "default-scheduler")
-    if old is None and started and unnamed:
-        pod["spec"]["schedulerName"] = context.settings.scheduler_names[0]
+    if old is None and started:
+        name_scheduler(pod, context.settings)
 
 
 HOOKS = (

@@ -10,6 +10,7 @@ from reckon.connectors.kinds import POD
 from reckon.connectors.pod_jobs import bodies, marks, parents
 from reckon.connectors.webhooks.hook import Context, Hook, Refusal
 from reckon.connectors.webhooks.rules import jobs
+from reckon.connectors.webhooks.rules.scheduler_name import name_scheduler
 from reckon.events.pod_jobs import ReplicatedSeen
 
 _LABELS, _ANNOTATIONS = ("metadata", "labels"), ("metadata", "annotations")
@@ -33,8 +34,7 @@ def _default(pod: Json, old: Json | None, context: Context) -> None:
     if marks.INDEX_LABEL in notes:
         labels[marks.INDEX] = labels.get(notes[marks.INDEX_LABEL], "")
     templates.add(pod, Additions(scheduling_gates=marks.GATES))
-    if pod["spec"].get("schedulerName") in (None, "", "default-scheduler"):
-        pod["spec"]["schedulerName"] = context.settings.scheduler_names[0]
+    name_scheduler(pod, context.settings)
 
 
 def _part(obj: Json, name: str) -> dict[str, str]:
