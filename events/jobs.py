@@ -28,6 +28,7 @@ class JobSeen(Value, frozen=True):
     generation: int
     queue: str = ""
     pod_sets: tuple[PodSet, ...] = ()  # As they stand, with whatever a start has added.
+    late: tuple[str, ...] = ()  # The pod sets whose pods are created only once others run.
     priority_class: str = ""
     pod_priority_class: str = ""
     max_run_ms: int | None = None

@@ -37,6 +37,7 @@ class PodSet(NamedTuple):
     index_label: str = ""
     subgroup_label: str = ""
     subgroups: int = 0
+    late: bool = False  # Its pods are created only once those of another pod set run.
 
 
 class Progress(NamedTuple):

@@ -10,7 +10,12 @@ JOB_SET = Kind("jobset.x-k8s.io/v1alpha2", "JobSet", "jobsets", True)
 _JOB_INDEX = "jobset.sigs.k8s.io/job-index"
 
 
-def pod_set_of(replicated: Json) -> PodSet:
+def pod_sets_of(spec: Json) -> list[PodSet]:
+    in_order = (spec.get("startupPolicy") or {}).get("startupPolicyOrder") == "InOrder"
+    return [_pod_set(each, in_order and n > 0) for n, each in enumerate(spec["replicatedJobs"])]
+
+
+def _pod_set(replicated: Json, waits_its_turn: bool) -> PodSet:
     spec, replicas = replicated["template"]["spec"], _replicas(replicated)
     return PodSet(
         replicated["name"].lower(),
@@ -19,6 +24,7 @@ def pod_set_of(replicated: Json) -> PodSet:
         index_label=batch.INDEX_LABEL,
         subgroup_label=_JOB_INDEX,
         subgroups=replicas,
+        late=waits_its_turn or bool(replicated.get("dependsOn")),
     )
 
 
@@ -27,7 +33,7 @@ def _replicas(replicated: Json) -> int:
 
 
 def _pod_sets(job: Json, _: Find) -> list[PodSet]:
-    return list(map(pod_set_of, job["spec"]["replicatedJobs"]))
+    return pod_sets_of(job["spec"])
 
 
 def _progress(job: Json) -> Progress:

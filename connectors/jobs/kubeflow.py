@@ -23,13 +23,15 @@ _INDEX_LABEL = "training.kubeflow.org/replica-index"
 def _pod_sets(field: str, roles: tuple[str, ...], job: Json, _: Find) -> list[PodSet]:
     """The operators take a role's name in any case. One that we passed over would run for free."""
     order = [role.lower() for role in roles]
+    launches_late = job["spec"].get("launcherCreationPolicy") == "WaitForWorkersReady"
     found = []
     for role, spec in job["spec"][field].items():
         if role.lower() not in order:
             raise ValueError(f"{field} may have {', '.join(roles)}, but not {role}")
         if spec is not None:
             count = 1 if spec.get("replicas") is None else int(spec["replicas"])
-            found.append(PodSet(role.lower(), spec["template"], count, index_label=_INDEX_LABEL))
+            name, late = role.lower(), launches_late and role == "Launcher"
+            found.append(PodSet(name, spec["template"], count, None, _INDEX_LABEL, late=late))
     return sorted(found, key=lambda each: order.index(each.name))
 
 

@@ -98,7 +98,7 @@ def _job_pod_sets(job: Json, find: Find) -> list[PodSet]:
         pod_sets[0].template["spec"]["containers"].append(deepcopy(_SUBMITTING))
     if _has_submitter(job):
         template = job["spec"].get("submitterPodTemplate") or {"spec": _usual_submitter(job)}
-        pod_sets.append(PodSet(_SUBMITTER, template, 1))
+        pod_sets.append(PodSet(_SUBMITTER, template, 1, late=True))
     return pod_sets
 
 

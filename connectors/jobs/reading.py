@@ -41,6 +41,7 @@ def read_job(adapter: Adapter, job: Json, find: Find) -> JobSeen:
         return replace(
             seen,
             pod_sets=dialect.read_pod_sets(meta, pod_sets_body(pod_sets, adapter.generated_labels)),
+            late=tuple(each.name for each in pod_sets if each.late),
             pod_priority_class=_priority_class(adapter, job, pod_sets),
             altered=is_altered(job, pod_sets),
         )

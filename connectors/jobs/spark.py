@@ -29,8 +29,10 @@ def _executors(job: Json) -> int:
 
 
 def _pod_sets(job: Json, _: Find) -> list[PodSet]:
-    counts = {"driver": 1, "executor": _executors(job)}
-    return [PodSet(name, _template(job["spec"], name), count) for name, count in counts.items()]
+    return [
+        PodSet("driver", _template(job["spec"], "driver"), 1),
+        PodSet("executor", _template(job["spec"], "executor"), _executors(job), late=True),
+    ]
 
 
 def _template(spec: Json, name: str) -> Json:

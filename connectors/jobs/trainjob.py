@@ -36,11 +36,10 @@ def _pod_sets(job: Json, find: Find) -> list[PodSet]:
     job_set = deepcopy(runtime["template"])
     for patch in job["spec"].get("runtimePatches") or ():
         job_set = _merged(job_set, (patch.get("trainingRuntimeSpec") or {}).get("template") or {})
-    jobs = job_set["spec"]["replicatedJobs"]
-    for replicated in jobs:
+    for replicated in job_set["spec"]["replicatedJobs"]:
         _set_size(replicated, runtime.get("mlPolicy"), trainer.get("numNodes"))
         _set_trainer(replicated, runtime.get("mlPolicy"), trainer)
-    return list(map(jobset.pod_set_of, jobs))
+    return jobset.pod_sets_of(job_set["spec"])
 
 
 def _runtime(job: Json, find: Find) -> Json:

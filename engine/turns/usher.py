@@ -62,7 +62,7 @@ class Usher:
                 self._turn.reasons[candidate.pod] = Reason(Cause.NO_TICKET, text)
 
     def _together(self, candidates: list[Candidate]) -> Sequence[Placement]:
-        count = sum(map(self._ticket.needed, self._admission.assignments))
+        count = self._first_pods()
         if not count:
             return ()
         found: Fitting | Reason = Reason(Cause.TOO_FEW_PODS, "", count, len(candidates))
@@ -74,6 +74,13 @@ class Usher:
             return found.placements
         self._turn.reasons |= {candidate.pod: found for candidate in candidates}
         return ()
+
+    def _first_pods(self) -> int:
+        """To wait for pods that its job creates only once others run would be to wait for ever."""
+        ticket, assignments = self._ticket, self._admission.assignments
+        job = self._turn.cluster.jobs.owner(ticket.seen)
+        early = (each for each in assignments if not (job and each.pod_set in job.seen.late))
+        return sum(map(ticket.needed, early)) or sum(map(ticket.needed, assignments))
 
     def _one_by_one(self, candidates: list[Candidate]) -> Sequence[Placement]:
         start = len(self._trial.placements)
