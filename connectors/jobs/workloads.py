@@ -1,5 +1,6 @@
 """The Workload that stands for a job, or for any other set of pods."""
 
+from collections import Counter
 from collections.abc import Sequence
 from copy import deepcopy
 
@@ -75,6 +76,9 @@ def pod_sets_body(pod_sets: Sequence[PodSet], without_labels: Sequence[str] = ()
         raise ValueError(
             f"there are {len(pod_sets)} pod sets, and 1 to {MOST_POD_SETS} are allowed"
         )
+    for name, times in Counter(each.name for each in pod_sets).items():
+        if times > 1:
+            raise ValueError(f"{times} pod sets are named {name}")
     return [_pod_set(each, without_labels) for each in pod_sets]
 
 

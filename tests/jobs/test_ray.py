@@ -28,7 +28,7 @@ def groups(name="small", **fields):
         (queued("RayCluster", **AUTOSCALING), "only an elastic job may autoscale"),
         (queued("RayService", rayClusterConfig=AUTOSCALING), "only an elastic job may autoscale"),
         (queued("RayCluster", workerGroupSpecs=groups("head")), "reserved for the head group"),
-        (queued("RayCluster", workerGroupSpecs=groups() * 2), "small"),
+        (queued("RayCluster", workerGroupSpecs=groups() * 2), "2 pod sets are named small"),
         (queued("RayJob", shutdownAfterJobFinishes=False), "would outlive its quota"),
         (queued("RayJob", clusterSelector=EXISTING), "should not use an existing one"),
         (queued("RayJob", rayClusterSpec=None), "is required"),
