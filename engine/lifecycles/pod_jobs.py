@@ -202,7 +202,8 @@ class _Case:
     def _report(self) -> Step | None:
         party, seen = self._party, self._seen
         spare = Resources((role, n) for role in sorted(self._counts) if (n := self._spare(role)))
-        if self._group and spare != seen.reclaimable and not self._ticket.leaving:
+        rests = self._cluster.now.time_ms < party.rests_until_ms
+        if self._group and spare != seen.reclaimable and not (rests or self._ticket.leaving):
             return ReclaimableReported(*self._on, None, spare)
         if self._group and (awaited := self._lacks_pods()) != party.awaiting:
             return ReplacementsAwaited(*self._on, awaited)

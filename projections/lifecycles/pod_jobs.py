@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import TYPE_CHECKING
 
-from reckon.events.jobs import TicketDropped
+from reckon.events.jobs import ReclaimableReported, TicketDropped
 from reckon.events.observations import Applied, Outcome, PodPhase, PodSeen, PriorityClassSeen, Seen
 from reckon.events.pod_jobs import (
     GroupTerms,
@@ -33,6 +33,10 @@ if TYPE_CHECKING:
     from reckon.projections.cluster import Cluster
 
 POD_KIND = "Pod"
+# A ticket lists all its pods as owners, so each write to it costs in proportion. A large party
+# therefore rests between its reports of reclaimable pods.
+LARGE = 100
+REST_PER_POD_MS = 30
 
 
 class Standing(Enum):
@@ -65,6 +69,7 @@ class Party:
         self.strangers: dict[str, PodSeen] = {}  # Live pods that do not own its ticket yet.
         self.doomed: dict[str, PodSeen] = {}  # Their ticket was deleted.
         self.held = ""  # What its user was last told.
+        self.rests_until_ms = 0
         # The rest goes with its ticket.
         self.own = ""  # The UID of a ticket that was made for it.
         self.dropped = ""  # That of one which we are deleting ourselves.
@@ -170,6 +175,10 @@ class PodJobs:
             elif isinstance(step, PodTicketRequested):
                 party.held = ""
                 party.start_afresh()
+            elif isinstance(step, ReclaimableReported) and len(party.owners) >= LARGE:
+                rest_ms = REST_PER_POD_MS * len(party.owners)
+                party.rests_until_ms = self._cluster.now.time_ms + rest_ms
+                self._cluster.docket.set_alarm(party.rests_until_ms, party.key)
 
     def answered(self, step: Step, outcome: Outcome) -> None:
         if (party := self.parties.get(step.subject)) is None:

@@ -131,8 +131,9 @@ def test_a_group_does_not_take_somebody_elses_workload():
     assert (gated(run), reasons(run, "g-0")) == ({"g-0"}, {"WorkloadNameConflict"})
 
 
-def test_a_large_group_takes_a_handful_of_decisions():
-    big = node("n", cpu=1000, labels={"zone": "a"}, allocatable={"pods": 1000})
-    run = play(big, cluster(1000)[1:], member("p", 520, copies="520", run="1m"))
-    assert holding(group(run))["Finished"] == "Succeeded"
+def test_a_large_group_starts_in_few_steps_and_gives_its_quota_back_in_lots():
+    big = node("n", cpu=200, labels={"zone": "a"}, allocatable={"pods": 200})
+    pods = [member(f"p{n}", 150, run=f"{60 + n}s" if n < 30 else "1d") for n in range(150)]
+    run = play(big, cluster(150)[1:], pods, until="2m")
+    assert used_cpu(run) == 120
     assert len(run.decisions(Step | Placed)) < 20

@@ -39,7 +39,7 @@ def labelled(**labels):
         (member("p", "many"), "greater than 0"),
         (member("p", 2, "Not_A_Name"), "not a DNS name"),
         (member("p", 2, labels={names.PREBUILT: "other"}), "should be equal"),
-        (pod(labels={marks.MANAGED: "false"}), "can only be 'true'"),
+        (pod(labels={marks.MANAGED: "false", names.QUEUE: None}), "can only be 'true'"),
         (pod(notes={marks.PARENT: "statefulset"}), "no managed StatefulSet"),
         (replicated("Deployment", 1, labels={names.QUEUE: "Bad"}), "not a DNS name"),
         (leader_worker_set(replicas=-1), "replicas should be a whole number"),

@@ -29,7 +29,7 @@ def _default(pod: Json, old: Json | None, context: Context) -> None:
     labels, notes = (_part(pod, name) for name in ("labels", "annotations"))
     if parent and parent is not parents.DEPLOYMENTS:
         _join_group(pod, parent, context)
-    labels.setdefault(marks.MANAGED, "true")
+    labels[marks.MANAGED] = "true"
     notes.setdefault(marks.ROLE, marks.role_hash(pod["spec"]))
     if marks.INDEX_LABEL in notes:
         labels[marks.INDEX] = labels.get(notes[marks.INDEX_LABEL], "")

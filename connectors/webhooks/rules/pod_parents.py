@@ -13,6 +13,8 @@ from reckon.connectors.webhooks.hook import Context, Hook, Refusal
 from reckon.connectors.webhooks.rules import jobs
 
 _LABELS, _REPLICAS = ("metadata", "labels"), ("spec", "replicas")
+_POD_SET_GROUP = "kueue.x-k8s.io/podset-group-name"
+_INDEX_OFFSET = "kueue.x-k8s.io/pod-index-offset"  # The leader has index 0.
 
 
 def _applies(parent: Parent, obj: Json, context: Context) -> bool:
@@ -43,10 +45,12 @@ def _default(parent: Parent, obj: Json, old: Json | None, context: Context) -> N
     if parent is parents.LEADER_WORKER_SETS:
         notes[marks.SERVING] = "true"
     with suppress(*UNREADABLE):  # The check will say what is wrong.
-        for template in (each.template for each in parent.pod_sets(obj)):
+        for pod_set in parent.pod_sets(obj):
+            template, own_notes = pod_set.template, names.annotations_of(pod_set.template)
+            follows = pod_set.name == parents.WORKER and _POD_SET_GROUP not in own_notes
             template["metadata"] = (template.get("metadata") or {}) | {
                 "labels": names.labels_of(template) | labels,
-                "annotations": names.annotations_of(template) | notes,
+                "annotations": own_notes | notes | ({_INDEX_OFFSET: "1"} if follows else {}),
             }
 
 
