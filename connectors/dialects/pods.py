@@ -89,9 +89,7 @@ def _membership(pod: Pod, queued: QueuedPart | None) -> Membership:
     meta = pod.metadata
     if ticket := meta.annotations.get(_TICKET):
         return Membership(Grouping.TICKET, ticket, meta.labels.get(_POD_SET, ""), pod.spec.priority)
-    if queued and queued.gated:
-        return Membership()
-    if queued and queued.ticket:  # An older Kueue has started it.
+    if queued and queued.ticket:
         return Membership(Grouping.TICKET, queued.ticket, queued.role, pod.spec.priority)
     return volcano.membership(pod)
 

@@ -232,6 +232,8 @@ class Jobs:
 
 
 def _lives(pod: PodSeen) -> bool:
+    if pod.queued and pod.queued.gated:  # Of a group that merely has its ticket's name.
+        return False
     return not pod.terminating and pod.phase not in (PodPhase.SUCCEEDED, PodPhase.FAILED)
 
 

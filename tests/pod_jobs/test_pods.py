@@ -3,7 +3,7 @@
 from reckon.connectors.jobs import names
 from reckon.connectors.kinds import POD
 from reckon.connectors.pod_jobs import marks
-from reckon.events.decisions import QuotaGranted, QuotaReturned
+from reckon.events.decisions import QuotaGranted, QuotaReturned, Waiting
 from reckon.events.settings import Integrations, PodsReady
 from reckon.events.steps import Step
 from tests import scenario
@@ -126,3 +126,10 @@ def test_pods_are_not_gated_when_the_integration_is_off():
 def test_the_role_hash_is_kueues():
     spec = {"containers": [{"resources": {"requests": {"cpu": "1"}}}]}
     assert marks.role_hash(spec) == "dc85db45"
+
+
+def test_a_gated_pod_waits_in_its_workloads_queue_and_is_not_written_to():
+    run = play(cluster(), pod(cpu=9))
+    (waiting,) = (each for _, each in run.decisions(Waiting))
+    assert (waiting.ticket.name, waiting.pods) == (workload(run, "p")["metadata"]["name"], ())
+    assert run.condition("p")["reason"] == "SchedulingGated"
