@@ -64,7 +64,7 @@ def test_what_is_left_out_is_counted_honestly():
         manifest("example.com/v1", "Training", "t", spec={"roles": [pod()]}),
     ).world
     assert world.passed_over == {"ConfigMap": 2}
-    assert world.not_handled == {"CronJob": 1, "Job.kubeflow.org": 1, "Training": 1}
+    assert world.not_handled == {"CronJob.batch": 1, "Job.kubeflow.org": 1, "Training": 1}
 
 
 WRONG = [

@@ -62,7 +62,8 @@ def classify(body: Json) -> Kind | None:
         raise InvalidError("did you mean List?", ("kind",))
     meant = kind if kind and kind in FROM_MANIFESTS else _SIMULATED.get(name.lower())
     group = api_version.rpartition("/")[0]
-    if meant is None or ("." in group and group != meant.group):
+    has_namesake = "." in group or name in _SCHEDULING_KINDS  # Such as Kubernetes' own CronJob.
+    if meant is None or (has_namesake and group != meant.group):
         return None
     if name != meant.name:
         raise InvalidError(f"did you mean {meant.name}?", ("kind",))
