@@ -52,9 +52,12 @@ def _groups(spec: Json) -> list[Json]:
 
 
 def _count(group: Json) -> int:
-    """KubeRay runs the minimum, however few replicas are asked for."""
+    """KubeRay keeps within a group's bounds, whatever replicas are asked for."""
     replicas = 1 if group.get("replicas") is None else int(group["replicas"])
-    return max(replicas, int(group.get("minReplicas") or 0)) * int(group.get("numOfHosts") or 1)
+    if group.get("maxReplicas") is not None:
+        replicas = min(replicas, int(group["maxReplicas"]))
+    replicas = max(replicas, int(group.get("minReplicas") or 0))
+    return 0 if group.get("suspend") else replicas * int(group.get("numOfHosts") or 1)
 
 
 def _pod_sets(path: Path, job: Json, find: Find, cluster_name: str = "") -> list[PodSet]:

@@ -1,11 +1,10 @@
 """The Spark operator's SparkApplication, whose templates are put together from its own fields."""
 
-import re
 from collections.abc import Sequence
 from copy import deepcopy
 
 from reckon.connectors.client import Json
-from reckon.connectors.jobs import names
+from reckon.connectors.jobs import names, spark_sizes
 from reckon.connectors.jobs.adapter import Adapter, Find, PodSet, Progress
 from reckon.connectors.kinds import Kind
 from reckon.connectors.webhooks.hook import Refusal
@@ -15,8 +14,7 @@ SPARK_APPLICATION = Kind(
     "sparkoperator.k8s.io/v1beta2", "SparkApplication", "sparkapplications", True
 )
 
-_AS_IN_A_POD = ("initContainers", "priorityClassName", "schedulerName", "affinity", "tolerations")
-_JAVA_SIZE = re.compile(r"([0-9]+)(?:([kmgtp])b?|b)", re.IGNORECASE)
+_REPLACED = ("priorityClassName", "schedulerName", "affinity")
 _ENDINGS = {
     "COMPLETED": Ending.SUCCEEDED,
     "FAILED": Ending.FAILED,
@@ -24,46 +22,52 @@ _ENDINGS = {
 }
 
 
-def _executors(job: Json) -> int:
-    return int(job["spec"]["executor"].get("instances") or 0)
-
-
 def _pod_sets(job: Json, _: Find) -> list[PodSet]:
+    spec = job["spec"]
     return [
-        PodSet("driver", _template(job["spec"], "driver"), 1),
-        PodSet("executor", _template(job["spec"], "executor"), _executors(job), late=True),
+        PodSet("driver", _template(spec, "driver"), 1),
+        PodSet("executor", _template(spec, "executor"), spark_sizes.executors(spec), late=True),
     ]
 
 
 def _template(spec: Json, name: str) -> Json:
+    """Spark starts from the role's `template`, and the operator lays the role's fields over it."""
     role = spec[name]
     base = role.get("template") or {}
     metadata = {
         "labels": names.labels_of(base) | (role.get("labels") or {}),
         "annotations": names.annotations_of(base) | (role.get("annotations") or {}),
     }
-    container = {"name": f"spark-kubernetes-{name}", "resources": _resources(role)}
-    pod = {field: role.get(field) for field in _AS_IN_A_POD} | {
-        "containers": [container, *(role.get("sidecars") or ())],
-        "nodeSelector": (spec.get("nodeSelector") or {}) | (role.get("nodeSelector") or {}),
-        "schedulingGates": (base.get("spec") or {}).get("schedulingGates"),
-    }
+    pod = _base_pod(role) | _stated({field: role.get(field) for field in _REPLACED})
+    pod["containers"] = _containers(spec, name)
+    for each in (spec, role):
+        pod["nodeSelector"] = (pod.get("nodeSelector") or {}) | (each.get("nodeSelector") or {})
+    for field in ("initContainers", "tolerations"):
+        pod[field] = [*(pod.get(field) or ()), *(role.get(field) or ())]
+    mounted = {each["name"] for each in role.get("volumeMounts") or ()}
+    volumes = (each for each in spec.get("volumes") or () if each["name"] in mounted)
+    pod["volumes"] = [*(pod.get("volumes") or ()), *volumes]
     return deepcopy({"metadata": _stated(metadata), "spec": _stated(pod)})
 
 
-def _resources(role: Json) -> Json:
-    requests = {"cpu": role.get("coreRequest"), "memory": _quantity(role.get("memory"))}
-    limits = {"cpu": role.get("coreLimit"), "memory": _quantity(role.get("memoryLimit"))}
-    gpu = role.get("gpu") or {}
-    if gpu.get("name") and gpu.get("quantity", 0) > 0:
-        limits[gpu["name"]] = str(gpu["quantity"])
-    return _stated({"requests": _stated(requests), "limits": _stated(limits)})
+def _base_pod(role: Json) -> Json:
+    return (role.get("template") or {}).get("spec") or {}
 
 
-def _quantity(size: str | None) -> str | None:
-    """Java's `512m` is Kubernetes' `512Mi`."""
-    java = _JAVA_SIZE.fullmatch(size or "")
-    return java[1] + (f"{java[2].upper()}i" if java[2] else "") if java else size
+def _containers(spec: Json, name: str) -> list[Json]:
+    """Spark runs in the container that has its name, or else in the first."""
+    role, own_name = spec[name], f"spark-kubernetes-{name}"
+    given = _base_pod(role).get("containers") or [{}]
+    own = next((each for each in given if each.get("name") == own_name), given[0])
+    resources = dict(own.get("resources") or {})
+    for part, amounts in spark_sizes.resources(spec, name).items():
+        resources[part] = (resources.get(part) or {}) | amounts
+    others = (each for each in given if each is not own)
+    return [
+        own | {"name": own_name, "resources": resources},
+        *others,
+        *(role.get("sidecars") or ()),
+    ]
 
 
 def _stated(fields: Json) -> Json:
@@ -75,12 +79,16 @@ def _write_back(job: Json, pod_sets: Sequence[PodSet], _: object) -> None:
     job["spec"].pop("nodeSelector", None)
     for pod_set in pod_sets:
         role, template = job["spec"][pod_set.name], pod_set.template
-        for field in ("nodeSelector", "tolerations"):
-            _put(role, field, template["spec"].get(field))
-        for field, read in (("labels", names.labels_of), ("annotations", names.annotations_of)):
-            own, inherited = role.get(field) or (), read(role.get("template") or {})
-            kept = {k: v for k, v in read(template).items() if k in own or k not in inherited}
-            _put(role, field, kept)
+        base, pod = role.get("template") or {}, _base_pod(role)
+        tolerations = template["spec"].get("tolerations", [])
+        _put(role, "tolerations", tolerations[len(pod.get("tolerations") or ()) :])
+        for field, now, inherited in (
+            ("nodeSelector", template["spec"].get("nodeSelector", {}), pod.get("nodeSelector")),
+            ("labels", names.labels_of(template), names.labels_of(base)),
+            ("annotations", names.annotations_of(template), names.annotations_of(base)),
+        ):
+            own, inherited = role.get(field) or (), inherited or {}
+            _put(role, field, {k: v for k, v in now.items() if k in own or v != inherited.get(k)})
 
 
 def _put(role: Json, field: str, value: object) -> None:
@@ -96,15 +104,14 @@ def _progress(job: Json) -> Progress:
     running = said.get("state") == "RUNNING"
     good = sum(state in ("RUNNING", "COMPLETED") for state in executors.values())
     ending = _ENDINGS.get(said.get("state", ""))
-    return Progress(
-        running, running and good >= _executors(job), ending, said.get("errorMessage", "")
-    )
+    ready = running and good >= spark_sizes.executors(job["spec"])
+    return Progress(running, ready, ending, said.get("errorMessage", ""))
 
 
 def _check(job: Json, _: Json | None) -> None:
     if job["spec"].get("mode") not in (None, "", "cluster"):
         raise Refusal("only cluster mode can wait for quota", ("spec", "mode"))
-    if (job["spec"].get("dynamicAllocation") or {}).get("enabled"):
+    if spark_sizes.is_dynamic(job["spec"]):
         cause = "a job that waits for quota must have a fixed number of executors"
         raise Refusal(cause, ("spec", "dynamicAllocation", "enabled"))
 

@@ -42,6 +42,12 @@ def cluster(cpu=4, **spec):
     return [node("n", cpu=1000, labels=ZONE), *parts]
 
 
+def without_seats(cpu=20):
+    """As in a cluster with an autoscaler."""
+    node, flavor, *rest = cluster(cpu)
+    return [node, meta(flavor, annotations={"reckon.dev/require-fit": "never"}), *rest]
+
+
 def template(run=None, **spec):
     container = {"name": "main", "image": "busybox", "resources": {"requests": {"cpu": "1"}}}
     annotations = {"annotations": {"reckon.dev/sim-run": run}} if run else {}

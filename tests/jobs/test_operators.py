@@ -9,7 +9,18 @@ from reckon.connectors.jobs.kubeflow import INDEX_OFFSET
 from reckon.connectors.manifests import Document
 from reckon.connectors.simulated.world import World
 from reckon.events.settings import Integrations
-from tests.jobs.objects import SPOT, ZONE, cluster, holding, patch, used_cpu, workload
+from tests.jobs.objects import (
+    SPOT,
+    ZONE,
+    cluster,
+    holding,
+    job,
+    patch,
+    pods_of,
+    used_cpu,
+    without_seats,
+    workload,
+)
 from tests.jobs.operators import counts, create, create_pods, pod_sets, queued, resources, sample
 from tests.jobs.samples import pod_template
 from tests.jobs.samples.jobset import jobs, replicated
@@ -19,12 +30,6 @@ from tests.simulated.scenes import manifest
 
 OWN = {"key": "own", "operator": "Exists"}
 RUNTIME = sample("TrainJob").others[0]
-
-
-def without_seats(cpu=20):
-    """As in a cluster with an autoscaler."""
-    node, flavor, *rest = cluster(cpu)
-    return [node, meta(flavor, annotations={"reckon.dev/require-fit": "never"}), *rest]
 
 
 @pytest.mark.parametrize(
@@ -37,7 +42,12 @@ def without_seats(cpu=20):
         (queued("TrainJob", podTemplateOverrides=[{}]), "use runtimePatches"),
         (queued("SparkApplication", mode="client"), "only cluster mode"),
         (queued("SparkApplication", dynamicAllocation={"enabled": True}), "fixed number"),
-        (queued("SparkApplication", driver={"memory": "lots"}), "not a quantity"),
+        (queued("SparkApplication", driver={"memory": "lots"}), "like 512m or 2g"),
+        (queued("SparkApplication", memoryOverheadFactor="inf"), "overhead factor"),
+        (
+            queued("SparkApplication", sparkConf={"spark.dynamicAllocation.enabled": "True"}),
+            "fixed",
+        ),
         (queued("SparkApplication", {names.PREBUILT: "w"}), "not supported"),
     ],
 )
@@ -61,6 +71,22 @@ def test_a_job_sets_jobs_run_on_its_workload_and_those_that_succeed_give_quota_b
     patch(run, job_set, status={"replicatedJobsStatus": statuses})
     assert used_cpu(run.until("2m")) == 4
     assert "PodsReady" not in holding(workload(run))
+
+
+def test_issue_14609_a_job_set_that_restarts_does_not_run_on_quota_that_it_gave_back():
+    def report(**counts):
+        status = {"replicatedJobsStatus": [jobs("workers", **counts)]}
+        patch(run, run.all("JobSet")["j"], status=status)
+
+    job_set = queued("JobSet", replicatedJobs=[replicated("workers", replicas=3)])
+    run = play(cluster(3), job_set, sim(job("next", run="10m"), at="1s"), until="1m")
+    report(active=1, ready=1, succeeded=2)
+    assert len(pods_of(run.until("2m"), "next")) == 2
+
+    report(active=3)
+    assert run.until("3m").all("JobSet")["j"]["spec"]["suspend"]
+    assert not run.until("15m").all("JobSet")["j"]["spec"]["suspend"]
+    assert used_cpu(run) == 3
 
 
 def test_the_jobs_of_a_train_jobs_job_set_get_no_workload_even_where_every_job_is_managed():
@@ -177,14 +203,58 @@ def test_a_train_job_keeps_its_users_patch_and_gives_back_its_initializers_quota
     assert "PodsReady" in holding(workload(run))
 
 
-def test_sparks_sizes_are_read_as_java_writes_them():
+OFF_HEAP = {"spark.memory.offHeap.enabled": "true", "spark.memory.offHeap.size": str(1 << 30)}
+IN_CONF = {"spark.executor.cores": "3", "spark.executor.memory": "2g"}
+
+
+@pytest.mark.parametrize(
+    ("executor", "spec", "cpu", "mib"),
+    [
+        ({}, {}, "1", 1024 + 384),
+        ({"cores": 4, "memory": "4096m"}, {}, "4", 4096 + 409),
+        ({"cores": 4, "coreRequest": "500m", "memory": "512"}, {}, "500m", 512 + 384),
+        ({"memory": "10G", "memoryOverhead": "100mb"}, {}, "1", 10240 + 100),
+        ({"memory": "10g"}, {"type": "Python"}, "1", 10240 + 4096),
+        ({"memory": "10g"}, {"type": "R", "memoryOverheadFactor": "0"}, "1", 10240 + 384),
+        ({}, {"sparkConf": IN_CONF | OFF_HEAP}, "3", 2048 + 384 + 1024),
+        ({"cores": 2, "memory": "1g"}, {"sparkConf": IN_CONF}, "2", 1024 + 384),
+        ({}, {"type": "Python", "sparkConf": {"spark.executor.pyspark.memory": "1g"}}, "1", 2457),
+    ],
+)
+def test_an_executor_is_charged_what_spark_will_request(executor, spec, cpu, mib):
+    run = play(queued("SparkApplication", executor=executor, **spec), until="1s")
+    (own,) = resources(run, "executor").values()
+    assert own["requests"] == {"cpu": cpu, "memory": f"{mib}Mi"}
+
+
+def test_sparks_limits_and_its_number_of_executors():
     gpu = {"name": "example.com/gpu", "quantity": 2}
-    executor = {"coreLimit": "2", "memory": "2G", "memoryLimit": "3072mb", "gpu": gpu}
-    run = play(queued("SparkApplication", executor=executor | {"instances": 1}), until="1s")
-    assert resources(run, "executor")["spark-kubernetes-executor"] == {
-        "requests": {"memory": "2Gi"},
-        "limits": {"cpu": "2", "memory": "3072Mi", "example.com/gpu": "2"},
-    }
+    executor = {"coreLimit": "2", "memoryLimit": "3g", "gpu": gpu}
+    conf = {"spark.executor.instances": "5"}
+    run = play(queued("SparkApplication", executor=executor, sparkConf=conf), until="1s")
+    (own,) = resources(run, "executor").values()
+    assert own["limits"] == {"cpu": "2", "memory": "3072Mi", "example.com/gpu": "2"}
+    assert counts(run) == {"driver": 1, "executor": 5}
+
+
+def test_what_a_spark_roles_template_asks_for_counts_and_is_not_copied_into_the_role():
+    containers = [
+        {"name": "proxy", "resources": {"requests": {"cpu": "2"}}},
+        {"name": "spark-kubernetes-driver", "resources": {"limits": {"example.com/gpu": "0"}}},
+    ]
+    pod = {"containers": containers, "nodeSelector": ZONE, "tolerations": [OWN]}
+    driver = {"template": {"spec": pod}, "volumeMounts": [{"name": "data", "mountPath": "/d"}]}
+    volumes = [{"name": "data", "emptyDir": {}}]
+    job = queued("SparkApplication", driver=driver, executor={}, volumes=volumes)
+    run = play(cluster(), job, until="1s")
+    assert used_cpu(run) == 3
+    assert "example.com/gpu" in resources(run, "driver")["spark-kubernetes-driver"]["limits"]
+    assert pod_sets(run)["driver"]["template"]["spec"]["volumes"] == volumes
+    started = run.all("SparkApplication")["j"]["spec"]["driver"]
+    assert (started["tolerations"], started.get("nodeSelector")) == ([SPOT], None)
+
+    patch(run, workload(run), spec={"active": False})
+    assert run.until("2m").all("SparkApplication")["j"]["spec"]["driver"] == driver
 
 
 def test_sparks_selector_for_all_moves_to_its_roles_and_it_is_ready_with_its_executors():

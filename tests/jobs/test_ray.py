@@ -63,9 +63,17 @@ def test_what_kuberay_adds_to_the_head_is_charged_and_not_written_into_the_job()
     assert started["metadata"]["labels"][names.POD_SET] == "head"
 
 
-def test_a_group_is_charged_for_its_minimum_at_least():
-    job = queued("RayCluster", workerGroupSpecs=groups("Small", replicas=0, minReplicas=2))
-    assert counts(play(job, until="1s")) == {"head": 1, "small": 2}
+@pytest.mark.parametrize(
+    ("fields", "pods"),
+    [
+        ({"replicas": 0, "minReplicas": 2}, 2),
+        ({"replicas": 9, "maxReplicas": 3, "numOfHosts": 2}, 6),
+        ({"replicas": 2, "minReplicas": 2, "suspend": True}, 0),
+    ],
+)
+def test_a_group_is_charged_for_the_pods_that_kuberay_will_run(fields, pods):
+    job = queued("RayCluster", workerGroupSpecs=groups("Small", **fields))
+    assert counts(play(job, until="1s")) == {"head": 1, "small": pods}
 
 
 def make_cluster(run, owner, spec, workers):
