@@ -51,6 +51,7 @@ class Hook(NamedTuple):
     # With none, it concerns them all.
     labels: tuple[str, ...] = ()
     updates: bool = True  # Whether it is asked about updates as well as creations.
+    again: bool = False  # Its `default` is asked once more if a later webhook changes the object.
     # It says what the CRD's schema says upstream. So in a simulation it holds for every write,
     # and for imported objects too.
     schema: bool = False

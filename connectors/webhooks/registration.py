@@ -63,6 +63,11 @@ def webhooks(
         "resources": [kind.plural],
         "operations": ["CREATE", "UPDATE"] if hook.updates else ["CREATE"],
     }
+    again = (
+        {"reinvocationPolicy": "IfNeeded"}
+        if endpoint.configuration == MUTATING and hook.again
+        else {}
+    )
     for name, (namespaces, objects) in _selections(hook, settings, address, captured).items():
         ordinary = [_not_in(*scope.SYSTEM_NAMESPACES), *namespaces]
         yield {
@@ -76,6 +81,7 @@ def webhooks(
             "sideEffects": "NoneOnDryRun",
             "timeoutSeconds": TIMEOUT_SECONDS,
             "admissionReviewVersions": ["v1"],
+            **again,
         }
 
 
@@ -110,11 +116,12 @@ def _selections(
         return {"all": ([], [])}
     if not scope.is_on(hook, settings):
         return {}
-    queued = scope.QUEUE_LABEL in hook.labels
+    labels = scope.labels_asked(hook, settings)
+    queued = scope.QUEUE_LABEL in labels
     managed = list(map(_expression, settings.jobs.namespaces)) if queued else []
     found: dict[str, tuple[list[Json], list[Json]]] = {}
     absent: list[Json] = []
-    for number, label in enumerate(hook.labels, 1):
+    for number, label in enumerate(labels, 1):
         found[f"label-{number}"] = managed, [*absent, {"key": label, "operator": "Exists"}]
         absent.append({"key": label, "operator": "DoesNotExist"})
     # Reckon's own pods must be able to start while it is down.

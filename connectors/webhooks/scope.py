@@ -4,6 +4,7 @@ The registration says the same in selectors, so that the API server spares Recko
 the rest never waits for Reckon. A rule is not asked about:
 
 - system namespaces, a status, a deletion, or an object that is being deleted;
+- a kind whose integration is off;
 - an update that leaves the spec, labels and annotations alone, such as a finalizer's removal;
 - an object without one of the rule's labels. The queue label is not needed where every job is
   managed, or where there is a LocalQueue named `default`.
@@ -12,6 +13,7 @@ the rest never waits for Reckon. A rule is not asked about:
 from reckon.connectors.client import Json
 from reckon.connectors.jobs.catalog import BY_KEY
 from reckon.connectors.jobs.census import is_enabled
+from reckon.connectors.kinds import POD
 from reckon.connectors.webhooks.hook import Context, Hook
 from reckon.events.queues import LocalQueueSeen
 from reckon.events.settings import Settings
@@ -29,18 +31,28 @@ def is_on(hook: Hook, settings: Settings) -> bool:
     return adapter is None or is_enabled(adapter.framework, settings)
 
 
+def labels_asked(hook: Hook, settings: Settings) -> tuple[str, ...]:
+    """With `pod` off, only the pods of marked templates are managed, whatever queue others name."""
+    if hook.kind == POD and not is_enabled("pod", settings):
+        return tuple(label for label in hook.labels if label != QUEUE_LABEL)
+    return hook.labels
+
+
 def concerns(hook: Hook, obj: Json, old: Json | None, context: Context) -> bool:
     namespace = obj["metadata"].get("namespace", "")
     if namespace in SYSTEM_NAMESPACES or obj["metadata"].get("deletionTimestamp"):
         return False
     if old is not None and (not hook.updates or _substance(old) == _substance(obj)):
         return False
-    if not hook.labels or (QUEUE_LABEL in hook.labels and context.settings.jobs.manage_all):
+    if not hook.labels:
         return True
-    if any(label in _labels(each) for label in hook.labels for each in (obj, old or obj)):
+    if not is_on(hook, context.settings):
+        return False
+    labels = labels_asked(hook, context.settings)
+    if any(label in _labels(each) for label in labels for each in (obj, old or obj)):
         return True
-    return QUEUE_LABEL in hook.labels and bool(
-        context.find(LocalQueueSeen, CAPTURING_QUEUE, namespace)
+    return QUEUE_LABEL in labels and bool(
+        context.settings.jobs.manage_all or context.find(LocalQueueSeen, CAPTURING_QUEUE, namespace)
     )
 
 

@@ -9,7 +9,7 @@ from urllib.request import HTTPSHandler, ProxyHandler, Request, build_opener
 
 import pytest
 
-from reckon.connectors.jobs.names import QUEUE
+from reckon.connectors.jobs.names import POD_SET, QUEUE, WORKLOAD
 from reckon.connectors.kinds import KUEUE
 from reckon.connectors.webhooks.certificates import from_secret, renewed
 from reckon.connectors.webhooks.visibility import GROUP
@@ -82,6 +82,20 @@ def test_it_defaults_refuses_and_converts_and_its_absence_blocks_nothing_else(ap
     run.wait_until(lambda: "scheduling:" in run.log.read_text())
     assert api.get(*SECRET)["data"] == secret
     assert "PRIVATE KEY" not in run.log.read_text()
+
+
+def test_a_volume_that_a_later_webhook_adds_leaves_the_pod_to_kube_scheduler(api, reckon):
+    """An API server asks webhooks in the order of their names, and Spark's comes after ours."""
+    reckon.start(webhooks=True)
+    ours = api.get("MutatingWebhookConfiguration", "reckon")["webhooks"]
+    of_pods = [each for each in ours if each["rules"][0]["resources"] == ["pods"]]
+    assert {each["reinvocationPolicy"] for each in of_pods} == {"IfNeeded"}
+
+    volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+    started = {"labels": {POD_SET: "driver"}, "annotations": {WORKLOAD: "w"}}
+    for name, marks in (("started", started), ("gated", {"labels": {QUEUE: "lq"}})):
+        asked_again = meta(pod(name, schedulerName="reckon", volumes=volumes), **marks)
+        assert api.create(asked_again)["spec"]["schedulerName"] == "default-scheduler"
 
 
 def test_a_standby_answers_and_takes_over_and_an_old_certificate_is_renewed(api, reckon):

@@ -5,7 +5,8 @@ import pytest
 from reckon.connectors import kinds
 from reckon.connectors.crds import definitions
 from reckon.connectors.input_error import InputError
-from reckon.connectors.jobs.names import QUEUE
+from reckon.connectors.jobs.names import POD_SET, QUEUE
+from reckon.connectors.pod_jobs.marks import MANAGED
 from reckon.connectors.webhooks import registration
 from reckon.connectors.webhooks.address import parse_address
 from reckon.connectors.webhooks.catalog import HOOKS
@@ -52,8 +53,30 @@ def test_which_jobs_wait_for_reckon(namespace, labels, jobs, times):
     assert asked(kinds.JOB, namespace, labels, **jobs) == times
 
 
-def test_an_unmanaged_pod_never_does():
-    assert asked(kinds.POD, "team", {"app": "web"}) == 0
+SERVING = {"frameworks": ("batch/job", "deployment"), "manage_all": True}
+
+
+@pytest.mark.parametrize(
+    ("kind", "namespace", "labels", "jobs", "times"),
+    [
+        (kinds.POD, "team", {"app": "web"}, {}, 0),
+        (kinds.POD, "team", {QUEUE: "lq"}, {}, 2),
+        (kinds.POD, "captured", {}, {}, 2),
+        (kinds.POD, "captured", {}, {"frameworks": ("batch/job",), "manage_all": True}, 0),
+        (kinds.POD, "captured", {}, SERVING, 0),
+        (kinds.POD, "team", {QUEUE: "lq"}, SERVING, 0),
+        (kinds.POD, "team", {QUEUE: "lq", MANAGED: "true"}, SERVING, 2),
+        (kinds.POD, "team", {POD_SET: "main"}, {"frameworks": ("batch/job",)}, 1),
+        (kinds.POD, "team", {POD_SET: "main", MANAGED: "true"}, {"frameworks": ()}, 0),
+        (kinds.DEPLOYMENT, "team", {}, {}, 0),
+        (kinds.DEPLOYMENT, "team", {QUEUE: "lq"}, SERVING, 2),
+        (kinds.DEPLOYMENT, "captured", {QUEUE: "lq"}, {"frameworks": ("pod",)}, 0),
+        (kinds.STATEFUL_SET, "captured", {QUEUE: "lq"}, SERVING, 0),
+        (kinds.LEADER_WORKER_SET, "captured", {QUEUE: "lq"}, SERVING, 0),
+    ],
+)
+def test_no_unmanaged_pod_does_nor_what_makes_it(kind, namespace, labels, jobs, times):
+    assert asked(kind, namespace, labels, **jobs) == times
 
 
 def test_conversion_is_taken_up_only_where_nobody_has_it_and_reads_stay_free():

@@ -197,5 +197,12 @@ HOOKS = (
         Hook(each.kind, partial(_default, each), partial(_check, each), (names.QUEUE,))
         for each in ADAPTERS
     ),
-    Hook(POD, _name_scheduler, labels=(names.POD_SET,), updates=False),
+    Hook(
+        POD,
+        _name_scheduler,
+        labels=(names.POD_SET,),
+        updates=False,
+        again=True,
+        frameworks=tuple(each.framework for each in ADAPTERS),
+    ),
 )

@@ -147,4 +147,6 @@ def _check_update(pod: Json, old: Json) -> None:
 
 _FRAMEWORKS = ("pod", *(each.framework for each in parents.PARENTS))
 
-HOOKS = (Hook(POD, _default, _check, (names.QUEUE, marks.MANAGED), frameworks=_FRAMEWORKS),)
+HOOKS = (
+    Hook(POD, _default, _check, (names.QUEUE, marks.MANAGED), again=True, frameworks=_FRAMEWORKS),
+)

@@ -8,8 +8,11 @@ from reckon.events.settings import Settings
 
 
 def name_scheduler(pod: Json, settings: Settings) -> None:
-    """A pod that names another keeps it. So does one that only the default scheduler can place."""
-    spec = pod["spec"]
-    unnamed = spec.get("schedulerName") in (None, "", DEFAULT_SCHEDULER)
-    if unnamed and not any(unbuilt_constraints(read(without_nulls(spec), PodSpec))):
-        spec["schedulerName"] = settings.scheduler_names[0]
+    """A pod that names another keeps it. Ours goes to any other that Reckon can place.
+
+    It is taken back too: a later webhook, such as the Spark operator's, may add a volume.
+    """
+    spec, ours = pod["spec"], settings.scheduler_names[0]
+    if spec.get("schedulerName") in (None, "", DEFAULT_SCHEDULER, ours):
+        unbuilt = any(unbuilt_constraints(read(without_nulls(spec), PodSpec)))
+        spec["schedulerName"] = DEFAULT_SCHEDULER if unbuilt else ours
