@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from reckon.configuration.section import Section
 from reckon.connectors.dialects.wire import LabelSelector
+from reckon.connectors.jobs import batch
 from reckon.connectors.jobs.catalog import ADAPTERS
 from reckon.events.settings import Integrations
 from reckon.events.values import Operator
@@ -29,5 +30,8 @@ def apply(top: Section, jobs: Integrations) -> Integrations:
             text = f"integrations: there is no adapter for {', '.join(unknown)}"
             integrations.warn("frameworks", f"{text}, so such jobs run without quota")
         jobs = replace(jobs, frameworks=tuple(sorted(set(frameworks))))
+    elif manage_all and jobs.frameworks is None:
+        # Kueue's default. With all of them on, every pod of the cluster would be gated.
+        jobs = replace(jobs, frameworks=(batch.ADAPTER.framework,))
     copied = integrations.get("labelKeysToCopy", tuple[str, ...], jobs.copied_labels)
     return replace(jobs, copied_labels=copied)

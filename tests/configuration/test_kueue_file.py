@@ -122,3 +122,8 @@ def test_which_jobs_are_managed(load):
     frameworks = ("batch/job", "example.com/x", "pod")
     assert settings.jobs == Integrations(True, namespaces, frameworks, ("cost",))
     assert ["no adapter for example.com/x" in each for each in warnings] == [True]
+
+
+def test_managing_every_job_reaches_no_further_than_under_kueue(load):
+    assert load(NEW + "manageJobsWithoutQueueName: true\n")[0].jobs.frameworks == ("batch/job",)
+    assert load(NEW + "manageJobsWithoutQueueName: false\n")[0].jobs.frameworks is None
