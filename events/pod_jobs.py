@@ -46,6 +46,7 @@ class ReplicatedSeen(Value, frozen=True):
     terms: TicketTerms
     tickets: tuple[str, ...]  # One for each group that it wants now.
     roles: Resources  # The pods of each group.
+    in_turn: bool = False  # Some of them are created only once others run.
 
 
 class Sample(Value, frozen=True):

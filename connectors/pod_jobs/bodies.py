@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from reckon.connectors.client import Json
+from reckon.connectors.dialects.kueue import topology
 from reckon.connectors.jobs import names, workloads
 from reckon.connectors.jobs.adapter import PodSet
 from reckon.connectors.kinds import POD
@@ -34,6 +35,12 @@ def for_replica(step: ReplicaTicketRequested, obj: Json, settings: Settings, ver
     kind = parent.kind
     obj = obj | {"apiVersion": kind.api_version, "kind": kind.name}
     pod_sets = workloads.pod_sets_body(parent.pod_sets(obj))
+    for each in pod_sets:
+        # Volumes leave the pods to kube-scheduler, so no domain may be promised for them.
+        asks_for_domain = topology.read_annotations(names.annotations_of(each["template"]))
+        if asks_for_domain and (claimed := parents.claimed_volumes(parent, obj)):
+            pod = each["template"]["spec"]
+            pod["volumes"] = [*(pod.get("volumes") or ()), *claimed]
     spec = workloads.workload_spec(obj, pod_sets, step.urgency, version)
     body = workloads.workload_body(step.name, obj, spec, settings)
     notes, (owner,) = body["metadata"]["annotations"], body["metadata"]["ownerReferences"]

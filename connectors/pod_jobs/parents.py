@@ -98,7 +98,21 @@ def normalize(parent: Parent, obj: Json) -> ReplicatedSeen | None:
         terms=terms,
         tickets=tuple(ticket_name(parent, meta.name, meta.uid, each) for each in range(groups)),
         roles=Resources(sorted((each.name, each.count) for each in pod_sets)),
+        in_turn=_in_turn(parent, obj["spec"]),
     )
+
+
+def _in_turn(parent: Parent, spec: Json) -> bool:
+    if parent is STATEFUL_SETS:
+        return spec.get("podManagementPolicy") != "Parallel"
+    return spec.get("startupPolicy") == "LeaderReady"
+
+
+def claimed_volumes(parent: Parent, obj: Json) -> list[Json]:
+    """Those that its controller adds to each pod."""
+    spec = obj["spec"] if parent is STATEFUL_SETS else obj["spec"]["leaderWorkerTemplate"]
+    claims = (each["metadata"]["name"] for each in spec.get("volumeClaimTemplates") or ())
+    return [{"name": name, "persistentVolumeClaim": {"claimName": name}} for name in claims]
 
 
 def _groups(parent: Parent, obj: Json) -> int:

@@ -62,7 +62,7 @@ class Usher:
                 self._turn.reasons[candidate.pod] = Reason(Cause.NO_TICKET, text)
 
     def _together(self, candidates: list[Candidate]) -> Sequence[Placement]:
-        count = self._first_pods()
+        count = self._first_pods(len(candidates))
         if not count:
             return ()
         found: Fitting | Reason = Reason(Cause.TOO_FEW_PODS, "", count, len(candidates))
@@ -75,9 +75,11 @@ class Usher:
         self._turn.reasons |= {candidate.pod: found for candidate in candidates}
         return ()
 
-    def _first_pods(self) -> int:
+    def _first_pods(self, present: int) -> int:
         """To wait for pods that its job creates only once others run would be to wait for ever."""
         ticket, assignments = self._ticket, self._admission.assignments
+        if self._turn.cluster.pod_jobs.come_in_turn(ticket):
+            return present
         job = self._turn.cluster.jobs.owner(ticket.seen)
         early = (each for each in assignments if not (job and each.pod_set in job.seen.late))
         return sum(map(ticket.needed, early)) or sum(map(ticket.needed, assignments))

@@ -146,6 +146,13 @@ class PodJobs:
             return True
         return party.own == ticket.seen.uid and not (party.members or party.parent)
 
+    def come_in_turn(self, ticket: Ticket) -> bool:
+        """Whether some of its pods may be created only once others run."""
+        party = self.parties.get(party_key(ticket.seen.namespace, ticket.seen.name))
+        if party and party.parent:
+            return party.parent.in_turn
+        return bool(party and party.part and party.part.group and party.part.group.fast)
+
     def settle(self, ticket: Ticket) -> None:
         """A party waits for the outcome of a grant or an eviction, which is not an observation."""
         if (key := party_key(ticket.seen.namespace, ticket.seen.name)) in self.parties:

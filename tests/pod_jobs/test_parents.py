@@ -1,22 +1,26 @@
 """Deployment, StatefulSet and LeaderWorkerSet."""
 
+import pytest
+
+from reckon.connectors.dialects.kueue.topology import REQUIRED
 from reckon.connectors.jobs import names
 from reckon.connectors.kinds import LEADER_WORKER_SET, STATEFUL_SET
 from reckon.connectors.pod_jobs import marks
-from tests.jobs.objects import cluster, holding, used_cpu, workload, workloads
+from tests.jobs.objects import cluster, holding, used_cpu, without_seats, workload, workloads
 from tests.pod_jobs.objects import (
     URGENT,
     counts,
     delete,
     gated,
     leader_worker_set,
+    member,
     operators_pods,
     patch,
     pod,
     replicated,
     running,
 )
-from tests.scenario import meta, play, sim
+from tests.scenario import meta, node, play, sim
 
 THREE = {"s-0", "s-1", "s-2"}
 
@@ -105,3 +109,31 @@ def test_a_leader_worker_sets_own_stateful_sets_are_not_managed_again():
     assert (
         marks.MANAGED not in run.all("StatefulSet")["s"]["spec"]["template"]["metadata"]["labels"]
     )
+
+
+@pytest.mark.parametrize(("policy", "bound"), [("OrderedReady", 2), ("Parallel", 0)])
+def test_without_seats_a_stateful_set_is_a_gang_only_if_its_pods_come_together(policy, bound):
+    _, *queues = without_seats()
+    small = node("n", cpu=2, labels={"zone": "a"})
+    run = play(small, queues, replicated("StatefulSet", 3, podManagementPolicy=policy), until="1m")
+    assert len(run.nodes) == bound
+
+
+@pytest.mark.parametrize(("policy", "bound"), [("LeaderReady", 1), ("LeaderCreated", 0)])
+def test_without_seats_a_leader_starts_alone_only_if_its_workers_wait_for_it(policy, bound):
+    body = leader_worker_set(replicas=1)
+    body["spec"]["startupPolicy"] = policy
+    leader, *_ = operators_pods(play(body).all("LeaderWorkerSet")["lws"], 0)
+    assert len(play(without_seats(), body, sim(leader, at="1s"), until="1m").nodes) == bound
+
+
+def test_without_seats_the_first_pod_of_a_fast_group_starts_and_may_make_the_others():
+    first = member("first", 3, notes={marks.FAST: "true"})
+    assert running(play(without_seats(), first, until="1m")) == {"first"}
+
+
+def test_a_required_topology_is_not_passed_over_for_pods_that_get_volume_claims():
+    claims, inner = [{"metadata": {"name": "data"}, "spec": {}}], pod(notes={REQUIRED: "rack"})
+    body = replicated("StatefulSet", 2, inner=inner, volumeClaimTemplates=claims)
+    (pod_set,) = workload(play(body, until="1s"), "s")["spec"]["podSets"]
+    assert "persistentVolumeClaim" in pod_set["template"]["spec"]["volumes"][0]
