@@ -22,12 +22,12 @@ from reckon.projections.workloads import Pod
 def is_for_others(cluster: Cluster, ticket: Ticket) -> bool:
     """Whether it needs no more from us than quota: another scheduler places all its pods, or
     some that we could not even try."""
-    foreign = [ask for ask in ticket.asks if _is_foreign(cluster, ask)]
+    foreign = [ask for ask in ticket.asks if is_foreign(cluster, ask)]
     untried = any(ask.pod_set.unsupported for ask in foreign)
     return (untried or len(foreign) == len(ticket.asks)) and not any(map(_needs_domain, foreign))
 
 
-def _is_foreign(cluster: Cluster, ask: Ask) -> bool:
+def is_foreign(cluster: Cluster, ask: Ask) -> bool:
     return ask.pod_set.scheduler not in ("", *cluster.now.settings.scheduler_names)
 
 
@@ -41,7 +41,7 @@ def refuse_stand_ins(cluster: Cluster, ticket: Ticket) -> Reason | None:
     for ask in ticket.asks:
         if ask.pod_set.unsupported:
             return Reason(Cause.UNSUPPORTED, " and ".join(ask.pod_set.unsupported))
-        if _is_foreign(cluster, ask) and _needs_domain(ask):
+        if is_foreign(cluster, ask) and _needs_domain(ask):
             return Reason(Cause.UNSUPPORTED, "a required topology for another scheduler's pods")
         if isinstance(need := _named_need(cluster, ticket, ask), Unready):
             return Reason(Cause.CLAIM_NOT_READY, need.text)

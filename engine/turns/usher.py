@@ -15,6 +15,7 @@ from reckon.engine import topology
 from reckon.engine.eviction.planner import Fitting
 from reckon.engine.quota.allowance import Allowance
 from reckon.engine.quota.metering import place_metered
+from reckon.engine.quota.stand_ins import is_foreign
 from reckon.engine.turns.turn import Turn
 from reckon.events.decisions import Decision, Placement, Purpose, Seat
 from reckon.events.reasons import Cause, Reason
@@ -76,13 +77,16 @@ class Usher:
         return ()
 
     def _first_pods(self, present: int) -> int:
-        """To wait for pods that its job creates only once others run would be to wait for ever."""
-        ticket, assignments = self._ticket, self._admission.assignments
-        if self._turn.cluster.pod_jobs.come_in_turn(ticket):
+        """Not those that are created only once others run, nor another scheduler's, which may be
+        waiting for ours. To wait for either could be to wait for ever."""
+        cluster, ticket, assignments = self._turn.cluster, self._ticket, self._admission.assignments
+        if cluster.pod_jobs.come_in_turn(ticket):
             return present
-        job = self._turn.cluster.jobs.owner(ticket.seen)
-        early = (each for each in assignments if not (job and each.pod_set in job.seen.late))
-        return sum(map(ticket.needed, early)) or sum(map(ticket.needed, assignments))
+        job = cluster.jobs.owner(ticket.seen)
+        foreign = {ask.name for ask in ticket.asks if is_foreign(cluster, ask)}
+        ours = [each for each in assignments if each.pod_set not in foreign] or assignments
+        early = (each for each in ours if not (job and each.pod_set in job.seen.late))
+        return sum(map(ticket.needed, early)) or sum(map(ticket.needed, ours))
 
     def _one_by_one(self, candidates: list[Candidate]) -> Sequence[Placement]:
         start = len(self._trial.placements)

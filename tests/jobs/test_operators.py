@@ -102,6 +102,10 @@ def test_the_jobs_of_a_train_jobs_job_set_get_no_workload_even_where_every_job_i
 
 
 AFTER_LEADER = replicated("workers") | {"dependsOn": [{"name": "leader", "status": "Ready"}]}
+ANOTHER_SCHEDULERS_LAUNCHER = {
+    "Launcher": {"template": pod_template(schedulerName="other")},
+    "Worker": {"replicas": 2, "template": pod_template()},
+}
 
 
 @pytest.mark.parametrize(
@@ -112,6 +116,7 @@ AFTER_LEADER = replicated("workers") | {"dependsOn": [{"name": "leader", "status
         (queued("JobSet", replicatedJobs=[replicated("leader"), AFTER_LEADER]), "leader", True),
         (queued("MPIJob"), "worker", False),
         (queued("MPIJob", launcherCreationPolicy="WaitForWorkersReady"), "worker", True),
+        (queued("MPIJob", mpiReplicaSpecs=ANOTHER_SCHEDULERS_LAUNCHER), "worker", True),
         (queued("RayJob"), "head small", True),
         (queued("RayJob"), "head", False),
         (queued("SparkApplication"), "driver", True),
