@@ -12,6 +12,7 @@ from reckon.engine.quota.limits import over_quota
 from reckon.engine.trial import Trial
 from reckon.events.observations import GroupSeen
 from reckon.events.reasons import Cause, Reason, amount
+from reckon.events.settings import Division
 from reckon.projections.cluster import Cluster
 from reckon.projections.demand import Survey
 from reckon.projections.quota.accounts import Key
@@ -47,8 +48,17 @@ def refuse_admission(trial: Trial, workload: Workload, group: GroupSeen) -> Reas
     reason = lack(goal.least)
     if reason and cluster.now.settings.shares.evicts and may_preempt(cluster, workload):
         rule = ShareRule(trial, workload, goal.least, surplus=False)
-        return None if plan(trial, [rule], goal) else reason
+        reason = None if plan(trial, [rule], goal) else reason
+    if reason and is_divided(cluster, workload):
+        beyond = not waived and any(_exceeds(cluster, *each) for each in wanted.items())
+        return replace(reason, hopeless=beyond or reason.cause is Cause.OVER_LIMIT)
     return reason
+
+
+def is_divided(cluster: Cluster, workload: Workload) -> bool:
+    """Whether what it asks for makes other queues' shares smaller."""
+    by_weight = cluster.now.settings.shares.division is Division.BY_WEIGHT
+    return by_weight and workload.account is not None and cluster.queues.shares.any
 
 
 def refuse_start(workload: Workload, survey: Survey, short: Shortfall) -> Reason | None:
@@ -83,9 +93,17 @@ def unreserved(cluster: Cluster, resource: str, reserved: Mapping[str, int]) -> 
 def _over_cluster(trial: Trial, wanted: Mapping[str, int]) -> Reason | None:
     for resource, asked in wanted.items():
         free = unreserved(trial.cluster, resource, trial.reserved)
-        if asked > free and not (trial.cluster.devices.serves(resource) or class_of(resource)):
+        if asked > free and _is_of_nodes(trial.cluster, resource):
             return Reason(Cause.NOT_ADMITTED, resource, asked, free)
     return None
+
+
+def _exceeds(cluster: Cluster, resource: str, asked: int) -> bool:
+    return asked > cluster.nodes.total[resource] and _is_of_nodes(cluster, resource)
+
+
+def _is_of_nodes(cluster: Cluster, resource: str) -> bool:
+    return not (cluster.devices.serves(resource) or class_of(resource))
 
 
 def _over_namespace_quota(cluster: Cluster, group: GroupSeen) -> Reason | None:

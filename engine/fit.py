@@ -103,6 +103,16 @@ class Fit:
             slots = np.minimum(slots, free // amount)
         return slots
 
+    def slots_if_empty(self, candidate: Candidate, enough: int) -> int:
+        """The same as `slots`, if nothing ran anywhere."""
+        willing = self.nodes.present & (self._objections(candidate) == 0)
+        slots: Column = np.where(willing, enough, 0)
+        for resource, amount in candidate.shape.requests.items():
+            if not (candidate.need and resource in candidate.need.extended):
+                offered = self.nodes.allocatable.get(resource, 0)
+                slots = np.minimum(slots, offered // min(amount, COLUMN_LIMIT + 1))
+        return int(slots.sum())
+
     def obstacles(self, candidate: Candidate) -> tuple[Obstacle, ...]:
         """Why no node fits. A node counts once, or once for each resource that it lacks."""
         counts: Counter[str] = Counter()

@@ -65,6 +65,8 @@ class Reason(Value, frozen=True):
     flavor: str = ""
     domain: str = ""
     placed: int = 0  # How many other pods of the gang had been found room by then.
+    hopeless: bool = False  # It could not start on the empty cluster, so it claims no share.
+    has_room: bool = False  # Nodes would take it, and only its queue's share is in the way.
 
 
 def differs(old: Reason | None, new: Reason) -> bool:
@@ -75,8 +77,8 @@ def differs(old: Reason | None, new: Reason) -> bool:
 def _gist(reason: Reason) -> tuple[object, ...]:
     eighths = 8 * reason.found // reason.needed if reason.cause is Cause.TOO_FEW_PODS else 0
     obstacles = sorted(obstacle.text for obstacle in reason.obstacles)
-    where = reason.queue, reason.flavor
-    return reason.cause, reason.subject, reason.needed, reason.member, eighths, obstacles, where
+    rest = reason.queue, reason.flavor, reason.hopeless, reason.has_room
+    return reason.cause, reason.subject, reason.needed, reason.member, eighths, obstacles, rest
 
 
 def describe(reason: Reason) -> str:

@@ -43,6 +43,7 @@ class _Entry(NamedTuple):
     accounts: tuple[AccountId, ...]
     tally: Tally
     wanted: Mapping[str, int]
+    hopeless: bool = False
 
 
 _NO_ENTRY = _Entry((), Tally(), {})
@@ -102,7 +103,7 @@ class Books:
         account, seen = workload.account, pod.seen
         if account and account.kind is not QueueKind.SHARE:
             account = None
-        self._follow_demand(account, pod)
+        self._follow_demand(account, pod, _is_hopeless(workload))
         if pod.room is None:
             self._charge_pod(pod, (), None)
         elif account is None:
@@ -135,6 +136,8 @@ class Books:
             self._want(old, -1)
             self._want(new, 1)
             self._entries[workload.key] = new
+            for pod in workload.pending.values() if new.hopeless != old.hopeless else ():
+                self.follow_pod(workload, pod)
         if new is _NO_ENTRY:
             self._entries.pop(workload.key, None)
         workload.charges = self._rebook(workload.charges, tuple(_charges(workload)))
@@ -165,9 +168,10 @@ class Books:
             for pod in workload.members.values():
                 self.follow_pod(workload, pod)
 
-    def _follow_demand(self, account: AccountId | None, pod: Pod) -> None:
+    def _follow_demand(self, account: AccountId | None, pod: Pod, hopeless: bool) -> None:
         """Without share queues nothing is divided, and pods are spared the cost."""
-        counts = self._cluster.queues.shares.any and (_asks(pod) if account else pod.room)
+        waiting_counts = account and not hopeless
+        counts = self._cluster.queues.shares.any and (_asks(pod) if waiting_counts else pod.room)
         prices = dict(self._devices_wanted(pod)) if counts else {}
         self.redivide |= self.shares.device_demand.follow(pod.seen.uid, account, prices)
 
@@ -270,6 +274,14 @@ def _asks(pod: Pod) -> bool:
     return pod.stage in LIVE and bool(pod.room or not (pod.seen.gates or pod.seen.unsupported))
 
 
+def _is_hopeless(workload: Workload) -> bool:
+    """To keep a share for one that could not use it would leave that part of the cluster idle."""
+    reason = workload.reason
+    if workload.group is None and len(workload.pending) == 1:
+        reason = next(iter(workload.pending.values())).reason
+    return reason is not None and reason.hopeless
+
+
 def _account_of(workload: Workload) -> AccountId | None:
     if workload.ticket:
         return workload.ticket.account
@@ -291,14 +303,16 @@ def _entry(workload: Workload) -> _Entry:
         return _Entry((account, ticket.local) if account else (ticket.local,), tally, {})
     if account is None:
         return _NO_ENTRY
+    hopeless = _is_hopeless(workload)
+    asked = workload.held if hopeless else workload.asked
     if group is None or workload.completed:
-        return _Entry((account,), Tally(1), +workload.asked)
+        return _Entry((account,), Tally(1), +asked, hopeless)
     running = workload.active > 0 and not workload.shortfall.pods
     tally = Tally(1, not workload.admitted, workload.admitted, workload.admitted and running)
-    wanted = {resource: n for resource, n in workload.asked.items() if n > 0}
-    if workload.reserved or not workload.admitted:  # Pods are still to come.
+    wanted = {resource: n for resource, n in asked.items() if n > 0}
+    if (workload.reserved or not workload.admitted) and not hopeless:  # Pods are still to come.
         wanted |= {name: n for name, n in group.min_resources.items() if n > wanted.get(name, 0)}
-    return _Entry((account,), tally, wanted)
+    return _Entry((account,), tally, wanted, hopeless)
 
 
 def _charges(workload: Workload) -> Iterator[Charge]:

@@ -65,7 +65,8 @@ class Pods:
         self._cluster = cluster
 
     async def mark_waiting(self, entry: Open, waiting: Waiting) -> None:
-        reason = _CONDITION_REASONS.get(waiting.reason.cause, "Unschedulable")
+        otherwise = "WaitingForQuota" if waiting.reason.has_room else "Unschedulable"
+        reason = _CONDITION_REASONS.get(waiting.reason.cause, otherwise)
         message = describe(waiting.reason)
         condition = self._condition("PodScheduled", "False", reason, message)
         workload = self._cluster.workloads.get(waiting.workload)

@@ -10,7 +10,7 @@ from reckon.engine.trial import Trial
 from reckon.events.workloads import Ground
 from reckon.projections.books import by_resource
 from reckon.projections.cluster import Cluster
-from reckon.projections.quota.accounts import Account, Key
+from reckon.projections.quota.accounts import Account, AccountId, Key
 from reckon.projections.quota.queues import DEFAULT, ROOT
 from reckon.projections.standing import dominant_part, priority
 from reckon.projections.workloads import Workload
@@ -27,6 +27,7 @@ class ShareRule:
         self._priority = priority(cluster, workload)
         self._size = dominant_part(cluster, workload.held + by_resource(least))
         self._wanted = set(least)
+        self._entitled: dict[AccountId, bool] = {}
         found: list[Victim] = []
         if self._rules.reclaim and workload.account and deserves(self._account, least):
             others = (each for each in self._ledger[ROOT].subtree() if each is not self._account)
@@ -67,7 +68,16 @@ class ShareRule:
 
     def _cost(self, victim: Victim) -> tuple[object, ...]:
         own = victim.account == self._account.id
-        return own, victim.whole, victim.priority, len(victim.pods), victim.cost()
+        entitled = not own and self._is_entitled(victim.account)
+        return own, entitled, victim.whole, victim.priority, len(victim.pods), victim.cost()
+
+    def _is_entitled(self, id: AccountId) -> bool:
+        """Whether it borrows only inside a branch that is within what it deserves."""
+        if id not in self._entitled:
+            ours = set(self._account.path())
+            branch = (each for each in self._ledger[id].path() if each not in ours)
+            self._entitled[id] = not all(_is_over(each, self._wanted) for each in branch)
+        return self._entitled[id]
 
     def _yields(self, victim: Victim) -> bool:
         if victim.priority < self._priority and self._rules.preempt_by_priority:

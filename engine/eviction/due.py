@@ -15,6 +15,7 @@ from reckon.engine.trial import Trial
 from reckon.events.decisions import Placement, Seat
 from reckon.projections.books import by_key
 from reckon.projections.quota.accounts import Key
+from reckon.projections.standing import priority
 from reckon.projections.workloads import Workload
 
 
@@ -30,7 +31,7 @@ def on_its_seats(trial: Trial, workload: Workload) -> Iterator[None]:
     seated = filter(None, (nodes.get(seat.node) for seat in workload.seats.values()))
     allowed = np.zeros_like(nodes.present)
     allowed[[node.row for node in seated]] = True
-    waiting = [each for each in trial.cluster.holding.values() if each.hold and each.hold.left]
+    waiting = [each for each in trial.cluster.holding.values() if _yields(trial, each, workload)]
     with trial.without_holds([workload, *waiting]), trial.fit.confined(allowed):
         yield
 
@@ -42,6 +43,16 @@ def within_hold(workload: Workload, *fittings: Fitting) -> bool:
     room = _by_node(placement for each in fittings for placement in each.placements)
     beyond_quota = amounts - Counter(by_key(workload.hold.decision.quota))
     return not (beyond_quota or room - _by_node(workload.seats.values()))
+
+
+def _yields(trial: Trial, other: Workload, due: Workload) -> bool:
+    """A preemptor of higher priority may have planned on a reservation's room."""
+    assert due.hold is not None
+    if not (other.hold and other.hold.left):
+        return False
+    if other.hold.decision.reservation or not due.hold.decision.reservation:
+        return True
+    return priority(trial.cluster, other) <= priority(trial.cluster, due)
 
 
 def _by_node(takers: Iterable[Placement | Seat]) -> Counter[tuple[str, str]]:

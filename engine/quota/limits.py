@@ -42,13 +42,20 @@ def over_quota(cluster: Cluster, account: Account, amounts: Mapping[Key, int]) -
 
 
 def over_share(
-    cluster: Cluster, account: Account, amounts: Mapping[Key, int], *, last_call: bool
+    cluster: Cluster,
+    account: Account,
+    amounts: Mapping[Key, int],
+    *,
+    last_call: bool,
+    had: Mapping[Key, int],
 ) -> Reason | None:
     """At the `last_call`, when everybody else has had a turn, a queue that is under its share may
-    step over it. Otherwise two gangs that each need the whole cluster would wait for ever."""
+    step over it. Otherwise two gangs that each need the whole cluster would wait for ever.
+    And it may have as much as it `had`, where its own work makes way: the others lose nothing."""
     for key, share in cluster.books.shares.caps.get(account.id, {}).items():
         left, amount = share - account.claimed(key), amounts.get(key, 0)
-        if amount > max(0, left) and not (last_call and left > 0):
+        returned = had.get(key, 0) - account.claimed(key)
+        if amount > max(0, left, returned) and not (last_call and left > 0):
             return _short_of(Cause.OVER_SHARE, key, amount, left, account.id.name)
     return None
 

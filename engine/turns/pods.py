@@ -5,6 +5,8 @@ from collections import Counter, deque
 from collections.abc import Mapping, Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from reckon.engine import topology
 from reckon.engine.admission import refuse_admission, refuse_start
 from reckon.engine.eviction import claim, due
@@ -17,6 +19,7 @@ from reckon.engine.turns.turn import Refused, Turn
 from reckon.events.decisions import Admitted, Decision, Purpose
 from reckon.events.reasons import Cause, Reason
 from reckon.projections.demand import Candidate, Shape
+from reckon.projections.standing import priority
 from reckon.projections.workloads import Workload
 
 MOST_SURPLUS_PLANNED = 256  # Pods beyond a minimum that one plan makes room for.
@@ -87,6 +90,8 @@ class PodTurn(Turn):
                 found = self._place(self._minimum())
                 if isinstance(found, Fitting):
                     self.reason, decisions = None, [self._started(found)]
+                elif self.reason.has_room and found.cause is not Cause.OVER_SHARE:
+                    self.wait(replace(self.reason, has_room=False), self.survey.candidates)
         return decisions
 
     def _kept_out(self, behind: Reason | None) -> Reason | None:
@@ -126,10 +131,13 @@ class PodTurn(Turn):
             self.reason = Reason(Cause.PREEMPTING)
             return []
         attempt = self._minimum()
-        evictions = None if self.demand in self._refused else self._plan(attempt, surplus=False)
-        if evictions is None:
-            self._refused[self.demand] = lack
-        self.reason, decisions = self.contend(lack, evictions, partial(self._payer.goal, attempt))
+        evictions = None
+        if self.demand not in self._refused:
+            evictions = self._plan(attempt, surplus=False)
+            if evictions is None:
+                lack = self._refused[self.demand] = self._payer.judge(lack, attempt)
+        goal = partial(self._payer.goal, attempt, overdue=True)
+        self.reason, decisions = self.contend(lack, evictions, goal)
         return decisions
 
     def _started(self, fitting: Fitting) -> Decision:
@@ -141,12 +149,13 @@ class PodTurn(Turn):
     def _place_more(self) -> list[Decision]:
         first = self.surplus[0]
         if first.shape not in self._unfit:
-            found = self._place(Attempt(self.surplus, 1, self.place_next, in_order=True))
+            attempt = Attempt(self.surplus, 1, self.place_next, in_order=True)
+            found = self._place(attempt)
             if isinstance(found, Fitting):
                 for _ in found.placements:
                     self.surplus.popleft()
                 return [self._commit(Purpose.SURPLUS, found)]
-            self._unfit[first.shape] = found
+            self._unfit[first.shape] = self._payer.explain(found, attempt)
         self.reasons[first.pod] = self._unfit[first.shape]
         self._passed_over.append(self.surplus.popleft())
         return []
@@ -194,7 +203,7 @@ class PodTurn(Turn):
 
     def _take_up_hold(self, attempt: Attempt) -> Fitting | None:
         start = len(self.trial.placements)
-        with due.on_its_seats(self.trial, self.workload):
+        with due.on_its_seats(self.trial, self.workload), self._payer.whatever_its_share():
             found = self._payer.place(attempt)
         if isinstance(found, Fitting) and due.within_hold(self.workload, *self._taken, found):
             return found
@@ -204,9 +213,12 @@ class PodTurn(Turn):
     def _plan(self, attempt: Attempt, *, surplus: bool) -> Plan | None:
         if not (self.cluster.now.settings.shares.evicts and self.demand.terms.may_preempt):
             return None
-        goal = self._payer.goal(attempt)
-        rule = ShareRule(self.trial, self.workload, goal.least, surplus=surplus)
-        return plan(self.trial, [rule], goal)
+        hold, level = self.workload.hold, self.demand.terms.priority
+        lesser = [each for each in self._passable if priority(self.cluster, each) < level]
+        with self.trial.without_holds(lesser):
+            goal = self._payer.goal(attempt, overdue=bool(hold and hold.decision.reservation))
+            rule = ShareRule(self.trial, self.workload, goal.least, surplus=surplus)
+            return plan(self.trial, [rule], goal)
 
     def _commit(self, purpose: Purpose, fitting: Fitting) -> Decision:
         self._taken.append(fitting)

@@ -17,7 +17,7 @@ from reckon.events.values import Ref
 from reckon.projections.cluster import Cluster
 from reckon.projections.demand import Candidate, Demand
 from reckon.projections.quota.queues import DEFAULT
-from reckon.projections.standing import may_preempt, priority
+from reckon.projections.standing import is_exposed, may_preempt, priority
 from reckon.projections.survey import demand, survey
 from reckon.projections.workloads import Pod, Workload
 
@@ -117,7 +117,8 @@ class Turn:
 
 
 def _backfills(cluster: Cluster, turn: Turn, holder: Workload) -> bool:
-    """Whether it will have ended by the time that the holder can start, or can be evicted then."""
+    """Whether it will have ended by the time that the holder can start, or can be evicted then.
+    Or else it could evict the holder, and should not evict others to leave that one its room."""
     assert holder.hold is not None
     terms, start_by_ms = turn.demand.terms, holder.hold.decision.start_by_ms
     if terms.max_run_ms is not None and cluster.now.time_ms + terms.max_run_ms <= (
@@ -125,14 +126,17 @@ def _backfills(cluster: Cluster, turn: Turn, holder: Workload) -> bool:
     ):
         return True
     account = holder.account or DEFAULT
-    if not terms.evictable or (terms.account or DEFAULT) != account:
+    if (terms.account or DEFAULT) != account:
         return False
     if account.kind is QueueKind.SHARE:
         preempts = cluster.now.settings.shares.preempt_by_priority
     else:
         queue = cluster.queues.quotas.get(account.name)
         preempts = queue is not None and queue.preemption.within is not Preempt.NEVER
-    return preempts and may_preempt(cluster, holder) and terms.priority < priority(cluster, holder)
+    level = priority(cluster, holder)
+    if terms.priority > level:
+        return preempts and terms.may_preempt and is_exposed(cluster, holder)
+    return preempts and terms.priority < level and terms.evictable and may_preempt(cluster, holder)
 
 
 def _worth_saying(pod: Pod, reason: Reason) -> bool:

@@ -68,6 +68,27 @@ def test_a_job_backfills_if_it_can_be_preempted():
     assert (starts(run), evicted(run)) == ({"first": 0, "filler": 10, "big": 20}, ["filler-0"])
 
 
+def test_a_job_that_is_larger_than_its_queues_share_gets_a_reservation_too():
+    others = [
+        at(f"{10 * index}m", queued(f"s{index}", 1, "b", gpus=1, script={"run": "20m"}))
+        for index in range(4)
+    ]
+    assert starts(play(node("n", 2), PATIENT, queue("b"), *others, big()))["big"] == 20
+
+
+@pytest.mark.parametrize(("wanted", "victims"), [(1, []), (2, ["mid-1"])])
+def test_a_preemptor_takes_the_reserved_room_of_a_lower_priority_first(wanted, victims):
+    def on(name):
+        return {"nodeSelector": {"kubernetes.io/hostname": name}}
+
+    mid = queued("mid", 2, "a", 1, "mid", gpus=1, **on("m"))
+    work = small("first", "0m", "9h", priority="high", **on("n")), mid, big(priority="low")
+    late = at("10m", queued("urgent", wanted, "a", priority="high", gpus=1))
+    nodes = node("n", 2), node("m", 2)
+    run = play(PRIORITIES, *nodes, PATIENT, *work, late, shares=PREEMPT, until="1h")
+    assert (starts(run)["urgent"], evicted(run)) == (10, victims)
+
+
 def test_a_job_that_can_never_fit_reserves_nothing():
     huge = queued("huge", 1, "a", gpus=3)
     assert starts(play(node("n", 2), PATIENT, huge, small("s", "10m"))) == {"s": 10}

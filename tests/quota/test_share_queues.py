@@ -4,8 +4,11 @@ from collections import Counter
 
 import pytest
 
+from reckon.events.queues import RequireFit
 from reckon.events.settings import Shares
+from tests.dra.objects import device_class, machine, template
 from tests.quota.objects import (
+    PREEMPT,
     PRIORITIES,
     RECLAIM,
     STATED,
@@ -40,6 +43,75 @@ def test_a_contested_cluster_is_divided_by_weight():
 def test_what_one_queue_does_not_want_goes_to_the_other():
     run = play(node("n", 8), queue("a", weight=3), queue("b"), elastic("a", 1), elastic("b"))
     assert running(run) == {"a": 1, "b": 7}
+
+
+CLAIMS = [{"name": "devices", "resourceClaimTemplateName": "t"}]
+IN_QUEUE_B = {"scheduling.volcano.sh/queue-name": "b"}
+
+
+@pytest.mark.parametrize(
+    "hopeless",
+    [
+        [queue("b"), *elastic("b", nodeSelector={"no": "such"})],
+        [queue("b"), *queued("b", 9, "b", gpus=1)],
+        [queue("b"), annotate(pod("b", gpus=9), IN_QUEUE_B)],
+        [queue("b"), group("b", 9, queue="b", minResources={GPU: 9})],
+        [queue("b", capability={GPU: 4}), *queued("b", 5, "b", gpus=1)],
+    ],
+    ids=["selector", "gang", "pod", "minResources", "capability"],
+)
+def test_no_share_is_kept_for_work_that_could_never_start(hopeless):
+    assert running(play(node("n", 8), queue("a"), elastic("a"), hopeless)) == {"a": 8}
+
+
+def test_no_share_of_devices_is_kept_for_a_gang_that_needs_more_than_there_are():
+    work = queued("a", 4, "a", 1, resourceClaims=CLAIMS), queued("b", 5, "b", resourceClaims=CLAIMS)
+    run = play(device_class(), *machine("n", 4), template("t"), queue("a"), queue("b"), *work)
+    assert running(run) == {"a": 4}
+
+
+def test_work_that_could_never_start_is_told_of_nodes_and_has_its_share_once_they_come():
+    work = elastic("a", 16), queued("b", 8, "b", gpus=1, nodeSelector={"kind": "new"})
+    new = at("1h", node("m", 8, labels={"kind": "new"}))
+    run = play(node("n", 8), queue("a"), queue("b"), *work, new, until="1m")
+    assert "not matching its node selector" in run.why("b-0")
+    assert running(run.until("2h")) == {"a": 8, "b": 8}
+
+
+@pytest.mark.parametrize(
+    ("used", "autoscaled", "reason"),
+    [(0, False, "WaitingForQuota"), (3, False, "Unschedulable"), (0, True, "Unschedulable")],
+)
+@pytest.mark.parametrize("minimum", [1, 6])
+def test_a_pod_that_lacks_only_its_share_waits_for_quota(minimum, used, autoscaled, reason):
+    kept = queue("b", guarantee={"resource": {GPU: 3}}), elastic("b", used)
+    late = at("1m", queued("a", 6, "a", minimum, gpus=1))
+    fit = RequireFit.NEVER if autoscaled else RequireFit.AUTO
+    run = play(node("n", 8), queue("a"), *kept, late, require_fit=fit)
+    assert run.condition("a-5")["reason"] == reason
+
+
+@pytest.mark.parametrize(("minimum", "size"), [(1, 2), (8, 8)])
+def test_a_queue_that_is_over_its_share_evicts_no_more_than_its_preemptor_needs(minimum, size):
+    low = queued("low", 8, "a", minimum, "low", gpus=1)
+    late = at("1m", elastic("b")), at("2m", queued("high", size, "a", priority="high", gpus=1))
+    run = play(PRIORITIES, node("n", 8), queue("a"), queue("b"), low, *late, shares=PREEMPT)
+    assert (running(run)["high"], len(evicted(run))) == (size, size)
+
+
+def test_a_preemptor_starts_though_its_share_shrinks_while_its_victims_stop():
+    low = queued("low", 8, "a", priority="low", gpus=1, script={"grace": "5m"})
+    late = at("1m", queued("high", 8, "a", priority="high", gpus=1)), at("2m", elastic("b"))
+    run = play(PRIORITIES, node("n", 8), queue("a"), queue("b"), low, *late, shares=PREEMPT)
+    assert running(run) == {"high": 8}
+
+
+def test_reclaim_begins_with_the_branch_that_is_over_what_it_deserves():
+    children = (queue(name, parent="dept", deserved={GPU: 2}) for name in ("a", "idle"))
+    tops = (queue(name, deserved={GPU: n}) for name, n in {"dept": 4, "b": 2, "c": 2}.items())
+    work = elastic("a", 4), elastic("b", 4), at("1m", elastic("c", 2))
+    run = play(node("n", 8), *tops, *children, *work, shares=STATED)
+    assert running(run) == {"a": 4, "b": 2, "c": 2}
 
 
 def test_by_default_nobody_is_evicted():
