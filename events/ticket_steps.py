@@ -42,6 +42,14 @@ class ChecksListed(Step, frozen=True):
     reserved: bool  # Whether this is for when it has quota.
 
 
+class TicketReprioritized(Step, frozen=True):
+    """The value of its priority class has been edited: copy that to its spec."""
+
+    ticket: Ref
+    priority_class: str
+    priority: int
+
+
 class TicketExpired(Step, frozen=True):
     """It has been finished for as long as such are kept: delete it."""
 
@@ -68,6 +76,7 @@ TICKET_STEPS = (
     FinalizerRemoved,
     TicketDeactivated,
     TicketExpired,
+    TicketReprioritized,
     TicketRequeued,
     TicketShelved,
 )

@@ -26,10 +26,12 @@ def priority(cluster: Cluster, workload: Workload) -> int:
     """A group or a ticket has a priority of its own, whatever its pods say."""
     if workload.ticket is not None:
         seen = workload.ticket.seen
-        if named := cluster.queues.priorities.get(seen.priority_class):
-            return named.value
+        if workload.ticket.new_priority is not None:
+            return workload.ticket.new_priority
         if seen.priority is not None:
             return seen.priority
+        if named := cluster.queues.priorities.get(seen.priority_class):
+            return named.value
         return cluster.priorities.of(seen.pod_priority_class) if seen.pod_priority_class else 0
     if workload.group is not None:
         return cluster.priorities.of(workload.group.priority_class)

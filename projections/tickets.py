@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from reckon.events.decisions import Evicted, QueueKind, QuotaGranted
 from reckon.events.devices import ClaimSource, ClaimSpec
 from reckon.events.observations import NamespaceSeen
-from reckon.events.queues import Stop
+from reckon.events.queues import Stop, TicketPrioritySeen
 from reckon.events.reasons import Cause, Reason
 from reckon.events.values import Ref, Resources
 from reckon.events.workloads import Admission, Assignment, PodSet, WorkloadSeen
@@ -41,11 +41,13 @@ class Ask(NamedTuple):
 
 class Ticket:
     __slots__ = (
+        "_class",
         "asks",
         "carried",
         "displaced",
         "evicting",
         "granted",
+        "new_priority",
         "reclaimed",
         "refusal",
         "seen",
@@ -66,6 +68,8 @@ class Ticket:
         self.carried: tuple[Assignment, ...] = ()  # What the slice that it replaces has.
         self.reclaimed: Counter[str] = Counter()  # The pods whose quota it has given back.
         self.refusal: Reason | None = None  # Why it cannot even stand in line there.
+        self.new_priority: int | None = None  # Its class was edited, and its spec does not say so.
+        self._class: TicketPrioritySeen | None = None
 
     @property
     def ref(self) -> Ref:
@@ -136,6 +140,16 @@ class Ticket:
         self.reclaimed -= counts - Counter({each.name: each.count for each in seen.pod_sets})
         self.seen = seen
 
+    def _follow_class(self, named: TicketPrioritySeen | None) -> None:
+        """Only an edit of the class overrides its own priority, which anybody may set."""
+        if self._class and self._class.name != self.seen.priority_class:
+            self._class = self.new_priority = None
+        if named and self._class and named.value != self._class.value:
+            self.new_priority = named.value
+        if self.new_priority == self.seen.priority:
+            self.new_priority = None
+        self._class = named or self._class
+
     def review(self, queues: Queues, namespaces: Mapping[str, NamespaceSeen]) -> None:
         """Follows any change to its spec, or to an object that the spec names."""
         seen = self.seen
@@ -143,6 +157,7 @@ class Ticket:
         self.reclaimed = Counter(seen.reclaimable) | Counter(
             self.reclaimed if self.admission else ()
         )
+        self._follow_class(queues.priorities.get(seen.priority_class))
         local = queues.locals.get(seen.queue, seen.namespace)
         self.target = AccountId(QueueKind.QUOTA, local.queue) if local else None
         had = {each.pod_set: each.count for each in self.carried}

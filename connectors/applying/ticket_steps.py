@@ -18,6 +18,7 @@ from reckon.events.ticket_steps import (
     Guarded,
     TicketDeactivated,
     TicketExpired,
+    TicketReprioritized,
     TicketRequeued,
     TicketShelved,
 )
@@ -81,6 +82,21 @@ async def requeue(gateway: Gateway, _: Notices, __: Settings, step: TicketRequeu
     await edit_ticket(gateway, step.ticket, edit)
 
 
+async def reprioritize(
+    gateway: Gateway, _: Notices, __: Settings, step: TicketReprioritized
+) -> None:
+    kind = gateway.mirror.served(kinds.WORKLOAD)
+
+    async def attempt(repeat: bool) -> None:
+        if repeat:
+            await gateway.read(kind, step.ticket)
+        seen = gateway.mirror.get(step.ticket.uid, WorkloadSeen)
+        if seen and seen.priority_class == step.priority_class and seen.priority != step.priority:
+            await gateway.update(kind, step.ticket, {"spec": {"priority": step.priority}})
+
+    await gateway.urgently(attempt)
+
+
 async def list_checks(gateway: Gateway, _: Notices, __: Settings, step: ChecksListed) -> None:
     def edit(seen: WorkloadSeen, status: Status) -> None:
         if step.reserved == (seen.admission is not None):
@@ -116,6 +132,7 @@ WRITERS: dict[type[Step], Callable[..., Awaitable[None]]] = {
     TicketDeactivated: deactivate,
     TicketShelved: shelve,
     TicketRequeued: requeue,
+    TicketReprioritized: reprioritize,
     ChecksListed: list_checks,
     TicketExpired: expire,
     FinalizerRemoved: let_go,

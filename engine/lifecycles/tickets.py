@@ -5,6 +5,7 @@
 3. It has an entry for each admission check that applies to it.
 4. It is deactivated if a check rejects it, its time is up, or it has been late too often.
 5. It goes back to its queue when what kept it out is over.
+6. Its priority follows an edit of its class.
 
 Evictions take pods with them, so they are decided in the ticket's turn, which asks `lapse`.
 """
@@ -17,6 +18,7 @@ from reckon.events.ticket_steps import (
     Deactivation,
     TicketDeactivated,
     TicketExpired,
+    TicketReprioritized,
     TicketRequeued,
     TicketShelved,
 )
@@ -46,7 +48,11 @@ def step(cluster: Cluster, subject: str) -> Step | None:
         return ChecksListed(*about, checks or (), seen.admission is not None)
     if cause := _deactivation(cluster, seen):
         return TicketDeactivated(*about, seen.generation, cause)
-    return TicketRequeued(*about, seen.requeue_ms) if _may_return(cluster, ticket) else None
+    if _may_return(cluster, ticket):
+        return TicketRequeued(*about, seen.requeue_ms)
+    if ticket.new_priority is not None:
+        return TicketReprioritized(*about, seen.priority_class, ticket.new_priority)
+    return None
 
 
 def lapse(cluster: Cluster, seen: WorkloadSeen) -> Ground | None:

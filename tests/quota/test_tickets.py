@@ -154,6 +154,18 @@ def test_editing_a_priority_class_changes_who_may_preempt_whom():
     run = play(*queues, ticket("old", "a", 4, priority=5), late, until="10m")
     assert admitted(run) == {"old"}
     assert admitted(run.until("2h")) == {"new"}
+    assert run.all("Workload")["new"]["spec"]["priority"] == 9
+
+
+def test_a_workloads_own_priority_can_be_edited_though_it_names_a_class():
+    def new(priority):
+        named = {"group": "kueue.x-k8s.io", "kind": "WorkloadPriorityClass", "name": "batch"}
+        return ticket("new", "a", 4, priority=priority, spec={"priorityClassRef": named})
+
+    level = manifest("kueue.x-k8s.io/v1beta2", "WorkloadPriorityClass", "batch", value=1)
+    queues = flavor(), team("a", {"cpu": 4}, preemption=BY_PRIORITY), level
+    run = play(*queues, ticket("old", "a", 4, priority=5), at("1m", new(1)), at("1h", new(9)))
+    assert admitted(run) == {"new"}
 
 
 def test_partial_admission_goes_by_nodes_as_well_as_by_quota():
