@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from reckon.engine import topology
 from reckon.engine.eviction.planner import Fitting
+from reckon.engine.fit import Spot
 from reckon.engine.quota.allowance import Allowance
 from reckon.engine.quota.metering import place_metered
 from reckon.engine.quota.stand_ins import is_foreign
@@ -23,7 +24,7 @@ from reckon.events.workloads import Admission
 from reckon.projections.demand import Candidate
 from reckon.projections.survey import natural
 from reckon.projections.topology.asks import rank_order
-from reckon.projections.workloads import ACTIVE, Pod, Shortfall
+from reckon.projections.workloads import ACTIVE, Pod, Shortfall, Workload
 
 
 class Usher:
@@ -42,9 +43,16 @@ class Usher:
     def place(self) -> list[Decision]:
         candidates, started = list(self._admitted_pods()), self._workload.placed
         how = self._one_by_one if self._vacant or started else self._together
-        placements = tuple(how(candidates))
+        with self._trial.without_holds(self._passable()):
+            placements = tuple(how(candidates))
         purpose = Purpose.SURPLUS if started else Purpose.START
         return [self._turn.placed(purpose, placements)] if placements else []
+
+    def _passable(self) -> list[Workload]:
+        """A reservation that waits for this ticket to finish must let it run."""
+        uid, reservations = self._ticket.seen.uid, self._trial.reservations
+        passable = self._turn.passable()
+        return [w for w in reservations if w in passable or (w.hold and uid in w.hold.left)]
 
     def _admitted_pods(self) -> Iterator[Candidate]:
         """No more of a pod set than were admitted run at once."""
@@ -128,12 +136,22 @@ class Usher:
 
     def _on(self, seat: Seat | None, candidates: Sequence[Candidate]) -> Reason | None:
         """On the seat's node if that still suits, or else anywhere."""
-        trial, nodes = self._trial, self._trial.cluster.nodes
-        node = nodes.get(seat.node) if seat else None
-        if node and (spot := trial.fit.best(candidates[0], np.arange(len(nodes.rows)) == node.row)):
-            trial.place(spot.placement)
+        if seat and (spot := self._at(seat, candidates[0])):
+            self._trial.place(spot.placement)
             return None
         return self._turn.place_next(candidates)
+
+    def _at(self, seat: Seat, candidate: Candidate) -> Spot | None:
+        """A hold is charged on top of those that it waits for, which can hide a seat's room."""
+        trial, nodes = self._trial, self._trial.cluster.nodes
+        if (node := nodes.get(seat.node)) is None:
+            return None
+        only = np.arange(len(nodes.rows)) == node.row
+        spot = trial.fit.best(candidate, only)
+        if spot or Counter(candidate.shape.requests) - Counter(seat.requests):
+            return spot
+        with trial.without_holds(list(trial.cluster.holding.values())):
+            return trial.fit.best(candidate, only)
 
 
 def _index(pod: Pod) -> str:

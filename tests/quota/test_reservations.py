@@ -4,6 +4,7 @@ import pytest
 
 from reckon.events.decisions import Placed, QuotaGranted
 from reckon.events.settings import Shares
+from tests.jobs import objects as jobs
 from tests.quota.objects import (
     PREEMPT,
     PRIORITIES,
@@ -92,6 +93,28 @@ def test_a_preemptor_takes_the_reserved_room_of_a_lower_priority_first(wanted, v
 def test_a_job_that_can_never_fit_reserves_nothing():
     huge = queued("huge", 1, "a", gpus=3)
     assert starts(play(node("n", 2), PATIENT, huge, small("s", "10m"))) == {"s": 10}
+
+
+def completed(run):
+    return {name for name, job in run.all("Job").items() if "completionTime" in job["status"]}
+
+
+def patient_cluster():
+    patient = annotate(jobs.cluster_queue(), PATIENCE)
+    kinds = jobs.flavor(), patient, jobs.local_queue(), jobs.urgent_class()
+    return [node("n", cpu=4, labels=jobs.ZONE), *kinds]
+
+
+def test_a_victims_reservation_does_not_keep_its_preemptors_pods_out():
+    work = jobs.job("low", 3, "1h"), at("10m", jobs.urgent(pods=4, run="5m"))
+    run = play(patient_cluster(), *work, until="3h")
+    assert (completed(run), len(evicted(run))) == ({"low", "urgent"}, 3)
+
+
+def test_a_reservation_lets_the_job_that_it_waits_for_start_its_later_pods():
+    work = jobs.job("long", 2, "10m", completions=4), at("1m", jobs.job("big", 4, "5m"))
+    run = play(patient_cluster(), *work, until="26m")
+    assert completed(run) == {"long", "big"}
 
 
 def test_a_cluster_queue_reserves_quota_and_lets_short_workloads_use_it():
