@@ -5,7 +5,7 @@ the quota but not the nodes is passed over for the next.
 """
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from reckon.engine.eviction.planner import Fitting, Goal, Plan, plan
@@ -19,6 +19,7 @@ from reckon.engine.trial import Trial
 from reckon.events.queues import QuotaQueueSeen
 from reckon.events.reasons import Reason
 from reckon.events.workloads import Admission
+from reckon.projections.quota.accounts import Key
 from reckon.projections.workloads import Workload
 
 FLAVOR_SETS = 16  # How many are tried on nodes.
@@ -135,11 +136,19 @@ class Proposer:
 
     def _by_evicting(self, counts: Counts, choices: Sequence[Choice]) -> Proposal | None:
         for choice in choices:
-            contested = choice.contested or set(choice.amounts)  # If it lacks only nodes.
-            rules = self.chooser.rules(choice.amounts, contested)
-            if found := plan(self._trial, rules, self._goal(counts, choice)):
-                return Proposal(counts, choice, found.fitting, found, self._waived(choice))
+            for contested in self._contests(choice):
+                rules = self.chooser.rules(choice.amounts, contested)
+                if found := plan(self._trial, rules, self._goal(counts, choice)):
+                    return Proposal(counts, choice, found.fitting, found, self._waived(choice))
         return None
+
+    def _contests(self, choice: Choice) -> Iterator[set[Key]]:
+        """The quota that it lacks. Failing that, nodes may lack anything else that it asks for."""
+        if choice.contested:
+            yield choice.contested
+        everything = set(choice.amounts)
+        if not choice.contested or (everything != choice.contested and not self._waived(choice)):
+            yield everything
 
     def _goal(self, counts: Counts, choice: Choice) -> Goal:
         if self._waived(choice):

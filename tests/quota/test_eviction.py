@@ -250,3 +250,12 @@ def test_a_workloads_pods_have_their_budget_and_their_protection():
         at("1m", job("new", "a", priority=9)),
     )
     assert evicted(play(TEAM, node("n"), budget(minAvailable=1), *work)) == ["other-0"]
+
+
+def test_a_workload_that_lacks_quota_of_one_resource_and_room_of_another_evicts_for_both():
+    queues = flavor(), team("a", {"cpu": 99, GPU: 4}, preemption=BY_PRIORITY)
+    low = job("gpus", "a", gpus=4), job("cpus", "a", cpu=7)
+    run = play(
+        node("n", 4, 8), *queues, *low, at("1m", job("high", "a", priority=9, cpu=4, gpus=4))
+    )
+    assert running(run) == {"high": 1}
