@@ -89,6 +89,14 @@ def next_step(cluster: Cluster, subject: str) -> Step | None:
     return _Life(cluster, seen, cluster.batch_jobs.runs[subject]).step()
 
 
+def cause_of(job: BatchJobSeen, incident: Incident) -> str:
+    about = incident.about
+    if incident.event is BatchEvent.GANG_BROKEN:
+        return f"{incident.event}: the gang is below its minimum"
+    pod = f"pod {job.name}-{about.task}-{about.index}"
+    return f"{incident.event}: {f'task {about.task}' if about.index < 0 else pod}"
+
+
 def _close(cluster: Cluster, command: CommandSeen) -> Step | None:
     ref, jobs = Ref(command.uid, command.namespace, command.name), cluster.batch_jobs
     if command.uid in jobs.spent:
@@ -144,20 +152,13 @@ class _Life:
         if phase in _UNDER_WAY and (first := run.first_incident) and first.due_ms <= self._now_ms:
             due = sorted(each for each in run.incidents.values() if each.due_ms <= self._now_ms)
             chief = next((each for each in due if each.action not in PARTIAL), first)
-            move = self._act(chief.action, self._describe(chief))
+            move = self._act(chief.action, cause_of(self._job, chief))
             return replace(move, restarted=self._scope(due)) if chief.action in PARTIAL else move
         since_ms = run.refused_since_ms
         if phase is Phase.PENDING and since_ms and self._now_ms - since_ms >= PATIENCE_MS:
             why = f"What it needs could not be created for {PATIENCE_MS // 60_000} minutes"
             return self._act(BatchAction.TERMINATE, why)
         return None
-
-    def _describe(self, incident: Incident) -> str:
-        about = incident.about
-        if incident.event is BatchEvent.GANG_BROKEN:
-            return f"{incident.event}: the gang is below its minimum"
-        pod = f"pod {self._job.name}-{about.task}-{about.index}"
-        return f"{incident.event}: {f'task {about.task}' if about.index < 0 else pod}"
 
     def _scope(self, incidents: list[Incident]) -> tuple[Replica, ...]:
         spans = set()
@@ -258,10 +259,8 @@ class _Life:
         return -self._cluster.priorities.of(task.priority_class) if task.priority_class else 0
 
     def _missing(self) -> Iterator[Replica]:
-        tallies = self._run.tallies
-        for name, tally in tallies.items():
-            ready = [tallies[each].ready >= tallies[each].task.minimum for each in tally.task.after]
-            if all(ready) or (tally.task.after_any and any(ready)):
+        for name, tally in self._run.tallies.items():
+            if not self._run.awaited(tally.task):
                 yield from (Replica(name, n) for n in heapq.nsmallest(PODS_PER_STEP, tally.missing))
 
     def _publish(self) -> Step | None:

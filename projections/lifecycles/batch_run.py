@@ -87,6 +87,12 @@ class BatchRun:
         )
         return BatchCounts(job.minimum, tasks, self.terminating, self.equipped and job.has_plugins)
 
+    def awaited(self, task: BatchTask) -> list[str]:
+        """The tasks that keep this one from getting its pods."""
+        others = (self.tallies[name] for name in task.after)
+        unready = [each.task.name for each in others if each.ready < each.task.minimum]
+        return [] if task.after_any and len(unready) < len(task.after) else unready
+
     def see_job(self, job: BatchJobSeen, now_ms: int) -> None:
         old, self.job = self.job, job
         if old is None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
+from reckon.audit.why_tickets import backoff_wording, checks_wording
 from reckon.engine.diagnosis import Diagnoses
 from reckon.engine.memo import ClusterMemo
 from reckon.engine.quota.tariff import Tariff
@@ -54,12 +55,14 @@ def shown_name(workload: Workload) -> str:
     return workload.name
 
 
-def wording(place: Place) -> str:
+def wording(cluster: Cluster, place: Place) -> str:
     ticket = place.workload.ticket
+    if ticket and ticket.waiting and (delay := backoff_wording(ticket.seen)):
+        return delay
     if place.reason:
         return describe(place.reason)
     if ticket and ticket.admission and not ticket.admitted:
-        return "It has its quota, and waits for its admission checks."
+        return checks_wording(cluster, ticket)
     return "It fits, and waits for its turn."
 
 

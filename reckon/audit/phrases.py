@@ -20,9 +20,6 @@ _GROUNDS = {
     Ground.CHECK: "an admission check asked for another try",
     Ground.NOT_STARTED: "its pods were not all ready in time",
     Ground.NOT_RECOVERED: "its pods were not all ready again in time",
-    Ground.CHECK: "an admission check asked for another try",
-    Ground.NOT_STARTED: "its pods were not all ready in time",
-    Ground.NOT_RECOVERED: "its pods were not all ready again in time",
 }
 
 

@@ -4,13 +4,23 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+from reckon.audit.jobs import (
+    JOB_KINDS,
+    MAKER_KINDS,
+    SHORT_NAMES,
+    Job,
+    jobs_in,
+    kind_of,
+    without_group,
+)
 from reckon.audit.past import Past
 from reckon.audit.queues import forest
 from reckon.connectors.input_error import InputError
+from reckon.connectors.pod_jobs.parents import SET_NAME
 from reckon.events.decisions import QueueKind
 from reckon.events.devices import extended_claim_name
 from reckon.events.observations import Grouping, PodSeen
-from reckon.events.values import Ref
+from reckon.events.values import Owner, Ref
 from reckon.projections.cluster import Cluster
 from reckon.projections.quota.accounts import AccountId
 from reckon.projections.state import State
@@ -23,7 +33,6 @@ _ALIASES = {
     "pg": "podgroup",
     "deploy": "deployment",
     "rs": "replicaset",
-    "sts": "statefulset",
     "claim": "resourceclaim",
     "gang": "podgroup",
     "wl": "workload",
@@ -32,6 +41,12 @@ _ALIASES = {
     "q": "queue",
     "cq": "clusterqueue",
     "lq": "localqueue",
+    **SHORT_NAMES,
+}
+# These kinds control their pods through other objects. A TrainJob's JobSet has its name.
+_LABELS = {
+    **dict.fromkeys(("jobset", "trainjob"), "jobset.sigs.k8s.io/jobset-name"),
+    "leaderworkerset": SET_NAME,
 }
 # `get queues` lists them all, so `queue` finds any: the first of these that has the name.
 _QUEUES = {
@@ -44,10 +59,10 @@ KINDS = (
     "pod",
     "podgroup",
     "workload",
-    "job",
+    *JOB_KINDS,
+    *MAKER_KINDS,
     "deployment",
     "replicaset",
-    "statefulset",
     "resourceclaim",
     *_QUEUES,
 )
@@ -57,6 +72,7 @@ KINDS = (
 class Subject:
     cluster: Cluster
     namespace: str
+    jobs: list[Job] = field(default_factory=list)  # After a maker, its jobs that have not finished.
     workloads: list[Workload] = field(default_factory=list)
     pods: list[Pod] = field(default_factory=list)
     queues: list[AccountId] = field(default_factory=list)
@@ -69,7 +85,7 @@ def parse_reference(text: str) -> tuple[str, str]:
     if not (kind and name):
         kind, name = (kind, name) if slash or kind in KINDS else ("", text)
         raise InputError(f"expected KIND/NAME, such as {kind or 'pod'}/{name or 'trainer-0'}")
-    kind = kind.lower().partition(".")[0]
+    kind = without_group(kind)
     for spelling in (kind, kind.removesuffix("s")):
         if (found := _ALIASES.get(spelling, spelling)) in KINDS:
             return found, name
@@ -78,6 +94,13 @@ def parse_reference(text: str) -> tuple[str, str]:
 
 def find_subjects(state: State, past: Past, kind: str, name: str) -> list[Subject]:
     """One for each cluster and namespace that has such an object, or had one that was evicted."""
+    found = _find(state, past, kind, name)
+    if kind == "job":  # As for kubectl, the batch Job comes first.
+        found = _find(state, past, "vcjob", name) | found
+    return list(found.values())
+
+
+def _find(state: State, past: Past, kind: str, name: str) -> dict[tuple[str, str], Subject]:
     found: dict[tuple[str, str], Subject] = {}
     for cluster in state.clusters.values():
 
@@ -88,11 +111,14 @@ def find_subjects(state: State, past: Past, kind: str, name: str) -> list[Subjec
             for namespace, id in _queues(cluster, kind, name):
                 subject(namespace).queues.append(id)
             continue
-        belongs = _membership(kind, name)
-        pods = [pod for pod in cluster.pods.values() if belongs(pod.seen)]
+        belongs, jobs = _membership(kind, name), _jobs(cluster, kind, name)
+        for job in jobs:
+            subject(job.namespace).jobs.append(job)
+        theirs = {uid for job in jobs for uid in job.pods}
+        pods = [pod for uid, pod in cluster.pods.items() if uid in theirs or belongs(pod.seen)]
         for pod in sorted(pods, key=lambda pod: natural(pod.seen.name)):
             subject(pod.seen.namespace).pods.append(pod)
-        keys = {workload_key(pod.seen) for pod in pods}
+        keys = {workload_key(pod.seen) for pod in pods}.union(*(job.workloads for job in jobs))
         for workload in cluster.workloads.values():
             if workload.key in keys or _is_named(workload, kind, name):
                 subject(workload.namespace).workloads.append(workload)
@@ -109,7 +135,15 @@ def find_subjects(state: State, past: Past, kind: str, name: str) -> list[Subjec
             here = ref.name == name and placing.decision.cluster == cluster.name
             if here and (cluster.name, ref.namespace) not in found:
                 subject(ref.namespace).gone_pods.append(ref)
-    return list(found.values())
+    return found
+
+
+def _jobs(cluster: Cluster, kind: str, name: str) -> list[Job]:
+    jobs = jobs_in(cluster) if kind in JOB_KINDS | MAKER_KINDS else []
+    named = [job for job in jobs if (job.kind, job.name) == (kind, name)]
+    made = (each for job in named if kind in MAKER_KINDS for each in cluster.makers.jobs(job.uid))
+    unfinished = {each.uid for each in made if each.finished_ms is None}
+    return named + [job for job in jobs if job.uid in unfinished]
 
 
 def _queues(cluster: Cluster, kind: str, name: str) -> Iterator[tuple[str, AccountId]]:
@@ -124,11 +158,15 @@ def _keys(kind: str, namespace: str, name: str) -> list[str]:
 
 
 def _is_named(workload: Workload, kind: str, name: str) -> bool:
-    """A job's ticket is there before its pods are."""
+    """A ticket is there before its owner's pods are."""
     owner = workload.ticket.seen.owner if workload.ticket else None
-    if owner and (owner.kind.lower(), owner.name) == (kind, name):
+    if owner and (_word(owner), owner.name) == (kind, name):
         return True
     return workload.name == name and workload.key in _keys(kind, workload.namespace, name)
+
+
+def _word(owner: Owner) -> str:
+    return kind_of(owner) or owner.kind.lower()
 
 
 def _gone_workloads(
@@ -144,7 +182,7 @@ def _gone_workloads(
 def _membership(kind: str, name: str) -> Callable[[PodSeen], bool]:
     def owned(pod: PodSeen, owner_kind: str, pattern: str) -> bool:
         owner = pod.controller
-        if owner is None or owner_kind not in ("", owner.kind.lower()):
+        if owner is None or owner_kind not in ("", _word(owner)):
             return False
         return re.fullmatch(pattern, owner.name) is not None
 
@@ -164,4 +202,5 @@ def _membership(kind: str, name: str) -> Callable[[PodSeen], bool]:
             return lambda pod: (
                 name in (extended_claim_name(pod.uid), *(claim.claim for claim in pod.claims))
             )
-    return lambda pod: owned(pod, kind, exact)
+    label = _LABELS.get(kind, "")
+    return lambda pod: owned(pod, kind, exact) or pod.labels.get(label) == name

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from reckon.audit.job_rows import flow_items, job_items, schedule_items, template_items
+from reckon.audit.jobs import JOB_KINDS
 from reckon.audit.pending import places, served, shown_name, wording
 from reckon.audit.phrases import quantities
 from reckon.audit.queues import Figures, forest
@@ -112,7 +114,7 @@ def _pending(cluster: Cluster) -> Iterator[Item]:
             "queue": place.queue.name if place.queue else "",
             "position": place.position,
             "cause": place.reason.cause if place.reason else "",
-            "reason": wording(place),
+            "reason": wording(cluster, place),
         }
 
 
@@ -177,6 +179,14 @@ VIEWS = {
         True,
     ),
     "pending": View(_pending, _fields("queue", "position", "name", "priority", "reason"), True),
+    "jobs": View(
+        job_items,
+        _fields("name", "kind", "queue", "status", "running", "succeeded", "failed", "reason"),
+        True,
+    ),
+    "cronjobs": View(schedule_items, _fields("name", "active", "next", "reason"), True),
+    "jobflows": View(flow_items, _fields("name", "status", "completed", "jobs", "reason"), True),
+    "jobtemplates": View(template_items, _fields("name", "jobs"), True),
     "queues": View(
         _queues,
         _fields("name", "kind", "state", "running", "pending", "share")
@@ -212,6 +222,7 @@ def _local_queues(cluster: Cluster) -> Iterator[Item]:
 
 VIEWS |= {
     "podgroups": _only(VIEWS["workloads"], "PodGroup"),
+    **{f"{kind}s": _only(VIEWS["jobs"], kind) for kind in JOB_KINDS if kind != "job"},
     "cohorts": _only(VIEWS["queues"], "Cohort"),
     "clusterqueues": _only(VIEWS["queues"], "ClusterQueue"),
     "localqueues": VIEWS["queues"]._replace(items=_local_queues, namespaced=True),

@@ -1,4 +1,4 @@
-"""`reckon why`: the facts about a pod, workload or queue at a moment, and the same in sentences."""
+"""`reckon why`: the facts about a pod, job, workload or queue at a moment, and in sentences."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ from reckon.audit.pending import Place, behind, places, shown_name, waits, wordi
 from reckon.audit.phrases import counted, some
 from reckon.audit.queues import QueueFacts, forest, in_words, title
 from reckon.audit.subjects import Subject, find_subjects, parse_reference
+from reckon.audit.why_jobs import held_pods, job_story
 from reckon.audit.why_pods import GONE, PodFacts, pod_facts, pod_lines, settled
 from reckon.audit.why_waiting import awaited, binding_limit
 from reckon.audit.why_workloads import evictions, story
@@ -68,6 +69,9 @@ def why(store: Store, reference: str, namespace: str | None, moment: Moment) -> 
     if subject.queues:
         _tell_of_queue(answer, cluster, subject.queues[0])
     else:
+        for job in subject.jobs[: 1 + MOST_STORIES]:
+            answer.summary += job_story(cluster, job, past)
+        answer.summary += held_pods(cluster, subject.pods)
         _tell_of_workloads(answer, subject, past)
     return answer
 
@@ -127,7 +131,7 @@ def _tell_of_queue(answer: Answer, cluster: Cluster, id: AccountId) -> None:
         workload, answer.reason = first.workload, first.reason
         answer.summary += [
             f"The first that waits is {workload.namespace}/{shown_name(workload)}."
-            f" {wording(first)}",
+            f" {wording(cluster, first)}",
             *list(binding_limit(cluster, workload, first.reason))[-1:],
             *awaited(cluster, workload),
         ]

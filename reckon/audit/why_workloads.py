@@ -8,9 +8,10 @@ from reckon.audit.pending import Place, shown_name, wording
 from reckon.audit.phrases import circumstances, counted, some, victim_name
 from reckon.audit.queues import title
 from reckon.audit.views import phase_of
+from reckon.audit.why_tickets import hindrances
 from reckon.audit.why_waiting import awaited, binding_limit, fit_rule, ticket_fit_rule
 from reckon.engine.diagnosis import Diagnosis
-from reckon.engine.quota.checks import fit_waived, required_checks
+from reckon.engine.quota.checks import fit_waived
 from reckon.events.decisions import Evicted, Released
 from reckon.events.reasons import amount, describe
 from reckon.events.workloads import Admission
@@ -27,7 +28,8 @@ def story(
     if ticket:
         yield f"Workload {workload.name} is {_ticket_phase(workload)}."
         if ticket.waiting and place:
-            yield wording(place)
+            yield wording(cluster, place)
+        yield from hindrances(cluster, ticket, past)
     elif group:
         yield _gang(workload, diagnosis)
     if place:
@@ -113,10 +115,6 @@ def _admission(
         )
         yield f"  {each.pod_set}: {counted(each.count, 'pod')}, {', '.join(usage) or 'no charge'}."
     flavors = {flavor for each in admission.assignments for flavor in each.flavors.values()}
-    queue = cluster.queues.quotas.get(admission.queue)
-    if queue and not ticket.admitted:
-        checks = [c for c in required_checks(queue, flavors) if c not in ticket.seen.checks_ready]
-        yield f"Checks that are not ready: {some(checks) or 'none'}."
     if grant:
         yield fit_rule(cluster, sorted(flavors), grant.unchecked)
     if grant and grant.seats:

@@ -24,7 +24,7 @@ def get(
         str,
         typer.Argument(
             metavar="KIND",
-            help="nodes, pods, workloads, pending, queues, devices, pools or clusters.",
+            help="nodes, pods, jobs, workloads, pending, queues, devices, pools or clusters.",
         ),
     ],
     log: Log,
@@ -35,12 +35,14 @@ def get(
     output: Output = Format.TEXT,
 ) -> None:
     """Show the scheduler's state, now or at any earlier moment."""
+    from reckon.audit.jobs import SHORT_NAMES, without_group
     from reckon.audit.moment import format_time, parse_moment, state_at
     from reckon.audit.views import VIEWS
 
     if name is None and "/" in kind:
         kind, _, name = kind.partition("/")
-    bare = kind.lower().partition(".")[0]  # As in workloads.kueue.x-k8s.io.
+    bare = without_group(kind)
+    bare = SHORT_NAMES.get(bare, bare)
     spellings = (_OTHER_NAMES.get(each, each) for each in (bare, f"{bare}s"))
     plural = next((each for each in spellings if each in VIEWS), None)
     if plural is None:
@@ -74,7 +76,10 @@ def get(
 def why(
     subject: Annotated[
         str,
-        typer.Argument(metavar="KIND/NAME", help="A pod, podgroup, workload, job, claim or queue."),
+        typer.Argument(
+            metavar="KIND/NAME",
+            help="A pod, podgroup, workload, claim or queue, or a job of any kind.",
+        ),
     ],
     log: Log,
     name: Annotated[str | None, typer.Argument(metavar="[NAME]", hidden=True)] = None,

@@ -89,7 +89,14 @@ def _summarize(state: State, removals: list[Removal], last_ms: int) -> None:
     from reckon.events.decisions import Evicted
 
     (cluster,) = state.clusters.values()
-    shown = {kind: list(VIEWS[kind].items(cluster)) for kind in ("pods", "workloads", "pending")}
+    kinds = "pods", "jobs", "workloads", "pending"
+    shown = {kind: list(VIEWS[kind].items(cluster)) for kind in kinds}
+    # The other tables tell of the rest.
+    shown["jobs"] = [
+        job
+        for job in shown["jobs"]
+        if job["kind"] == "vcjob" or (job["status"] == "Suspended" and not job["workloads"])
+    ]
     tickets = shown["workloads"] = [w for w in shown["workloads"] if w["kind"] == "Workload"]
     for kind, items in shown.items():
         if items:

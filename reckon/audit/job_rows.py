@@ -1,0 +1,87 @@
+"""What `reckon get` shows of jobs, and of what makes them."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from reckon.audit.jobs import JOB_KINDS, Job, jobs_in
+from reckon.audit.moment import format_time
+from reckon.audit.pending import places, wording
+from reckon.audit.why_jobs import held, refusal
+from reckon.audit.why_volcano import batch_hold, flow_hold, schedule_hold
+from reckon.events.batch import BatchJobSeen, BatchPhase
+from reckon.events.flows import FlowPhase, FlowSeen, JobTemplateSeen, ScheduleSeen
+from reckon.events.jobs import JobSeen
+from reckon.projections.cluster import Cluster
+from reckon.projections.workloads import ACTIVE, Stage
+
+Item = dict[str, Any]
+
+
+def job_items(cluster: Cluster) -> Iterator[Item]:
+    jobs = [job for job in jobs_in(cluster) if job.kind in JOB_KINDS]
+    waits = {place.workload.key: place for place in places(cluster)} if jobs else {}
+    for job in jobs:
+        stages = Counter(pod.stage for pod in job.pods.values())
+        place = next(filter(None, map(waits.get, job.workloads)), None)
+        hold = batch_hold(cluster, job.seen) if isinstance(job.seen, BatchJobSeen) else ""
+        reason = hold or held(cluster, job) or refusal(cluster, job)
+        reason = reason or (wording(cluster, place) if place else _last_word(job))
+        yield _named(job) | {
+            "kind": job.kind,
+            "queue": next((w.account.name for w in job.workloads.values() if w.account), ""),
+            "status": _status(job, stages, waiting=place is not None),
+            "pending": stages[Stage.PENDING],
+            "running": sum(stages[each] for each in ACTIVE),
+            "succeeded": stages[Stage.SUCCEEDED],
+            "failed": stages[Stage.FAILED],
+            "workloads": [w.name for w in job.workloads.values() if w.ticket or w.group],
+            "reason": reason,
+        }
+
+
+def schedule_items(cluster: Cluster) -> Iterator[Item]:
+    for job in jobs_in(cluster):
+        if isinstance(seen := job.seen, ScheduleSeen):
+            yield _named(job) | {
+                "active": len(seen.active),
+                "next": "" if seen.due_ms is None else format_time(seen.due_ms),
+                "reason": schedule_hold(cluster, seen) or refusal(cluster, job),
+            }
+
+
+def flow_items(cluster: Cluster) -> Iterator[Item]:
+    for job in jobs_in(cluster):
+        if isinstance(seen := job.seen, FlowSeen):
+            yield _named(job) | {
+                "status": seen.phase or FlowPhase.PENDING,
+                "completed": sum(each.phase is BatchPhase.COMPLETED for each in seen.states),
+                "jobs": len(seen.stages),
+                "reason": flow_hold(cluster, seen) or refusal(cluster, job),
+            }
+
+
+def template_items(cluster: Cluster) -> Iterator[Item]:
+    for job in jobs_in(cluster):
+        if isinstance(job.seen, JobTemplateSeen):
+            yield _named(job) | {"jobs": job.seen.jobs}
+
+
+def _named(job: Job) -> Item:
+    return {"namespace": job.namespace, "name": job.name, "uid": job.uid}
+
+
+def _last_word(job: Job) -> str:
+    message = job.seen.state.message if isinstance(job.seen, BatchJobSeen) else ""
+    return message and f"{message}."
+
+
+def _status(job: Job, stages: Counter[Stage], *, waiting: bool) -> str:
+    match seen := job.seen:
+        case BatchJobSeen():
+            return seen.state.phase or BatchPhase.PENDING
+        case JobSeen():
+            return seen.ending or ("Suspended" if seen.suspended else "Running")
+    if any(stages[each] for each in ACTIVE):
+        return "Running"
+    return "Pending" if waiting or stages[Stage.PENDING] else "Idle"

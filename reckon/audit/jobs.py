@@ -1,0 +1,123 @@
+"""Every kind of job, and what makes jobs, each with its workloads and its pods.
+
+The log has the jobs that Reckon runs or holds. Others are known only as the owners of something.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from reckon.connectors import kinds
+from reckon.connectors.jobs.catalog import ADAPTERS
+from reckon.events.batch import BatchJobSeen
+from reckon.events.flows import FlowObservation, FlowSeen, JobTemplateSeen, ScheduleSeen
+from reckon.events.jobs import JobSeen
+from reckon.events.pod_jobs import ReplicatedSeen
+from reckon.events.values import Owner
+from reckon.projections.cluster import Cluster
+from reckon.projections.survey import natural
+from reckon.projections.tickets import ticket_key
+from reckon.projections.workloads import Pod, Workload, group_key, workload_key
+
+# By the word that a person types for each.
+JOB_KINDS = {
+    **{adapter.kind.name.lower(): adapter.kind for adapter in ADAPTERS},
+    "vcjob": kinds.VOLCANO_JOB,
+    "statefulset": kinds.STATEFUL_SET,
+    "leaderworkerset": kinds.LEADER_WORKER_SET,
+}
+MAKER_KINDS = {
+    "cronjob": kinds.VOLCANO_CRON_JOB,
+    "jobflow": kinds.JOB_FLOW,
+    "jobtemplate": kinds.JOB_TEMPLATE,
+}
+SHORT_NAMES = {
+    "vj": "vcjob",
+    "sts": "statefulset",
+    "lws": "leaderworkerset",
+    "sparkapp": "sparkapplication",
+    "cronvcjob": "cronjob",
+    "cronvj": "cronjob",
+    "jf": "jobflow",
+    "jt": "jobtemplate",
+}
+_WORDS = {kind.key: word for word, kind in JOB_KINDS.items()}
+_OWN_WORDS = {
+    BatchJobSeen: "vcjob",
+    ScheduleSeen: "cronjob",
+    FlowSeen: "jobflow",
+    JobTemplateSeen: "jobtemplate",
+}
+
+Logged = JobSeen | BatchJobSeen | ReplicatedSeen | FlowObservation
+
+
+@dataclass
+class Job:
+    kind: str  # A key of `JOB_KINDS` or of `MAKER_KINDS`.
+    uid: str
+    namespace: str
+    name: str
+    seen: Logged | None = None
+    workloads: dict[str, Workload] = field(default_factory=dict)
+    pods: dict[str, Pod] = field(default_factory=dict)
+
+    @property
+    def title(self) -> str:
+        kind = (JOB_KINDS | MAKER_KINDS)[self.kind].name
+        return f"{'Volcano Job' if self.kind == 'vcjob' else kind} {self.name}"
+
+
+def without_group(kind: str) -> str:
+    """As in `workloads.kueue.x-k8s.io`. Only Volcano's Job needs its group to be told apart."""
+    bare, _, group = kind.lower().partition(".")
+    return "vcjob" if bare in ("job", "jobs") and group.endswith("volcano.sh") else bare
+
+
+def kind_of(owner: Owner) -> str:
+    """Empty if it is no job."""
+    return _WORDS.get(kinds.kind_key(owner.api_version, owner.kind), "")
+
+
+def jobs_in(cluster: Cluster) -> list[Job]:
+    found: dict[str, Job] = {}
+
+    def owning(owner: Owner | None, namespace: str) -> Job | None:
+        if owner and owner.uid not in found and (kind := kind_of(owner)):
+            found[owner.uid] = Job(kind, owner.uid, namespace, owner.name)
+        return found.get(owner.uid) if owner else None
+
+    for seen in cluster.objects.values():
+        if isinstance(seen, Logged) and (kind := _logged_kind(seen)):
+            found[seen.uid] = Job(kind, seen.uid, seen.namespace, seen.name, seen)
+            for named in filter(None, map(cluster.workloads.get, _named_by(cluster, seen))):
+                _take(found[seen.uid], named)
+    for workload in cluster.workloads.values():
+        if workload.ticket and (job := owning(workload.ticket.seen.owner, workload.namespace)):
+            _take(job, workload)
+    for uid, pod in cluster.pods.items():
+        if job := owning(pod.seen.controller, pod.seen.namespace):
+            key = workload_key(pod.seen)
+            job.pods[uid], job.workloads[key] = pod, cluster.workloads[key]
+    return sorted(found.values(), key=lambda job: (job.namespace, natural(job.name), job.kind))
+
+
+def _logged_kind(seen: Logged) -> str:
+    if isinstance(seen, JobSeen | ReplicatedSeen):
+        return _WORDS.get(seen.kind, "")
+    return _OWN_WORDS[type(seen)]
+
+
+def _named_by(cluster: Cluster, seen: Logged) -> Iterable[str]:
+    match seen:
+        case BatchJobSeen():
+            return [group_key(seen.namespace, seen.group)]
+        case JobSeen():
+            return cluster.jobs.by_uid[seen.uid].keys
+        case ReplicatedSeen():
+            return [ticket_key(seen.namespace, name) for name in seen.tickets]
+    return ()
+
+
+def _take(job: Job, workload: Workload) -> None:
+    job.workloads[workload.key] = workload
+    job.pods |= workload.members
