@@ -4,6 +4,7 @@ from tests.scenario import sim
 from tests.simulated.scenes import manifest
 
 FLOW = "flow.volcano.sh/v1alpha1"
+MIDNIGHT = 29_453_760  # When the clock starts, in minutes, as jobs are named.
 
 
 def job_spec(**script):

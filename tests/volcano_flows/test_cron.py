@@ -5,9 +5,7 @@ import pytest
 from reckon.connectors.input_error import InputError
 from reckon.events.flows import ScheduleFellDue
 from tests.scenario import node, play, sim
-from tests.volcano_flows.makers import cron
-
-MIDNIGHT = 29_453_760  # In minutes, as jobs are named.
+from tests.volcano_flows.makers import MIDNIGHT, cron
 
 
 def runs(run):

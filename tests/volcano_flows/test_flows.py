@@ -3,7 +3,6 @@
 import pytest
 
 from reckon.connectors.input_error import InputError
-from reckon.connectors.manifests import read_documents
 from reckon.events.flows import FlowAdvanced
 from tests.scenario import node, play, sim
 from tests.volcano_flows.makers import flow, template
@@ -73,15 +72,3 @@ def test_it_waits_for_a_missing_template_and_says_so():
 def test_one_that_could_never_finish_is_refused(waits, cause):
     with pytest.raises(InputError, match=cause):
         play(flow(waits))
-
-
-def test_volcanos_own_flow_runs_in_its_order(shared):
-    files = (shared / "examples" / "volcano").rglob("*.yaml")
-    wanted = [str(f) for f in files if "flow.volcano.sh" in f.read_text()]
-    bodies = [document.body for document in read_documents(wanted)]
-    for body in bodies:
-        for task in body["spec"].get("tasks", ()):
-            task["template"] = sim({"metadata": {}} | task["template"], run="1m")
-    run = play(node("n"), bodies)
-    assert started(run) == {"a": 0, "b": 60, "c": 120, "d": 120, "e": 180}
-    assert run.all("JobFlow")["test"]["status"]["state"]["phase"] == "Succeed"

@@ -3,7 +3,7 @@
 import asyncio
 
 from reckon.audit.verification import verify
-from reckon.connectors.kinds import POD
+from reckon.connectors.kinds import EVENT, POD
 from reckon.connectors.simulated.world import parse_duration
 from reckon.connectors.ssh_keys import stand_in_keys
 from reckon.events.batch import BatchJobMoved
@@ -50,6 +50,28 @@ def reporting(name, **status):
     return lambda client: client.patch(
         POD, "default", name, {"status": status}, subresource="status"
     )
+
+
+class Mortal:
+    """A client whose process dies when so many of its writes have landed, from 30 seconds on."""
+
+    def __init__(self, world, writes):
+        self._world, self.writes = world, writes
+
+    def __getattr__(self, verb):
+        send = getattr(self._world.client, verb)
+
+        async def write(*arguments, **options):
+            answer = await send(*arguments, **options)
+            counts = self._world.clock.now_ms() >= self._world.start_ms + 30_000
+            self.writes -= counts and arguments[0] != EVENT
+            if not self.writes:
+                for each in asyncio.all_tasks():
+                    each.cancel()
+                await asyncio.sleep(0)
+            return answer
+
+        return write if verb in ("create", "patch", "delete", "bind") else send
 
 
 class Story(Run):

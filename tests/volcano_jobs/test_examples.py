@@ -1,4 +1,4 @@
-"""Volcano's own example Jobs, unchanged."""
+"""Volcano's own examples, unchanged."""
 
 import json
 from pathlib import Path
@@ -7,8 +7,10 @@ import pytest
 
 from reckon.connectors.manifests import read_documents
 from reckon.events.batch import BatchPodsCreated
+from reckon.events.flows import FlowAdvanced
 from tests.scenario import node
 from tests.simulated.scenes import manifest
+from tests.volcano_flows.makers import MIDNIGHT
 from tests.volcano_jobs.jobs import deleting, job, reporting, tell
 
 NODE = node("n", labels={"kubernetes.io/os": "linux"})
@@ -20,6 +22,10 @@ def example(shared):
         return [each.body for each in read_documents([str(shared / "examples/volcano" / name)])]
 
     return lambda name, **options: tell(NODE, *bodies(name), **options)
+
+
+def succeeding(pod):
+    return reporting(pod, phase="Succeeded")
 
 
 def phases(run):
@@ -44,7 +50,7 @@ def test_it_runs_and_restarts_when_it_loses_a_pod(example, name, pods, victim, r
 
 @pytest.mark.parametrize("name", ["integrations/mpi", "task-start-dependency/mpi.yaml"])
 def test_an_mpi_job_completes_with_its_master(example, name):
-    run = example(name, deeds={"1m": reporting("lm-mpi-job-mpimaster-0", phase="Succeeded")})
+    run = example(name, deeds={"1m": succeeding("lm-mpi-job-mpimaster-0")})
     assert (phases(run), run.pods) == ({"Completed"}, {"lm-mpi-job-mpimaster-0": "Succeeded"})
 
 
@@ -60,6 +66,40 @@ def test_tasks_start_in_the_order_of_their_dependencies(example, name, order):
     steps = [{each.task for each in step.replicas} for _, step in run.decisions(BatchPodsCreated)]
     assert steps == [{task} for task in order]
     assert list(run.pods.values()) == ["Running"] * 11
+
+
+def test_the_cron_job_runs_every_five_minutes_never_twice_at_once_and_keeps_five(example):
+    def run_of(minute):
+        return f"volcano-cronjob-example-{MIDNIGHT + minute}"
+
+    # The first run outlasts the second's deadline, and the others take a minute.
+    ends = {5: 12} | {minute: minute + 1 for minute in range(15, 45, 5)}
+    deeds = {f"{end}m": succeeding(f"{run_of(start)}-task-1-0") for start, end in ends.items()}
+    run = example("cronjob", deeds=deeds, until="11m")
+    assert list(run.all("Job")) == [run_of(5)]
+    run.until("44m").verified()
+    assert (sorted(run.all("Job")), phases(run)) == (
+        [*map(run_of, range(20, 45, 5))],
+        {"Completed"},
+    )
+    assert "MissSchedule" in [each["reason"] for each in run.events("volcano-cronjob-example")]
+
+
+def test_the_flow_runs_in_its_order_and_then_deletes_its_jobs(example):
+    pods = enumerate((f"test-{name}-default-nginx-0" for name in "abcde"), 1)
+    run = example("jobflow", deeds={f"{minute}m": succeeding(pod) for minute, pod in pods})
+    advances = run.decisions(FlowAdvanced)
+    started = {stage.template: second for second, each in advances for stage in each.stages}
+    assert started == {"a": 0, "b": 60, "c": 120, "d": 120, "e": 240}
+    assert run.all("JobFlow")["test"]["status"]["state"] == {"phase": "Succeed"}
+    assert (run.all("Job"), run.pods) == ({}, {})
+
+
+def test_the_deployment_runs_in_its_queue(example):
+    run = example("deployment")
+    (group,) = run.all("PodGroup").values()
+    assert (list(run.pods.values()), group["spec"]["queue"]) == (["Running"], "test")
+    assert run.all("Queue")["test"]["status"]["allocated"]["cpu"] == "300m"
 
 
 @pytest.mark.parametrize(

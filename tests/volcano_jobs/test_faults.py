@@ -17,29 +17,7 @@ from reckon.events.log import Reader
 from reckon.events.sqlite import SqliteStore
 from tests.properties.unreliable import Unreliable
 from tests.scenario import meta, node
-from tests.volcano_jobs.jobs import Story, command, deleting, job, on, reporting, task, tell
-
-
-class Mortal:
-    """A client whose process dies when so many of its writes have landed, from 30 seconds on."""
-
-    def __init__(self, world, writes):
-        self._world, self.writes = world, writes
-
-    def __getattr__(self, verb):
-        send = getattr(self._world.client, verb)
-
-        async def write(*arguments, **options):
-            answer = await send(*arguments, **options)
-            counts = self._world.clock.now_ms() >= self._world.start_ms + 30_000
-            self.writes -= counts and arguments[0] != kinds.EVENT
-            if not self.writes:
-                for each in asyncio.all_tasks():
-                    each.cancel()
-                await asyncio.sleep(0)
-            return answer
-
-        return write if verb in ("create", "patch", "delete", "bind") else send
+from tests.volcano_jobs.jobs import Mortal, Story, command, deleting, job, on, reporting, task, tell
 
 
 def mpi(action):
