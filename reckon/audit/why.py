@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import msgspec
 
+from reckon.audit.jobs import JOB_KINDS
 from reckon.audit.moment import Moment, format_time, state_at
 from reckon.audit.past import Past
 from reckon.audit.pending import Place, behind, places, shown_name, waits, wording
@@ -30,6 +31,7 @@ from reckon.projections.survey import natural, rank
 from reckon.projections.workloads import Workload
 
 MOST_STORIES = 5
+_UNLOGGED = ". A job that names no queue is known only while it has pods"
 
 
 class Answer(msgspec.Struct, rename="camel"):
@@ -58,7 +60,8 @@ def why(store: Store, reference: str, namespace: str | None, moment: Moment) -> 
         raise InputError(f"there is more than one {kind}/{name} ({where}); choose with -n")
     if not found:
         where = f" in namespace {namespace}" if namespace else ""
-        raise InputError(f"there is no {kind}/{name}{where} at round {state.round}; try --at")
+        hint = _UNLOGGED if kind in JOB_KINDS and kind != "vcjob" else ""
+        raise InputError(f"there is no {kind}/{name}{where} at round {state.round}; try --at{hint}")
     subject, time = found[0], format_time(state.now.time_ms)
     cluster = subject.cluster
     answer = Answer(state.round, time, cluster.name, kind, subject.namespace, name, [], [])

@@ -14,6 +14,7 @@ from reckon.connectors.input_error import InputError
 
 if TYPE_CHECKING:
     from reckon.audit.past import Removal
+    from reckon.connectors.client import Json
     from reckon.connectors.manifests import Document
     from reckon.projections.state import State
 
@@ -60,6 +61,8 @@ def simulate(
     if output is Format.JSON:
         say_json({"apiVersion": "v1", "kind": "List", "metadata": {}, "items": world.objects()})
     else:
+        for line in _refusals(world.objects()):
+            note(line)
         _summarize(state, removals, last_ms)
 
 
@@ -125,6 +128,16 @@ def _summarize(state: State, removals: list[Removal], last_ms: int) -> None:
     ending = f", with {counted(len(evictions), 'eviction')}" if evictions else ""
     when = f"round {state.round} ({format_time(last_ms)})"
     say(f"{', and '.join(totals)} after {when}{ending}.")
+
+
+def _refusals(objects: list[Json]) -> list[str]:
+    """The log only points to these Events, and no kubectl can fetch them from a simulation."""
+    last: dict[str, str] = {}
+    for each in objects:
+        if each["kind"] == "Event" and each.get("reason") == "FailedCreate":
+            about = each["involvedObject"]
+            last[f"{about['kind']} {about['namespace']}/{about['name']}"] = each["message"]
+    return [f"warning: {who} could not create what it needs: {why}" for who, why in last.items()]
 
 
 def _passed_over(irrelevant: dict[str, int], not_handled: dict[str, int]) -> str:

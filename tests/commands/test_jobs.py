@@ -216,7 +216,19 @@ def test_the_command_line_takes_kubectls_spellings(reckon):
         assert (item["name"], item["kind"], item["status"]) == ("j", "vcjob", "Pending")
     assert "2026-01-01T00:10:00Z" in reckon("get cronvj --log b.db").out
     assert reckon("get rayjobs --log b.db -o json").json()["items"] == []
-    assert "there is no rayjob/j" in reckon("why rayjob/j --log b.db").err
+    assert "known only while it has pods" in reckon("why rayjob/j --log b.db").err
+
+
+def test_a_simulation_shows_the_refusals_that_the_log_leaves_out(reckon):
+    wrong = template("a")
+    wrong["spec"]["minAvailable"] = 5
+    bodies = [node("n"), job(priorityClassName="nope"), flow({"a": ""}), wrong]
+    Path("in.yaml").write_text(yaml.safe_dump_all(bodies))
+    lines = reckon("simulate in.yaml --log b.db --until 1m").err.splitlines()
+    for who, cause in (("Job default/j", "nope"), ("JobFlow default/f", "total replicas")):
+        assert sum(who in line and cause in line for line in lines) == 1
+    assert "it is terminated at 2026-01-01T00:30:00Z" in reckon("why vcjob/j --log b.db").out
+    assert "Job f-a was refused" in reckon("get jobflows --log b.db").out
 
 
 def test_a_job_that_names_no_queue_is_listed_by_its_pods(reckon, log):
