@@ -29,13 +29,17 @@ LIVES = {
         job(
             task(replicas=1, script=BRIEF | {"exit": "1"}),
             policies=[on("PodFailed", "RestartJob")],
-            maxRetry=2,
+            maxRetry=1,
             ttlSecondsAfterFinished=10,
         )
     ],
-    "abort and resume": lambda: [job(), command("AbortJob", "1m"), command("ResumeJob", "2m")],
+    "abort and resume": lambda: [
+        job(task(replicas=1)),
+        command("AbortJob", "1m"),
+        command("ResumeJob", "2m"),
+    ],
     "terminate": lambda: [job(plugins={"svc": []}), command("TerminateJob", "1m")],
-    "schedule": lambda: [cron("* * * * *", script=BRIEF, successfulJobsHistoryLimit=1)],
+    "schedule": lambda: [cron("*/2 * * * *", script=BRIEF, successfulJobsHistoryLimit=0)],
     "replace": lambda: [cron("* * * * *", concurrencyPolicy="Replace")],
     "flow": lambda: [
         flow({"a": "", "b": "a"}, jobRetainPolicy="delete"),
