@@ -58,8 +58,9 @@ class Stream:
         self._tree_changed = self._quota_freed or agenda.eased or root in changes.victims
         self._reservations = changes.reservations
         self._prospects = Prospects(cluster, lane.account)
-        self.woken = bool(
-            self._tree_changed or agenda.freed or agenda.reshaped or agenda.unreserved
+        room_changed = agenda.freed or agenda.reshaped or agenda.unreserved
+        self.woken = bool(room_changed or self._quota_freed) or (
+            self._tree_changed and (self.strict or self._may_displace())
         )
 
     def call_lines(self) -> None:
@@ -92,6 +93,14 @@ class Stream:
     def block(self) -> None:
         if self.strict:
             self.behind = Reason(Cause.BEHIND, queue=self.lane.account.name)
+
+    def _may_displace(self) -> bool:
+        """Whether anybody in line could evict or reserve. Nothing else cares who runs."""
+        lines, now_ms = self._cluster.agenda.lines.get(self.lane), self._cluster.now.time_ms
+        if not lines:
+            return False
+        overdue = any(ranks[0].overdue_ms <= now_ms for ranks in lines.values())
+        return overdue or self._prospects.has_victims_for(max(d.terms.priority for d in lines))
 
     def _worth_a_turn(self, rank: Rank, demand: Demand) -> bool:
         cluster, agenda = self._cluster, self._cluster.agenda

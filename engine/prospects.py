@@ -3,7 +3,8 @@
 Each answer errs only towards giving a turn.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 
 from reckon.engine.admission import unreserved
 from reckon.engine.eviction.by_share import deserves, lends_back
@@ -30,21 +31,15 @@ class Prospects:
 
     def has_victims(self, demand: Demand) -> bool:
         """Whether there is anybody that it might be allowed to evict."""
-        account, queue, level = self._account, self._queue, demand.terms.priority
-        if account is None or not demand.terms.may_preempt:
+        if self._account is None or not demand.terms.may_preempt:
             return False
-        if isinstance(queue, QuotaQueueSeen):
-            within, reclaim = queue.preemption.within, queue.preemption.reclaim
-            others = self._borrowers(account) if reclaim is not Preempt.NEVER else ()
-            return self._yields(account, within, level) or any(
-                self._yields(other, reclaim, level) for other in others
-            )
-        rules = self._cluster.now.settings.shares
-        if rules.preempt_by_share or rules.preempt_by_priority:
-            scope = Preempt.LOWER_OR_NEWER if rules.preempt_by_share else Preempt.LOWER
-            if self._yields(account, scope, level):
-                return True
-        return rules.reclaim and self._may_reclaim(account, demand)
+        return self._outranks(self._account, demand.terms.priority) or (
+            self._is_owed and self._may_reclaim(self._account, demand)
+        )
+
+    def has_victims_for(self, level: int) -> bool:
+        """The same for all demands of up to this priority."""
+        return self._account is not None and (self._outranks(self._account, level) or self._is_owed)
 
     def still_lacks(self, demand: Demand) -> bool:
         """Whether what it was last refused for is still not there."""
@@ -69,6 +64,34 @@ class Prospects:
             any(n > free[name] and not devices.serves(name) for name, n in shape.requests.items())
             for (shape, _), _ in demand.pods
         )
+
+    def _outranks(self, account: Account, level: int) -> bool:
+        queue, rules = self._queue, self._cluster.now.settings.shares
+        if isinstance(queue, QuotaQueueSeen):
+            within, reclaim = queue.preemption.within, queue.preemption.reclaim
+            others = self._borrowers(account) if reclaim is not Preempt.NEVER else ()
+            return self._yields(account, within, level) or any(
+                self._yields(other, reclaim, level) for other in others
+            )
+        if rules.preempt_by_share:
+            return self._yields(account, Preempt.LOWER_OR_NEWER, level)
+        return rules.preempt_by_priority and self._yields(account, Preempt.LOWER, level)
+
+    @cached_property
+    def _is_owed(self) -> bool:
+        """Whether, as a share queue, it might reclaim anything from anybody."""
+        account = self._account
+        if account is None or account.id.kind is not QueueKind.SHARE:
+            return False
+        return self._cluster.now.settings.shares.reclaim and any(
+            not account.quota.keys() <= other.quota.keys()
+            or lends_back(self._cluster, other, set(other.quota))
+            for other in self._occupied_others(account)
+        )
+
+    def _occupied_others(self, account: Account) -> Iterator[Account]:
+        others = (each for each in account.root.subtree() if each is not account)
+        return (each for each in others if self._yields(each, Preempt.ANY, 0))
 
     def _yields(self, account: Account, scope: Preempt, level: int) -> bool:
         if account.id not in self._lowest:
@@ -96,8 +119,6 @@ class Prospects:
     def _has_lenders(self, account: Account, requests: Mapping[str, int]) -> bool:
         amounts, resources = unflavored(requests), tuple(requests)
         if resources not in self._lenders:
-            others = (each for each in account.root.subtree() if each is not account)
-            occupied = (each for each in others if self._yields(each, Preempt.ANY, 0))
-            wanted = set(amounts)
+            occupied, wanted = self._occupied_others(account), set(amounts)
             self._lenders[resources] = any(lends_back(self._cluster, q, wanted) for q in occupied)
         return self._lenders[resources] and deserves(account, amounts)
