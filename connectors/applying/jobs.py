@@ -13,9 +13,8 @@ from reckon.connectors.applying.notices import Notices
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.kueue.workloads import FIRST_SLICE, GATED_BY, REPLACES
 from reckon.connectors.jobs import editing, names, workloads
-from reckon.connectors.jobs.adapter import UNREADABLE
 from reckon.connectors.jobs.catalog import BY_KEY
-from reckon.connectors.jobs.reading import problem_of
+from reckon.connectors.jobs.reading import blaming_the_job
 from reckon.connectors.jobs.templates import Conflict
 from reckon.connectors.kinds import POD, WORKLOAD
 from reckon.events import jobs as steps
@@ -266,12 +265,8 @@ def _slice_annotations(name: str, old: Json | None) -> dict[str, str]:
 
 def _writer(method: Callable[[_Job, Any], Awaitable[None]]) -> _Writer:
     async def write(gateway: Gateway, notices: Notices, settings: Settings, step: JobStep) -> None:
-        try:
+        with blaming_the_job():
             await method(_Job(gateway, notices, settings, step), step)
-        except ValueError:
-            raise
-        except UNREADABLE as error:  # One odd job must not take the process down.
-            raise ValueError(problem_of(error)) from error
 
     return write
 

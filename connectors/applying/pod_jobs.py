@@ -14,8 +14,7 @@ from reckon.connectors.client import Json
 from reckon.connectors.dialects.status import Status
 from reckon.connectors.dialects.wire import timestamp
 from reckon.connectors.jobs import names, templates, workloads
-from reckon.connectors.jobs.adapter import UNREADABLE
-from reckon.connectors.jobs.reading import problem_of
+from reckon.connectors.jobs.reading import blaming_the_job
 from reckon.connectors.jobs.templates import Conflict
 from reckon.connectors.kinds import POD, WORKLOAD, Kind
 from reckon.connectors.pod_jobs import bodies, marks, parents
@@ -223,12 +222,8 @@ async def _for_each(pods: Iterable[Ref], write: Callable[[Ref], Awaitable[None]]
 
 def _writer(method: Callable[[_Party, Any], Awaitable[None]]) -> _Writer:
     async def write(gateway: Gateway, notices: Notices, settings: Settings, step: Step) -> None:
-        try:
+        with blaming_the_job():
             await method(_Party(gateway, notices, settings), step)
-        except ValueError:
-            raise
-        except UNREADABLE as error:  # One odd template must not take the process down.
-            raise ValueError(problem_of(error)) from error
 
     return write
 

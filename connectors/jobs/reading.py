@@ -1,7 +1,7 @@
 """A managed job, into the log."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from msgspec.structs import replace
 
@@ -54,6 +54,17 @@ def problem_of(error: Exception) -> str:
         return str(error)
     cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
     return f"Its pod sets cannot be read: {cause:.200}."
+
+
+@contextmanager
+def blaming_the_job() -> Iterator[None]:
+    """One odd job must fail its own step, with a `ValueError`, and not take the process down."""
+    try:
+        yield
+    except ValueError:
+        raise
+    except UNREADABLE as error:
+        raise ValueError(problem_of(error)) from error
 
 
 def _with_progress(seen: JobSeen, adapter: Adapter, job: Json) -> JobSeen:
