@@ -54,7 +54,7 @@ class Cycles:
                     if progress and not _takes_room(head.turn):
                         head.stream.push(head.entry)
                         continue
-                    head.turn = self._bid(head.stream, head.entry)
+                    head.turn = self._bid_again(head, aside)
                 progress = True
                 yield self._act(head, final=not aside)
             bid = head.turn.bid
@@ -79,6 +79,16 @@ class Cycles:
         turn = WaitingTurn(self._trial, self._cluster.workloads[entry.rank.key], self._refused)
         turn.make_bid(stream.behind)
         return turn
+
+    def _bid_again(self, head: _Head, aside: list[Charge]) -> WaitingTurn:
+        """What is set `aside` for others must not cost a preemptor the room that it has made."""
+        if aside and head.turn.takes_its_own:
+            self._trial.book(aside, sign=-1)
+            turn = self._bid(head.stream, head.entry)
+            self._trial.book(aside)
+            if turn.takes_its_own:
+                return turn
+        return self._bid(head.stream, head.entry)
 
     def _past_use(self, stream: Stream) -> tuple[bool, Fraction]:
         if not stream.lane.local:

@@ -19,6 +19,8 @@ from reckon.projections.workloads import Workload, workload_key
 
 def binding_limit(cluster: Cluster, workload: Workload, reason: Reason | None) -> Iterator[str]:
     """Its own queue's figures, and those of the one above it whose limit it has run into."""
+    if reason and reason.hopeless:
+        yield "As the cluster and its queue are, it could never start, so no share is kept for it."
     if reason is None or reason.cause not in LACK_OF_QUOTA or workload.account is None:
         return
     account, key = cluster.books.ledger[workload.account], (reason.flavor, reason.subject)

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from reckon.connectors.jobs import names
-from reckon.events.decisions import Evicted
+from reckon.events.decisions import Evicted, Held, Placed, QuotaGranted
 from reckon.events.settings import Division, FairRule, Quotas, Shares
 from tests.dra.objects import device_class, machine, template
 from tests.jobs.objects import urgent_class
@@ -81,11 +81,24 @@ def in_share_queues(rng):
     return bodies, {"shares": shares}
 
 
+def given_up(run):
+    """The preemptors that let go of what they had evicted for."""
+    waiting = set()
+    for _, decision in run.decisions((Evicted, Held, Placed, QuotaGranted)):
+        if isinstance(decision, Evicted):
+            waiting.add(decision.by.workload)
+        elif not isinstance(decision, Held):
+            waiting.discard(decision.workload)
+        elif decision.workload in waiting and (decision.reservation or not decision.awaited):
+            yield decision.workload
+
+
 @pytest.mark.parametrize("story", [in_cluster_queues, in_share_queues])
 @pytest.mark.parametrize("seed", seeds(6))
-def test_every_job_finishes_and_none_is_evicted_for_not_starting(story, seed):
+def test_every_job_finishes_and_none_is_evicted_in_vain(story, seed):
     bodies, settings = story(random.Random(seed))
     run = play(cluster(), bodies, until="6h", **settings)
     assert [each.ground for _, each in run.decisions(Evicted) if each.by is None] == []
+    assert list(given_up(run)) == []
     jobs = run.all("Job").items()
     assert [n for n, j in jobs if j["status"].get("succeeded") != j["spec"]["completions"]] == []

@@ -259,3 +259,12 @@ def test_a_workload_that_lacks_quota_of_one_resource_and_room_of_another_evicts_
         node("n", 4, 8), *queues, *low, at("1m", job("high", "a", priority=9, cpu=4, gpus=4))
     )
     assert running(run) == {"high": 1}
+
+
+def test_a_borrower_gets_the_room_that_it_made_though_the_lender_now_waits_for_its_quota():
+    borrower = team("a", {"cpu": 4}, cohort="all", preemption=BY_PRIORITY)
+    lender = team("b", {"cpu": 4}, cohort="all", queueingStrategy="StrictFIFO")
+    early = job("top", "a", 2, priority=9), job("low", "a", 4, script={"grace": "5m"})
+    late = at("1m", job("high", "a", 4, priority=9)), at("2m", job("owner", "b", 4))
+    run = play(node("n", cpu=8), flavor(), borrower, lender, *early, *late)
+    assert running(run) == {"top": 2, "high": 4}
