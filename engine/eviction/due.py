@@ -46,13 +46,14 @@ def within_hold(workload: Workload, *fittings: Fitting) -> bool:
 
 
 def _yields(trial: Trial, other: Workload, due: Workload) -> bool:
-    """A preemptor of higher priority may have planned on a reservation's room."""
+    """Even a reservation that is due counts twice, with those that have backfilled. And a
+    preemptor of higher priority may have planned on its room."""
+    assert other.hold is not None
     assert due.hold is not None
-    if not (other.hold and other.hold.left):
-        return False
-    if other.hold.decision.reservation or not due.hold.decision.reservation:
-        return True
-    return priority(trial.cluster, other) <= priority(trial.cluster, due)
+    waits, reserves = bool(other.hold.left), other.hold.decision.reservation
+    if not due.hold.decision.reservation:
+        return waits or reserves
+    return waits and (reserves or priority(trial.cluster, other) <= priority(trial.cluster, due))
 
 
 def _by_node(takers: Iterable[Placement | Seat]) -> Counter[tuple[str, str]]:
