@@ -161,7 +161,8 @@ class Alternative(Value, frozen=True):
     """One way to satisfy a request.
 
     `name` is what results call it: `request`, or `request/subrequest` under `firstAvailable`.
-    A `count` of None asks for every matching device.
+    A `count` of None asks for every matching device. Only vGPU has `percentages`, which are of
+    each device's own capacity, and `spread`, which prefers the device with the fewest sharers.
     """
 
     name: str
@@ -171,6 +172,8 @@ class Alternative(Value, frozen=True):
     capacities: tuple[Amount, ...] = ()
     tolerations: tuple[Toleration, ...] = ()
     admin_access: bool = False
+    percentages: tuple[Amount, ...] = ()
+    spread: bool = False
 
 
 class DeviceRequest(Value, frozen=True):

@@ -16,6 +16,7 @@ from reckon.events.provisioning import ProvisionObservation
 from reckon.events.queues import QueueObservation
 from reckon.events.topology import Subgroup, TopologyObservation, TopologyRequest
 from reckon.events.values import Constraints, Labels, Owner, Requirement, Resources, Taint, Value
+from reckon.events.vgpu import Card, VgpuPart
 from reckon.events.workloads import Disruption, WorkloadSeen
 
 
@@ -26,6 +27,7 @@ class NodeSeen(Value, frozen=True):
     allocatable: Resources
     taints: tuple[Taint, ...] = ()
     cordoned: bool = False
+    cards: tuple[Card, ...] = ()
 
 
 class NamespaceSeen(Value, frozen=True):
@@ -102,6 +104,7 @@ class PodSeen(Value, frozen=True):
     topology: TopologyRequest | None = None
     batch: BatchPart | None = None
     queued: QueuedPart | None = None
+    vgpu: VgpuPart | None = None
 
 
 class RoleMinimum(Value, frozen=True):

@@ -178,3 +178,4 @@ class Settings(Value, frozen=True):
     jobs: Integrations = Integrations()
     scoring: Scoring | None = None  # With one, `placement` only breaks its ties.
     webhooks: bool = False  # Whether our admission rules are in force.
+    vgpu: Policy | None = None  # How a node's cards are chosen. Without one, none is given out.

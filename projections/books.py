@@ -15,7 +15,9 @@ from reckon.events.decisions import Placement, QueueKind
 from reckon.events.devices import ClaimSeen
 from reckon.events.queues import DEFAULT_QUEUE, Amounts
 from reckon.events.values import LARGEST, Resources
+from reckon.events.vgpu import MEMORY_RESOURCE, VGPU
 from reckon.projections.devices import ClaimKey, Need
+from reckon.projections.devices.vgpu import relative_memory
 from reckon.projections.quota.accounts import AccountId, Charge, Key, Use
 from reckon.projections.quota.consumption import Consumption
 from reckon.projections.quota.division import Shares
@@ -183,6 +185,9 @@ class Books:
                 assert charge.claim is not None
                 yield charge.claim, by_resource(charge.amounts)
             return
+        if seen.vgpu:
+            most = relative_memory(seen, max(devices.card_sizes, default=0))
+            yield (seen.uid, VGPU), {MEMORY_RESOURCE: most}
         for key in ((seen.namespace, each.claim) for each in seen.claims if each.claim):
             claim = devices.claims.get(key)
             given = claim and claim_price(devices, claim)

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from reckon.events.decisions import Released, Seat, Waiting
 from reckon.events.devices import ClaimSeen
 from reckon.events.observations import PodSeen, Seen
-from reckon.events.settings import Settings
+from reckon.events.settings import Policy, Settings
 from reckon.projections.agenda import Agenda
 from reckon.projections.books import Books
 from reckon.projections.bulletins import Bulletins
 from reckon.projections.devices import ClaimKey, Devices, Need, Stir, Unready, behind_leftover
+from reckon.projections.devices.vgpu import with_cards
 from reckon.projections.holds import Hold
 from reckon.projections.lifecycles.batch import BatchJobs
 from reckon.projections.lifecycles.docket import Docket
@@ -88,7 +89,10 @@ class Cluster:
 
         if not pod.node and (leftovers := self.devices.leftovers(pod.uid)):
             return behind_leftover(leftovers[0])
-        return self.devices.need(pod.uid, pod.namespace, pod.claims, pod.requests, shared)
+        need = self.devices.need(pod.uid, pod.namespace, pod.claims, pod.requests, shared)
+        if pod.vgpu is None or isinstance(need, Unready):
+            return need
+        return with_cards(need, pod, spread=self.now.settings.vgpu is Policy.SPREAD)
 
     def stir(self, stir: Stir) -> None:
         """Wake whoever a change of devices concerns."""

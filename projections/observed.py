@@ -35,9 +35,11 @@ from reckon.events.observations import (
 from reckon.events.policies import BudgetSeen, LimitRangeSeen, NamespaceQuotaSeen, PolicyObservation
 from reckon.events.queues import CommandSeen, LocalQueueSeen, QueueObservation
 from reckon.events.topology import HyperNodeSeen, TopologySeen
+from reckon.events.vgpu import vgpu_claim_name
 from reckon.events.workloads import WorkloadSeen
 from reckon.projections.cluster import Cluster
 from reckon.projections.devices import Stir
+from reckon.projections.devices.vgpu import CARDS, card_slice, held_claim
 from reckon.projections.outcomes import fold_outcome
 from reckon.projections.tickets import Ticket, ticket_key
 from reckon.projections.workloads import Pod, Workload, group_key
@@ -65,12 +67,16 @@ def _seen(cluster: Cluster, seen: Seen, earlier: Seen | None) -> None:
     match seen:
         case PodSeen():
             _pod_seen(cluster, seen)
+            if seen.vgpu:
+                _follow_shares(cluster, seen, running=cluster.pods[seen.uid].room is not None)
         case GroupSeen():
             _group_seen(cluster, seen)
         case WorkloadSeen():
             _ticket_seen(cluster, seen)
         case NodeSeen():
             cluster.nodes.observe(seen)
+            if seen.cards or (isinstance(earlier, NodeSeen) and earlier.cards):
+                _follow_cards(cluster, seen)
             cluster.agenda.reshaped = cluster.books.redivide = True
         case TopologySeen() | HyperNodeSeen():
             cluster.topology.observe(seen)
@@ -104,6 +110,8 @@ def _gone(cluster: Cluster, last: Seen) -> None:
             pod = cluster.pods[last.uid]
             _end_placement_with_pod(cluster, pod)
             cluster.remove_pod(pod)
+            if last.vgpu:
+                _follow_shares(cluster, last, running=False)
         case GroupSeen():
             workload = cluster.workloads.get(group_key(last.namespace, last.name))
             if workload and workload.group == last:
@@ -115,6 +123,7 @@ def _gone(cluster: Cluster, last: Seen) -> None:
                 cluster.settle(workload)
         case NodeSeen():
             cluster.nodes.forget(last)
+            cluster.stir(cluster.devices.forget(card_slice(last)))
             cluster.agenda.reshaped = cluster.books.redivide = True
         case TopologySeen() | HyperNodeSeen():
             cluster.topology.forget(last)
@@ -145,6 +154,23 @@ def _claim_changed(cluster: Cluster, claim: ClaimSeen, fold: Callable[[ClaimSeen
     before = claims.get(key)
     cluster.stir(fold(claim))
     cluster.books.follow_claim(before, claims.get(key))
+
+
+def _follow_cards(cluster: Cluster, node: NodeSeen) -> None:
+    """A cluster has their class only once a node or a pod of it uses vGPU."""
+    devices = cluster.devices
+    cluster.stir(devices.observe(CARDS) | devices.observe(card_slice(node)))
+    if sizes := {card.memory for card in node.cards if card.memory} - devices.card_sizes:
+        devices.card_sizes |= sizes
+        cluster.reconsider()  # What percentages may come to has changed.
+
+
+def _follow_shares(cluster: Cluster, pod: PodSeen, running: bool) -> None:
+    cluster.stir(cluster.devices.observe(CARDS))
+    if running and (claim := held_claim(pod)):
+        _claim_changed(cluster, claim, cluster.devices.observe)
+    elif claim := cluster.devices.claims.get((pod.namespace, vgpu_claim_name(pod.uid))):
+        _claim_changed(cluster, claim, cluster.devices.forget)
 
 
 def _rule_changed(

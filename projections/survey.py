@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from reckon.projections.cluster import Cluster
 
 NEVER = 2**63
+_VGPU_OFF = "It asks for a vGPU. Set deviceshare.VGPUEnable in Volcano's configuration file."
 
 
 def natural(name: str) -> tuple[str, int, str]:
@@ -173,6 +174,8 @@ def _held_up(cluster: Cluster, workload: Workload, pod: Pod) -> Reason | None:
         return Reason(Cause.GATED, ", ".join(seen.gates))
     if unsupported := seen.unsupported + (workload.group.unsupported if workload.group else ()):
         return Reason(Cause.UNSUPPORTED, " and ".join(unsupported))
+    if seen.vgpu and seen.vgpu.asks and now.settings.vgpu is None:
+        return Reason(Cause.CLAIM_NOT_READY, _VGPU_OFF)
     if seen.membership.grouping is Grouping.TICKET and workload.ticket is None:
         return Reason(Cause.NO_TICKET, f"Its Workload {workload.name} does not exist.")
     if workload.awaits_group(pod):

@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
+from reckon.connectors.applying import vgpu
 from reckon.connectors.applying.checks import check_gang, check_placement, is_bound
 from reckon.connectors.applying.claims import Claims
 from reckon.connectors.applying.gateway import Gateway, Stale
@@ -108,7 +109,7 @@ class Binding:
         return failures
 
     async def _reserve(self, placement: Placement) -> None:
-        for grant in placement.claims:
+        for grant in vgpu.real_claims(placement):
             self._reserved[await self._claims.reserve(placement.pod, grant)] = placement
 
     async def _reserve_and_bind(self, placement: Placement) -> None:
@@ -176,11 +177,15 @@ class Binding:
         if is_bound(self._mirror, placement):
             return
         pod = check_placement(self._mirror, self._cluster, placement)
-        metadata = {"namespace": ref.namespace, "name": ref.name} | gateway.preconditions(ref)
+        metadata: Json = {"namespace": ref.namespace, "name": ref.name} | gateway.preconditions(ref)
+        metadata |= volcano.group_annotation(pod, self._decision.group is not None)
+        if pod.vgpu:
+            handshake = vgpu.handshake(placement, gateway.clock.now_ms())
+            metadata["annotations"] = metadata.get("annotations", {}) | handshake
         binding = {
             "apiVersion": "v1",
             "kind": "Binding",
-            "metadata": metadata | volcano.group_annotation(pod, self._decision.group is not None),
+            "metadata": metadata,
             "target": {"apiVersion": "v1", "kind": "Node", "name": placement.node},
         }
         try:
@@ -208,7 +213,7 @@ class Binding:
         while True:
             try:
                 if await self._gateway.urgently(partial(self._fence, placement)):
-                    for grant in placement.claims:
+                    for grant in vgpu.real_claims(placement):
                         with suppress(Stale):
                             await self._claims.withdraw(placement.pod, grant)
                 return

@@ -1,6 +1,7 @@
 """Whether a placement still holds. The world may have moved since it was decided."""
 
 from reckon.connectors.applying.gateway import Stale
+from reckon.connectors.applying.vgpu import check_cards
 from reckon.connectors.watching.mirror import Mirror
 from reckon.events.decisions import Placed, Placement
 from reckon.events.observations import GroupSeen, NodeSeen, PodSeen
@@ -29,6 +30,8 @@ def check_placement(mirror: Mirror, cluster: Cluster, placement: Placement) -> P
     taints = (*node.taints, CORDON) if node.cordoned else node.taints
     if taint := blocking_taint(taints, pod.constraints.tolerations):
         raise Stale(f"node {node.name} now has the taint {taint.key}")
+    if pod.vgpu:
+        check_cards(node, placement)
     ledger = cluster.nodes.get(node.name)
     by_dra = {asked.resource for grant in placement.claims for asked in grant.extended}
     counted = placement.requests.keys() - by_dra

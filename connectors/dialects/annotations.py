@@ -11,7 +11,7 @@ RELEASE_AFTER = "reckon.dev/release-after"
 PREEMPTABLE = "volcano.sh/preemptable"
 COOLDOWN = "volcano.sh/cooldown-time"
 
-_TRUE = ("1", "t", "T", "true", "True", "TRUE")  # As Go reads a boolean.
+TRUE = ("1", "t", "T", "true", "True", "TRUE")  # As Go reads a boolean.
 _USUAL = Disruption()
 
 
@@ -38,7 +38,7 @@ class Options:
         annotations, labels = self._meta.annotations, self._meta.labels
         cooldown = annotations if COOLDOWN in annotations else labels
         found = Disruption(
-            protected=annotations.get(PREEMPTABLE, labels.get(PREEMPTABLE, "true")) not in _TRUE,
+            protected=annotations.get(PREEMPTABLE, labels.get(PREEMPTABLE, "true")) not in TRUE,
             critical=critical,
             min_run_ms=self._duration_ms(cooldown, (COOLDOWN,)) or 0,
             max_run_ms=None if max_run_s is None else 1000 * min(max_run_s, 2**32),

@@ -4,6 +4,7 @@ from msgspec import field
 
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.quantity import Quantity
+from reckon.connectors.dialects.vgpu import cards
 from reckon.connectors.dialects.wire import (
     Int32,
     Meta,
@@ -45,13 +46,15 @@ class PriorityClass(Wire):
 
 def normalize_node(obj: Json) -> NodeSeen:
     node = read(obj, Node)
+    allocatable = resources(amounts(node.status.allocatable))
     return NodeSeen(
         uid=node.metadata.uid,
         name=node.metadata.name,
         labels=labels(node.metadata.labels),
-        allocatable=resources(amounts(node.status.allocatable)),
+        allocatable=allocatable,
         taints=tuple(taint.taint() for taint in node.spec.taints),
         cordoned=node.spec.unschedulable,
+        cards=cards(node.metadata.annotations, allocatable),
     )
 
 

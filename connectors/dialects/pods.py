@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from reckon.connectors.client import Json
-from reckon.connectors.dialects import volcano
+from reckon.connectors.dialects import vgpu, volcano
 from reckon.connectors.dialects.annotations import Options
 from reckon.connectors.dialects.dra import pod_claims
 from reckon.connectors.dialects.pod_topology import pod_topology
@@ -34,7 +34,7 @@ _PLACED_VOLUMES = frozenset(
         "vsphereVolume",
     }
 )
-_SHARED_GPUS = ("volcano.sh/vgpu-", "volcano.sh/gpu-")
+_SHARED_GPUS = (vgpu.PREFIX, "volcano.sh/gpu-")
 _CRITICAL_CLASSES = ("system-cluster-critical", "system-node-critical")
 _TICKET = "kueue.x-k8s.io/workload"
 _POD_SET = "kueue.x-k8s.io/podset"
@@ -51,6 +51,11 @@ def normalize_pod(obj: Json) -> PodSeen:
     disruption = options.disruption(spec.active_deadline_seconds, critical, may_preempt)
     topology, unreadable = pod_topology(meta.annotations)
     queued = queued_part(pod, obj)
+    unbuilt = unsupported(pod, requests)
+    if cards := vgpu.vgpu_part(pod, requests):
+        requests = vgpu.of_all_cards(requests, cards)
+        others = (name for name in requests if not name.startswith(vgpu.PREFIX))
+        unbuilt = (*unsupported(pod, others), *dict.fromkeys(vgpu.unsupported(pod)))
     return PodSeen(
         uid=meta.uid,
         namespace=meta.namespace,
@@ -62,7 +67,7 @@ def normalize_pod(obj: Json) -> PodSeen:
         constraints=constraints(spec),
         claims=pod_claims(obj),
         repels=tuple(_repels(pod)),
-        unsupported=(*unsupported(pod, requests), *options.faults, *unreadable),
+        unsupported=(*unbuilt, *options.faults, *unreadable),
         gates=tuple(gate.name for gate in spec.scheduling_gates),
         priority=spec.priority,
         membership=_membership(pod, queued),
@@ -76,6 +81,7 @@ def normalize_pod(obj: Json) -> PodSeen:
         topology=topology,
         batch=batch_part(pod, obj),
         queued=queued,
+        vgpu=cards,
     )
 
 

@@ -10,6 +10,7 @@ from reckon.connectors.client import Json
 from reckon.connectors.dialects.annotations import Options
 from reckon.connectors.dialects.pod_wire import Pod
 from reckon.connectors.dialects.quantity import Quantity
+from reckon.connectors.dialects.vgpu import PERCENTAGE
 from reckon.connectors.dialects.volcano_topology import NetworkTopology, SubGroupPolicy, annotated
 from reckon.connectors.dialects.wire import (
     Count,
@@ -92,6 +93,7 @@ def normalize_group(obj: Json) -> GroupSeen:
     if spec.min_member < sum(role.count for role in roles):
         roles = ()  # Volcano's rule: the smaller, overall minimum wins.
     wanted = {r: q for r, q in spec.min_resources.items() if not r.startswith(_QUOTA_PREFIXES)}
+    wanted.pop(PERCENTAGE, None)  # No node has any of it.
     phase, counts = _PHASES.get(status.phase), (status.running, status.succeeded, status.failed)
     options = Options(meta)
     disruption, patience_ms = options.disruption(), options.duration_ms(*WAITING_TIME)

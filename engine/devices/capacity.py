@@ -1,6 +1,17 @@
 """What a request takes of a device's capacities."""
 
-from reckon.events.devices import Amount, Capacity, Device, qualified, to_nanos
+from reckon.events.devices import Alternative, Amount, Capacity, Device, qualified, to_nanos
+
+
+def asked_of(device: Device, alternative: Alternative) -> tuple[Amount, ...]:
+    """A percentage is rounded down to a whole unit."""
+    if not alternative.percentages:
+        return alternative.capacities
+    sizes = {capacity.name: int(capacity.value) for capacity in device.capacities}
+    parts = (
+        Amount(a.name, str(sizes[a.name] * int(a.value) // 100)) for a in alternative.percentages
+    )
+    return (*alternative.capacities, *parts)
 
 
 def charges(driver: str, device: Device, asked: tuple[Amount, ...]) -> dict[str, int] | str:

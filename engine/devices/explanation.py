@@ -12,6 +12,7 @@ from reckon.engine.devices.memo import DeviceMemo, Site, reachable
 from reckon.engine.devices.screening import Ground, Rejection, brief, judge, obstacle
 from reckon.engine.devices.search import viable_values
 from reckon.engine.devices.tally import UNLIMITED, Budget
+from reckon.events.vgpu import VGPU
 from reckon.projections.devices import Devices, Need
 from reckon.projections.devices.catalog import DeviceKey, Offer
 
@@ -151,6 +152,8 @@ def _summary(claim: str, option: Option, verdicts: _Verdicts, most: int) -> Expl
     who = (
         f"Request {alternative.name} of claim {claim}" if claim else f"Resource {alternative.name}"
     )
+    if alternative.device_class == VGPU:
+        who = f"Container {alternative.name}"
     left = f"{available} available" + (f", at most {most} on one node" if available else "")
     text = (
         f"{who} needs {alternative.count or 'all'} of class {alternative.device_class}."

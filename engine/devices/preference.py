@@ -3,7 +3,7 @@
 In order: a device that has not failed the claim; one that needs no preparation; the one that the
 fewest nodes can reach, or for a shared claim the most; one on hardware that is already broken
 into; the smallest; the one that leaves the least unused beside it; the partition that blocks the
-fewest others; and then the driver's own order.
+fewest others; and then the driver's own order. A request that spreads takes the least shared.
 """
 
 from reckon.engine.devices.demands import DeviceDemand, Option
@@ -40,6 +40,8 @@ def _rank(
     candidate: DeviceCandidate, option: Option, tally: Tally, spare: dict[Bank, int]
 ) -> tuple[tuple[int, bool, int], bool, int, int]:
     offer, doubt = candidate.offer, reluctance(candidate, option)
+    if option.alternative.spread:
+        return doubt, False, offer.sharers, 0
     if tally.is_open(offer):
         return doubt, False, 0, sum(g.share(tally.left(g) - n) for g, n in candidate.shares)
     if not offer.counters:

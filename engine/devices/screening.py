@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from reckon.engine.devices.capacity import charges
+from reckon.engine.devices.capacity import asked_of, charges
 from reckon.engine.devices.cel import Fault, Selectors
 from reckon.engine.devices.taints import spell_taint, taints_of
 from reckon.events.devices import Alternative
+from reckon.events.vgpu import VGPU
 from reckon.projections.devices import Devices
 from reckon.projections.devices.catalog import Costs, Offer, Place
 from reckon.projections.matching import blocking_taint
@@ -66,6 +67,9 @@ class Screening:
 
 
 _HELD = Rejection(Ground.HOLDER)
+# Even a class without selectors has no vGPU cards in it.
+_A_CARD = Rejection(Ground.CLASS, f'device.driver != "{VGPU}"')
+_NOT_A_CARD = Rejection(Ground.CLASS, f'device.driver == "{VGPU}"')
 
 
 def screen(
@@ -112,6 +116,8 @@ def judge(
 ) -> dict[str, int] | Rejection:
     """What the alternative would take of each capacity, or why it cannot have the device."""
     driver, device = offer.key[0], offer.device
+    if (driver == VGPU) != (alternative.device_class == VGPU):
+        return _NOT_A_CARD if driver != VGPU else _A_CARD
     for ground, expressions in (
         (Ground.CLASS, devices.classes[alternative.device_class].selectors),
         (Ground.SELECTOR, alternative.selectors),
@@ -123,7 +129,7 @@ def judge(
                 return Rejection(Ground.ERROR, f"`{brief(expression)}` {how}: {verdict.text}")
             if not verdict:
                 return Rejection(ground, expression)
-    charged = charges(driver, device, alternative.capacities)
+    charged = charges(driver, device, asked_of(device, alternative))
     if isinstance(charged, str):
         return Rejection(Ground.CAPACITY, charged)
     if device.unsupported:

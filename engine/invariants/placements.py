@@ -7,6 +7,7 @@ from reckon.engine import topology
 from reckon.engine.filters import objection
 from reckon.engine.invariants.changes import Changes
 from reckon.events.decisions import Placed, Placement
+from reckon.events.vgpu import VGPU
 from reckon.projections.cluster import Cluster
 from reckon.projections.tickets import Ticket
 from reckon.projections.workloads import ACTIVE, PLACED, Pod, Stage, Workload
@@ -53,8 +54,17 @@ def _unfit(cluster: Cluster, placement: Placement) -> str:
         return f"{where} with other requests than its own"
     if {claim.claim for claim in seen.claims} - {"", *(grant.name for grant in placement.claims)}:
         return f"{where} without all of its claims"
+    if seen.vgpu and _cards(placement) != {ask.request: ask.count for ask in seen.vgpu.asks}:
+        return f"{where} without the cards that its containers ask for"
     found = objection(seen.constraints, node.seen)
     return f"{where}, a node {found}" if found else ""
+
+
+def _cards(placement: Placement) -> dict[str, int]:
+    """How many distinct ones each container is given."""
+    given = (each for grant in placement.claims for each in grant.allocation.devices)
+    pairs = {(each.request, each.device) for each in given if each.driver == VGPU}
+    return dict(Counter(container for container, _ in pairs))
 
 
 def _partial(cluster: Cluster, workload: Workload, decision: Placed) -> Iterator[str]:

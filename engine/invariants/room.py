@@ -12,6 +12,7 @@ from reckon.engine.invariants.changes import Changes
 from reckon.events.decisions import Held, Placement, Seat
 from reckon.events.devices import ClaimGrant, ClaimSeen
 from reckon.events.values import Resources
+from reckon.events.vgpu import vgpu_claim_name
 from reckon.projections.cluster import Cluster
 
 
@@ -42,8 +43,11 @@ def _too_much(
         if total > (limit := node.allocatable(resource) if node else 0):
             yield f"node {name} is given {total} of {resource}, and has {limit}"
     claims = (each for each in map(cluster.objects.get, gone) if isinstance(each, ClaimSeen))
+    freed = {(each.namespace, each.name) for each in claims}
+    pods = (pod.seen for pod in map(cluster.pods.get, gone) if pod and pod.seen.vgpu)
+    freed.update((pod.namespace, vgpu_claim_name(pod.uid)) for pod in pods)
     grants = [grant for each in (*beside, *new) for grant in each.claims]
-    yield from audit(cluster.devices, grants, {(each.namespace, each.name) for each in claims})
+    yield from audit(cluster.devices, grants, freed)
 
 
 def _sum(takers: Sequence[Placement | Seat]) -> Counter[tuple[str, str]]:

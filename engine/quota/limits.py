@@ -6,8 +6,10 @@ from collections.abc import Mapping, Sequence
 from reckon.events.decisions import QueueKind
 from reckon.events.reasons import Cause, Reason
 from reckon.events.values import LARGEST
+from reckon.events.vgpu import MEMORY_RESOURCE
 from reckon.projections.cluster import Cluster
 from reckon.projections.demand import Candidate
+from reckon.projections.devices.vgpu import relative_memory
 from reckon.projections.quota.accounts import Account, AccountId, Key
 from reckon.projections.quota.ledger import unflavored
 from reckon.projections.quota.prices import device_resource, spec_price
@@ -90,6 +92,8 @@ def _certain_price(cluster: Cluster, candidate: Candidate, seen: set[str]) -> Ma
         if not (claim.allocation or claim.uid in seen or cluster.devices.holders(claim.uid)):
             seen.add(claim.uid)
             price.update(spec_price(claim.spec, certain=True))
+    if least := relative_memory(candidate.pod.seen, min(cluster.devices.card_sizes, default=0)):
+        price[MEMORY_RESOURCE] += least
     for asked in candidate.need.extended_requests:
         if not cluster.nodes.total[asked.resource]:
             price[device_resource(asked.device_class)] += asked.count

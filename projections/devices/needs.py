@@ -13,6 +13,7 @@ from reckon.events.devices import (
     ExtendedRequest,
     PodClaim,
 )
+from reckon.events.vgpu import VGPU
 
 IMPLICIT_PREFIX = "deviceclass.resource.kubernetes.io/"
 
@@ -84,7 +85,7 @@ def spec_problem(spec: ClaimSpec, classes: Mapping[str, DeviceClassSeen]) -> str
 
 def extended_classes(classes: Mapping[str, DeviceClassSeen]) -> dict[str, DeviceClassSeen]:
     """The class that serves each resource name: the newest, and then the first by name."""
-    served = {IMPLICIT_PREFIX + name: each for name, each in classes.items()}
+    served = {IMPLICIT_PREFIX + name: each for name, each in classes.items() if name != VGPU}
     for each in sorted(classes.values(), key=lambda c: (-c.created_ms, c.name)):
         if each.extended_resource:
             served.setdefault(each.extended_resource, each)

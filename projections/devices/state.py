@@ -50,6 +50,7 @@ class Devices:
         self.classes: dict[str, DeviceClassSeen] = {}
         self.taint_rules: dict[str, TaintRuleSeen] = {}
         self.claims: dict[ClaimKey, ClaimSeen] = {}
+        self.card_sizes: set[int] = set()  # The memory of every vGPU card that has been seen.
         self.shuns = Shuns()
         self.faulted = Faulted()
         self._served: dict[str, DeviceClassSeen] | None = None

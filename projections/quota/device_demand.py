@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Mapping
 
+from reckon.events.vgpu import MEMORY_RESOURCE
 from reckon.projections.devices import ClaimKey
 from reckon.projections.quota.accounts import AccountId
 from reckon.projections.quota.prices import CLASS_PREFIX
 
 Party = AccountId | None  # None stands for all pods in no share queue.
+_COUNTED = CLASS_PREFIX, MEMORY_RESOURCE
 
 
 class DeviceDemand:
@@ -48,7 +50,7 @@ class DeviceDemand:
         total.subtract(before)
         if pods + sign:
             latest = before if price is None else price
-            numbers = {name: n for name, n in latest.items() if name.startswith(CLASS_PREFIX)}
+            numbers = {name: n for name, n in latest.items() if name.startswith(_COUNTED)}
             self._claims[party, claim] = pods + sign, numbers
             total.update(numbers)
         if total := +total:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from reckon.events.settings import Division
+from reckon.events.vgpu import MEMORY_RESOURCE
 from reckon.projections.quota.accounts import UNLIMITED, Account, AccountId, Key
 from reckon.projections.quota.device_demand import DeviceDemand
 from reckon.projections.quota.ledger import Ledger, kept_below, unflavored
@@ -114,7 +115,9 @@ class Shares:
             wanted += account.claimed(key) - sum(child.claimed(key) for child in account.children)
         elif own := self.wanted.get(account.id):
             devices = self.device_demand.totals.get(account.id)
-            wanted += max(own[resource], devices[resource] if devices else 0)
+            both = own[resource], devices[resource] if devices else 0
+            # Of vGPU memory, requests have the fixed amounts and claims the percentages.
+            wanted += sum(both) if resource == MEMORY_RESOURCE else max(both)
         least = queue.guarantee.get(resource, 0) if queue else 0
         most = min(wanted, queue.capability.get(resource, UNLIMITED)) if queue else wanted
         return Stake(account.weight_milli, least, max(least, most))

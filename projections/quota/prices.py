@@ -20,6 +20,7 @@ from reckon.events.devices import (
     to_nanos,
 )
 from reckon.events.settings import Quotas
+from reckon.events.vgpu import MEMORY, MEMORY_RESOURCE, is_relative
 from reckon.projections.devices import Devices
 
 NANO = 10**9
@@ -120,6 +121,8 @@ def _price(devices: Devices, classes: Mapping[str, str], allocation: Allocation)
             total[device_resource(device_class)] += 1
             for name, amount in _amounts(devices, given).items():
                 total[device_resource(device_class, name)] += amount
+            if is_relative(given.request):
+                total[MEMORY_RESOURCE] += _units(given.consumed)[MEMORY]
     return +total
 
 

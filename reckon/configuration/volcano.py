@@ -12,7 +12,7 @@ from reckon.configuration.section import Section
 from reckon.configuration.volcano_plugins import Plugin, Plugins, read_plugins
 from reckon.configuration.volcano_scoring import scoring
 from reckon.connectors.dialects.volcano_queues import NODE_GROUP
-from reckon.events.settings import Division, Settings, Shares
+from reckon.events.settings import Division, Policy, Settings, Shares
 
 OVERCOMMIT_FACTOR = 1.2
 
@@ -22,6 +22,7 @@ _ACTIONS = ("enqueue", "allocate", "backfill", *_PREEMPT, *_RECLAIM, "shuffle")
 _DIVISIONS = {"proportion": Division.BY_WEIGHT, "capacity": Division.AS_STATED}
 _ALWAYS_ON = ("gang", "predicates", "nodegroup", "network-topology-aware")
 _PROTECTIONS = ("conformance", "pdb", "cdp")
+_OTHER_SHARING = ("NodeLock", "GPUSharing", "GPUNumber", "AscendMindClusterVNPU", "AscendHAMiVNPU")
 _FILTERS = (
     "NodeAffinity",
     "NodePorts",
@@ -47,7 +48,7 @@ def apply(top: Section, settings: Settings) -> Settings:
     actions, plugins = _actions(top), read_plugins(top)
     shares = _evicting(top, actions, plugins, _sharing(plugins, settings.shares))
     shares = _admitting(actions, plugins, shares)
-    settings = replace(settings, shares=shares, scoring=scoring(plugins))
+    settings = replace(settings, shares=shares, scoring=scoring(plugins), vgpu=_vgpu(plugins))
     _name_what_stays_on(top, plugins, evicts=bool(actions & {*_PREEMPT, *_RECLAIM}))
     for each in top.sections("configurations"):
         each.section("arguments").label = f"action {each.require('name', str)}"
@@ -121,6 +122,21 @@ def _admitting(actions: set[str], plugins: Plugins, shares: Shares) -> Shares:
             percent = round(factor * 100)
     quotas = _on(plugins.get("resourcequota"), "enableJobEnqueued") and "enqueue" in actions
     return replace(shares, overcommit_percent=percent, namespace_quotas=quotas)
+
+
+def _vgpu(plugins: Plugins) -> Policy | None:
+    if "deviceshare" not in plugins:
+        return None
+    arguments, key = plugins["deviceshare"].arguments, "deviceshare.SchedulePolicy"
+    for name in _OTHER_SHARING:
+        if arguments.flag(f"deviceshare.{name}Enable", False):
+            arguments.decline(f"deviceshare.{name}Enable")
+    policy = arguments.get(key, str, "")
+    if policy not in ("", "binpack", "spread"):
+        arguments.decline(key, "it is neither binpack nor spread, so cards are packed")
+    if not arguments.flag("deviceshare.VGPUEnable", False):
+        return None
+    return Policy.SPREAD if policy == "spread" else Policy.PACK
 
 
 def _name_what_stays_on(top: Section, plugins: Plugins, evicts: bool) -> None:

@@ -5,7 +5,7 @@ from reckon.configuration.section import Section
 HONOURED = (
     *("priority", "gang", "conformance", "overcommit", "drf", "proportion", "capacity"),
     *("predicates", "nodegroup", "sla", "resourcequota", "pdb", "cdp", "network-topology-aware"),
-    *("nodeorder", "binpack", "resource-strategy-fit"),
+    *("nodeorder", "binpack", "resource-strategy-fit", "deviceshare"),
 )
 # Volcano spells some with `enable` and some with `enabled`, and ignores the other spelling.
 _ENABLE = (

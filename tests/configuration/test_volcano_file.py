@@ -66,7 +66,7 @@ def test_plugins_and_actions_become_policies(load, text, expected):
 @pytest.mark.parametrize(
     ("text", "warning"),
     [
-        (conf("deviceshare, arguments: {a: 1}"), "4: plugin deviceshare is not honoured"),
+        (conf("numa-aware, arguments: {a: 1}"), "4: plugin numa-aware is not honoured"),
         (conf("gang, enableJobReady: false"), "4: plugin gang: enableJobReady is not honoured"),
         (conf("drf, enabledPreemptable: false"), "4: plugin drf: enabledPreemptable is not"),
         (conf("drf, enableHierarchy: true"), "4: plugin drf: enableHierarchy is not honoured"),

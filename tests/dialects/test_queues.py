@@ -189,8 +189,8 @@ def test_a_pod_was_bound_when_its_condition_says_however_late_it_starts():
 
 
 def test_shared_gpus_and_bad_durations_hold_their_pods():
-    [shared] = seen(pod(resources={"requests": {"volcano.sh/vgpu-number": 1}})).unsupported
-    assert "volcano.sh/vgpu-number" in shared
+    [shared] = seen(pod(resources={"requests": {"volcano.sh/gpu-number": 1}})).unsupported
+    assert "volcano.sh/gpu-number" in shared
     group = of(kinds.POD_GROUP)
     assert seen(group, **{"sla-waiting-time": "1h"}).patience_ms == 3_600_000
     assert "'60' is not a duration" in seen(group, **{"sla-waiting-time": "60"}).unsupported[0]
