@@ -20,12 +20,12 @@ PREEMPTING = Settings(shares=Shares(preempt_by_priority=True, reclaim=True))
 def measure(trial: Trial) -> Result:
     count, sizes = trial.scaled(1_000), (trial.scaled(5_000), trial.scaled(50_000))
     rows = {}
-    for name, cost in (
+    for name, filled in (
         ("no queues", _in_no_queue),
         ("Volcano's queues", _in_share_queues),
         ("Kueue's queues", _in_quota_queues),
     ):
-        few_ms, many_ms = (cost(count, waiting) for waiting in sizes)
+        few_ms, many_ms = _costs_ms([filled(count, waiting) for waiting in sizes], count)
         # A smaller backlog lacks some of the shapes, and each shape has its cost.
         if trial.scale >= 1 and many_ms > MOST_RATIO * few_ms:
             raise RuntimeError(f"{name}: the cost goes from {few_ms:.2f} to {many_ms:.2f} ms")
@@ -35,14 +35,14 @@ def measure(trial: Trial) -> Result:
     return Result(title, rows, METHOD)
 
 
-def _in_no_queue(count: int, waiting: int) -> float:
+def _in_no_queue(count: int, waiting: int) -> BareEngine:
     engine = BareEngine()
     engine.carry_out([*nodes(count), *gangs(count, 1, gpus=8, prefix="running")])
     engine.carry_out(gangs(waiting, 1, gpus=8))
-    return _cost_ms(engine, count)
+    return engine
 
 
-def _in_share_queues(count: int, waiting: int) -> float:
+def _in_share_queues(count: int, waiting: int) -> BareEngine:
     def queued(pods: int, prefix: str) -> Iterator[Observation]:
         for each in gangs(pods, 1, gpus=8, prefix=prefix):
             is_group = isinstance(each, GroupSeen)
@@ -52,22 +52,26 @@ def _in_share_queues(count: int, waiting: int) -> float:
     engine.run([*nodes(count), *bare_queues.share_queues()])
     engine.carry_out(queued(count, "running"))
     engine.carry_out(queued(waiting, "g"))
-    return _cost_ms(engine, count)
+    return engine
 
 
-def _in_quota_queues(count: int, waiting: int) -> float:
+def _in_quota_queues(count: int, waiting: int) -> BareEngine:
     engine = BareEngine()
     engine.run([*nodes(count), *bare_queues.quota_queues(count)])
     engine.carry_out(bare_queues.tickets(count, "running"))
     engine.carry_out(bare_queues.tickets(waiting, "g"))
-    return _cost_ms(engine, count)
+    return engine
 
 
-def _cost_ms(engine: BareEngine, count: int) -> float:
-    costs = []
-    for name in (f"running-{index}" for index in range(min(count, SAMPLES))):
-        decisions, seconds = engine.carry_out([Gone(name), Gone(f"{name}-0")])
-        if sum(isinstance(each, Placed | QuotaGranted) for each in decisions) != 1:
-            raise RuntimeError("what was freed did not go to exactly one workload")
-        costs.append(seconds)
-    return 1000 * median(costs)
+def _costs_ms(engines: list[BareEngine], count: int) -> list[float]:
+    """They take turns, so that a slow spell of the machine hits them alike."""
+    names = (f"running-{index}" for index in range(min(count, SAMPLES)))
+    samples = [[_finish(engine, name) for engine in engines] for name in names]
+    return [1000 * median(seconds) for seconds in zip(*samples, strict=True)]
+
+
+def _finish(engine: BareEngine, name: str) -> float:
+    decisions, seconds = engine.carry_out([Gone(name), Gone(f"{name}-0")])
+    if sum(isinstance(each, Placed | QuotaGranted) for each in decisions) != 1:
+        raise RuntimeError("what was freed did not go to exactly one workload")
+    return seconds
