@@ -25,7 +25,7 @@ lint: .venv/.development ## Check style, types and import layers
 	$(BIN)/lint-imports --no-cache --no-logo
 
 check: lint ## Lint, then the quick tests, which start no servers
-	$(BIN)/pytest -m "not cluster and not kubelet and not slow" $(ARGS)
+	$(BIN)/pytest -m "not cluster and not kubelet and not slow" --numprocesses 2 $(ARGS)
 
 test: .venv/.development ## All tests but the kubelet's; fetches etcd and Kubernetes once
 	$(BIN)/pytest -m "not kubelet" --numprocesses 2 --dist loadgroup $(ARGS)

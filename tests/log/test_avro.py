@@ -40,6 +40,7 @@ def values(annotation):
     return st.builds(annotation, *(values(f.type) for f in msgspec.structs.fields(annotation)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cls", avro._CLASSES.values())
 @settings(max_examples=15, deadline=None, derandomize=True, database=None)
 @given(data=st.data())

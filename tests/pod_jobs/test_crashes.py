@@ -27,6 +27,7 @@ def serving_again(run):
     assert (running(run), used_cpu(run)) == ({"s-0", "s-1"}, 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("bodies", "ending"), [(GROUP, finished), (SERVING, serving_again)])
 def test_a_crash_after_any_write_changes_nothing(bodies, ending):
     writes = 0

@@ -24,6 +24,7 @@ def play(seed, faults):
     return playing.play(story(rng), Settings(round_size=rng.choice([2, 2_000])), rng, faults)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("faults", [False, True], ids=["calm", "faults"])
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_invariants_hold_and_everything_comes_to_rest(seed, faults):
@@ -46,6 +47,7 @@ def test_the_invariants_hold_and_everything_comes_to_rest(seed, faults):
         assert ("allocation" in status) == bool(holders)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_scheduler_rebuilt_at_any_round_decides_what_the_running_one_did(seed):
     """The running one has warm caches and has made trials. Neither may show."""

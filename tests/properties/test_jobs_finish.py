@@ -93,6 +93,7 @@ def given_up(run):
             yield decision.workload
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("story", [in_cluster_queues, in_share_queues])
 @pytest.mark.parametrize("seed", seeds(6))
 def test_every_job_finishes_and_none_is_evicted_in_vain(story, seed):

@@ -16,6 +16,7 @@ LONGEST_MS = 6 * 3_600_000
 MOVES = (Admitted, Placed, QuotaGranted, Evicted, Held)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tree", [share_tree, quota_tree])
 @pytest.mark.parametrize("seed", seeds(12))
 def test_the_cluster_is_shared_by_the_rules_and_comes_to_rest(tree, seed):

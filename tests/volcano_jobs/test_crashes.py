@@ -59,6 +59,7 @@ def outcome(run):
     return left, states, run.pods, len(run.verified().state.cluster("default").open)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("life", LIVES)
 def test_a_life_that_is_cut_after_any_write_ends_the_same(life):
     expected = outcome(Story(*LIVES[life]()).until(END))

@@ -49,6 +49,7 @@ def assert_restarted_once(run, how):
     assert not run.verified().state.cluster("default").open
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", RESTARTS)
 def test_a_restart_that_is_cut_after_any_write_happens_once(how):
     for writes in count(1):
