@@ -65,6 +65,11 @@ class OwnerReference(Wire):
     controller: bool = False
 
 
+class TemplateMeta(Wire):
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+
+
 class Meta(Wire):
     name: str
     namespace: str = ""

@@ -14,6 +14,7 @@ from reckon.connectors.dialects.wire import (
     Count,
     Int32,
     Meta,
+    TemplateMeta,
     Wire,
     refuse_repeats,
 )
@@ -35,11 +36,6 @@ class TemplateSpec(PodSpec):
     init_containers: tuple[Container, ...] = ()  # type: ignore[assignment]
     resources: Requirements = field(default_factory=Requirements)  # type: ignore[assignment]
     runtime_class_name: str = ""
-
-
-class TemplateMeta(Wire):
-    labels: dict[str, str] = field(default_factory=dict)
-    annotations: dict[str, str] = field(default_factory=dict)
 
 
 class Template(Wire):

@@ -10,8 +10,7 @@ from msgspec import field
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.volcano_jobs.calendar import MINUTE_MS, Calendar, zone
 from reckon.connectors.dialects.volcano_jobs.made import identity, job_of, problem
-from reckon.connectors.dialects.volcano_jobs.spec import Marks
-from reckon.connectors.dialects.wire import Meta, Wire, epoch_ms, read, timestamp
+from reckon.connectors.dialects.wire import Meta, TemplateMeta, Wire, epoch_ms, read, timestamp
 from reckon.connectors.kinds import VOLCANO_JOB
 from reckon.connectors.webhooks.hook import Refusal
 from reckon.events.flows import Overlap, ScheduleReported, ScheduleSeen
@@ -26,7 +25,7 @@ Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 
 
 class JobTemplate(Wire):
-    metadata: Marks = field(default_factory=Marks)
+    metadata: TemplateMeta = field(default_factory=TemplateMeta)
     spec: dict[str, Any] = field(default_factory=dict)
 
 

@@ -11,7 +11,15 @@ from msgspec import field
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.volcano import SCHEDULER
 from reckon.connectors.dialects.volcano_topology import NetworkTopology
-from reckon.connectors.dialects.wire import Amount, Count, Int32, Wire, read, without_nulls
+from reckon.connectors.dialects.wire import (
+    Amount,
+    Count,
+    Int32,
+    TemplateMeta,
+    Wire,
+    read,
+    without_nulls,
+)
 from reckon.connectors.manifests.duration import parse_duration
 from reckon.events.batch import BatchAction, BatchEvent
 from reckon.events.queues import DEFAULT_QUEUE
@@ -49,13 +57,8 @@ class PodSpec(Wire):
     restart_policy: Literal["Always", "OnFailure", "Never", ""] = ""
 
 
-class Marks(Wire):
-    labels: dict[str, str] = field(default_factory=dict)
-    annotations: dict[str, str] = field(default_factory=dict)
-
-
 class Template(Wire):
-    metadata: Marks = field(default_factory=Marks)
+    metadata: TemplateMeta = field(default_factory=TemplateMeta)
     spec: PodSpec = field(default_factory=PodSpec)
 
 
@@ -129,7 +132,7 @@ class Spec(Wire):
     network_topology: NetworkTopology | None = None
 
 
-class Identity(Marks):
+class Identity(TemplateMeta):
     """Admission sees a job before it has a UID, and perhaps before it has a name."""
 
     name: str = ""
