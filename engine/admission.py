@@ -61,6 +61,11 @@ def is_divided(cluster: Cluster, workload: Workload) -> bool:
     return by_weight and workload.account is not None and cluster.queues.shares.any
 
 
+def is_of_nodes(cluster: Cluster, resource: str) -> bool:
+    """Whether the nodes' totals say how much there is of it, as they do not of devices."""
+    return not (cluster.devices.serves(resource) or class_of(resource))
+
+
 def refuse_start(workload: Workload, survey: Survey, short: Shortfall) -> Reason | None:
     """A gang tries for nodes only when enough of its pods are ready to be placed."""
     minimum = workload.minimum
@@ -93,17 +98,13 @@ def unreserved(cluster: Cluster, resource: str, reserved: Mapping[str, int]) -> 
 def _over_cluster(trial: Trial, wanted: Mapping[str, int]) -> Reason | None:
     for resource, asked in wanted.items():
         free = unreserved(trial.cluster, resource, trial.reserved)
-        if asked > free and _is_of_nodes(trial.cluster, resource):
+        if asked > free and is_of_nodes(trial.cluster, resource):
             return Reason(Cause.NOT_ADMITTED, resource, asked, free)
     return None
 
 
 def _exceeds(cluster: Cluster, resource: str, asked: int) -> bool:
-    return asked > cluster.nodes.total[resource] and _is_of_nodes(cluster, resource)
-
-
-def _is_of_nodes(cluster: Cluster, resource: str) -> bool:
-    return not (cluster.devices.serves(resource) or class_of(resource))
+    return asked > cluster.nodes.total[resource] and is_of_nodes(cluster, resource)
 
 
 def _over_namespace_quota(cluster: Cluster, group: GroupSeen) -> Reason | None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from reckon.engine.admission import is_divided
+from reckon.engine.admission import is_divided, is_of_nodes
 from reckon.engine.eviction.clearing import Clearing
 from reckon.engine.eviction.planner import Fitting, Goal
 from reckon.engine.eviction.victims import leaving
@@ -64,10 +64,8 @@ class Payer:
         nothing would take it back when others fill the room, and more nodes make a larger share."""
         if lack.cause is not Cause.OVER_SHARE or fit_waived(self._cluster):
             return lack
-        free, devices = self._cluster.nodes.total_free, self._cluster.devices
-        if lack.needed > free[lack.subject] and not (
-            class_of(lack.subject) or devices.serves(lack.subject)
-        ):
+        free = self._cluster.nodes.total_free[lack.subject]
+        if lack.needed > free and is_of_nodes(self._cluster, lack.subject):
             return lack
         return replace(lack, has_room=self._lack_of_nodes(attempt) is None)
 
