@@ -22,8 +22,8 @@ OBSERVED = "observed."
 
 
 class Store(Protocol):
-    def append(self, stream: str, stored: bytes) -> None:
-        """Durable on return. After a `LogError` the record may or may not be there."""
+    def append(self, stream: str, stored: bytes) -> int:
+        """Its offset, once it is durable. After a `LogError` it may or may not be there."""
 
     def read(self, stream: str, after: int) -> Iterator[tuple[int, bytes]]:
         """Records with their offsets, which are positive and rise but may skip."""

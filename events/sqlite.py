@@ -51,9 +51,12 @@ class SqliteStore:
         if self._lock is not None:
             os.close(self._lock)
 
-    def append(self, stream: str, stored: bytes) -> None:
+    def append(self, stream: str, stored: bytes) -> int:
+        query = "INSERT INTO records (stream, body) VALUES (?, ?)"
         with self._explained("write to"):
-            self._db.execute("INSERT INTO records (stream, body) VALUES (?, ?)", (stream, stored))
+            offset = self._db.execute(query, (stream, stored)).lastrowid
+        assert offset is not None
+        return offset
 
     def read(self, stream: str, after: int) -> Iterator[tuple[int, bytes]]:
         # In pages, so that a slow reader holds no snapshot open against the writer's checkpoints.
