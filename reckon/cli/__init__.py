@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from reckon.cli import audit, cluster, demo, driver, simulate
+from reckon.cli import audit, cluster, demo, driver, export, simulate
 from reckon.cli.output import OnlyOnce, complain
 from reckon.connectors.client import ApiError
 from reckon.connectors.input_error import InputError
@@ -34,6 +34,7 @@ for command in (
     driver.driver,
 ):
     app.command()(command)
+app.add_typer(export.app, name="export")
 
 
 def _show_version(asked: bool) -> None:

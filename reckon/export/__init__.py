@@ -1,0 +1,1 @@
+"""Data out of a log. Each format has a version, and docs/export.md is its promise."""
