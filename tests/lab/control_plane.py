@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests.lab import flags
 from tests.lab.api import CONNECTION_ERRORS, Api, Json
-from tests.lab.binaries import binary
+from tests.lab.binaries import NEWEST, binary
 from tests.lab.credentials import Credentials
 from tests.lab.etcd import Etcd
 from tests.lab.kubelet import StandInKubelet
@@ -29,8 +29,14 @@ class Lab:
     kubeconfig: Path
 
     def __init__(
-        self, *, controllers: bool = False, scheduler: bool = False, folder: Path | None = None
+        self,
+        *,
+        controllers: bool = False,
+        scheduler: bool = False,
+        folder: Path | None = None,
+        release: str = NEWEST,
     ) -> None:
+        self.release = release
         self._controllers = controllers
         self._scheduler = scheduler
         self._kept_folder = folder
@@ -89,13 +95,19 @@ class Lab:
         self._api_server.terminate()
 
     def start_api_server(self) -> None:
-        settings = flags.api_server(self.port, self._etcd.url, self._credentials)
+        settings = flags.api_server(self.port, self._etcd.url, self._credentials, self.release)
         self._api_server = self._serve("kube-apiserver", settings, self.port, "/readyz")
 
     def restart_api_server(self) -> None:
         """Kill it and start it again on the same port, with the same data."""
         self.stop_api_server()
         self.start_api_server()
+
+    def upgrade(self, release: str) -> None:
+        """Replace the API server with another release's, on the same port and data."""
+        self.release = release
+        self.restart_api_server()
+        self.api.forget()
 
     def expire_watches(self) -> None:
         """Cut every watch, and have the server answer 410 to any that tries to resume.
@@ -108,7 +120,7 @@ class Lab:
 
     def start_controller_manager(self) -> Process:
         port = free_port()
-        settings = flags.controller_manager(port, self.kubeconfig)
+        settings = flags.controller_manager(port, self.kubeconfig, self.release)
         return self._serve("kube-controller-manager", settings, port, "/healthz")
 
     def start_scheduler(self) -> Process:
@@ -116,7 +128,8 @@ class Lab:
         port = free_port()
         configuration = self.folder / "kube-scheduler.json"
         configuration.write_text(json.dumps(flags.scheduler_configuration(self.kubeconfig)))
-        return self._serve("kube-scheduler", flags.scheduler(port, configuration), port, "/readyz")
+        settings = flags.scheduler(port, configuration, self.release)
+        return self._serve("kube-scheduler", settings, port, "/readyz")
 
     def _start(self) -> None:
         self.folder = (self._kept_folder or self._temporary_folder()).resolve()
@@ -140,7 +153,7 @@ class Lab:
         return Path(self._stack.enter_context(folder))
 
     def _serve(self, name: str, settings: list[str], port: int, probe: str) -> Process:
-        server = Process(self.folder / f"{name}.log", binary(name), *settings)
+        server = Process(self.folder / f"{name}.log", binary(name, self.release), *settings)
         self._stack.enter_context(server)
         server.wait_until(lambda: _answers(port, probe))
         return server

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from tests.lab.api import Json
+from tests.lab.binaries import NEWEST
 from tests.lab.credentials import PROXY_NAME, Credentials
 from tests.lab.process import LOOPBACK
 
@@ -16,7 +17,22 @@ DRA_GATES = (
     "ResourceHealthStatus",
 )
 FEATURE_GATES = "--feature-gates=" + ",".join(f"{gate}=true" for gate in DRA_GATES)
-DRA_VERSIONS = ("v1alpha3", "v1beta1", "v1beta2")
+# 1.29 is as it comes, with no DRA. 1.30 has the DRA that was later withdrawn.
+OLDER_GATES = {
+    "1.29": (),
+    "1.30": ("DynamicResourceAllocation",),
+    "1.31": ("DynamicResourceAllocation", "DRAControlPlaneController"),
+    "1.32": ("DynamicResourceAllocation", "DRAAdminAccess"),
+    "1.33": ("DynamicResourceAllocation", "DRAPrioritizedList", *DRA_GATES[:2]),
+}
+DRA_VERSIONS = {
+    "1.29": (),
+    "1.30": ("v1alpha2",),
+    "1.31": ("v1alpha3",),
+    "1.32": ("v1beta1",),
+    "1.33": ("v1alpha3", "v1beta1", "v1beta2"),
+    "1.34": ("v1alpha3", "v1beta1", "v1beta2"),
+}
 # Not the node lifecycle controller: it would taint every node that has no kubelet.
 CONTROLLERS = (
     "cronjob",
@@ -35,9 +51,9 @@ CONTROLLERS = (
 CLIENT_QPS = 5000
 
 
-def api_server(port: int, etcd_url: str, credentials: Credentials) -> list[str]:
+def api_server(port: int, etcd_url: str, credentials: Credentials, release: str) -> list[str]:
     return [
-        *_serving(port),
+        *_serving(port, release),
         f"--advertise-address={LOOPBACK}",
         f"--etcd-servers={etcd_url}",
         f"--cert-dir={credentials.authority.parent}",
@@ -59,23 +75,24 @@ def api_server(port: int, etcd_url: str, credentials: Credentials) -> list[str]:
         "--shutdown-watch-termination-grace-period=1s",
         # Each waits for a controller that does not run here.
         "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
-        "--runtime-config=" + ",".join(f"resource.k8s.io/{v}=true" for v in DRA_VERSIONS),
+        *(f"--runtime-config=resource.k8s.io/{each}=true" for each in DRA_VERSIONS[release]),
     ]
 
 
-def controller_manager(port: int, kubeconfig: Path) -> list[str]:
+def controller_manager(port: int, kubeconfig: Path, release: str) -> list[str]:
+    known = [name for name in CONTROLLERS if name != "device-taint-eviction" or release >= "1.33"]
     return [
-        *_serving(port),
+        *_serving(port, release),
         f"--kubeconfig={kubeconfig}",
         "--leader-elect=false",
-        "--controllers=" + ",".join(f"{name}-controller" for name in CONTROLLERS),
+        "--controllers=" + ",".join(f"{name}-controller" for name in known),
         f"--kube-api-qps={CLIENT_QPS}",
         f"--kube-api-burst={CLIENT_QPS}",
     ]
 
 
-def scheduler(port: int, configuration: Path) -> list[str]:
-    return [*_serving(port), f"--config={configuration}"]
+def scheduler(port: int, configuration: Path, release: str) -> list[str]:
+    return [*_serving(port, release), f"--config={configuration}"]
 
 
 def scheduler_configuration(kubeconfig: Path) -> Json:
@@ -87,5 +104,11 @@ def scheduler_configuration(kubeconfig: Path) -> Json:
     }
 
 
-def _serving(port: int) -> list[str]:
-    return [f"--bind-address={LOOPBACK}", f"--secure-port={port}", FEATURE_GATES]
+def feature_gates(release: str) -> str:
+    if release == NEWEST:
+        return FEATURE_GATES
+    return "--feature-gates=" + ",".join(f"{gate}=true" for gate in OLDER_GATES[release])
+
+
+def _serving(port: int, release: str) -> list[str]:
+    return [f"--bind-address={LOOPBACK}", f"--secure-port={port}", feature_gates(release)]
