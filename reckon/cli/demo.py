@@ -1,9 +1,8 @@
-"""`demo`: a morning on a small GPU cluster, then the questions that an operator would ask."""
+"""`demo`: a day on a shared GPU cluster, then the questions that an operator would ask."""
 
 import shlex
 import textwrap
 from collections.abc import Callable
-from importlib.resources import as_file, files
 from pathlib import Path
 from typing import Annotated
 
@@ -25,7 +24,7 @@ def demo(
 ) -> None:
     """Run a short GPU-cluster story on the simulated cluster. Needs nothing else."""
     _play(log)
-    waiting, started = "2026-01-01T09:20:00Z", "2026-01-01T09:45:00Z"
+    before, after = "2026-01-03T22:00:00Z", "2026-01-03T22:30:00Z"
 
     def step(story: str, command: str, run: Callable[[], None]) -> None:
         print(textwrap.fill(story, 100), end="\n\n")
@@ -34,21 +33,15 @@ def demo(
         say()
 
     step(
-        "Three nodes have eight GPUs each. At 09:00 a notebook takes one GPU, and a gang of two"
-        " 4-GPU pods starts to fine-tune. At 09:10 a gang of two 8-GPU pods arrives to pretrain."
-        " It is one GPU short, so none of it is bound, and a small job slips past it.",
-        f"get pods --at {waiting}",
-        lambda: audit.get("pods", log, at=waiting),
+        "Four teams share 96 GPUs, which DRA hands out. Each team owns some, and may borrow what"
+        " the others leave idle. On Saturday evening, vision trains on twice what it owns.",
+        f"get queues --at {before}",
+        lambda: audit.get("queues", log, at=before),
     )
     step(
-        "Every decision is in the log, so any moment can be asked about.",
-        f"why podgroup/pretrain --at {waiting}",
-        lambda: audit.why("podgroup/pretrain", log, at=waiting),
-    )
-    step(
-        "At 09:40 the fine-tuning ends, and the whole gang starts in one round.",
-        f"why podgroup/pretrain --at {started}",
-        lambda: audit.why("podgroup/pretrain", log, at=started),
+        "On Monday, vision asks what happened to that run.",
+        f"why job/diffusion -n vision --at {after}",
+        lambda: audit.why("job/diffusion", log, at=after, namespace="vision"),
     )
     step(
         "Nothing has to be taken on trust: each round can be decided again from its inputs.",
@@ -59,14 +52,14 @@ def demo(
 
 
 def _play(log: str) -> None:
-    from reckon.connectors.manifests import read_documents
+    from reckon.connectors.manifests import Document
     from reckon.connectors.simulated.world import World
+    from reckon.demo_story import manifests
     from reckon.events.log import clusters
     from reckon.events.settings import Settings
     from reckon.simulation import simulate
 
-    with as_file(files("reckon") / "demo.yaml") as path:
-        world = World(read_documents([str(path)]))
+    world = World([Document.of(body) for body in manifests()])
     with open_log(log, writable=True) as store:
         if not store.try_lead() or clusters(store) not in ([], [CLUSTER]):
             raise InputError(f"{log} is not a demo's log, and is left alone; choose with --log")
