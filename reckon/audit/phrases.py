@@ -9,7 +9,7 @@ from reckon.events.workloads import Ground
 
 MOST_NAMED = 4
 
-_GROUNDS = {
+GROUNDS = {
     Ground.PRIORITY: "the other comes first in their queue",
     Ground.RECLAIM: "its queue had borrowed what the other's owns",
     Ground.BORROWING: "the other has a higher priority, and borrows from the same cohort",
@@ -52,7 +52,7 @@ def circumstances(removal: Removal) -> str:
     if isinstance(decision, Released):
         seconds = decision.partial_ms // 1000
         return f"{when(round)}, because its gang had been below its minimum for {seconds}s."
-    ground = f"Ground: {decision.ground} ({_GROUNDS.get(decision.ground, 'see its status')})."
+    ground = f"Ground: {decision.ground} ({GROUNDS.get(decision.ground, 'see its status')})."
     if (by := decision.by) is None:
         return f"{when(round)}. {ground}"
     queue = f", queue {by.queue}" if by.queue else ""

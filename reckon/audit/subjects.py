@@ -28,7 +28,7 @@ from reckon.projections.survey import natural
 from reckon.projections.tickets import ticket_key
 from reckon.projections.workloads import Pod, Workload, group_key, workload_key
 
-_ALIASES = {
+ALIASES = {
     "po": "pod",
     "pg": "podgroup",
     "deploy": "deployment",
@@ -87,7 +87,7 @@ def parse_reference(text: str) -> tuple[str, str]:
         raise InputError(f"expected KIND/NAME, such as {kind or 'pod'}/{name or 'trainer-0'}")
     kind = without_group(kind)
     for spelling in (kind, kind.removesuffix("s")):
-        if (found := _ALIASES.get(spelling, spelling)) in KINDS:
+        if (found := ALIASES.get(spelling, spelling)) in KINDS:
             return found, name
     raise InputError(f"cannot explain a {kind}; use one of {', '.join(KINDS)}")
 

@@ -1,0 +1,181 @@
+"""`reckon log`: the events in their one order, each with a sentence and the objects it is about."""
+
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
+from typing import NamedTuple
+
+import msgspec
+
+from reckon.audit import narration
+from reckon.audit.mentions import Decided, Directory
+from reckon.audit.moment import Moment, format_time
+from reckon.audit.names import Name, name_of
+from reckon.audit.privacy import MaySee, Veil, namespace_of
+from reckon.audit.references import parse_any
+from reckon.audit.trail import Passage, Trail, precedes
+from reckon.connectors.input_error import InputError
+from reckon.events import avro
+from reckon.events.avro import Event
+from reckon.events.decisions import Decision
+from reckon.events.devices import SliceSeen
+from reckon.events.log import DECIDED, OBSERVED, Store
+from reckon.events.observations import DecisionId, Gone, Listed, Listing, Observation, Outcome, Seen
+
+
+class Entry(msgspec.Struct):
+    """`objects` starts with the event's subject. `event` has the log's own field names."""
+
+    round: int
+    time: str
+    stream: str
+    cluster: str
+    type: str
+    objects: list[Name]
+    text: str
+    event: Event
+
+
+class Selection(NamedTuple):
+    """An event must meet all that is set. Both ends of the range are in it."""
+
+    types: Sequence[str] = ()
+    reference: str | None = None
+    namespace: str | None = None
+    cluster: str | None = None
+    stream: str | None = None  # `decided`, `observed` or `observed.<cluster>`.
+    start: Moment | None = None
+    end: Moment = Moment()
+
+
+def entries(
+    store: Store, selection: Selection, *, may_see: MaySee = None, follow: bool = False
+) -> Iterator[Entry]:
+    """Bad input is refused at once, and the log is read as the entries are asked for."""
+    teller = _Teller(selection, Veil(may_see))
+    return teller.tell(Trail(store, selection.start, selection.end), follow)
+
+
+class _Teller:
+    def __init__(self, selection: Selection, veil: Veil) -> None:
+        self._selection, self._veil = selection, veil
+        self._types = {_event_type(word) for word in selection.types}
+        self._wanted = parse_any(selection.reference) if selection.reference else None
+        self._directories: dict[str, Directory] = {}
+        stream = selection.stream
+        if stream and stream not in (DECIDED, "observed") and not stream.startswith(OBSERVED):
+            raise InputError(
+                f"there is no stream {stream!r}; use decided, observed or observed.NAME"
+            )
+
+    def tell(self, trail: Trail, follow: bool) -> Iterator[Entry]:
+        self._directories = {name: Directory(each) for name, each in trail.state.clusters.items()}
+        self._veil.learn_state(trail.state)
+        for passage in trail.passages(follow=follow):
+            told = list(filter(None, self._entries(passage)))
+            if not precedes(passage.round, self._selection.start):  # Following may begin early.
+                yield from told
+
+    def _entries(self, passage: Passage) -> Iterator[Entry | None]:
+        round = passage.round
+        for cluster, observation in passage.observations:
+            yield self._observed(passage, cluster, observation)
+        if self._selects(DECIDED, "", round, []):
+            yield self._entry(passage, DECIDED, "", round, [], narration.of_round(round))
+        for index, decision in enumerate(passage.decisions):
+            yield self._decided(passage, DecisionId(round.number, index), decision)
+
+    def _directory(self, cluster: str) -> Directory:
+        if cluster not in self._directories:
+            self._directories[cluster] = Directory()
+        return self._directories[cluster]
+
+    def _decided(self, passage: Passage, id: DecisionId, decision: Decision) -> Entry | None:
+        directory = self._directory(decision.cluster)
+        objects = directory.decide(id, decision)
+        if not self._selects(DECIDED, decision.cluster, decision, objects):
+            return None
+        text = narration.of_decision(decision, objects, directory)
+        return self._entry(passage, DECIDED, decision.cluster, decision, objects, text)
+
+    def _observed(self, passage: Passage, cluster: str, event: Observation) -> Entry | None:
+        directory, stream = self._directory(cluster), OBSERVED + cluster
+        seen = earlier = None
+        if isinstance(event, Outcome):
+            what, objects = directory.decided.get(event.decision, Decided("A decision", []))
+        elif isinstance(event, Listing | Listed):
+            objects = []
+        else:
+            if isinstance(event, Gone):
+                seen = directory.forget(event.uid)
+            else:
+                seen, earlier = event, directory.observe(event)
+                self._veil.learn([event])
+            if seen and self._veil.hides(namespace_of(seen)):
+                return None
+            objects = _concerned(directory, seen, earlier)
+        if not self._selects(stream, cluster, event, objects):
+            return None
+        if isinstance(event, Outcome):
+            text = narration.of_outcome(event, what, objects)
+        elif isinstance(event, Listing | Listed):
+            text = narration.of_listing(event)
+        elif isinstance(event, Gone):
+            text = f"{name_of(seen) if seen else 'An object'} is gone."
+        else:
+            text = narration.of_seen(event, earlier)
+        return self._entry(passage, stream, cluster, event, objects, text)
+
+    def _selects(self, stream: str, cluster: str, event: Event, objects: list[Name]) -> bool:
+        selection = self._selection
+        if self._types and type(event).__name__ not in self._types:
+            return False
+        if selection.cluster not in (None, cluster):
+            return False
+        if selection.stream not in (None, stream, stream.partition(".")[0]):
+            return False
+        if self._veil.drawn and not self._may_tell(event, objects):
+            return False
+        namespace = selection.namespace
+        if self._wanted:
+            kinds, name = self._wanted
+            return any(
+                each.name == name
+                and each.kind in kinds
+                and (namespace is None or each.namespace in ("", namespace))
+                for each in objects
+            )
+        return namespace is None or any(each.namespace == namespace for each in objects)
+
+    def _may_tell(self, event: Event, objects: list[Name]) -> bool:
+        """Events are full of their subject's bare names, so those of a hidden one go whole."""
+        if not objects:
+            return not isinstance(event, Gone | Outcome) and not hasattr(event, "subject")
+        subject = objects[0]
+        return not (self._veil.hides(subject.namespace) or subject == Name("pod", "", subject.name))
+
+    def _entry(
+        self, passage: Passage, stream: str, cluster: str, event: Event, of: list[Name], text: str
+    ) -> Entry:
+        round, objects = passage.round, [e for e in of if not self._veil.hides(e.namespace)]
+        time, type_name = format_time(round.time_ms), type(event).__name__
+        entry = Entry(round.number, time, stream, cluster, type_name, objects, text, event)
+        return self._veil.over(entry)
+
+
+def _concerned(directory: Directory, seen: Seen | None, earlier: Seen | None) -> list[Name]:
+    """What it has let go of is concerned too, and a device that is as it was is not."""
+    names = dict.fromkeys(n for each in (seen, earlier) if each for n in directory.around(each))
+    if isinstance(seen, SliceSeen) and isinstance(earlier, SliceSeen):
+        for device in set(seen.devices) & set(earlier.devices):
+            names.pop(Name("device", "", f"{seen.driver}/{seen.pool}/{device.name}"), None)
+    return list(names)
+
+
+def _event_type(word: str) -> str:
+    records = msgspec.json.decode(avro.current_schema())["fields"][0]["type"]["items"]
+    known = {each["name"].lower(): each["name"] for each in records}
+    if word.lower() not in known:
+        close = [known[each] for each in get_close_matches(word.lower(), known)]
+        hint = f"did you mean {' or '.join(close)}?" if close else "such as Placed or Evicted"
+        raise InputError(f"there is no type of event {word!r}; {hint}")
+    return known[word.lower()]

@@ -1,0 +1,168 @@
+"""One sentence for each event. Objects are always `namespace/name`, as `privacy` requires."""
+
+import re
+
+from reckon.audit.differences import differences
+from reckon.audit.mentions import Directory
+from reckon.audit.names import Name, device_name, name_of
+from reckon.audit.phrases import GROUNDS, counted, quantities, some
+from reckon.events.batch import BatchJobMoved
+from reckon.events.decisions import (
+    Admitted,
+    Decision,
+    Evicted,
+    Held,
+    Placed,
+    Purpose,
+    QueueCommanded,
+    QueueReported,
+    QuotaGranted,
+    QuotaReturned,
+    Released,
+    Reported,
+    Round,
+    Waiting,
+)
+from reckon.events.devices import ClaimSeen
+from reckon.events.observations import (
+    Applied,
+    Failed,
+    Listed,
+    Listing,
+    NodeSeen,
+    Outcome,
+    PodSeen,
+    Seen,
+)
+from reckon.events.reasons import describe
+from reckon.events.values import Ref
+
+_DETAILS = ("cause", "halt", "ending", "answer", "readiness", "message", "problem")
+_BOOKKEEPING = re.compile(r"(_ms|generation)$")
+
+
+def of_round(round: Round) -> str:
+    settings = ", with new settings" if round.settings else ""
+    return f"Round {round.number} of engine {round.engine}{settings}."
+
+
+def of_seen(seen: Seen, earlier: Seen | None) -> str:
+    name = name_of(seen)
+    if earlier is None:
+        return f"{name} appeared{_at_first(seen)}."
+    if news := _news(seen, earlier):
+        return f"{name} {' and '.join(news)}."
+    changes = list(differences(earlier, seen))
+    telling = [each for each in changes if not _BOOKKEEPING.search(each.path)] or changes
+    return f"{name} changed: {some(list(map(str, telling))) or 'nothing'}."
+
+
+def of_listing(event: Listing | Listed) -> str:
+    if isinstance(event, Listed):
+        return f"The log has caught up with {event.kind}."
+    return f"The log may be behind on {some(event.kinds)}."
+
+
+def of_outcome(outcome: Outcome, what: str, objects: list[Name]) -> str:
+    about = f" for {objects[0]}" if objects else ""
+    decision = f"{what} of round {outcome.decision.round}{about}"
+    if isinstance(outcome, Applied):
+        return f"{decision} took effect."
+    verb = "failed" if isinstance(outcome, Failed) else "was overtaken"
+    return f"{decision} {verb}: {outcome.cause.rstrip('.')}."
+
+
+def of_decision(decision: Decision, objects: list[Name], directory: Directory) -> str:
+    subject = objects[0] if objects else f"cluster {decision.cluster}"
+    match decision:
+        case Placed():
+            return f"{subject} was placed{_placements(decision)}."
+        case Waiting():
+            return f"{subject} waits. {describe(decision.reason)}"
+        case Evicted():
+            return f"{subject} {_eviction(decision, directory)}."
+        case Released():
+            seconds = decision.partial_ms // 1000
+            lost = _pods(decision.deleted) or "no pods"
+            return f"{subject} was broken up after {seconds}s below its minimum, losing {lost}."
+        case Held():
+            return f"{subject} {_hold(decision, directory)}."
+        case Admitted():
+            return f"{subject} was admitted."
+        case QuotaGranted():
+            return f"{subject} was granted quota in ClusterQueue {decision.admission.queue}."
+        case QuotaReturned():
+            return f"{subject} has stopped, and gave its quota back."
+        case Reported():
+            return f"{subject} was reported {decision.progress.phase}."
+        case QueueReported():
+            status = decision.status
+            return f"{subject} was reported with {status.pending} pending. {status.message}".strip()
+        case QueueCommanded() if decision.queue:
+            return f"queue {decision.queue.name} was {'closed' if decision.close else 'opened'}."
+        case BatchJobMoved():
+            changes = some(list(map(str, differences(decision.was, decision.state))))
+            return f"{subject} moved on: {changes}."
+    words = re.sub(r"(?<!^)(?=[A-Z])", " ", type(decision).__name__).lower()
+    details = "; ".join(str(v).rstrip(".") for n in _DETAILS if (v := getattr(decision, n, "")))
+    return f"{subject}: {words}{f' ({details})' if details else ''}."
+
+
+def _at_first(seen: Seen) -> str:
+    if isinstance(seen, NodeSeen):
+        return f", with {_amounts(seen.allocatable)}"
+    if isinstance(seen, PodSeen):
+        asks = _amounts(seen.requests)
+        return (f" on {seen.node}" if seen.node else "") + (f", asking for {asks}" if asks else "")
+    return ""
+
+
+def _amounts(resources: dict[str, int]) -> str:
+    return ", ".join(f"{n} {name}" for name, n in quantities(resources).items() if name != "pods")
+
+
+def _news(seen: Seen, earlier: Seen) -> list[str]:
+    """The changes that have words of their own."""
+    news = []
+    if isinstance(seen, PodSeen) and isinstance(earlier, PodSeen):
+        news += [f"was bound to {seen.node}"] if seen.node != earlier.node else []
+        news += [f"is {seen.phase}"] if seen.phase is not earlier.phase else []
+        news += ["is being deleted"] if seen.terminating > earlier.terminating else []
+    elif isinstance(seen, ClaimSeen) and isinstance(earlier, ClaimSeen):
+        had, has = _devices(earlier), _devices(seen)
+        news += [f"gave up {had}"] if had and had != has else []
+        news += [f"was allocated {has}"] if has and had != has else []
+    return news
+
+
+def _devices(claim: ClaimSeen) -> str:
+    given = claim.allocation.devices if claim.allocation else ()
+    return some([device_name(each).name for each in given])
+
+
+def _pods(pods: tuple[Ref, ...]) -> str:
+    return some([f"{pod.namespace}/{pod.name}" for pod in pods])
+
+
+def _placements(decision: Placed) -> str:
+    each = decision.placements
+    repair = ", to repair its gang" if decision.purpose is Purpose.REPAIR else ""
+    if decision.workload == each[0].pod.uid:
+        return f" on {each[0].node}"
+    return f"{repair}: {some([f'{p.pod.namespace}/{p.pod.name} on {p.node}' for p in each])}"
+
+
+def _eviction(decision: Evicted, directory: Directory) -> str:
+    lost = "was evicted" if decision.whole else f"lost {counted(len(decision.pods), 'pod')}"
+    if by := decision.by:
+        queue = f", queue {by.queue}" if by.queue else ""
+        lost += f" for {directory.preemptor(by)} (priority {by.priority}{queue})"
+    return f"{lost}. Ground: {decision.ground} ({GROUNDS[decision.ground]})"
+
+
+def _hold(decision: Held, directory: Directory) -> str:
+    if not decision.awaited:
+        return "no longer has room held for it"
+    others = [name_of(seen).qualified for seen in map(directory.find, decision.awaited) if seen]
+    verb = "finished" if decision.reservation else "stopped"
+    return f"has room held for it, until {some(others) or 'others'} have {verb}"
