@@ -63,9 +63,7 @@ class _Teller:
         self._directories: dict[str, Directory] = {}
         stream = selection.stream
         if stream and stream not in (DECIDED, "observed") and not stream.startswith(OBSERVED):
-            raise InputError(
-                f"there is no stream {stream!r}; use decided, observed or observed.NAME"
-            )
+            raise InputError(f"there is no stream {stream!r}; use decided or observed[.CLUSTER]")
 
     def tell(self, trail: Trail, follow: bool) -> Iterator[Entry]:
         self._directories = {name: Directory(each) for name, each in trail.state.clusters.items()}

@@ -8,12 +8,14 @@ never replaced, for a tenant could then blank a word in the answers of others by
 import re
 from collections.abc import Callable, Iterable
 from enum import Enum
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import msgspec
 
 from reckon.events.observations import NamespaceSeen, Seen
 from reckon.projections.state import State
+
+T = TypeVar("T")
 
 HIDDEN = "(hidden)"
 MaySee = Callable[[str], bool] | None
@@ -48,7 +50,7 @@ class Veil:
         for cluster in state.clusters.values():
             self.learn(cluster.objects.values())
 
-    def over[T](self, value: T) -> T:
+    def over(self, value: T) -> T:
         """A copy of any nest of structs, with what is hidden replaced."""
         return cast(T, self._over(value)) if self.drawn else value
 

@@ -26,9 +26,7 @@ def parse_any(text: str) -> tuple[tuple[str, ...], str]:
     """The kinds that it may mean, and the name."""
     word, _, name = text.partition("/")
     if not (word and name):
-        raise InputError(
-            f"expected KIND/NAME, such as pod/trainer-0 or node/gpu-1, and got {text!r}"
-        )
+        raise InputError(f"expected KIND/NAME, such as node/gpu-1, and got {text!r}")
     word = without_group(word)
     for spelling in (word, word.removesuffix("s"), word.removesuffix("es")):
         if (kind := _ALIASES.get(spelling, spelling)) in _ALL:
