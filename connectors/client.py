@@ -35,6 +35,13 @@ class ApiError(Exception):
         return self.status in (UNREACHABLE, UNAUTHORIZED, THROTTLED) or self.status >= SERVER_ERROR
 
 
+class NotServed(ApiError):
+    """It is not an object that is missing, but its whole kind, in the version that was asked."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(NOT_FOUND, message)
+
+
 class Listing(NamedTuple):
     items: list[Json]
     version: str
@@ -49,7 +56,7 @@ class Client(Protocol):
     """Every method raises `ApiError` and none retries. Cluster-scoped kinds take namespace ""."""
 
     async def discover(self, kind: Kind) -> Kind | None:
-        """The kind in the version that the cluster serves, or None if it serves none."""
+        """The kind in this version if it is served, else in the cluster's favourite, or None."""
 
     async def list(self, kind: Kind) -> Listing:
         """Every object of a kind, in all namespaces, as of one moment."""

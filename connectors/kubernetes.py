@@ -31,6 +31,7 @@ from reckon.connectors.client import (
     Change,
     Json,
     Listing,
+    NotServed,
 )
 from reckon.connectors.input_error import InputError
 from reckon.connectors.kinds import POD, RESOURCE_CLAIM, Kind
@@ -77,6 +78,10 @@ class KubernetesClient:
             raise ApiError(
                 error.status, f"cannot use the cluster at {self.host}: {error}"
             ) from error
+
+    async def version(self) -> str:
+        """Of the API server, such as `v1.34.3`."""
+        return str((await self._call("GET", "/version")).get("gitVersion", ""))
 
     async def discover(self, kind: Kind) -> Kind | None:
         if not kind.group:
@@ -139,7 +144,7 @@ class KubernetesClient:
             return await self._call("PATCH", path, body=body, form=form)
         except ApiError as error:
             immutable = error.status == INVALID and "immutable" in str(error)
-            if not (immutable and kind == RESOURCE_CLAIM and verbatim.covers(body)):
+            if not (immutable and kind.key == RESOURCE_CLAIM.key and verbatim.covers(body)):
                 raise
         with _unreachable_as_error():
             whole = _path(kind, namespace, name)
@@ -272,9 +277,12 @@ def _change(line: bytes) -> Change:
 
 def _refusal(response: aiohttp.ClientResponse, body: bytes) -> ApiError:
     try:
-        message = _QUOTED_OBJECT.sub("{...}", str(msgspec.json.decode(body, type=Json)["message"]))
+        status = msgspec.json.decode(body, type=Json)
+        message = _QUOTED_OBJECT.sub("{...}", str(status["message"]))
     except (msgspec.DecodeError, KeyError):
-        message = f"{response.status} {response.reason}"
+        status, message = {}, f"{response.status} {response.reason}"
+    if response.status == NOT_FOUND and not status.get("details"):  # They name a missing object.
+        return NotServed(message)
     delay = response.headers.get("Retry-After", "")
     return ApiError(response.status, message, int(delay) * 1000 if delay.isdecimal() else 0)
 

@@ -4,12 +4,13 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from reckon.connectors.applying.slots import Slots
-from reckon.connectors.client import CONFLICT, NOT_FOUND, ApiError, Client, Json
+from reckon.connectors.client import CONFLICT, NOT_FOUND, ApiError, Client, Json, NotServed
 from reckon.connectors.clock import Clock
 from reckon.connectors.dialects.status import Status
 from reckon.connectors.kinds import Kind
 from reckon.connectors.retry import persist
 from reckon.connectors.ssh_keys import KeySource, fresh_keys
+from reckon.connectors.translator import Translator
 from reckon.connectors.watching.mirror import Mirror
 from reckon.events.values import Ref
 
@@ -26,7 +27,7 @@ class Gateway:
     def __init__(
         self, client: Client, clock: Clock, mirror: Mirror, new_keys: KeySource = fresh_keys
     ) -> None:
-        self.client = client
+        self.client: Client = Translator(client)
         self.clock = clock
         self.mirror = mirror
         self.new_keys = new_keys
@@ -59,7 +60,17 @@ class Gateway:
 
     async def read(self, kind: Kind, ref: Ref) -> Json | None:
         """The object as it is now, or None if it is gone, whoever has its name."""
-        found = await self.find(kind, ref.namespace, ref.name)
+        try:
+            found = await self.client.get(kind, ref.namespace, ref.name)
+        except NotServed as error:
+            # The API may come back with all its objects, so it is for the watcher to give up.
+            if self.mirror.version(ref.uid):
+                raise ApiError(CONFLICT, f"{kind.plural} are no longer served") from error
+            return None
+        except ApiError as error:
+            if error.status != NOT_FOUND:
+                raise
+            found = None
         if found is not None and found["metadata"]["uid"] == ref.uid:
             self.mirror.answered(kind, found)
             return found

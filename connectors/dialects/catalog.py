@@ -50,16 +50,15 @@ class Dialect(NamedTuple):
     made: Callable[[observations.Seen], bool] = lambda _: True
     # Scheduling goes on without the right to read it.
     dispensable: bool = False
-    versions: tuple[str, ...] = ()  # Other apiVersions that can be read.
 
 
-def _of_census(kind: kinds.Kind, versions: tuple[str, ...] = ()) -> Dialect:
+def _of_census(kind: kinds.Kind) -> Dialect:
     """What the log is told of a job depends on other objects, so the mirror's census says."""
 
     def made(seen: observations.Seen) -> bool:
         return isinstance(seen, JobSeen) and seen.kind == kind.key
 
-    return Dialect(kind, lambda _: None, JobSeen, made=made, dispensable=True, versions=versions)
+    return Dialect(kind, lambda _: None, JobSeen, made=made, dispensable=True)
 
 
 def _of_groups(parent: parents.Parent) -> Dialect:
@@ -125,7 +124,7 @@ DIALECTS = (
     Dialect(kinds.PROVISIONING_CONFIG, provisioning.normalize_config, ProvisionConfigSeen),
     Dialect(kinds.PROVISIONING_REQUEST, provisioning.normalize_request, ProvisionSeen),
     *map(_of_census, READ_KINDS),
-    *(_of_census(adapter.kind, adapter.versions) for adapter in ADAPTERS),
+    *(_of_census(adapter.kind) for adapter in ADAPTERS),
     *map(_of_groups, (parents.STATEFUL_SETS, parents.LEADER_WORKER_SETS)),
     Dialect(kinds.DISRUPTION_BUDGET, policies.normalize_budget, BudgetSeen),
     Dialect(kinds.RESOURCE_QUOTA, policies.normalize_namespace_quota, NamespaceQuotaSeen),

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from msgspec.structs import replace
 
-from reckon.connectors.client import Client, Json
+from reckon.connectors.client import Json
 from reckon.connectors.manifests import Document
 from reckon.connectors.manifests.duration import DAY_MS, parse_duration
 from reckon.connectors.simulated.agenda import Agenda
@@ -50,7 +50,7 @@ class World:
 
         self.clock = VirtualClock(self.start_ms)
         self._server = ApiServer(self.clock.now_ms, self.settings)
-        self.client: Client = SimulatedClient(self._server)
+        self.client = SimulatedClient(self._server)
         _start_controllers(self._server, self.clock.agenda)
         Playback(self._server, self.clock.agenda, steps)
         self.clock.agenda.work()

@@ -8,7 +8,7 @@ the log, where they serve as preconditions for writes.
 import asyncio
 import logging
 from collections import OrderedDict, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import TypeVar
 
@@ -42,6 +42,8 @@ class Mirror:
         self._deleted: OrderedDict[str, None] = OrderedDict()
         self._waiters: dict[str, list[asyncio.Event]] = defaultdict(list)
         self._served: dict[str, Kind] = {}
+        # By API group: what wakes the watchers of the kinds that the cluster does not serve.
+        self.absent: dict[str, list[Callable[[], None]]] = defaultdict(list)
 
     def get(self, uid: str, event: type[S]) -> S | None:
         seen = self._seen.get(uid)
@@ -61,6 +63,10 @@ class Mirror:
         return self._served.get(kind.key, kind)
 
     def serves(self, served: Kind) -> None:
+        """To be followed at once by a listing, which is read afresh if the version is new."""
+        if self._served.get(served.key, served) != served:
+            for uid in (*self.uids(served), *self.jobs.uids(served)):
+                self._versions[uid] = ""
         self._served[served.key] = served
 
     def tell(self, event: Observation) -> None:

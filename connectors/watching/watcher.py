@@ -1,19 +1,22 @@
 """Keeping the mirror up to date with one kind, and saying in the log when it is not."""
 
+import asyncio
 import logging
 from typing import NoReturn
 
-from reckon.connectors.client import EXPIRED, FORBIDDEN, NOT_FOUND, ApiError, Client, Listing
-from reckon.connectors.clock import Clock
-from reckon.connectors.dialects.catalog import BY_KIND_KEY
-from reckon.connectors.kinds import (
-    DEVICE_TAINT_RULE,
-    NODE_POOL,
-    OLDER_KUEUE,
-    OLDEST_KUEUE,
-    POD_GROUP,
-    Kind,
+from reckon.connectors.client import (
+    EXPIRED,
+    FORBIDDEN,
+    NOT_FOUND,
+    ApiError,
+    Client,
+    Listing,
+    NotServed,
 )
+from reckon.connectors.clock import Clock, wait_for
+from reckon.connectors.dialects.catalog import BY_KIND_KEY
+from reckon.connectors.kinds import POD_GROUP, Kind
+from reckon.connectors.versions import best_served, readable
 from reckon.connectors.watching.mirror import Mirror
 from reckon.events import observations
 
@@ -22,7 +25,7 @@ logger = logging.getLogger(__name__)
 DISCOVERY_INTERVAL_MS = 5_000
 FIRST_PAUSE_MS = 100
 LONGEST_PAUSE_MS = 5_000
-_ANY_VERSION = (DEVICE_TAINT_RULE, NODE_POOL)  # What we read of them is alike in all.
+ABSENCE_MS = 30_000  # Before the objects of a kind that is no longer served count as gone.
 
 
 class Watcher:
@@ -34,6 +37,7 @@ class Watcher:
         self._kind = kind
         self._current = False
         self._complaint = ""
+        self._missed_ms: int | None = None
 
     async def run(self) -> NoReturn:
         pause_ms = FIRST_PAUSE_MS
@@ -53,20 +57,50 @@ class Watcher:
         while True:
             self._mirror.expect_listing(self._kind)
             served, listing = await self._find()
+            if served:
+                self._complaint, self._missed_ms = "", None
+                self._mirror.serves(served)
+            elif self._mirror.uids(self._kind):
+                self._doubt_absence()
             self._mirror.listed(self._kind, listing)
             self._set_current(True)
             if served:
-                self._complaint = ""
-                self._mirror.serves(served)
                 return served, listing.version
             if self._kind == POD_GROUP:
                 self._complain(
                     "the PodGroup CRD is missing, so there are no gangs: `reckon install`"
                 )
+            await self._await_arrival()
+
+    def _doubt_absence(self) -> None:
+        """In mid-upgrade, API servers that disagree can make a kind seem to have gone."""
+        now_ms = self._clock.now_ms()
+        self._missed_ms = now_ms if self._missed_ms is None else self._missed_ms
+        if now_ms - self._missed_ms < ABSENCE_MS:
+            raise NotServed("the cluster no longer serves them")
+
+    async def _await_arrival(self) -> None:
+        """Kinds of one group come together, and must not be acted on while only some are seen."""
+        woken, absent = asyncio.Event(), self._mirror.absent[self._kind.group]
+
+        def look_again() -> None:
+            self._set_current(False)
+            woken.set()
+
+        absent.append(look_again)
+        try:
             # Most clusters lack many kinds for good, so waiting for one is a bare question.
-            await self._clock.sleep(DISCOVERY_INTERVAL_MS)
-            while not await self._discover():
-                await self._clock.sleep(DISCOVERY_INTERVAL_MS)
+            while True:
+                due_ms = self._clock.now_ms() + DISCOVERY_INTERVAL_MS
+                await wait_for(self._clock, woken, due_ms)
+                if not self._current or await self._discover():
+                    break
+        finally:
+            absent.remove(look_again)
+        if self._current:
+            self._set_current(False)
+            for sibling in absent:
+                sibling()
 
     async def _find(self) -> tuple[Kind | None, Listing]:
         # Listing comes before discovery, which leaves out CRDs while an API server starts.
@@ -83,14 +117,15 @@ class Watcher:
         return None, Listing([], "")
 
     async def _discover(self) -> Kind | None:
-        """The kind in a version that the cluster serves and that we can read."""
-        served = await self._client.discover(self._kind)
-        others = BY_KIND_KEY[self._kind.key].versions
-        readable = (self._kind.api_version, OLDER_KUEUE, OLDEST_KUEUE, *others)
-        if served and served.api_version not in readable and self._kind not in _ANY_VERSION:
-            self._complain(f"{served.plural} of {served.api_version} are not supported")
-            return None
-        return served
+        """The kind in the best version that the cluster serves and that we can read."""
+        served = await best_served(self._client, self._kind)
+        if served is None or served.api_version in readable(self._kind):
+            return served
+        complaint = f"{served.plural} of {served.api_version} are not supported"
+        if not BY_KIND_KEY[self._kind.key].dispensable and self._mirror.uids(self._kind):
+            raise NotServed(f"{complaint}, and nothing is scheduled blind: upgrade Reckon")
+        self._complain(complaint)
+        return None
 
     def _refused(self, error: ApiError) -> None:
         plural = self._kind.plural

@@ -82,7 +82,7 @@ WRONG = [
     ([workload("Deployment", replicas=10**9)], "replicas", "<= 100000"),
     ([workload("Job", sim(pod(), at="1m"))], "sim-at", "belongs on the Job"),
     ([manifest(GROUP, "PodGroup", "g", spec={"minMember": -1})], "-1", ">= 0"),
-    ([manifest("resource.k8s.io/v1beta1", "DeviceClass", "c")], "v1beta1", "use resource.k8s"),
+    ([manifest("resource.k8s.io/v1alpha2", "DeviceClass", "c")], "v1alpha2", "use resource.k8s"),
     ([manifest("v1", "pod", "p")], "kind", "did you mean Pod"),
     ([manifest("v1", "Pod ", "p")], "kind", "not a valid kind"),
     ([sim(pod(), run=90)], "sim-run", "not a duration"),

@@ -5,11 +5,12 @@ from collections import deque
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
-from reckon.connectors.client import EXPIRED, NOT_FOUND, ApiError, Change, Json, Listing
+from reckon.connectors.client import EXPIRED, ApiError, Change, Json, Listing, NotServed
 from reckon.connectors.kinds import POD, Kind
 from reckon.connectors.simulated.api.served import SERVED, served_kind, versions_of
 from reckon.connectors.simulated.api.server import ApiServer, check_uid
 from reckon.connectors.simulated.api.store import Write
+from reckon.connectors.versions import from_model, to_model
 
 # For each kind. A watch cannot begin before these, but one that has begun misses nothing.
 REMEMBERED_CHANGES = 1000
@@ -19,44 +20,55 @@ REMEMBERED_CHANGES = 1000
 class _Feed:
     history: deque[tuple[int, Change]] = field(default_factory=deque)
     forgotten_version: int = 0
-    watchers: list[asyncio.Queue[Change]] = field(default_factory=list)
+    watchers: list[asyncio.Queue[Change | None]] = field(default_factory=list)
 
 
 class SimulatedClient:
     def __init__(self, server: ApiServer) -> None:
         self._server = server
         self._feeds = {kind: _Feed() for kind in SERVED}
+        self._offered: dict[Kind, tuple[str, ...]] = {}
         server.store.listen(SERVED, self._publish)
 
+    def serve(self, kind: Kind, *api_versions: str) -> None:
+        """From now on only in these versions, the favourite first. As in an upgrade, the kind's
+        watches end and its objects stay."""
+        self._offered[kind] = api_versions
+        for watcher in self._feeds[kind].watchers:
+            watcher.put_nowait(None)
+
     async def discover(self, kind: Kind) -> Kind | None:
-        found = served_kind(kind.api_version, kind.name)
-        return kind if found and kind.api_version in versions_of(found) else found
+        _, offered = self._versions(kind)
+        if kind.api_version in offered:
+            return kind
+        return kind._replace(api_version=offered[0]) if offered else None
 
     async def list(self, kind: Kind) -> Listing:
-        items = self._server.store.all(await _reach(kind))
-        return Listing(items, str(self._server.store.version))
+        items = self._server.store.all(await self._reach(kind))
+        return Listing([from_model(kind, each) for each in items], str(self._server.store.version))
 
     async def watch(self, kind: Kind, version: str) -> AsyncIterator[Change]:
-        feed = self._feeds[await _reach(kind)]
+        feed = self._feeds[await self._reach(kind)]
         after = int(version)
         if after < feed.forgotten_version:
             raise ApiError(EXPIRED, f"too old resource version: {after}")
-        changes: asyncio.Queue[Change] = asyncio.Queue()
+        changes: asyncio.Queue[Change | None] = asyncio.Queue()
         for at, change in feed.history:
             if at > after:
                 changes.put_nowait(change)
         feed.watchers.append(changes)
         try:
-            while True:
-                yield await changes.get()
+            while made := await changes.get():
+                yield Change(made.type, from_model(kind, made.object))
         finally:
             feed.watchers.remove(changes)
 
     async def get(self, kind: Kind, namespace: str, name: str) -> Json:
-        return self._server.get(await _reach(kind), namespace, name)
+        return from_model(kind, self._server.get(await self._reach(kind), namespace, name))
 
     async def create(self, kind: Kind, namespace: str, body: Json) -> Json:
-        return self._server.create(await _reach(kind), namespace, body)
+        kept = await self._reach(kind)
+        return from_model(kind, self._server.create(kept, namespace, to_model(kind, body)))
 
     async def patch(
         self,
@@ -68,12 +80,13 @@ class SimulatedClient:
         subresource: str = "",
         strategic: bool = False,
     ) -> Json:
-        kind = await _reach(kind)
-        current = self._server.get(kind, namespace, name)
-        return self._server.patch(kind, current, body, subresource, strategic)
+        kept = await self._reach(kind)
+        current = self._server.get(kept, namespace, name)
+        patched = self._server.patch(kept, current, to_model(kind, body), subresource, strategic)
+        return from_model(kind, patched)
 
     async def delete(self, kind: Kind, namespace: str, name: str, uid: str) -> None:
-        current = await self.get(kind, namespace, name)
+        current = self._server.get(await self._reach(kind), namespace, name)
         check_uid(current, uid)
         self._server.delete(current)
 
@@ -90,11 +103,14 @@ class SimulatedClient:
         for watcher in feed.watchers:
             watcher.put_nowait(change)
 
+    def _versions(self, kind: Kind) -> tuple[Kind | None, tuple[str, ...]]:
+        found = served_kind(kind.api_version, kind.name)
+        return found, self._offered.get(found, versions_of(found)) if found else ()
 
-async def _reach(kind: Kind) -> Kind:
-    """A request takes no time, but as on a network, other tasks run while it travels."""
-    await asyncio.sleep(0)
-    found = served_kind(kind.api_version, kind.name)
-    if found is None or kind.api_version not in versions_of(found):
-        raise ApiError(NOT_FOUND, f"{kind.plural} in {kind.api_version} are not served")
-    return found
+    async def _reach(self, kind: Kind) -> Kind:
+        """A request takes no time, but as on a network, other tasks run while it travels."""
+        await asyncio.sleep(0)
+        found, offered = self._versions(kind)
+        if found is None or kind.api_version not in offered:
+            raise NotServed(f"{kind.plural} in {kind.api_version} are not served")
+        return found

@@ -3,6 +3,7 @@
 from reckon.connectors import kinds
 from reckon.connectors.jobs.catalog import ADAPTERS, READ_KINDS
 from reckon.connectors.kinds import Kind
+from reckon.connectors.versions import CONVERTED, readable
 
 # What the server consults to admit a pod.
 POLICIES = (kinds.NAMESPACE, kinds.PRIORITY_CLASS, kinds.RUNTIME_CLASS, kinds.LIMIT_RANGE)
@@ -77,9 +78,9 @@ WITH_STATUS_SUBRESOURCE = frozenset(
 CUSTOM = frozenset(
     (*OF_OPERATORS, *OF_KUEUE, *OF_VOLCANO, kinds.NODE_POOL, kinds.PROVISIONING_REQUEST)
 )
-# Other versions. They have the same fields, but for Kueue's, whose manifests are converted.
+# Other versions. An object is kept in the first, and Kueue's are converted only in manifests.
 ALSO_SERVED_AS: dict[Kind, tuple[str, ...]] = {
-    kinds.DEVICE_TAINT_RULE: ("resource.k8s.io/v1beta2", "resource.k8s.io/v1alpha3"),
+    **{kind: readable(kind)[1:] for kind in CONVERTED},
     **{each.kind: each.versions for each in ADAPTERS},
     kinds.NODE_POOL: ("karpenter.sh/v1beta1",),
     **dict.fromkeys(OF_KUEUE, (kinds.OLDER_KUEUE,)),

@@ -22,6 +22,7 @@ from reckon.connectors.simulated.api.refusals import InvalidError
 from reckon.connectors.simulated.api.served import OF_KUEUE, VOLCANO_JOBS, WORKLOADS
 from reckon.connectors.simulated.objects import dig, name_of, namespace_of
 from reckon.connectors.simulated.scenario.kinds import classify, label, would_matter
+from reckon.connectors.versions import to_model
 
 Key = tuple[Kind, str, str]
 
@@ -86,6 +87,7 @@ def _identified(kind: Kind, body: Json, generated: Counter[Key]) -> Json:
     check_envelope(body)
     if kind in OF_KUEUE:
         body = respelt(kind.name, body) | {"apiVersion": kind.api_version}
+    body = to_model(kind._replace(api_version=body["apiVersion"]), body)
     metadata = body["metadata"]
     namespace = (metadata.get("namespace") or "default") if kind.namespaced else ""
     name, prefix = metadata.get("name"), metadata.get("generateName")
