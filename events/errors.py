@@ -9,6 +9,10 @@ class NotALog(LogError):
     """The location holds no log, or none that this version can read."""
 
 
+class Unavailable(LogError):
+    """The log's server does not answer for now."""
+
+
 class Damaged(LogError):
     """What is stored is not what was written."""
 

@@ -5,10 +5,11 @@ and the latest wins. Any other record counts only if it is from that writer and 
 valid digest. So a deposed writer can still append, but nobody will ever act on what it wrote.
 """
 
+import copy
 import secrets
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
 import zstandard
 
@@ -32,6 +33,14 @@ class Store(Protocol):
 
     def check(self) -> None:
         """Raise `Damaged` if the store's own structure is unsound."""
+
+
+class OpenStore(Store, Protocol):
+    """A store as `--log` opens it. Its `str` says where it is."""
+
+    def __enter__(self) -> Self: ...
+
+    def __exit__(self, *_: object) -> None: ...
 
 
 def clusters(store: Store) -> list[str]:
@@ -81,6 +90,12 @@ class Reader:
         for _ in self.read():
             pass
 
+    def fork(self) -> "Reader":
+        """Another reader, which goes on from here."""
+        forked = copy.copy(self)
+        forked._writers = set(self._writers)
+        return forked
+
     def _chain(self, record: Record, own_digest: bytes) -> Batch | None:
         if record.claim:
             if record.writer not in self._writers:  # A repeated claim must not win again.
@@ -104,13 +119,19 @@ class Reader:
 class Writer:
     """Claims a stream when made. After any `LogError`, make a new one."""
 
-    def __init__(self, store: Store, stream: str) -> None:
+    def __init__(self, store: Store, stream: str, known: Reader | None = None) -> None:
+        """What `known` has read of the stream is not read again."""
         self._store = store
-        self._head = Reader(store, stream)
+        self._head = known.fork() if known else Reader(store, stream)
         self._id = secrets.token_bytes(16)
         self._in_doubt = False
         self._head.skip_to_end()  # Never add to a damaged stream.
         self._write(Record(True, self._id, 0, b"", zstandard.compress(avro.current_schema())))
+
+    @property
+    def sequence(self) -> int:
+        """Of its last record."""
+        return self._head.sequence
 
     def append(self, events: Sequence[Event]) -> None:
         """Returns only once the record has been read back as valid."""

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Self
 
 from reckon.events.errors import Damaged, LogError, NotALog
+from reckon.events.log import DECIDED
 
 APPLICATION_ID = int.from_bytes(b"Rckn")
 PAGE_RECORDS = 64
@@ -32,7 +33,7 @@ class SqliteStore:
     def __init__(self, path: Path | None, *, writable: bool) -> None:
         """Only a writer creates the file. With no path, the log lives in memory."""
         self.path = path
-        self._lock: int | None = None
+        self._locks: dict[str, int] = {}
         with self._explained("open"):
             if path and path.is_dir():
                 self.path = path / FILE_IN_FOLDER
@@ -48,8 +49,11 @@ class SqliteStore:
 
     def __exit__(self, *_: object) -> None:
         self._db.close()
-        if self._lock is not None:
-            os.close(self._lock)
+        for lock in self._locks.values():
+            os.close(lock)
+
+    def __str__(self) -> str:
+        return str(self.path or "memory")
 
     def append(self, stream: str, stored: bytes) -> int:
         query = "INSERT INTO records (stream, body) VALUES (?, ?)"
@@ -88,15 +92,16 @@ class SqliteStore:
         if finding != "ok":
             raise Damaged(f"the log {self.path} is damaged: {' '.join(finding.split())}")
 
-    def try_lead(self) -> bool:
-        """Take the lock that picks the writer on this machine. It goes when the process does."""
+    def try_lead(self, stream: str = DECIDED) -> bool:
+        """Take the lock that picks a stream's writer on this machine. It goes with the process."""
         if self.path is None:
             return True
         with self._explained("lock"):
-            if self._lock is None:
-                self._lock = os.open(f"{self.path.resolve()}.lock", os.O_CREAT | os.O_RDWR, 0o644)
+            if stream not in self._locks:
+                name = f"{self.path.resolve()}{'' if stream == DECIDED else f'.{stream}'}.lock"
+                self._locks[stream] = os.open(name, os.O_CREAT | os.O_RDWR, 0o644)
             try:
-                fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(self._locks[stream], fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 return False
         return True

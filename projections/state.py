@@ -54,8 +54,10 @@ class State:
         for cluster in self.clusters.values():
             cluster.refresh()
 
-    def conclude(self, round: Round, decisions: Sequence[Decision]) -> None:
-        """Fold a round's decisions."""
+    def conclude(
+        self, round: Round, decisions: Sequence[Decision], only: str | None = None
+    ) -> None:
+        """Fold a round's decisions, or those for one cluster."""
         self.round = round.number
         handled: dict[Cluster, set[str]] = {}
         for cluster in (each for each in self.clusters.values() if each.listed):
@@ -68,8 +70,9 @@ class State:
                 break
             handled[cluster] = cluster.agenda.clear()
         for index, decision in enumerate(decisions):
-            cluster = self.clusters[decision.cluster]
-            fold_decision(cluster, DecisionId(round.number, index), decision)
+            if only is None or only == decision.cluster:
+                cluster = self.clusters[decision.cluster]
+                fold_decision(cluster, DecisionId(round.number, index), decision)
         for cluster, keys in handled.items():
             cluster.refresh()
             line_up(cluster, keys - cluster.agenda.touched)

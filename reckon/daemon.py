@@ -1,64 +1,182 @@
-"""The life of `reckon run`: stand by, lead, and stop without leaving a gang half bound."""
+"""The life of `reckon run` and `reckon connect`, in terms.
+
+A term opens the log, follows it as a standby, wins the election and leads. It ends with a signal,
+a lost election or a failure of the log. The next starts from what the log holds, since a leader's
+state may be ahead of it.
+"""
 
 import asyncio
-import gc
 import logging
-import signal
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
+from enum import Enum
+from typing import Any, NoReturn, Protocol
 
+from reckon.apart import LONGEST_PAUSE_MS, ConnectorAlone, SchedulerAlone
 from reckon.connectors.client import Client
-from reckon.connectors.clock import WallClock
+from reckon.connectors.clock import Clock
+from reckon.events.errors import Fenced, LogError, Unavailable
+from reckon.events.log import DECIDED, OBSERVED, OpenStore
 from reckon.events.settings import Settings
-from reckon.events.sqlite import SqliteStore
-from reckon.projections.cluster import Cluster
+from reckon.failover.candidacy import Candidacy
+from reckon.projections.state import State
+from reckon.replay import Replay
 from reckon.service import Service
 
 logger = logging.getLogger(__name__)
 
-STANDBY_POLL_MS = 200
 PATIENCE_MS = 500
-FINISH_SECONDS = 10
+FINISH_MS = 10_000
+FIRST_REOPEN_MS = 250
+LONGEST_REOPEN_MS = 5_000
+
+Role = Service | SchedulerAlone | ConnectorAlone
 
 
-def stop_signal() -> asyncio.Event:
-    """It is set by SIGTERM or SIGINT."""
-    stop = asyncio.Event()
-    for each in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(each, stop.set)
-    return stop
+class Part(Enum):
+    BOTH = "both"
+    SCHEDULER = "scheduler"
+    CONNECTOR = "connector"
 
 
-async def serve(
-    client: Client,
-    store: SqliteStore,
-    settings: Settings,
-    cluster: str,
-    stop: asyncio.Event,
-    on_lead: Callable[[Cluster], Awaitable[None]] | None = None,
-) -> None:
-    clock = WallClock()
-    if not store.try_lead():
-        logger.info("standing by: another process is writing %s", store.path)
-    while not store.try_lead():
-        await clock.sleep(STANDBY_POLL_MS)
+class Companion(Protocol):
+    """Something that runs beside the daemon, and is told of its turns on the daemon's thread."""
+
+    async def lead(self) -> None:
+        """The streams are claimed, and nothing has been decided yet."""
+
+    def stand_by(self) -> None: ...
+
+    def reconfigure(self, settings: Settings) -> None: ...
+
+
+class Daemon:
+    """Its attributes are whole whenever another task of its loop runs."""
+
+    def __init__(
+        self,
+        client: Client,
+        clock: Clock,
+        open_log: Callable[[], OpenStore],
+        elect: Callable[[OpenStore, Sequence[str]], Candidacy],
+        settings: Settings,
+        cluster: str,
+        part: Part = Part.BOTH,
+    ) -> None:
+        """`elect` stands for election as the writer of some streams."""
+        self.open_log = open_log
+        self.settings = settings
+        self.cluster = cluster
+        self.companions: list[Companion] = []
+        self.store: OpenStore | None = None  # While the log is open,
+        self.state: State | None = None  # once it has been read to its end,
+        self.role: Role | None = None  # and while this process leads.
+        self.terms = 0  # Those in which it has led.
+        self._client = client
+        self._clock = clock
+        self._elect = elect
+        self._part = part
+        self._opened = False
+        self._complaint = ""
+
+    async def run(self, stop: asyncio.Event, *, persist: bool = False) -> None:
+        """Until `stop`. With `persist`, no failure of the log ends it: webhooks depend on it."""
+        pause_ms = FIRST_REOPEN_MS
+        while not stop.is_set():
+            began_ms = self._clock.now_ms()
+            try:
+                with self.open_log() as store:
+                    self.store, self._opened = store, True
+                    await self._term(store, stop)
+            except LogError as error:
+                if not (persist or (self._opened and isinstance(error, Unavailable | Fenced))):
+                    raise
+                if self._complaint != str(error) and not stop.is_set():
+                    rest = "only the webhooks work until the log does" if persist else "will retry"
+                    logger.error("%s; %s", error, rest)
+                self._complaint = str(error)
+            finally:
+                self.store = self.state = None
+            if self._clock.now_ms() - began_ms > 4 * LONGEST_REOPEN_MS:
+                pause_ms = FIRST_REOPEN_MS
+            await first_of(stop.wait(), self._clock.sleep(pause_ms))
+            pause_ms = min(2 * pause_ms, LONGEST_REOPEN_MS)
+
+    def reconfigure(self, settings: Settings) -> None:
+        self.settings = settings
+        for each in filter(None, (self.role, *self.companions)):
+            each.reconfigure(settings)
+
+    async def _term(self, store: OpenStore, stop: asyncio.Event) -> None:
+        log = Replay(store, only=self.cluster if self._part is Part.CONNECTOR else None)
+        await first_of(stop.wait(), _catch_up(log))
         if stop.is_set():
             return
+        self.state, self._complaint = log.state, ""
+        candidacy = self._elect(store, self._streams())
+        try:
+            await first_of(stop.wait(), candidacy.win(), self._follow(log))
+            if not stop.is_set():
+                await self._lead(store, log, candidacy, stop)
+        finally:
+            self.role = self.state = None
+            for companion in self.companions:
+                companion.stand_by()
+            await candidacy.resign()
 
-    # State is large and long-lived, and at the default threshold is scanned over and over.
-    gc.set_threshold(50_000, 20, 100)
-    service = Service(client, clock, store, settings, cluster, PATIENCE_MS)
-    names = ", ".join(settings.scheduler_names)
-    logger.info("serving %s from round %d of %s", names, service.scheduler.state.round, store.path)
-    if on_lead:
-        await on_lead(service.scheduler.state.cluster(cluster))
-    running, stopped = asyncio.create_task(service.run()), asyncio.create_task(stop.wait())
-    await asyncio.wait([running, stopped], return_when=asyncio.FIRST_COMPLETED)
-    stopped.cancel()
-    if not running.done():
+    async def _follow(self, log: Replay) -> NoReturn:
+        while True:
+            await self._clock.sleep(LONGEST_PAUSE_MS)
+            await _catch_up(log)
+
+    async def _lead(
+        self, store: OpenStore, log: Replay, candidacy: Candidacy, stop: asyncio.Event
+    ) -> None:
+        role = self.role = self._take_role(candidacy.guard(self._client), store, log)
+        self.terms += 1
+        connecting = self._part is Part.CONNECTOR
+        served = self.cluster if connecting else ", ".join(self.settings.scheduler_names)
+        logger.info("serving %s from round %d of %s", served, log.state.round, store)
+        for companion in self.companions:
+            await companion.lead()
+        await first_of(role.run(), candidacy.lose(), self._wind_down(role, stop))
+
+    async def _wind_down(self, role: Role, stop: asyncio.Event) -> None:
+        """Leave no gang half bound."""
+        await stop.wait()
         logger.info("stopping")
-        with suppress(TimeoutError):
-            await asyncio.wait_for(service.finish(), FINISH_SECONDS)
-        running.cancel()
-    with suppress(asyncio.CancelledError):
-        await running
+        await first_of(role.finish(), self._clock.sleep(FINISH_MS))
+
+    def _take_role(self, client: Client, store: OpenStore, log: Replay) -> Role:
+        clock, cluster = self._clock, self.cluster
+        match self._part:
+            case Part.BOTH:
+                return Service(client, clock, store, self.settings, cluster, PATIENCE_MS, log=log)
+            case Part.SCHEDULER:
+                return SchedulerAlone(clock, store, self.settings, log)
+            case Part.CONNECTOR:
+                return ConnectorAlone(client, clock, store, cluster, PATIENCE_MS, log=log)
+
+    def _streams(self) -> list[str]:
+        decided = [] if self._part is Part.CONNECTOR else [DECIDED]
+        return decided if self._part is Part.SCHEDULER else [*decided, OBSERVED + self.cluster]
+
+
+async def _catch_up(log: Replay) -> None:
+    for recorded in log.rounds():
+        log.fold(recorded)
+        await asyncio.sleep(0)  # A long replay must not hold up signals and probes.
+
+
+async def first_of(*work: Coroutine[Any, Any, object]) -> None:
+    """Run them until one ends, and then cancel the others. Any failure is raised."""
+    tasks = [asyncio.create_task(each) for each in work]
+    try:
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+    for task in tasks:
+        with suppress(asyncio.CancelledError):
+            task.result()

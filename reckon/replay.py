@@ -18,8 +18,10 @@ class Recorded(NamedTuple):
 class Replay:
     """Folds what was decided. It never decides again, so a new engine opens any old log."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, *, only: str | None = None) -> None:
+        """With `only`, other clusters' streams are not read and their decisions not folded."""
         self.state = State()
+        self._only = only
         self.decided = Reader(store, DECIDED)
         self._store = store
         self._observed: dict[str, Reader] = {}
@@ -37,7 +39,7 @@ class Replay:
 
     def fold(self, recorded: Recorded) -> None:
         self.begin(recorded.round)
-        self.state.conclude(*recorded)
+        self.state.conclude(*recorded, self._only)
 
     def unread(self) -> Iterator[tuple[str, Observation]]:
         """The observations that no round has covered yet."""
@@ -48,8 +50,14 @@ class Replay:
         readers = sorted(self._observed.items())
         return tuple(Cut(name, reader.sequence, reader.digest.hex()) for name, reader in readers)
 
+    def reader_of(self, cluster: str) -> Reader:
+        """Where the cluster's stream has been folded to. Fork it to read on."""
+        return self._observed.get(cluster) or Reader(self._store, OBSERVED + cluster)
+
     def _observations_in(self, round: Round) -> Iterator[tuple[str, Observation]]:
         for cut in round.cuts:
+            if self._only not in (None, cut.cluster):
+                continue
             yield from self._read(cut.cluster, cut.sequence)
             reader = self._observed[cut.cluster]
             if (reader.sequence, reader.digest.hex()) != (cut.sequence, cut.digest):

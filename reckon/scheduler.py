@@ -9,21 +9,21 @@ from reckon.replay import Replay
 
 
 class Scheduler:
-    def __init__(self, store: Store, settings: Settings) -> None:
-        """Claims the log, which fences any earlier scheduler, and recovers its state."""
-        self._writer = Writer(store, DECIDED)
-        self._log = Replay(store)
-        for recorded in self._log.rounds():
-            self._log.fold(recorded)
-        self.state = self._log.state
-        self._settings = settings
+    def __init__(self, store: Store, settings: Settings, log: Replay | None = None) -> None:
+        """Claims the log, which fences any earlier scheduler, and folds what `log` has not."""
+        self.log = log or Replay(store)
+        self._writer = Writer(store, DECIDED, self.log.decided)
+        for recorded in self.log.rounds():
+            self.log.fold(recorded)
+        self.state = self.log.state
+        self.settings = settings  # The next round records a change.
         self._memo = Memo()
 
     def round(self, now_ms: int) -> Verdict:
         """After a `LogError` this scheduler is spent: its state is ahead of the log."""
-        state, log = self.state, self._log
+        state, log = self.state, self.log
         time_ms = max(now_ms, state.now.time_ms)
-        settings = None if state.round and self._settings == state.now.settings else self._settings
+        settings = None if state.round and self.settings == state.now.settings else self.settings
         earlier_cuts = log.cuts()
 
         state.begin(time_ms, settings, log.unread())

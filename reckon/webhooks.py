@@ -7,12 +7,10 @@ or a long replay, while this process stands by, and while the log is down.
 import asyncio
 import logging
 import threading
-from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 
-from reckon import daemon
 from reckon.connectors.client import ApiError, Client
 from reckon.connectors.clock import WallClock
 from reckon.connectors.kubernetes import connect
@@ -24,13 +22,10 @@ from reckon.connectors.webhooks.scope import QUEUE_LABEL
 from reckon.connectors.webhooks.server import Server
 from reckon.events.errors import LogError, NotALog
 from reckon.events.settings import Settings
-from reckon.events.sqlite import SqliteStore
-from reckon.projections.cluster import Cluster
+from reckon.process import Process
 from reckon.visibility import QueueLines
 
 logger = logging.getLogger(__name__)
-
-REOPEN_SECONDS = 5
 
 
 class _Stopped(Exception):
@@ -41,21 +36,20 @@ class Webhooks:
     """Its public methods are for the scheduler's thread."""
 
     def __init__(
-        self, kubeconfig: Path | None, address: Address, settings: Settings, visibility: bool
+        self, process: Process, kubeconfig: Path | None, address: Address, visibility: bool
     ) -> None:
+        self._process = process
         self._kubeconfig = kubeconfig
         self._address = address
-        self._settings = settings
-        self._lines = QueueLines() if visibility else None
+        self._settings = process.daemon.settings
+        self._lines = QueueLines(process.daemon) if visibility else None
         self._started: Future[None] = Future()
         self._ended: Future[None] = Future()
 
-    async def beside(
-        self, client: Client, open_log: Callable[[], SqliteStore], cluster: str
-    ) -> None:
+    async def run(self) -> None:
         """Schedule, and answer webhooks. Returns after SIGTERM or SIGINT."""
         try:  # Bad usage must leave no registration behind.
-            with open_log():
+            with self._process.daemon.open_log():
                 pass
         except NotALog:
             raise
@@ -66,38 +60,23 @@ class Webhooks:
         await asyncio.wait([started, ended], return_when=asyncio.FIRST_COMPLETED)
         if ended.done():
             return await ended
-        scheduling = asyncio.create_task(self._schedule(client, open_log, cluster))
+        self._process.daemon.companions.append(self)
+        scheduling = asyncio.create_task(self._process.run(persist=True))
         await asyncio.wait([scheduling, ended], return_when=asyncio.FIRST_COMPLETED)
         if not ended.done():
             self._loop.call_soon_threadsafe(self._stop.set)
         await ended
         return await scheduling
 
-    async def _schedule(
-        self, client: Client, open_log: Callable[[], SqliteStore], cluster: str
-    ) -> None:
-        """A log that fails is let go, so that a standby may lead, and is then tried again."""
-        stop, complaint = daemon.stop_signal(), ""
-        while not stop.is_set():
-            try:
-                with open_log() as store:
-                    return await daemon.serve(
-                        client, store, self._settings, cluster, stop, self._lead
-                    )
-            except LogError as error:
-                if complaint != (complaint := str(error)):
-                    logger.error("%s; only the webhooks work until the log does", error)
-            self._server.stand_by()
-            if self._lines:
-                self._lines.follow(None)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(stop.wait(), REOPEN_SECONDS)
-        return None
-
-    async def _lead(self, cluster: Cluster) -> None:
-        if self._lines:
-            self._lines.follow(cluster)
+    async def lead(self) -> None:
         await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(self._server.lead(), self._loop))
+
+    def stand_by(self) -> None:
+        if not self._process.stop.is_set():  # A leader that stops has more to withdraw.
+            self._server.stand_by()
+
+    def reconfigure(self, settings: Settings) -> None:
+        self._loop.call_soon_threadsafe(self._server.reconfigure, settings)
 
     def _thread(self) -> None:
         try:

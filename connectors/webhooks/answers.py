@@ -42,7 +42,7 @@ class Answers:
     ) -> None:
         """`capture` is told of each namespace that is about to get a LocalQueue `default`."""
         self._watched = watched
-        self._settings = settings
+        self.settings = settings
         self._capture = capture
 
     def routes(self, endpoints: Iterable[Endpoint]) -> Iterator[web.RouteDef]:
@@ -64,7 +64,7 @@ class Answers:
     async def _judge(self, endpoint: Endpoint, subject: Subject) -> Json:
         """One `kubectl apply` makes a queue and then its job faster than a watch tells of it."""
         while True:
-            inquiry = Inquiry(self._watched, self._settings)
+            inquiry = Inquiry(self._watched, self.settings)
             try:
                 response = answer(endpoint.hook, endpoint.rule, subject, inquiry)
             except Unwatched as unwatched:

@@ -59,7 +59,8 @@ class Server:
         self._visibility = Visibility(client, lines) if lines else None
         self._tls = Tls(asks_clients=lines is not None)
         app = web.Application()
-        app.add_routes(Answers(self._watched, settings, self._capture).routes(self._endpoints))
+        self._answers = Answers(self._watched, settings, self._capture)
+        app.add_routes(self._answers.routes(self._endpoints))
         app.add_routes([web.get("/healthz", _healthy)])
         app.add_routes(self._visibility.routes() if self._visibility else ())
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
@@ -82,6 +83,10 @@ class Server:
 
     def stand_by(self) -> None:
         self._leading = False
+
+    def reconfigure(self, settings: Settings) -> None:
+        """The registration follows at the next upkeep."""
+        self._settings = self._answers.settings = settings
 
     async def keep_up(self) -> NoReturn:
         due_ms, complaint = self._clock.now_ms() + UPKEEP_MS, ""

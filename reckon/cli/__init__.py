@@ -28,6 +28,7 @@ for command in (
     simulate.simulate,
     cluster.install,
     cluster.run,
+    cluster.connect,
     audit.get,
     audit.why,
     audit.verify,
@@ -54,7 +55,7 @@ def _reckon(
     ] = False,
 ) -> None:
     """A batch and AI scheduler for Kubernetes whose every decision can be replayed."""
-    if context.invoked_subcommand in ("run", "driver"):
+    if context.invoked_subcommand in ("run", "connect", "driver"):
         logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     else:
         handler = logging.StreamHandler()

@@ -1,12 +1,11 @@
-"""`install` and `run`: the commands that act on a real cluster."""
+"""`install`, `run` and `connect`: the commands that act on a real cluster."""
 
 import re
-from functools import partial
 from typing import Annotated
 
 import typer
 
-from reckon.cli.options import Config, Kubeconfig, Log, open_log
+from reckon.cli.options import Config, Kubeconfig, Log
 from reckon.cli.output import say
 from reckon.connectors.input_error import InputError
 
@@ -61,37 +60,66 @@ def run(
     visibility: Annotated[
         bool, typer.Option("--visibility", help="Serve Kueue's visibility API there too.")
     ] = False,
+    no_connector: Annotated[
+        bool, typer.Option("--no-connector", help="Only decide; `reckon connect` does the rest.")
+    ] = False,
 ) -> None:
     """Schedule a cluster. A second run on the same log stands by until the first ends."""
     import asyncio
 
-    from msgspec.structs import replace
-
-    from reckon.configuration import read_settings
-    from reckon.connectors.kubernetes import connect
+    from reckon.configuration.reloading import Reloader
+    from reckon.connectors import kubernetes
     from reckon.connectors.webhooks.address import parse_address
-    from reckon.daemon import serve, stop_signal
+    from reckon.daemon import Part
+    from reckon.process import Process
     from reckon.webhooks import Webhooks, note_absence
 
-    if not _CLUSTER_NAME.fullmatch(cluster):
-        raise InputError(f"--cluster {cluster!r}: use lower-case letters, digits and hyphens")
+    _check_name(cluster)
     if webhooks is None and (visibility or webhook_service is not None):
         raise InputError(f"--{'visibility' if visibility else 'webhook-service'} needs --webhooks")
     address = None if webhooks is None else parse_address(webhooks, webhook_service)
-    settings = replace(read_settings(config or ()), webhooks=address is not None)
+    flags: dict[str, object] = {"webhooks": address is not None}
     if scheduler_name:
-        settings = replace(settings, scheduler_names=tuple(dict.fromkeys(scheduler_name)))
+        flags["scheduler_names"] = tuple(dict.fromkeys(scheduler_name))
+    configuration = Reloader(config or (), **flags)
+    part = Part.SCHEDULER if no_connector else Part.BOTH
 
     async def work() -> None:
-        async with connect(kubeconfig) as client:
+        async with kubernetes.connect(kubeconfig) as client:
             await client.greet()
-            opened = partial(open_log, log, writable=True)
+            process = Process(client, log, configuration, cluster, part)
             if address:
-                server = Webhooks(kubeconfig, address, settings, visibility)
-                await server.beside(client, opened, cluster)
-                return
-            with opened() as store:
+                await Webhooks(process, kubeconfig, address, visibility).run()
+            else:
                 await note_absence(client)
-                await serve(client, store, settings, cluster, stop_signal())
+                await process.run()
 
     asyncio.run(work())
+
+
+def connect(
+    cluster: Annotated[str, typer.Option(metavar="NAME", help="What the log calls this cluster.")],
+    log: Log,
+    kubeconfig: Kubeconfig = None,
+) -> None:
+    """Be a cluster's connector, for a scheduler that runs elsewhere on the same log."""
+    import asyncio
+
+    from reckon.configuration.reloading import Reloader
+    from reckon.connectors import kubernetes
+    from reckon.daemon import Part
+    from reckon.process import Process
+
+    _check_name(cluster)
+
+    async def work() -> None:
+        async with kubernetes.connect(kubeconfig) as client:
+            await client.greet()
+            await Process(client, log, Reloader(()), cluster, Part.CONNECTOR).run()
+
+    asyncio.run(work())
+
+
+def _check_name(cluster: str) -> None:
+    if not _CLUSTER_NAME.fullmatch(cluster):
+        raise InputError(f"--cluster {cluster!r}: use lower-case letters, digits and hyphens")

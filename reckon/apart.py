@@ -1,0 +1,88 @@
+"""The scheduler and a connector as processes of their own, which meet only in the log."""
+
+from typing import NoReturn
+
+from reckon.connector import Connector
+from reckon.connectors.client import Client
+from reckon.connectors.clock import Clock
+from reckon.connectors.ssh_keys import KeySource, fresh_keys
+from reckon.events.log import OBSERVED, Store, Writer
+from reckon.events.settings import Settings
+from reckon.replay import Replay
+from reckon.scheduler import Scheduler
+
+SHORTEST_PAUSE_MS = 10
+LONGEST_PAUSE_MS = 250
+
+
+class Pace:
+    """How long to wait before looking at the log again: the longer it is quiet, the longer."""
+
+    def __init__(self) -> None:
+        self._round = -1
+        self._pause_ms = SHORTEST_PAUSE_MS
+
+    def pause_ms(self, round: int) -> int:
+        quiet, self._round = round == self._round, round
+        self._pause_ms = min(2 * self._pause_ms, LONGEST_PAUSE_MS) if quiet else SHORTEST_PAUSE_MS
+        return self._pause_ms
+
+
+class SchedulerAlone:
+    def __init__(
+        self, clock: Clock, store: Store, settings: Settings, log: Replay | None = None
+    ) -> None:
+        self.scheduler = Scheduler(store, settings, log)
+        self._clock = clock
+
+    async def run(self) -> NoReturn:
+        """Timers need no alarm here: a round that finds nothing to do is not recorded."""
+        pace = Pace()
+        while True:
+            await self._clock.settle()
+            if not self.scheduler.round(self._clock.now_ms()).decisions:
+                await self._clock.sleep(pace.pause_ms(self.scheduler.state.round))
+
+    def reconfigure(self, settings: Settings) -> None:
+        self.scheduler.settings = settings
+
+    async def finish(self) -> None:
+        """Nothing is ever under way between two rounds."""
+
+
+class ConnectorAlone:
+    def __init__(
+        self,
+        client: Client,
+        clock: Clock,
+        store: Store,
+        cluster: str,
+        patience_ms: int = 0,
+        new_keys: KeySource = fresh_keys,
+        log: Replay | None = None,
+    ) -> None:
+        self.log = log or Replay(store, only=cluster)
+        observed = Writer(store, OBSERVED + cluster, self.log.reader_of(cluster))
+        self.connector = Connector(client, clock, observed, patience_ms, new_keys)
+        self._clock = clock
+        self._cluster = cluster
+        self._pace = Pace()
+
+    async def run(self) -> NoReturn:
+        while True:
+            # Only a round can fold what an earlier connector logged last, such as a failed bind.
+            announced = self.connector.announce()
+            while self.log.reader_of(self._cluster).sequence < announced:
+                await self._clock.sleep(self._follow() - self._clock.now_ms())
+            await self.connector.run(self.log.state.cluster(self._cluster), self._follow)
+
+    def reconfigure(self, settings: Settings) -> None:
+        """Its settings are the scheduler's, and come with the rounds."""
+
+    async def finish(self) -> None:
+        await self.connector.finish()
+
+    def _follow(self) -> int:
+        for recorded in self.log.rounds():
+            self.log.fold(recorded)
+        return self._clock.now_ms() + self._pace.pause_ms(self.log.state.round)

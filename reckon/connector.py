@@ -1,0 +1,110 @@
+"""A cluster's connector: it logs what it sees there, and carries out the open decisions."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+
+from reckon.connectors.applying.applier import Applier
+from reckon.connectors.applying.gateway import Gateway
+from reckon.connectors.client import Client
+from reckon.connectors.clock import Clock, wait_for
+from reckon.connectors.dialects.catalog import DIALECTS
+from reckon.connectors.ssh_keys import KeySource
+from reckon.connectors.watching.mirror import Mirror
+from reckon.connectors.watching.watcher import Watcher
+from reckon.events.log import Writer
+from reckon.events.observations import Listing
+from reckon.events.settings import Settings
+from reckon.projections.cluster import Cluster
+
+logger = logging.getLogger(__name__)
+
+EVENTS_PER_RECORD = 2_000
+CONFIRMATION_MS = 100  # About how long a bind takes to come back through the watch.
+AT_ONCE = 0
+
+# Brings the state up to date with the log, and says when to call it again at the latest.
+Advance = Callable[[], int | None]
+
+
+class _Outdated(Exception):
+    """It ends the watches, which would run for ever."""
+
+
+class Connector:
+    def __init__(
+        self, client: Client, clock: Clock, observed: Writer, patience_ms: int, new_keys: KeySource
+    ) -> None:
+        self._client = client
+        self._clock = clock
+        self._observed = observed
+        self._patience_ms = patience_ms
+        self._new_keys = new_keys
+        self._finishing = False
+        self._gateway: Gateway | None = None
+
+    def announce(self) -> int:
+        """Log that the cluster has moved on, and is to be listed. Returns the record's sequence."""
+        self._observed.append([Listing(tuple(dialect.kind.key for dialect in DIALECTS))])
+        return self._observed.sequence
+
+    async def run(self, cluster: Cluster, advance: Advance) -> None:
+        """`cluster` must be folded up to the announcement.
+
+        Returns only when new settings change which jobs enter the log. Announce and run again.
+        """
+        mirror = Mirror(cluster.objects, cluster.now.settings)
+        gateway = self._gateway = Gateway(self._client, self._clock, mirror, self._new_keys)
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                for dialect in DIALECTS:
+                    watcher = Watcher(self._client, self._clock, mirror, dialect.kind)
+                    tasks.create_task(watcher.run())
+                applier = Applier(gateway, cluster, tasks, self._patience_ms)
+                await self._turns(cluster, mirror, applier, advance)
+                raise _Outdated
+        except ExceptionGroup as failures:
+            if not isinstance(failure := failures.exceptions[0], _Outdated):
+                raise failure from failure.__cause__
+        self._record(mirror)
+
+    def nudge(self) -> None:
+        """Have `advance` called soon."""
+        if self._gateway:
+            self._gateway.mirror.news.set()
+
+    async def finish(self) -> None:
+        """Start nothing new, and return when the urgent writes under way are done and logged."""
+        self._finishing = True
+        if self._gateway:
+            await self._gateway.lull(CONFIRMATION_MS)
+
+    async def _turns(
+        self, cluster: Cluster, mirror: Mirror, applier: Applier, advance: Advance
+    ) -> None:
+        listed, scope = False, _scope(cluster.now.settings)
+        while True:
+            await self._clock.settle()
+            mirror.news.clear()
+            self._record(mirror)
+            due_ms = advance()
+            if _scope(cluster.now.settings) != scope:
+                return
+            if not self._finishing:
+                applier.dispatch()
+            if cluster.listed and not listed:
+                nodes, pods = cluster.nodes.present.sum(), len(cluster.pods)
+                logger.info("scheduling: %d nodes and %d pods are listed", nodes, pods)
+            listed = cluster.listed
+            if due_ms != AT_ONCE:
+                await wait_for(self._clock, mirror.news, due_ms)
+
+    def _record(self, mirror: Mirror) -> None:
+        events = mirror.drain()
+        for start in range(0, len(events), EVENTS_PER_RECORD):
+            self._observed.append(events[start : start + EVENTS_PER_RECORD])
+
+
+def _scope(settings: Settings) -> object:
+    """All that a mirror reads of the settings."""
+    return settings.webhooks, settings.jobs
