@@ -29,6 +29,10 @@ class Budgets:
             if _covers(budget, pod)
         )
 
+    def spend(self, pods: Iterable[Pod]) -> None:
+        for budget, count in self.spent_on(pods).items():
+            self._allowed[budget.uid] = self.allowed(budget) - count
+
     def allowed(self, budget: BudgetSeen) -> int:
         """How many more of its pods may be evicted."""
         if budget.uid not in self._allowed:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from reckon.engine import queue_upkeep
+from reckon.engine import advice, queue_upkeep
 from reckon.engine.cycles import Cycles
 from reckon.engine.lanes import streams
 from reckon.engine.lifecycles import machines
@@ -37,6 +37,8 @@ def decide(state: State, memo: Memo) -> Verdict:
 
     A round ends when it is full, or with a hold: the next plan must see that one's victims go.
     """
+    if state.advisory:
+        return _advise(state, memo)
     decisions: list[Decision] = []
     room = state.now.settings.round_size
     for cluster in (each for each in state.clusters.values() if each.listed):
@@ -61,6 +63,25 @@ def wake_ms(state: State) -> int | None:
     """
     timers = (time for each in state.clusters.values() if each.listed for time in _timers(each))
     return min(filter(None, timers), default=None)
+
+
+def _advise(state: State, memo: Memo) -> Verdict:
+    decisions: list[Decision] = []
+    room = state.now.settings.round_size
+    for cluster in (each for each in state.clusters.values() if each.listed):
+        if counted := queue_upkeep.count_devices(cluster, memo.of(cluster.name).stock):
+            return Verdict([*decisions, counted], complete=False)
+        with Trial(cluster, memo.of(cluster.name)) as trial:
+            everything = advice.advise(trial, _turns(trial))
+        chosen, news = [], advice.news(cluster, everything)
+        for key, own in news.items():
+            if room > 0:
+                chosen.append(key)
+                room -= sum(map(_size, own))
+        decisions += advice.concerning(everything, chosen)
+        if len(chosen) < len(news):
+            return Verdict(decisions, complete=False)
+    return Verdict(decisions, complete=True)
 
 
 def _turns(trial: Trial) -> Iterator[list[Decision]]:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from reckon.engine.budgets import Budgets
 from reckon.engine.fit import Fit
 from reckon.engine.memo import ClusterMemo
-from reckon.events.decisions import Placement, Seat
+from reckon.events.decisions import Evicted, Placement, Seat
 from reckon.events.settings import Policy
 from reckon.projections.cluster import Cluster
 from reckon.projections.demand import Candidate, Shape
@@ -33,6 +33,7 @@ class Trial:
         self.reserved: Counter[str] = Counter(cluster.reserved)
         self.budgets = Budgets(cluster)
         self.moved: set[str] = set()  # The workloads that this round has decided something for.
+        self.doomed: list[Evicted] = []  # By advice earlier in the round. A real round ends there.
         self.starting = bool(cluster.ticket_lives.starting)  # No more quota is granted for now.
         self.penalties: Counter[AccountId] = Counter()  # What it has added to past use.
         self.reservations = [

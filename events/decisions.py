@@ -33,6 +33,7 @@ class Round(Value, frozen=True):
     engine: int
     settings: Settings | None = None  # Only when they changed.
     complete: bool = True  # False when it stopped at its size limit, with work left.
+    advisory: bool = False  # In shadow mode: its decisions reserve nothing, and are never applied.
 
 
 class Admitted(Value, frozen=True):

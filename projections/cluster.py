@@ -9,6 +9,7 @@ from reckon.events.decisions import Released, Seat, Waiting
 from reckon.events.devices import ClaimSeen
 from reckon.events.observations import PodSeen, Seen
 from reckon.events.settings import Policy, Settings
+from reckon.projections.advice import Counsel
 from reckon.projections.agenda import Agenda
 from reckon.projections.books import Books
 from reckon.projections.bulletins import Bulletins
@@ -71,6 +72,7 @@ class Cluster:
         self.makers = Makers(self.docket)
         self.docket.trackers += [self.batch_jobs, self.makers]
         self.open = OpenDecisions()
+        self.advice = Counsel()  # Only in a shadow log.
         self.jobs = Jobs(self)
         self.docket.trackers.append(self.jobs)
         self.pod_jobs = PodJobs(self)

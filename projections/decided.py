@@ -53,11 +53,7 @@ def fold_decision(cluster: Cluster, id: DecisionId, decision: Decision) -> None:
                 with cluster.editing(pod, settle=False):
                     pod.placement, pod.decision = placement, id
         case Waiting():
-            for ref in decision.pods:
-                cluster.pods[ref.uid].reason = decision.reason
-                cluster.devices.faulted.note(ref.uid, decision.reason)
-            if decision.whole:
-                workload.reason = decision.reason
+            fold_reasons(cluster, workload, decision)
         case Admitted():
             workload.admitted, workload.reason = True, None
         case Reported():
@@ -77,6 +73,14 @@ def fold_decision(cluster: Cluster, id: DecisionId, decision: Decision) -> None:
         case _:
             assert_never(decision)
     cluster.settle(workload)
+
+
+def fold_reasons(cluster: Cluster, workload: Workload, waiting: Waiting) -> None:
+    for ref in waiting.pods:
+        cluster.pods[ref.uid].reason = waiting.reason
+        cluster.devices.faulted.note(ref.uid, waiting.reason)
+    if waiting.whole:
+        workload.reason = waiting.reason
 
 
 def line_up(cluster: Cluster, keys: set[str]) -> None:

@@ -6,6 +6,7 @@ from reckon.events.decisions import Decision, Evicted, QueueDecision, Round
 from reckon.events.observations import DecisionId, Observation
 from reckon.events.settings import Settings
 from reckon.events.steps import Step
+from reckon.projections.advised import fold_advice
 from reckon.projections.cluster import Cluster, Now
 from reckon.projections.decided import fold_decision, line_up
 from reckon.projections.observed import fold_observation
@@ -16,6 +17,7 @@ from reckon.projections.survey import touched_ranks
 class State:
     def __init__(self) -> None:
         self.round = 0  # The last one concluded.
+        self.advisory = False  # All rounds of a log are, or none. Its first decides nothing.
         self.now = Now()
         self.clusters: dict[str, Cluster] = {}
 
@@ -53,12 +55,18 @@ class State:
             fold_observation(self.cluster(name), observation)
         for cluster in self.clusters.values():
             cluster.refresh()
+            if self.advisory:
+                cluster.advice.follow(cluster, self.round + 1)
 
     def conclude(
         self, round: Round, decisions: Sequence[Decision], only: str | None = None
     ) -> None:
         """Fold a round's decisions, or those for one cluster."""
-        self.round = round.number
+        self.round, self.advisory = round.number, round.advisory
+        if round.advisory:
+            for cluster in (each for each in self.clusters.values() if each.listed):
+                fold_advice(cluster, round, [d for d in decisions if d.cluster == cluster.name])
+            return
         handled: dict[Cluster, set[str]] = {}
         for cluster in (each for each in self.clusters.values() if each.listed):
             own = (each for each in decisions if each.cluster == cluster.name)

@@ -67,7 +67,7 @@ class _Planner:
         self._trial = trial
         self._rule = rule
         self._goal = goal
-        self._leaving = list(leaving(trial.cluster))
+        self._leaving = [*leaving(trial.cluster), *_doomed(trial)]
         self._lacked_nodes = False
         self._stopped_early = False
 
@@ -216,6 +216,13 @@ class _Planner:
         pools = _pools_of(fitting)
         claims = (each for pod in taken.pods for each in self._trial.cluster.books.claims_of(pod))
         return bool(pools) and any(_draws_on(claim, pools) for claim in claims)
+
+
+def _doomed(trial: Trial) -> Iterator[Victim]:
+    for eviction in trial.doomed:
+        workload = trial.cluster.workloads[eviction.workload]
+        pods = tuple(workload.members[ref.uid] for ref in eviction.pods)
+        yield Victim(workload, 0, pods, eviction.whole, leaving=True)
 
 
 def _awaited_claims(clearing: Clearing, fitting: Fitting) -> tuple[str, ...]:

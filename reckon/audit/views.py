@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from reckon.audit.advice import advice_items
 from reckon.audit.job_rows import flow_items, job_items, schedule_items, template_items
 from reckon.audit.jobs import JOB_KINDS
 from reckon.audit.pending import places, served, shown_name, wording
@@ -203,6 +204,7 @@ VIEWS = {
         | {n.upper(): f"{n}Devices" for n in ("total", "allocated", "available", "unavailable")}
         | {"ERROR": "validationError"},
     ),
+    "advice": View(advice_items, _fields("name", "kind", "finding", "since", "summary"), True),
     "clusters": View(
         _clusters, _fields("name", "listed", "nodes", "pods") | {"OPEN": "openDecisions"}
     ),
