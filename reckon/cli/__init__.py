@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from reckon.cli import audit, cluster, demo, driver, export, simulate
+from reckon.cli.log import log_app
 from reckon.cli.output import OnlyOnce, complain
 from reckon.connectors.client import ApiError
 from reckon.connectors.input_error import InputError
@@ -36,6 +37,7 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(export.app, name="export")
+app.add_typer(log_app, name="log")
 
 
 def _show_version(asked: bool) -> None:
