@@ -209,12 +209,13 @@ class ClaimSource(StrEnum):
     GENERATED = "generated"
     AWAITED = "awaited"
     UNNEEDED = "unneeded"
+    OBSOLETE = "obsolete"  # Of the DRA before Kubernetes 1.31, which is not served.
 
 
 class PodClaim(Value, frozen=True):
     """An entry of a pod's `resourceClaims`.
 
-    All sources but NAMED are from a template. `claim` is the ResourceClaim's name, and is empty
+    The three after NAMED are from a template. `claim` is the ResourceClaim's name, and is empty
     while the claim is AWAITED from the claim controller, or if that found it UNNEEDED.
     """
 

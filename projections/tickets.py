@@ -13,6 +13,7 @@ from reckon.events.queues import Stop, TicketPrioritySeen
 from reckon.events.reasons import Cause, Reason
 from reckon.events.values import Ref, Resources
 from reckon.events.workloads import Admission, Assignment, PodSet, WorkloadSeen
+from reckon.projections.devices.needs import too_old
 from reckon.projections.matching import meets_all
 from reckon.projections.quota.accounts import AccountId, Key
 from reckon.projections.quota.ledger import local_id
@@ -212,6 +213,8 @@ def _ask(queues: Queues, seen: WorkloadSeen, pod_set: PodSet, had: int) -> Ask |
         return Reason(Cause.MISCONFIGURED, f"Its pod set {pod_set.name} {requests}.")
     templates = []
     for claim in pod_set.claims:
+        if claim.source is ClaimSource.OBSOLETE:
+            return Reason(Cause.CLAIM_NOT_READY, too_old(claim))
         if claim.source is not ClaimSource.NAMED:
             template = queues.claim_templates.get(claim.template, seen.namespace)
             if template is None:

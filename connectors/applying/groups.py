@@ -20,9 +20,10 @@ class Groups:
             await self._gateway.read(POD_GROUP, report.group)
         if not entry.parts:
             raise Stale("a newer status is on its way")
-        body = {"status": volcano.group_status(report, str(entry.id.round))}
         # Volcano's CRD has no status subresource. One that has it ignores this first write.
         for subresource in ("", "status"):
+            found, _ = self._mirror.statuses.get(report.group.uid, ({}, 0))
+            body = {"status": volcano.group_status(report, str(entry.id.round), found)}
             group = await self._gateway.update(
                 POD_GROUP, report.group, body, subresource=subresource
             )

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from reckon.connectors.applying.gateway import Gateway
 from reckon.connectors.client import NOT_FOUND, ApiError, Json
 from reckon.connectors.dialects.status import difference
-from reckon.connectors.dialects.volcano_jobs.groups import group_for
+from reckon.connectors.dialects.volcano_jobs.groups import FROM_JOB, group_for
 from reckon.connectors.dialects.volcano_jobs.owned import is_owned, owned
 from reckon.connectors.dialects.volcano_jobs.plugins import plugins_of
 from reckon.connectors.dialects.volcano_jobs.plugins.plugin import Fixture
@@ -99,7 +99,8 @@ class Equipment:
             await self._gateway.create(POD_GROUP, self._namespace, group)
             return
         self._gateway.mirror.answered(POD_GROUP, found)
-        if patch := difference(found.get("spec", {}), group["spec"]):
+        ours = {name: value for name, value in found.get("spec", {}).items() if name in FROM_JOB}
+        if patch := difference(ours, group["spec"]):
             ref = Ref(found["metadata"]["uid"], self._namespace, name)
             await self._gateway.update(POD_GROUP, ref, {"spec": patch})
 

@@ -77,10 +77,10 @@ DIALECTS = (
         kinds.POD_GROUP, volcano.normalize_group, observations.GroupSeen, volcano.salvage_group
     ),
     Dialect(kinds.POD, pods.normalize_pod, observations.PodSeen, pods.salvage_pod),
-    Dialect(kinds.DEVICE_CLASS, dra.normalize_class, devices.DeviceClassSeen),
+    Dialect(kinds.DEVICE_CLASS, dra.normalize_class, devices.DeviceClassSeen, dra.salvage_class),
     Dialect(kinds.RESOURCE_SLICE, dra.normalize_slice, devices.SliceSeen),
     Dialect(kinds.DEVICE_TAINT_RULE, dra.normalize_taint_rule, devices.TaintRuleSeen),
-    Dialect(kinds.RESOURCE_CLAIM, dra.normalize_claim, devices.ClaimSeen),
+    Dialect(kinds.RESOURCE_CLAIM, dra.normalize_claim, devices.ClaimSeen, dra.salvage_claim),
     Dialect(
         kinds.RESOURCE_CLAIM_TEMPLATE,
         templates.normalize_template,

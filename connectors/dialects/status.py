@@ -9,6 +9,7 @@ from reckon.connectors.kinds import (
     CLUSTER_QUEUE,
     COHORT,
     LOCAL_QUEUE,
+    POD_GROUP,
     QUEUE,
     WORKLOAD,
 )
@@ -17,7 +18,8 @@ from reckon.events.reasons import amount
 LONGEST_MESSAGE = 32_768
 # Others write to their status too, so the mirror keeps it for us to edit.
 EDITED_KINDS = {
-    kind.key for kind in (ADMISSION_CHECK, WORKLOAD, CLUSTER_QUEUE, LOCAL_QUEUE, COHORT, QUEUE)
+    kind.key
+    for kind in (ADMISSION_CHECK, WORKLOAD, CLUSTER_QUEUE, LOCAL_QUEUE, COHORT, QUEUE, POD_GROUP)
 }
 
 
@@ -48,7 +50,8 @@ class Status:
             "observedGeneration": self._generation,
         }
         by_type = {each["type"]: each for each in self.fields.get("conditions") or ()}
-        self.fields["conditions"] = list((by_type | {kind: new}).values())
+        by_type[kind] = by_type.get(kind, {}) | new  # It may have fields that we do not know.
+        self.fields["conditions"] = list(by_type.values())
 
     def patch(self) -> Json:
         """The JSON merge patch that makes the edits. Empty if they changed nothing."""

@@ -180,9 +180,11 @@ def automatic_group(request: GroupRequested, pod_json: Json, minimum: int) -> Js
     }
 
 
-def group_status(report: Reported, transition_id: str) -> Json:
-    """A merge patch for `status`."""
+def group_status(report: Reported, transition_id: str, found: Json) -> Json:
+    """A merge patch for the status `found`, which may hold conditions of other controllers."""
     progress = report.progress
+    by_type = {each.get("type"): each for each in found.get("conditions") or ()}
+    others = [by_type[kind] for kind in by_type if kind not in ("Scheduled", "Unschedulable")]
     conditions = []
     if report.reason is not None:
         conditions.append(("Unschedulable", _reason_name(report.reason), describe(report.reason)))
@@ -194,7 +196,8 @@ def group_status(report: Reported, transition_id: str) -> Json:
         "succeeded": progress.succeeded or None,
         "failed": progress.failed or None,
         "conditions": [
-            {
+            by_type.get(kind, {})
+            | {
                 "type": kind,
                 "status": "True",
                 "reason": reason,
@@ -204,6 +207,7 @@ def group_status(report: Reported, transition_id: str) -> Json:
             }
             for kind, reason, message in conditions
         ]
+        + others
         or None,
     }
 

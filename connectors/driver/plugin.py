@@ -59,6 +59,7 @@ class Plugin:
             "NodeUnprepareResources": _method(self._unprepare, protocol.ClaimsRequest),
         }
         services = {f"{protocol.DRA_PACKAGE}.{name}": dra for name in protocol.DRA_SERVICES}
+        services[protocol.ALPHA_SERVICE] = dra
         services[protocol.REGISTRATION_SERVICE] = registration
         return [grpc.method_handlers_generic_handler(*service) for service in services.items()]
 
@@ -67,7 +68,7 @@ class Plugin:
             type="DRAPlugin",
             name=self._folders.driver,
             endpoint=str(self._folders.service_socket),
-            supported_versions=protocol.DRA_SERVICES,
+            supported_versions=(*protocol.DRA_SERVICES, protocol.ALPHA_VERSION),
         )
 
     async def _notify(self, status: Any, _context: Any) -> Any:

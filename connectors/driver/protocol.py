@@ -1,6 +1,6 @@
 """The kubelet's plugin messages, described at import so that no generated code is needed.
 
-Only a field's number and type travel, so one description serves v1 and v1beta1, and a protobuf
+Only a field's number and type travel, so one description serves every version, and a protobuf
 map is written as what it is on the wire: repeated pairs.
 """
 
@@ -13,6 +13,8 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 REGISTRATION_SERVICE = "pluginregistration.Registration"
 DRA_PACKAGE = "k8s.io.kubelet.pkg.apis.dra"
 DRA_SERVICES = ("v1.DRAPlugin", "v1beta1.DRAPlugin")
+# The kubelet of Kubernetes 1.31 knows the same calls by this name, and wants a version number.
+ALPHA_SERVICE, ALPHA_VERSION = "v1alpha3.Node", "1.0.0"
 
 # Fields are numbered from 1 in the order given. A list marks a repeated field.
 _MESSAGES: dict[str, dict[str, str | list[str]]] = {

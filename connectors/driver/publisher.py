@@ -7,11 +7,10 @@ generation, which makes schedulers disregard the older slices, and then deleting
 import logging
 from collections.abc import Iterable
 
-from reckon.connectors.client import CONFLICT, INVALID, NOT_FOUND, ApiError, Json
+from reckon.connectors.client import CONFLICT, INVALID, NOT_FOUND, ApiError, Client, Json
 from reckon.connectors.driver.inventory import Inventory
 from reckon.connectors.driver.slices import GATES, dropped_fields, layouts
 from reckon.connectors.kinds import NODE, RESOURCE_SLICE
-from reckon.connectors.kubernetes import KubernetesClient
 
 logger = logging.getLogger(__name__)
 
@@ -21,8 +20,9 @@ LONGEST_NAME_STEM = 57  # The server keeps 58 characters of a `generateName`.
 class Publisher:
     """Methods raise `ApiError`, and may be called again whatever became of their writes."""
 
-    def __init__(self, client: KubernetesClient, node: str, inventory: Inventory) -> None:
-        self.selector = f"spec.nodeName={node},spec.driver={inventory.driver}"
+    def __init__(self, client: Client, node: str, inventory: Inventory) -> None:
+        selector = f"spec.nodeName={node},spec.driver={inventory.driver}"
+        self.own_slices = RESOURCE_SLICE._replace(selector=selector)
         self._client = client
         self._node = node
         self._inventory = inventory
@@ -45,7 +45,7 @@ class Publisher:
         return set(map(_revision, slices)) == self._published
 
     async def _list(self) -> list[Json]:
-        return (await self._client.list(RESOURCE_SLICE, self.selector)).items
+        return (await self._client.list(self.own_slices)).items
 
     async def _replace(self, old: list[Json], inventory: Inventory) -> None:
         # Read each time: slices that name an earlier Node of this name would be collected.
@@ -86,7 +86,7 @@ class Publisher:
         for field in sorted(set(dropped_fields(bodies, created))):
             logger.warning(
                 "the API server dropped `%s` from the slices, so schedulers will not heed it: "
-                "turn on its feature gate %s",
+                "turn on its feature gate %s, if this Kubernetes has it",
                 field,
                 GATES[field],
             )

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import NoReturn
 
-from reckon.connectors.client import INVALID, NOT_FOUND, ApiError, Json
+from reckon.connectors.client import INVALID, NOT_FOUND, ApiError, Client, Json
 from reckon.connectors.clock import Clock, WallClock
 from reckon.connectors.driver.conditions import conditional_results, report_conditions
 from reckon.connectors.driver.folders import Folders, occupy
@@ -17,8 +17,9 @@ from reckon.connectors.driver.preparation import Preparation
 from reckon.connectors.driver.publisher import Publisher
 from reckon.connectors.input_error import InputError
 from reckon.connectors.kinds import NODE, RESOURCE_CLAIM, RESOURCE_SLICE
-from reckon.connectors.kubernetes import KubernetesClient, connect
+from reckon.connectors.kubernetes import connect
 from reckon.connectors.retry import persist
+from reckon.connectors.translator import Translator
 
 logger = logging.getLogger(__name__)
 
@@ -40,13 +41,13 @@ async def run(
     folders = Folders(file.inventory.driver, kubelet_folder, cdi_folder)
     async with connect(kubeconfig) as client:
         with occupy(folders):
-            await Driver(client, WallClock(), node, file, folders).serve()
+            await Driver(Translator(client), WallClock(), node, file, folders).serve()
 
 
 class Driver:
     def __init__(
         self,
-        client: KubernetesClient,
+        client: Client,
         clock: Clock,
         node: str,
         file: InventoryFile,
@@ -59,7 +60,7 @@ class Driver:
         self._preparation = Preparation(node, folders, file.inventory)
         self._plugin = Plugin(client, clock, folders, self._preparation)
         self._publisher = Publisher(client, node, file.inventory)
-        self._slices = Mirror(RESOURCE_SLICE, self._publisher.selector)
+        self._slices = Mirror(self._publisher.own_slices)
         self._claims = Mirror(RESOURCE_CLAIM, wanted=self._has_conditions)
 
     async def serve(self) -> None:
@@ -76,7 +77,9 @@ class Driver:
 
     async def _check_cluster(self) -> None:
         if await self._client.discover(RESOURCE_SLICE) != RESOURCE_SLICE:
-            raise InputError("the driver needs resource.k8s.io/v1: Kubernetes 1.34 or later")
+            raise InputError(
+                "the driver needs DRA: Kubernetes 1.31 or later, with resource.k8s.io served"
+            )
         try:
             await self._client.get(NODE, "", self._node)
         except ApiError as error:

@@ -47,6 +47,8 @@ class Unready(msgspec.Struct, frozen=True):
 
 
 def usable_claim(reference: PodClaim, claim: ClaimSeen | None, pod_uid: str) -> ClaimSeen | Unready:
+    if reference.source is ClaimSource.OBSOLETE:
+        return Unready(too_old(reference))
     if reference.source is ClaimSource.AWAITED:
         return Unready(
             f"Its claim {reference.name} has not been created yet; check that"
@@ -61,6 +63,13 @@ def usable_claim(reference: PodClaim, claim: ClaimSeen | None, pod_uid: str) -> 
             f"ResourceClaim {claim.name} comes from a template but is not owned by this pod."
         )
     return claim
+
+
+def too_old(reference: PodClaim) -> str:
+    return (
+        f"Its claim {reference.name} is of resource.k8s.io/v1alpha2, which Reckon does not"
+        " implement: DRA needs Kubernetes 1.31 or later."
+    )
 
 
 def behind_leftover(claim: ClaimSeen) -> Unready:

@@ -13,7 +13,7 @@ class ServerWithCountersApart:
     async def get(self, kind, namespace, name):
         return {"metadata": {"uid": "node-uid"}}
 
-    async def list(self, kind, selector):
+    async def list(self, kind):
         return Listing([*self.slices.values()], "1")
 
     async def create(self, kind, namespace, body):

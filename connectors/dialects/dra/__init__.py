@@ -1,12 +1,18 @@
 """resource.k8s.io/v1: into Reckon's vocabulary, and from a grant back into what is written."""
 
 from reckon.connectors.dialects.dra.allocations import allocation_json, changed_class
-from reckon.connectors.dialects.dra.claims import FINALIZER, normalize_claim, pod_claims
+from reckon.connectors.dialects.dra.claims import (
+    FINALIZER,
+    normalize_claim,
+    pod_claims,
+    salvage_claim,
+)
 from reckon.connectors.dialects.dra.extended import ExtendedClaim, extended_claim
 from reckon.connectors.dialects.dra.inventory import (
     normalize_class,
     normalize_slice,
     normalize_taint_rule,
+    salvage_class,
 )
 from reckon.projections.devices.binding import Binding, BindingProgress, binding_progress
 
@@ -24,4 +30,6 @@ __all__ = [
     "normalize_slice",
     "normalize_taint_rule",
     "pod_claims",
+    "salvage_claim",
+    "salvage_class",
 ]

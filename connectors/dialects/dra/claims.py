@@ -1,10 +1,12 @@
 """ResourceClaims, and a pod's references to them."""
 
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Annotated, Any
 
 from msgspec import Meta as Bounds
 from msgspec import field
+from msgspec.structs import replace
 
 from reckon.connectors.client import Json
 from reckon.connectors.dialects import wire
@@ -115,6 +117,7 @@ class _Devices(Wire):
 
 class _Spec(Wire):
     devices: _Devices = field(default_factory=_Devices)
+    controller: str = ""  # Only in Kubernetes 1.31, where a driver may allocate its own claims.
 
 
 class _DeviceRef(Wire):
@@ -192,7 +195,7 @@ def normalize_claim(obj: Json) -> ClaimSeen:
         uid=meta.uid,
         namespace=meta.namespace,
         name=meta.name,
-        spec=_spec(claim.spec.devices),
+        spec=_spec(claim.spec, obj.get("spec")),
         owner_uid=meta.controller.uid if meta.controller else "",
         deleting=meta.deletion_timestamp is not None,
         protected=FINALIZER in meta.finalizers,
@@ -204,9 +207,17 @@ def normalize_claim(obj: Json) -> ClaimSeen:
     )
 
 
-def _spec(devices: _Devices) -> ClaimSpec:
-    requests, constraints = [], []
+def salvage_claim(obj: Json, cause: str) -> ClaimSeen:
+    """We cannot allocate it, but whoever can has taken real devices."""
+    return replace(normalize_claim(obj | {"spec": {}}), spec=ClaimSpec((), (), (), (cause,)))
+
+
+def _spec(spec: _Spec, raw: Json | None) -> ClaimSpec:
+    devices, requests, constraints = spec.devices, [], []
     unsupported = in_use(derivedAttributes=devices.derived_attributes)
+    unsupported += tuple(_unknown_demands((raw or {}).get("devices", {})))
+    if spec.controller:
+        unsupported += ("allocation by its driver (spec.controller)",)
     for request in devices.requests or ():
         ways = request.ways()
         alternatives = tuple(way.alternative(name) for name, way in ways.items())
@@ -221,6 +232,22 @@ def _spec(devices: _Devices) -> ClaimSpec:
             unsupported += ("a constraint of unknown kind",)
     configs = tuple(ConfigScope(tuple(entry.requests or ())) for entry in devices.config or ())
     return ClaimSpec(tuple(requests), tuple(constraints), configs, tuple(sorted(set(unsupported))))
+
+
+def _unknown_demands(devices: Json) -> Iterator[str]:
+    """Every field of a request or a constraint narrows the choice, so none may be passed over."""
+    parts: list[tuple[Json, type[Wire]]] = []
+    for request in devices.get("requests") or ():
+        parts.append((request, _Request))
+        for way in filter(None, (request.get("exactly"), *(request.get("firstAvailable") or ()))):
+            parts += [(way, _Exactly), (way.get("capacity") or {}, _Capacities)]
+    for rule in devices.get("constraints") or ():
+        if rule.get("matchAttribute") or rule.get("distinctAttribute"):
+            parts.append((rule, _Constraint))
+    for part, shape in parts:
+        for name, value in part.items():
+            if name not in shape.__struct_encode_fields__ and value:
+                yield f"the field {name:.63}"
 
 
 def _conditions(found: list[_DeviceStatus], allocation: Allocation) -> tuple[DeviceConditions, ...]:
@@ -246,9 +273,11 @@ class _Reference(Wire):
 
 class _Source(_Reference):
     resource_claim_template_name: str | None = None
+    source: dict[str, Any] | None = None  # Where Kubernetes 1.30 and older keep the two names.
 
     def __post_init__(self) -> None:
-        if bool(self.resource_claim_name) == bool(self.resource_claim_template_name):
+        one = bool(self.resource_claim_name) != bool(self.resource_claim_template_name)
+        if not one and not self.source:
             raise ValueError("set either resourceClaimName or resourceClaimTemplateName")
 
 
@@ -278,7 +307,9 @@ def pod_claims(pod: Json) -> tuple[PodClaim, ...]:
 def _pod_claim(source: _Source, generated: dict[str, str]) -> PodClaim:
     if source.resource_claim_name:
         return PodClaim(source.name, ClaimSource.NAMED, source.resource_claim_name)
-    template = source.resource_claim_template_name or ""
+    template = source.resource_claim_template_name
+    if not template:
+        return PodClaim(source.name, ClaimSource.OBSOLETE, "")
     if source.name not in generated:
         return PodClaim(source.name, ClaimSource.AWAITED, "", template)
     claim = generated[source.name]

@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 from msgspec import Meta as Bounds
+from msgspec.structs import replace
 
 from reckon.connectors.client import Json
 from reckon.connectors.dialects import wire
@@ -169,7 +170,7 @@ class _SliceSpec(_Placed, kw_only=True):
                     " and only then"
                 )
             if device.basic is not None:
-                raise ValueError(f"device {device.name} has `basic`; use resource.k8s.io/v1")
+                raise ValueError(f"device {device.name} has `basic`, which went after v1beta1")
 
 
 class _Slice(Wire):
@@ -249,6 +250,10 @@ def normalize_class(obj: Json) -> DeviceClassSeen:
         config_count=len(spec.config or ()),
         unsupported=in_use(extendedResourceRequest=spec.extended_resource_request),
     )
+
+
+def salvage_class(obj: Json, cause: str) -> DeviceClassSeen:
+    return replace(normalize_class(obj | {"spec": None}), unsupported=(cause,))
 
 
 class _Target(Wire):

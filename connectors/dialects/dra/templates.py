@@ -20,7 +20,8 @@ class _Template(Wire):
 def normalize_template(obj: Json) -> ClaimTemplateSeen:
     template = read(obj, _Template)
     meta = template.metadata
-    return ClaimTemplateSeen(meta.uid, meta.namespace, meta.name, _spec(template.spec.spec.devices))
+    spec = _spec(template.spec.spec, obj.get("spec", {}).get("spec"))
+    return ClaimTemplateSeen(meta.uid, meta.namespace, meta.name, spec)
 
 
 def salvage_template(obj: Json, cause: str) -> ClaimTemplateSeen:

@@ -74,9 +74,8 @@ def reset(status: Status, *, rejections: bool) -> None:
 
 def _reset(status: Status, entry: Json) -> Json:
     message = f"Reset to Pending after eviction. Previously: {entry.get('state')}"
-    fresh = _pending(status, entry["name"], message)
-    if "requeueAfterSeconds" in entry:
-        fresh["requeueAfterSeconds"] = entry["requeueAfterSeconds"]
+    kept = {name: entry[name] for name in entry if name not in ("podSetUpdates", "retryCount")}
+    fresh = kept | _pending(status, entry["name"], message)
     if entry.get("state") == "Retry":
         fresh["retryCount"] = min((entry.get("retryCount") or 0) + 1, 2**31 - 1)
     return fresh

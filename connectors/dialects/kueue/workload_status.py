@@ -169,8 +169,8 @@ def requeue(status: Status) -> None:
 def _tally(status: Status, reason: str, cause: str) -> None:
     stats = status.fields.get("schedulingStats") or {}
     tallies = {(t["reason"], t.get("underlyingCause", "")): t for t in stats.get("evictions") or ()}
-    count = tallies.get((reason, cause), {}).get("count", 0) + 1
-    tallies[reason, cause] = {"reason": reason, "underlyingCause": cause, "count": count}
+    tally = {"reason": reason, "underlyingCause": cause} | tallies.get((reason, cause), {})
+    tallies[reason, cause] = tally | {"count": tally.get("count", 0) + 1}
     status.fields["schedulingStats"] = stats | {"evictions": list(tallies.values())}
 
 

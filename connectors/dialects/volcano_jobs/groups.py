@@ -20,6 +20,16 @@ from reckon.events.values import Resources
 
 # It holds the whole job, templates and all.
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+# The fields of a group's spec that follow its job. Any other is somebody else's.
+FROM_JOB = (
+    "minMember",
+    "minTaskMember",
+    "minResources",
+    "queue",
+    "priorityClassName",
+    "networkTopology",
+    "subGroupPolicy",
+)
 _LIMITED = ("cpu", "memory", "ephemeral-storage")
 
 
