@@ -9,7 +9,7 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help demo lint check test test-kubelet lab bench lock
+.PHONY: help demo lint check test test-matrix test-kubelet lab bench lock
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
@@ -28,7 +28,10 @@ check: lint ## Lint, then the quick tests, which start no servers
 	$(BIN)/pytest -m "not cluster and not kubelet and not slow" --numprocesses 2 $(ARGS)
 
 test: .venv/.development ## All tests but the kubelet's; fetches etcd and Kubernetes once
-	$(BIN)/pytest -m "not kubelet" --numprocesses 2 --dist loadgroup $(ARGS)
+	$(BIN)/pytest -m "not kubelet and not matrix" --numprocesses 2 --dist loadgroup $(ARGS)
+
+test-matrix: .venv/.development ## Gangs, queues and DRA on real Kubernetes 1.29 to 1.34
+	$(BIN)/pytest tests/matrix $(ARGS)
 
 test-kubelet: .venv/.development ## The node driver under a real kubelet; needs root and containerd
 	$(BIN)/pytest -m kubelet $(ARGS)

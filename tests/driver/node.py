@@ -61,19 +61,20 @@ class Node:
         return info
 
     def prepare(self, *claims: Json, version: str = "v1") -> list[Any]:
-        return self._ask(f"{version}.DRAPlugin/NodePrepare", claims, protocol.PrepareResponse)
+        return self._ask(version, "NodePrepare", claims, protocol.PrepareResponse)
 
     def unprepare(self, *claims: Json, version: str = "v1") -> list[Any]:
-        return self._ask(f"{version}.DRAPlugin/NodeUnprepare", claims, protocol.UnprepareResponse)
+        return self._ask(version, "NodeUnprepare", claims, protocol.UnprepareResponse)
 
     def _registers(self) -> bool:
         with suppress(grpc.RpcError):
             return bool(self.register())
         return False
 
-    def _ask(self, method: str, claims: tuple[Json, ...], response: Any) -> list[Any]:
+    def _ask(self, version: str, method: str, claims: tuple[Json, ...], response: Any) -> list[Any]:
         named = [{key: c["metadata"][key] for key in ("namespace", "uid", "name")} for c in claims]
-        path = f"/{protocol.DRA_PACKAGE}.{method}Resources"
+        package = f"{protocol.DRA_PACKAGE}.{version}.DRAPlugin"
+        path = f"/{'v1alpha3.Node' if version == 'v1alpha3' else package}/{method}Resources"
         reply = _call(
             self.register().endpoint, path, protocol.ClaimsRequest(claims=named), response
         )
