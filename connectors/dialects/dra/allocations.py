@@ -5,14 +5,8 @@ from collections.abc import Iterator, Mapping
 from reckon.connectors.client import Json
 from reckon.connectors.dialects import wire
 from reckon.connectors.dialects.dra.inventory import normalize_class
+from reckon.connectors.dialects.spelling import present, quantity_json, term_json, toleration_json
 from reckon.events.devices import AllocatedDevice, ClaimGrant
-from reckon.events.values import NodeTerm, Requirement, Toleration
-
-_SUFFIXES = sorted(
-    [(1024**n, f"{prefix}i") for n, prefix in enumerate("KMGTPE", 1)]
-    + [(1000**n, prefix) for n, prefix in enumerate(["", *"kMGTPE"])],
-    reverse=True,
-)
 
 
 def changed_class(grant: ClaimGrant, classes: Mapping[str, Json]) -> str | None:
@@ -30,9 +24,9 @@ def allocation_json(
     """`classes` are by name, and must pass `changed_class`. Config comes from them and `claim`."""
     devices = grant.allocation.devices
     config = [*_class_config(grant, classes), *_claim_config(grant, claim)]
-    written: Json = {"devices": _set(results=[_result(d) for d in devices], config=config)}
+    written: Json = {"devices": present(results=[result_json(d) for d in devices], config=config)}
     if terms := grant.allocation.node_terms:
-        written["nodeSelector"] = {"nodeSelectorTerms": [_term(term) for term in terms]}
+        written["nodeSelector"] = {"nodeSelectorTerms": [term_json(term) for term in terms]}
     if any(device.binding_conditions for device in devices):
         written["allocationTimestamp"] = wire.timestamp(now_ms)
     return written
@@ -52,53 +46,16 @@ def _claim_config(grant: ClaimGrant, claim: Json) -> Iterator[Json]:
             yield {**entry, "source": "FromClaim"}
 
 
-def _result(device: AllocatedDevice) -> Json:
-    return _set(
+def result_json(device: AllocatedDevice) -> Json:
+    return present(
         request=device.request,
         driver=device.driver,
         pool=device.pool,
         device=device.device,
         adminAccess=device.admin_access,
         shareID=device.share_id,
-        consumedCapacity={amount.name: _quantity(amount.value) for amount in device.consumed},
-        tolerations=[_toleration(toleration) for toleration in device.tolerations],
+        consumedCapacity={amount.name: quantity_json(amount.value) for amount in device.consumed},
+        tolerations=[toleration_json(toleration) for toleration in device.tolerations],
         bindingConditions=list(device.binding_conditions),
         bindingFailureConditions=list(device.binding_failure_conditions),
     )
-
-
-def _quantity(decimal: str) -> str:
-    """The API server keeps the notation that it is given, and people read `16Gi` best."""
-    if "." in decimal or decimal == "0":
-        return decimal
-    whole = int(decimal)
-    return next(f"{whole // unit}{suffix}" for unit, suffix in _SUFFIXES if whole % unit == 0)
-
-
-def _toleration(toleration: Toleration) -> Json:
-    written = _set(
-        key=toleration.key,
-        operator=toleration.operator,
-        value=toleration.value,
-        effect=toleration.effect,
-    )
-    if toleration.seconds is not None:
-        written["tolerationSeconds"] = toleration.seconds
-    return written
-
-
-def _term(term: NodeTerm) -> Json:
-    return _set(
-        matchExpressions=[_requirement(r) for r in term.labels],
-        matchFields=[_requirement(r) for r in term.fields],
-    )
-
-
-def _requirement(requirement: Requirement) -> Json:
-    operator = requirement.operator.value
-    return _set(key=requirement.key, operator=operator, values=list(requirement.values))
-
-
-def _set(**fields: object) -> Json:
-    """Leave out what is empty, as the API server does."""
-    return {name: value for name, value in fields.items() if value}
