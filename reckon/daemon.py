@@ -21,7 +21,9 @@ from reckon.events.settings import Settings
 from reckon.failover.candidacy import Candidacy
 from reckon.projections.state import State
 from reckon.replay import Replay
+from reckon.scheduler import refuse_mixing
 from reckon.service import Service
+from reckon.shadow import Shadow
 
 logger = logging.getLogger(__name__)
 
@@ -30,13 +32,14 @@ FINISH_MS = 10_000
 FIRST_REOPEN_MS = 250
 LONGEST_REOPEN_MS = 5_000
 
-Role = Service | SchedulerAlone | ConnectorAlone
+Role = Service | SchedulerAlone | ConnectorAlone | Shadow
 
 
 class Part(Enum):
     BOTH = "both"
     SCHEDULER = "scheduler"
     CONNECTOR = "connector"
+    SHADOW = "shadow"
 
 
 class Companion(Protocol):
@@ -89,7 +92,9 @@ class Daemon:
                     self.store, self._opened = store, True
                     await self._term(store, stop)
             except LogError as error:
-                if not (persist or (self._opened and isinstance(error, Unavailable | Fenced))):
+                # With no Lease between them, two shadows would fence each other for ever.
+                passing = Unavailable if self._part is Part.SHADOW else (Unavailable, Fenced)
+                if not (persist or (self._opened and isinstance(error, passing))):
                     raise
                 if self._complaint != str(error) and not stop.is_set():
                     rest = "only the webhooks work until the log does" if persist else "will retry"
@@ -112,6 +117,7 @@ class Daemon:
         await first_of(stop.wait(), _catch_up(log))
         if stop.is_set():
             return
+        refuse_mixing(log.state, store, advisory=self._part is Part.SHADOW)
         self.state, self._complaint = log.state, ""
         candidacy = self._elect(store, self._streams())
         try:
@@ -132,11 +138,13 @@ class Daemon:
     async def _lead(
         self, store: OpenStore, log: Replay, candidacy: Candidacy, stop: asyncio.Event
     ) -> None:
+        refuse_mixing(log.state, store, advisory=self._part is Part.SHADOW)  # It was empty then.
         role = self.role = self._take_role(candidacy.guard(self._client), store, log)
         self.terms += 1
         connecting = self._part is Part.CONNECTOR
         served = self.cluster if connecting else ", ".join(self.settings.scheduler_names)
-        logger.info("serving %s from round %d of %s", served, log.state.round, store)
+        verb = "advising on" if self._part is Part.SHADOW else "serving"
+        logger.info("%s %s from round %d of %s", verb, served, log.state.round, store)
         for companion in self.companions:
             await companion.lead()
         await first_of(role.run(), candidacy.lose(), self._wind_down(role, stop))
@@ -152,6 +160,8 @@ class Daemon:
         match self._part:
             case Part.BOTH:
                 return Service(client, clock, store, self.settings, cluster, PATIENCE_MS, log=log)
+            case Part.SHADOW:
+                return Shadow(client, clock, store, self.settings, cluster, log)
             case Part.SCHEDULER:
                 return SchedulerAlone(clock, store, self.settings, log)
             case Part.CONNECTOR:

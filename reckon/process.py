@@ -14,6 +14,7 @@ from reckon.daemon import Daemon, Part, first_of
 from reckon.events.log import OpenStore
 from reckon.events.sqlite import SqliteStore
 from reckon.failover.candidacy import Candidacy, FileLocks
+from reckon.shadow import Unopposed
 
 
 class Process:
@@ -25,6 +26,7 @@ class Process:
         self.configuration = configuration
         self.stop = asyncio.Event()  # Set by SIGTERM or SIGINT.
         self._clock = WallClock()
+        self._part = part
         opened = partial(open_log, log, writable=True)
         settings = configuration.settings
         self.daemon = Daemon(client, self._clock, opened, self._elect, settings, cluster, part)
@@ -38,5 +40,7 @@ class Process:
         await first_of(self.daemon.run(self.stop, persist=persist), reloading)
 
     def _elect(self, store: OpenStore, streams: Sequence[str]) -> Candidacy:
+        if self._part is Part.SHADOW and not isinstance(store, SqliteStore):
+            return Unopposed()
         assert isinstance(store, SqliteStore)
         return FileLocks(store, self._clock, streams)

@@ -1,21 +1,27 @@
 """The round: read, fold, decide, append."""
 
+from reckon.connectors.input_error import InputError
 from reckon.engine.decide import ENGINE_VERSION, Verdict, decide
 from reckon.engine.memo import Memo
 from reckon.events.decisions import Round
 from reckon.events.log import DECIDED, Store, Writer
 from reckon.events.settings import Settings
+from reckon.projections.state import State
 from reckon.replay import Replay
 
 
 class Scheduler:
-    def __init__(self, store: Store, settings: Settings, log: Replay | None = None) -> None:
+    def __init__(
+        self, store: Store, settings: Settings, log: Replay | None = None, *, advisory: bool = False
+    ) -> None:
         """Claims the log, which fences any earlier scheduler, and folds what `log` has not."""
         self.log = log or Replay(store)
         self._writer = Writer(store, DECIDED, self.log.decided)
         for recorded in self.log.rounds():
             self.log.fold(recorded)
         self.state = self.log.state
+        refuse_mixing(self.state, store, advisory=advisory)
+        self._advisory = advisory
         self.settings = settings  # The next round records a change.
         self._memo = Memo()
 
@@ -31,9 +37,15 @@ class Scheduler:
 
         cuts = log.cuts()
         if verdict.decisions or settings or cuts != earlier_cuts:
-            round = Round(
-                state.round + 1, time_ms, cuts, ENGINE_VERSION, settings, verdict.complete
-            )
+            number, complete = state.round + 1, verdict.complete
+            round = Round(number, time_ms, cuts, ENGINE_VERSION, settings, complete, self._advisory)
             self._writer.append([round, *verdict.decisions])
             state.conclude(round, verdict.decisions)
         return verdict
+
+
+def refuse_mixing(state: State, store: Store, *, advisory: bool) -> None:
+    """A log is all advice, or all real."""
+    if state.round and state.advisory != advisory:
+        whose = "run --shadow wrote" if state.advisory else "a real scheduler wrote"
+        raise InputError(f"{whose} the log {store}, and the two cannot share one; use a new log")

@@ -63,35 +63,46 @@ def run(
     no_connector: Annotated[
         bool, typer.Option("--no-connector", help="Only decide; `reckon connect` does the rest.")
     ] = False,
+    shadow: Annotated[
+        bool, typer.Option("--shadow", help="Write nothing: record, and say what would be done.")
+    ] = False,
 ) -> None:
     """Schedule a cluster. A second run on the same log stands by until the first ends."""
     import asyncio
 
     from reckon.configuration.reloading import Reloader
     from reckon.connectors import kubernetes
+    from reckon.connectors.read_only import ReadOnly
     from reckon.connectors.webhooks.address import parse_address
     from reckon.daemon import Part
     from reckon.process import Process
+    from reckon.shadow import SHADOWED
     from reckon.webhooks import Webhooks, note_absence
 
     _check_name(cluster)
     if webhooks is None and (visibility or webhook_service is not None):
         raise InputError(f"--{'visibility' if visibility else 'webhook-service'} needs --webhooks")
+    if shadow and (webhooks is not None or no_connector):
+        other = "--no-connector" if no_connector else "--webhooks, which writes to the cluster"
+        raise InputError(f"--shadow cannot be used with {other}")
     address = None if webhooks is None else parse_address(webhooks, webhook_service)
     flags: dict[str, object] = {"webhooks": address is not None}
-    if scheduler_name:
-        flags["scheduler_names"] = tuple(dict.fromkeys(scheduler_name))
+    if scheduler_name or shadow:
+        flags["scheduler_names"] = tuple(dict.fromkeys(scheduler_name or SHADOWED))
     configuration = Reloader(config or (), **flags)
-    part = Part.SCHEDULER if no_connector else Part.BOTH
+    part = Part.SHADOW if shadow else Part.SCHEDULER if no_connector else Part.BOTH
 
     async def work() -> None:
         async with kubernetes.connect(kubeconfig) as client:
             await client.greet()
-            process = Process(client, log, configuration, cluster, part)
+            process = Process(
+                ReadOnly(client) if shadow else client, log, configuration, cluster, part
+            )
             if address:
                 await Webhooks(process, kubeconfig, address, visibility).run()
             else:
-                await note_absence(client)
+                if not shadow:
+                    await note_absence(client)
                 await process.run()
 
     asyncio.run(work())
