@@ -26,8 +26,12 @@ PERCENTAGE = "volcano.sh/vgpu-memory-percentage"
 _NUMBER = "volcano.sh/vgpu-number"
 _CORES = "volcano.sh/vgpu-cores"
 
-_REGISTER = "volcano.sh/node-vgpu-register"
-_ASSIGNED = "volcano.sh/vgpu-ids-new"
+REGISTER = "volcano.sh/node-vgpu-register"
+ASSIGNED = "volcano.sh/vgpu-ids-new"
+USE_UUIDS = "volcano.sh/vgpu-use-gpuuuid"
+NO_UUIDS = "volcano.sh/vgpu-nouse-gpuuuid"
+USE_MODELS = "nvidia.com/use-gputype"
+NO_MODELS = "nvidia.com/nouse-gputype"
 _MODE = "volcano.sh/vgpu-mode"
 _GROUP_POLICY = "volcano.sh/vgpu-podgroup-policy"
 _VENDOR = "NVIDIA"
@@ -35,10 +39,10 @@ _VENDOR = "NVIDIA"
 
 def cards(annotations: Mapping[str, str], allocatable: Resources) -> tuple[Card, ...]:
     """The annotation outlives the device plugin, and the node's allocatable does not."""
-    if _REGISTER not in annotations or not allocatable.get(_NUMBER):
+    if REGISTER not in annotations or not allocatable.get(_NUMBER):
         return ()
     found: dict[str, Card] = {}
-    for entry in annotations[_REGISTER].split(":"):
+    for entry in annotations[REGISTER].split(":"):
         match entry.split(","):
             case [uuid, slots, memory, model, health, mode, *_] if (
                 uuid and _VENDOR in model and _are_numbers(slots, memory)
@@ -53,7 +57,7 @@ def vgpu_part(pod: Pod, requests: Resources) -> VgpuPart | None:
         return None
     annotations = pod.metadata.annotations
     asks = tuple(filter(None, map(_ask, pod.spec.containers)))
-    shares = tuple(_shares(annotations.get(_ASSIGNED, ""))) if pod.spec.node_name else ()
+    shares = tuple(_shares(annotations.get(ASSIGNED, ""))) if pod.spec.node_name else ()
     return VgpuPart(asks, _choice(annotations), shares)
 
 
@@ -87,7 +91,7 @@ def handshake(allocation: Allocation, node: str, now_ms: int) -> dict[str, str]:
     assigned = ";".join("".join(map(_spell, its)) for _, its in containers)
     seconds = str(now_ms // 1000)
     return {
-        _ASSIGNED: assigned,
+        ASSIGNED: assigned,
         "volcano.sh/devices-to-allocate": assigned,
         "volcano.sh/vgpu-node": node,
         "volcano.sh/vgpu-time": seconds,
@@ -126,11 +130,11 @@ def _choice(annotations: Mapping[str, str]) -> CardChoice:
     def listed(key: str) -> tuple[str, ...]:
         return tuple(filter(None, map(str.strip, annotations.get(key, "").split(","))))
 
-    models = listed("nvidia.com/use-gputype")
-    not_models = () if models else listed("nvidia.com/nouse-gputype")
+    models = listed(USE_MODELS)
+    not_models = () if models else listed(NO_MODELS)
     return CardChoice(
-        uuids=listed("volcano.sh/vgpu-use-gpuuuid"),
-        not_uuids=listed("volcano.sh/vgpu-nouse-gpuuuid"),
+        uuids=listed(USE_UUIDS),
+        not_uuids=listed(NO_UUIDS),
         models=tuple(map(str.upper, models)),
         not_models=tuple(map(str.upper, not_models)),
     )

@@ -51,14 +51,14 @@ WAITING_TIME = ("volcano.sh/sla-waiting-time", "sla-waiting-time")
 GANG_OWNERS = {
     (kind.api_version, kind.name): kind for kind in (REPLICA_SET, STATEFUL_SET, DAEMON_SET, JOB)
 }
-_PHASE_NAMES = {
+PHASE_NAMES = {
     GroupPhase.PENDING: "Pending",
     GroupPhase.ADMITTED: "Inqueue",
     GroupPhase.RUNNING: "Running",
     GroupPhase.BROKEN: "Unknown",
     GroupPhase.COMPLETED: "Completed",
 }
-_PHASES = {name: phase for phase, name in _PHASE_NAMES.items()}
+_PHASES = {name: phase for phase, name in PHASE_NAMES.items()}
 # ResourceQuota's keys, which some operators copy into minResources.
 _QUOTA_PREFIXES = ("requests.", "limits.", "count/")
 
@@ -191,7 +191,7 @@ def group_status(report: Reported, transition_id: str, found: Json) -> Json:
     elif progress.phase in (GroupPhase.RUNNING, GroupPhase.COMPLETED):
         conditions.append(("Scheduled", "Scheduled", "The gang's minimum has been bound."))
     return {
-        "phase": _PHASE_NAMES[progress.phase],
+        "phase": PHASE_NAMES[progress.phase],
         "running": progress.running or None,
         "succeeded": progress.succeeded or None,
         "failed": progress.failed or None,

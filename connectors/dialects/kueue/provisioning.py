@@ -16,7 +16,7 @@ from reckon.events.workloads import LONGEST_NOTE
 # `<check>-<attempt>/<digest>`. A long name is cut short, so it cannot always tell the first two.
 MADE_FOR = "reckon.dev/made-for"
 
-_PRECEDENCE = (
+PRECEDENCE = (
     ("Failed", Progress.FAILED),
     ("CapacityRevoked", Progress.REVOKED),
     ("BookingExpired", Progress.EXPIRED),
@@ -110,7 +110,7 @@ def normalize_request(obj: Json) -> ProvisionSeen | None:
 
 def _progress(conditions: tuple[Condition, ...]) -> tuple[Progress, str]:
     by_type = {each.type: each for each in conditions}
-    for kind, progress in _PRECEDENCE:
+    for kind, progress in PRECEDENCE:
         if kind in by_type and by_type[kind].status == "True":
             return progress, by_type[kind].message
     # While it is not provisioned, that condition may say when it will be.

@@ -22,8 +22,8 @@ from reckon.events.queues import (
     Stop,
 )
 
-_STOPS = {"None": Stop.NONE, "Hold": Stop.HOLD, "HoldAndDrain": Stop.DRAIN}
-_PREEMPTS = {
+STOPS = {"None": Stop.NONE, "Hold": Stop.HOLD, "HoldAndDrain": Stop.DRAIN}
+PREEMPTS = {
     "Never": Preempt.NEVER,
     "LowerPriority": Preempt.LOWER,
     "LowerOrNewerEqualPriority": Preempt.LOWER_OR_NEWER,
@@ -43,7 +43,7 @@ def normalize_cluster_queue(obj: Json) -> QuotaQueueSeen:
         groups=tuple(map(_group, spec.resource_groups)),
         namespaces=spec.namespace_selector.requirements() if spec.namespace_selector else None,
         strict=spec.queueing_strategy == "StrictFIFO",
-        stop=_STOPS[spec.stop_policy],
+        stop=STOPS[spec.stop_policy],
         preemption=_preemption(spec.preemption),
         fungibility=_fungibility(spec.flavor_fungibility),
         weight_milli=spec.fair_sharing.weight_milli,
@@ -85,7 +85,7 @@ def normalize_local_queue(obj: Json) -> LocalQueueSeen:
         namespace=meta.namespace,
         name=meta.name,
         queue=spec.cluster_queue,
-        stop=_STOPS[spec.stop_policy],
+        stop=STOPS[spec.stop_policy],
         weight_milli=spec.fair_sharing.weight_milli,
         consumed=None if consumed is None else stated(consumed),
     )
@@ -104,8 +104,8 @@ def _quota(quota: wire.Quota) -> Quota:
 
 def _preemption(policies: wire.Preemption) -> Preemption:
     return Preemption(
-        within=_PREEMPTS[policies.within_cluster_queue],
-        reclaim=_PREEMPTS[policies.reclaim_within_cohort],
+        within=PREEMPTS[policies.within_cluster_queue],
+        reclaim=PREEMPTS[policies.reclaim_within_cohort],
         while_borrowing=policies.borrow_within_cohort.policy != "Never",
         borrowing_threshold=policies.borrow_within_cohort.max_priority_threshold,
     )

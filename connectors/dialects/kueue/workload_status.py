@@ -21,7 +21,7 @@ _PREEMPTIONS = {
     Ground.BORROWING: "InCohortReclaimWhileBorrowing",
     Ground.FAIR_SHARE: "InCohortFairSharing",
 }
-_STOPS = {
+STOPS = {
     Ground.QUEUE_STOPPED: "ClusterQueueStopped",
     Ground.LOCAL_QUEUE_STOPPED: "LocalQueueStopped",
     Ground.DEACTIVATED: "Deactivated",
@@ -72,7 +72,7 @@ _WAITS = {
 def ground_of(reason: str) -> Ground | None:
     """Of an `Evicted` condition, which does not tell the two kinds of lateness apart."""
     word = reason.partition(_DUE_TO)[0]
-    return next((ground for ground, each in _STOPS.items() if each == word), None)
+    return next((ground for ground, each in STOPS.items() if each == word), None)
 
 
 def wait(status: Status, reason: Reason) -> None:
@@ -106,7 +106,7 @@ def assign(status: Status, admission: Admission) -> None:
 
 def evict(status: Status, ground: Ground, message: str) -> None:
     """The admission stays: quota is charged until the workload has stopped."""
-    reason, cause = _STOPS.get(ground, "Preempted"), LATENESS.get(ground, "")
+    reason, cause = STOPS.get(ground, "Preempted"), LATENESS.get(ground, "")
     word, deactivated = reason, ground is Ground.DEACTIVATED
     if deactivated and (doomed := status.condition(_DOOMED)):
         cause = doomed.get("reason", "")
