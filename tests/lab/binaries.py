@@ -5,6 +5,7 @@ import fcntl
 import os
 import shutil
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 RELEASES = {
@@ -40,20 +41,30 @@ def fetch(release: str = NEWEST) -> Path:
 
 
 def fetch_packages(name: str, packages: tuple[str, ...]) -> Path:
+    def fill(prefix: Path) -> None:
+        with (prefix.parent / "fetch.lock").open("w") as lock:  # All share the downloads.
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            asyncio.run(_install(packages, prefix, prefix.parent / "downloads"))
+
+    return cached(name, fill) / "bin"
+
+
+def cached(name: str, fill: Callable[[Path], None]) -> Path:
+    """A folder in the user's cache, which `fill` makes once."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "reckon"
-    prefix = cache / name
+    folder = cache / name
     # Written last, so an interrupted download is never taken for a whole one.
-    complete = prefix / ".complete"
+    complete = folder / ".complete"
     if not complete.exists():
         cache.mkdir(parents=True, exist_ok=True)
-        with (cache / "fetch.lock").open("w") as lock:
+        with (cache / f"{name}.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not complete.exists():
-                print(f"Fetching {', '.join(packages)} into {prefix}", file=sys.stderr)
-                shutil.rmtree(prefix, ignore_errors=True)
-                asyncio.run(_install(packages, prefix, cache / "downloads"))
+                print(f"Fetching {name} into {folder}", file=sys.stderr)
+                shutil.rmtree(folder, ignore_errors=True)
+                fill(folder)
                 complete.touch()
-    return prefix / "bin"
+    return folder
 
 
 async def _install(packages: tuple[str, ...], prefix: Path, downloads: Path) -> None:
