@@ -30,14 +30,12 @@ class Place(NamedTuple):
 
 
 def served(cluster: Cluster) -> list[Workload]:
-    names = cluster.now.settings.scheduler_names
-    return [
-        each
-        for each in cluster.workloads.values()
-        if each.group
-        or each.ticket
-        or any(p.seen.scheduler in names for p in each.members.values())
-    ]
+    return [each for each in cluster.workloads.values() if is_served(cluster, each)]
+
+
+def is_served(cluster: Cluster, workload: Workload) -> bool:
+    names, pods = cluster.now.settings.scheduler_names, workload.members.values()
+    return bool(workload.group or workload.ticket) or any(p.seen.scheduler in names for p in pods)
 
 
 def waits(workload: Workload) -> bool:
