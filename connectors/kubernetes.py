@@ -83,6 +83,15 @@ class KubernetesClient:
         """Of the API server, such as `v1.34.3`."""
         return str((await self._call("GET", "/version")).get("gitVersion", ""))
 
+    async def metrics(self) -> str:
+        """The API server's own, in Prometheus's text form."""
+        with _unreachable_as_error():
+            return await (await self._send("GET", "/metrics", None, REQUEST_TIMEOUT)).text()
+
+    async def rehearse(self, kind: Kind, namespace: str, body: Json) -> None:
+        """Create as a dry run: admission and webhooks are asked, and nothing is stored."""
+        await self._call("POST", _path(kind, namespace), {"dryRun": "All"}, body)
+
     async def discover(self, kind: Kind) -> Kind | None:
         if not kind.group:
             return kind

@@ -27,6 +27,12 @@ def definitions() -> list[Json]:
     return [header | each for found in documents for each in found.get("definitions", [found])]
 
 
+def kind_of(definition: Json) -> Kind:
+    spec, names = definition["spec"], definition["spec"]["names"]
+    version = f"{spec['group']}/{spec['versions'][0]['name']}"
+    return Kind(version, names["kind"], names["plural"], spec["scope"] == "Namespaced")
+
+
 def standing_queue(name: str) -> Json:
     header = {"apiVersion": QUEUE.api_version, "kind": QUEUE.name}
     return header | {"metadata": {"name": name}, "spec": STANDING_QUEUES[name]}
@@ -63,9 +69,7 @@ async def _create(client: Client, kind: Kind, body: Json) -> bool:
 
 async def _until_served(client: Client, clock: Clock, definition: Json) -> None:
     """In any version: somebody else's definition may be older than ours."""
-    spec, names = definition["spec"], definition["spec"]["names"]
-    version = f"{spec['group']}/{spec['versions'][0]['name']}"
-    kind = Kind(version, names["kind"], names["plural"], spec["scope"] == "Namespaced")
+    kind = kind_of(definition)
     deadline_ms = clock.now_ms() + ESTABLISH_MS
     while not await client.discover(kind):
         if clock.now_ms() > deadline_ms:

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from reckon.cli import audit, cluster, demo, driver, export, simulate
+from reckon.cli import audit, cluster, demo, doctor, driver, export, simulate
 from reckon.cli.log import log_app
 from reckon.cli.output import OnlyOnce, complain
 from reckon.connectors.client import ApiError
@@ -27,6 +27,7 @@ app = typer.Typer(
 for command in (
     demo.demo,
     simulate.simulate,
+    doctor.doctor,
     cluster.install,
     cluster.run,
     cluster.connect,

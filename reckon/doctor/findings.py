@@ -1,0 +1,40 @@
+"""What a check is given, and what it answers."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import NamedTuple
+
+import msgspec
+
+from reckon.connectors.kubernetes import KubernetesClient
+from reckon.events.settings import Settings
+
+MOST_NAMED = 6
+
+
+class Visit(NamedTuple):
+    client: KubernetesClient
+    minor: int  # The 34 of Kubernetes 1.34.
+    settings: Settings
+    shadow: bool
+    home: str  # The namespace that Reckon runs in.
+
+
+class Verdict(StrEnum):
+    OK = "ok"
+    UNKNOWN = "unknown"  # The doctor was not allowed to look.
+    WARN = "warn"
+    FAIL = "fail"
+
+
+class Finding(msgspec.Struct, frozen=True):
+    verdict: Verdict
+    message: str
+    fix: str = ""
+    check: str = ""
+
+
+def some(names: Iterable[str]) -> str:
+    every = list(names)
+    more = f" and {len(every) - MOST_NAMED} more" if len(every) > MOST_NAMED else ""
+    return ", ".join(every[:MOST_NAMED]) + more
