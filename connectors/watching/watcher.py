@@ -16,6 +16,7 @@ from reckon.connectors.client import (
 from reckon.connectors.clock import Clock, wait_for
 from reckon.connectors.dialects.catalog import BY_KIND_KEY
 from reckon.connectors.kinds import POD_GROUP, Kind
+from reckon.connectors.translator import Translator
 from reckon.connectors.versions import best_served, readable
 from reckon.connectors.watching.mirror import Mirror
 from reckon.events import observations
@@ -31,7 +32,7 @@ ABSENCE_MS = 30_000  # Before the objects of a kind that is no longer served cou
 class Watcher:
     def __init__(self, client: Client, clock: Clock, mirror: Mirror, kind: Kind) -> None:
         """The log must already say that the kind is being listed."""
-        self._client = client
+        self._client = Translator(client)
         self._clock = clock
         self._mirror = mirror
         self._kind = kind

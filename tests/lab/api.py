@@ -25,7 +25,10 @@ from tests.lab.waiting import eventually
 Json = dict[str, Any]
 
 CONCURRENT_REQUESTS = 16
-DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
+DISCOVERY = ",".join(
+    f"application/json;g=apidiscovery.k8s.io;v={version};as=APIGroupDiscoveryList"
+    for version in ("v2", "v2beta1")  # The second, for Kubernetes 1.29.
+)
 CONNECTION_ERRORS = (OSError, HTTPException)
 
 
