@@ -118,6 +118,8 @@ class Counsel:
 
     def note(self, cluster: Cluster, round: int, key: str, decisions: Sequence[Decision]) -> None:
         workload, now_ms = cluster.workloads[key], cluster.now.time_ms
+        if not (workload.pending or workload.needs_admission or workload.partial):
+            return  # It has only let go of a lost member's room.
         stance, earlier = _stance(workload, decisions), self.open.get(key)
         advice = earlier or _opened(workload, stance, round, now_ms)
         if stance is not advice.stance:
@@ -127,7 +129,7 @@ class Counsel:
         nodes = {each.pod.uid: each.node for each in placed} or dict.fromkeys(workload.pending, "")
         advice = replace(
             advice,
-            acts=tuple(_acts(d for d in decisions if not isinstance(d, Waiting))),
+            acts=tuple(_acts(d for d in decisions if _stands(d))),
             nodes=Labels(sorted(nodes.items())),
             reason=_reason(workload),
             evictions=tuple(d for d in decisions if isinstance(d, Evicted)) or advice.evictions,
@@ -177,6 +179,13 @@ def advisee(decision: WorkloadDecision) -> str:
     return by.workload if by else decision.workload
 
 
+def _stands(decision: Decision) -> bool:
+    """The rest is folded, and so does not come up again."""
+    return (
+        bool(decision.awaited) if isinstance(decision, Held) else not isinstance(decision, Waiting)
+    )
+
+
 def _acts(decisions: Iterable[Decision]) -> Iterator[str]:
     for decision in decisions:
         match decision:
@@ -184,6 +193,8 @@ def _acts(decisions: Iterable[Decision]) -> Iterator[str]:
                 yield from (each.pod.uid for each in decision.placements)
             case Evicted():
                 yield f"evict {decision.workload}"
+            case Held(awaited=()):
+                yield "let go"
             case _:
                 yield type(decision).__name__
 

@@ -83,6 +83,11 @@ class Lab:
         path.write_text(json.dumps(config))
         return path
 
+    def audited(self) -> list[Json]:
+        """The API server's own record of each request that `flags.AUDITED` has made."""
+        *lines, _ = (self.folder / flags.AUDIT_LOG).read_text().split("\n")
+        return [each for each in map(json.loads, lines) if each["stage"] == "RequestReceived"]
+
     def kubelet(self) -> StandInKubelet:
         """Within `with lab.kubelet():`, bound pods run and deleted ones go."""
         return StandInKubelet(self.api)
@@ -96,6 +101,7 @@ class Lab:
 
     def start_api_server(self) -> None:
         settings = flags.api_server(self.port, self._etcd.url, self._credentials, self.release)
+        settings += flags.auditing(self.folder)
         self._api_server = self._serve("kube-apiserver", settings, self.port, "/readyz")
 
     def restart_api_server(self) -> None:

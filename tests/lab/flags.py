@@ -1,5 +1,6 @@
 """How each Kubernetes server is configured."""
 
+import json
 from pathlib import Path
 
 from tests.lab.api import Json
@@ -49,6 +50,8 @@ CONTROLLERS = (
     "ttl-after-finished",
 )
 CLIENT_QPS = 5000
+AUDITED = "reckon-shadow"
+AUDIT_LOG = "audit.jsonl"
 
 
 def api_server(port: int, etcd_url: str, credentials: Credentials, release: str) -> list[str]:
@@ -77,6 +80,16 @@ def api_server(port: int, etcd_url: str, credentials: Credentials, release: str)
         "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
         *(f"--runtime-config=resource.k8s.io/{each}=true" for each in DRA_VERSIONS[release]),
     ]
+
+
+def auditing(folder: Path) -> list[str]:
+    """Every request of the account `AUDITED` is noted as it comes in, even one that is refused."""
+    rules = [{"level": "Metadata", "users": [f"system:serviceaccount:default:{AUDITED}"]}]
+    policy = folder / "audit-policy.json"
+    policy.write_text(
+        json.dumps({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": rules})
+    )
+    return [f"--audit-policy-file={policy}", f"--audit-log-path={folder / AUDIT_LOG}"]
 
 
 def controller_manager(port: int, kubeconfig: Path, release: str) -> list[str]:

@@ -54,7 +54,7 @@ def test_the_log_is_idle_while_nothing_changes_and_a_restart_repeats_nothing():
     run = Shadowed(node("n1", 8), gang("fits", 2, gpus=4), gang("waits", 2, gpus=8), until="1h")
     said = run.events(Decision)
 
-    assert run.state.now.time_ms < run.world.start_ms + 1_000
+    assert run.events(Round)[-1].time_ms < run.world.start_ms + 1_000
     assert run.until("2h").events(Decision) == said
 
 
@@ -105,7 +105,7 @@ def test_a_constraint_that_reckon_lacks_is_not_held_against_the_rival():
 
 
 def test_a_controllers_pods_do_not_wait_for_a_group_that_nobody_will_create():
-    run = Shadowed(node("n1"), workload("Deployment", "web", replicas=2))
+    run = Shadowed(node("n1"), workload("Deployment", theirs("web"), replicas=2))
 
     [item] = run.advice.values()
     assert item["summary"] == "Reckon would start 2 pods on n1. It still waits."
