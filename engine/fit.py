@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from reckon.engine.device_fit import DeviceFit, Equipped
 from reckon.engine.filters import objection
 from reckon.engine.memo import ClusterMemo
+from reckon.engine.neighbours.rules import Rules
 from reckon.engine.scoring import scores
 from reckon.events.decisions import Placement
 from reckon.events.devices import ClaimGrant
-from reckon.events.observations import NodeSeen
 from reckon.events.reasons import Obstacle
 from reckon.projections.cluster import Cluster
 from reckon.projections.demand import Candidate
@@ -39,6 +39,7 @@ class Fit:
         self.memo = memo
         self._avoided: list[int] = []
         self._confines: Mask | None = None
+        self._heeds_seats = True
 
     @contextmanager
     def avoiding(self, names: Iterable[str]) -> Iterator[None]:
@@ -59,6 +60,19 @@ class Fit:
         finally:
             self._confines = outer
 
+    @contextmanager
+    def on_its_own_seat(self) -> Iterator[None]:
+        """Meanwhile, only real pods are neighbours: the other seats were planned around this."""
+        self._heeds_seats = False
+        try:
+            yield
+        finally:
+            self._heeds_seats = True
+
+    def rules(self, candidate: Candidate) -> Rules | None:
+        company = candidate.shape.company
+        return company and Rules(self.cluster, self.memo, company, self._heeds_seats)
+
     def best(self, candidate: Candidate, allowed: Mask | None = None) -> Spot | None:
         roomy = self.roomy(candidate)
         rows = np.flatnonzero(roomy if allowed is None else roomy & allowed)
@@ -78,53 +92,70 @@ class Fit:
         return Spot(row, placement)
 
     def eligible(self, candidate: Candidate) -> Mask:
-        """The nodes that it could use if they were empty."""
-        mask: Mask = self.nodes.present & (self._objections(candidate) == 0)
+        """The nodes that it could use if they had room, and the rest of its gang were placed."""
+        mask = self._willing(candidate)
         if self._avoided:
             mask[self._avoided] = False
         if self._confines is not None:
             mask &= self._confines
-        return mask & ~self._repelled(candidate) if candidate.shape.repelled_by else mask
+        if rules := self.rules(candidate):
+            for _, closed in rules.closed_for_good():
+                mask &= ~closed
+        return mask
 
-    def roomy(self, candidate: Candidate) -> Mask:
-        """The eligible nodes that have room now, devices apart."""
+    def possible(self, candidate: Candidate) -> Mask:
+        """The eligible nodes that have room, devices apart."""
         mask = self.eligible(candidate)
         for _, amount, free in self._supplies(candidate):
             mask &= free >= amount
         return mask
 
-    def slots(self, candidate: Candidate, enough: int) -> int:
-        """How many such pods there is room for, devices apart, counting `enough` on a node."""
-        return int(self.slots_by_node(candidate, enough).sum())
+    def roomy(self, candidate: Candidate) -> Mask:
+        """Those of them that it could go to now."""
+        mask = self.possible(candidate)
+        if rules := self.rules(candidate):
+            for _, closed in rules.closed_for_now():
+                mask &= ~closed
+        return mask
+
+    def slots(self, candidate: Candidate, enough: int, alone: bool = False) -> int:
+        """At most how many such pods fit, devices apart, counting `enough` on a node.
+
+        `alone` says that no pods of other shapes come with them.
+        """
+        slots, rules = self.slots_by_node(candidate, enough), self.rules(candidate)
+        return rules.most(slots, alone) if rules else int(slots.sum())
 
     def slots_by_node(self, candidate: Candidate, enough: int) -> Column:
         slots: Column = np.where(self.eligible(candidate), enough, 0)
         for _, amount, free in self._supplies(candidate):
             slots = np.minimum(slots, free // amount)
-        return slots
+        rules = self.rules(candidate)
+        return rules.one_to_a_node(slots) if rules else slots
 
     def slots_if_empty(self, candidate: Candidate, enough: int) -> int:
         """The same as `slots`, if nothing ran anywhere."""
-        willing = self.nodes.present & (self._objections(candidate) == 0)
-        slots: Column = np.where(willing, enough, 0)
+        slots: Column = np.where(self._willing(candidate), enough, 0)
         for resource, amount in candidate.shape.requests.items():
             if not (candidate.need and resource in candidate.need.extended):
                 offered = self.nodes.allocatable.get(resource, 0)
                 slots = np.minimum(slots, offered // min(amount, COLUMN_LIMIT + 1))
-        return int(slots.sum())
+        rules = self.rules(candidate)
+        return int((rules.one_to_a_node(slots) if rules else slots).sum())
 
     def obstacles(self, candidate: Candidate) -> tuple[Obstacle, ...]:
         """Why no node fits. A node counts once, or once for each resource that it lacks."""
         counts: Counter[str] = Counter()
         objections = self._objections(candidate)[self.nodes.present]
         self._count(counts, objections[objections != 0])
-        eligible = self.eligible(candidate)
-        repelled = np.count_nonzero(objections == 0) - np.count_nonzero(eligible)
+        eligible = self._willing(candidate)
         if self._confines is not None:
-            willing = self.nodes.present & (self._objections(candidate) == 0)
-            counts["outside its topology"] = int(np.count_nonzero(willing & ~self._confines))
-            repelled -= counts["outside its topology"]
-        counts["kept free of it by a running pod's anti-affinity"] = int(repelled)
+            counts["outside its topology"] = int(np.count_nonzero(eligible & ~self._confines))
+            eligible &= self._confines
+        rules = self.rules(candidate)
+        for text, closed in rules.closures() if rules else ():
+            counts[text] += int(np.count_nonzero(eligible & closed))
+            eligible &= ~closed
         for resource, amount, free in self._supplies(candidate):
             text = "with too many pods" if resource == "pods" else f"Insufficient {resource}"
             counts[text] = int(np.count_nonzero(eligible & (free < amount)))
@@ -163,20 +194,9 @@ class Fit:
             lambda node: memo.code(objection(constraints, node)),
         )
 
-    def _repelled(self, candidate: Candidate) -> Mask:
-        mask = np.zeros(len(self.nodes.rows), np.bool_)
-        for term in candidate.shape.repelled_by:
-            domains = self._domains(term.topology_key)
-            hosts = map(self.nodes.get, self.cluster.repellers.nodes[term])
-            taken = [domains[host.row] for host in hosts if host and host.seen]
-            mask |= np.isin(domains, taken) & (domains != 0)
+    def _willing(self, candidate: Candidate) -> Mask:
+        mask: Mask = self.nodes.present & (self._objections(candidate) == 0)
         return mask
-
-    def _domains(self, key: str) -> Column:
-        def domain(node: NodeSeen) -> int:
-            return self.memo.code(f"={node.labels[key]}") if key in node.labels else 0
-
-        return self.memo.column(("domains", key), self.nodes, [self.nodes.journal], domain)
 
     def _count(self, counts: Counter[str], codes: Column) -> None:
         for code, nodes in zip(*np.unique(codes, return_counts=True), strict=True):

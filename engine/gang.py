@@ -1,13 +1,14 @@
 """Placing the rest of a gang's minimum: all of it, or none.
 
 One greedy pass, hardest pods first, is nearly always enough. It is exact when the pods are all
-alike, share no claim, and do not compete for devices that several nodes can reach. When a gang
-does not fit that way, and counting does not prove that it never will, a backtracking search looks
-for another way, within a budget of steps.
+alike, share no claim, do not compete for devices that several nodes can reach, and heed each other
+by one node label at most. When a gang does not fit that way, and counting does not prove that it
+never will, a backtracking search looks for another way, within a budget of steps.
 """
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 from msgspec.structs import replace
@@ -15,6 +16,7 @@ from msgspec.structs import replace
 from reckon.engine.device_swap import DeviceSwap, device_slots
 from reckon.engine.fit import Mask
 from reckon.engine.gang_search import Missing, Search
+from reckon.engine.neighbours.gathering import gatherings
 from reckon.engine.sharing import nodes_for_company
 from reckon.engine.trial import Trial
 from reckon.events.reasons import Cause, Reason
@@ -51,7 +53,10 @@ def _place(trial: Trial, candidates: Sequence[Candidate], short: Shortfall) -> R
     def proven() -> bool:  # A lone pod's obstacles already say where its search gave up.
         return swap.complete and (short.pods == 1 or trial.fit.memo.devices.give_ups == give_ups)
 
-    exact = _alike(order) and not swap.entangled
+    rules = trial.fit.rules(order[0]) if order else None
+    exact = (
+        _alike(order) and not swap.entangled and (not rules or rules.is_simple or short.pods == 1)
+    )
     if (exact and proven()) or _hopeless(trial, order, short):
         return reason
     found = False if exact else _search(trial, order, short, swap)
@@ -65,8 +70,9 @@ def _search(
     trial: Trial, order: Sequence[Candidate], short: Shortfall, swap: DeviceSwap
 ) -> bool | None:
     start = len(trial.placements)
-    if company := nodes_for_company(trial.fit, order[: short.pods]):
-        if _greedy(trial, order, short, company, swap) is None:
+    sharing = nodes_for_company(trial.fit, order[: short.pods])
+    for confined in filter(None, chain([sharing], gatherings(trial.fit, order, short.pods))):
+        if _greedy(trial, order, short, confined, swap) is None:
             return True
         trial.roll_back(start)
     return Search(trial, order, short, swap).run()
@@ -90,7 +96,12 @@ def _hardest_first(
         return chosen + spare
     rivals = len({shape.devices for shape in examples} - {None}) > 1
     ease = {
-        shape: (each.need is None, _slots(trial, each, len(candidates), rivals), index)
+        shape: (
+            _follows(each),
+            each.need is None,
+            _slots(trial, each, len(candidates), rivals),
+            index,
+        )
         for index, (shape, each) in enumerate(examples.items())
     }
     for part in (chosen, spare):
@@ -98,11 +109,19 @@ def _hardest_first(
     return chosen + spare
 
 
-def _slots(trial: Trial, candidate: Candidate, enough: int, count_devices: bool) -> int:
+def _follows(candidate: Candidate) -> bool:
+    """Whether it is drawn to another member, which had better be there first."""
+    company = candidate.shape.company
+    return company is not None and company.escorted
+
+
+def _slots(
+    trial: Trial, candidate: Candidate, enough: int, count_devices: bool, alone: bool = False
+) -> int:
     """At most how many such pods fit. Counting devices takes a look at every node."""
-    slots = trial.fit.slots(candidate, enough)
+    slots = trial.fit.slots(candidate, enough, alone)
     if count_devices and candidate.need:
-        return min(slots, device_slots(trial.fit, candidate, trial.fit.roomy(candidate)))
+        return min(slots, device_slots(trial.fit, candidate, trial.fit.possible(candidate)))
     return slots
 
 
@@ -114,22 +133,29 @@ def _greedy(
     swap: DeviceSwap,
 ) -> Reason | None:
     """`confined` has the nodes that some pods may use, by their UID."""
-    missing = Missing(short)
-    unfit: set[Shape] = set()
-    obstacles = None
-    for candidate in order:
-        if candidate.shape in unfit or not missing.helped_by(candidate):
-            continue
-        allowed = confined.get(candidate.pod.seen.uid)
-        if _place_one(trial, candidate, allowed, swap):
-            missing.count(candidate, 1)
-            if not missing.pods:
-                return None
-        else:
-            unfit.add(candidate.shape)
-            obstacles = obstacles or trial.fit.obstacles(candidate)
+    missing, left = Missing(short), order
+    while True:
+        unfit: dict[Shape, list[Candidate]] = {}
+        obstacles, before = None, missing.pods
+        for candidate in filter(missing.helped_by, left):
+            allowed = confined.get(candidate.pod.seen.uid)
+            if candidate.shape not in unfit and _place_one(trial, candidate, allowed, swap):
+                missing.count(candidate, 1)
+                if not missing.pods:
+                    return None
+            else:
+                obstacles = obstacles if unfit else trial.fit.obstacles(candidate)
+                unfit.setdefault(candidate.shape, []).append(candidate)
+        # Those that came later may have met their affinity, or evened out their spread.
+        left = [each for alike in unfit.values() for each in alike]
+        if missing.pods == before or not any(map(_is_ruled, unfit)):
+            break
     nodes = int(np.count_nonzero(trial.cluster.nodes.present))
     return Reason(Cause.NO_ROOM, "", short.pods, short.pods - missing.pods, nodes, obstacles or ())
+
+
+def _is_ruled(shape: Shape) -> bool:
+    return shape.company is not None and shape.company.binding
 
 
 def _place_one(trial: Trial, candidate: Candidate, allowed: Mask | None, swap: DeviceSwap) -> bool:
@@ -137,7 +163,7 @@ def _place_one(trial: Trial, candidate: Candidate, allowed: Mask | None, swap: D
         return True
     spot = None if allowed is None else trial.fit.best(candidate, allowed)
     if spot := spot or swap.make_room(candidate):
-        trial.place(spot.placement)
+        trial.place(spot.placement, candidate)
     return spot is not None
 
 
@@ -148,16 +174,17 @@ def _alike(order: Sequence[Candidate]) -> bool:
 def _hopeless(trial: Trial, order: Sequence[Candidate], short: Shortfall) -> bool:
     """Whether too few pods fit even with each shape alone, or their sum is more than is free."""
     examples = {(each.shape, each.role): each for each in order}
+    alone = len({shape for shape, _ in examples}) == 1
     possible: Counter[str] = Counter()
     for kind, count in Counter((each.shape, each.role) for each in order).items():
         example = examples[kind]
         give_ups = trial.fit.memo.devices.give_ups
-        fits = example.need is None or trial.fit.best(example)
+        fits = example.need is None or _is_ruled(example.shape) or trial.fit.best(example)
         if fits or trial.fit.memo.devices.give_ups > give_ups:
-            possible[example.role] += min(count, _slots(trial, example, count, count > 1))
+            possible[example.role] += min(count, _slots(trial, example, count, count > 1, alone))
     if not Missing(short).within(possible):
         return True
-    usable = np.logical_or.reduce([trial.fit.roomy(each) for each in examples.values()])
+    usable = np.logical_or.reduce([trial.fit.possible(each) for each in examples.values()])
     for resource, free in trial.cluster.nodes.free.items():
         least = sorted(each.shape.requests.get(resource, 0) for each in order)[: short.pods]
         if not trial.cluster.devices.serves(resource) and sum(least) > sum(free[usable].tolist()):

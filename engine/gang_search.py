@@ -36,6 +36,11 @@ class Missing:
         return left.total() >= self.pods and all(left[r] >= n for r, n in self.roles.items())
 
 
+def _is_spread(candidate: Candidate) -> bool:
+    company = candidate.shape.company
+    return bool(company and company.rules and company.rules.spreads)
+
+
 @dataclass(slots=True)
 class _Step:
     index: int
@@ -47,7 +52,8 @@ class Search:
     """Depth first. Each pod goes to its best untried node or, last of all, is left out.
 
     Alike pods are neighbours in the order, and a node that was exhausted for one of them is not
-    tried for the next: that would only be the same arrangement with two pods swapped.
+    tried for the next: that would only be the same arrangement with two pods swapped. With a
+    spread, though, the order in which nodes are taken matters.
     """
 
     def __init__(
@@ -69,6 +75,7 @@ class Search:
             self._run_end += [len(self._run_end) + length] * length
         examples = {candidate.shape: candidate for candidate in order}.values()
         self._uses_devices = any(candidate.need for candidate in examples)
+        self._ruled = any(each.shape.company and each.shape.company.binding for each in examples)
         self._eligibility = np.array([trial.fit.eligible(candidate) for candidate in examples])
         self._resources = sorted({r for candidate in examples for r in candidate.shape.requests})
 
@@ -79,7 +86,7 @@ class Search:
             candidate = self._order[index]
             useful = self._missing.helped_by(candidate)
             if spot := useful and self._spot(candidate, allowed):
-                self._trial.place(spot.placement)
+                self._trial.place(spot.placement, candidate)
                 self._missing.count(candidate, 1)
                 self._steps.append(_Step(index, spot.row, allowed))
                 if not self._missing.pods:
@@ -88,12 +95,13 @@ class Search:
             else:
                 following = self._run_end[index]
             if following < len(self._order) and self._missing.within(self._left[following]):
-                if following >= self._run_end[index]:
+                if following >= self._run_end[index] or _is_spread(candidate):
                     allowed = self._anywhere
                 index = following
                 continue
             # How many alike pods fit on the allowed nodes does not depend on their arrangement.
             separable = candidate.independent and not (candidate.need and self._swap.entangled)
+            separable &= not self._ruled
             while not spot and separable and self._last_step_shares(index, allowed):
                 self._undo()
             if not self._steps:
@@ -120,7 +128,7 @@ class Search:
     def _twins(self, row: int) -> Mask:
         """The nodes that this gang cannot tell from the given one."""
         twins: Mask = np.arange(len(self._anywhere)) == row
-        if self._uses_devices:
+        if self._uses_devices or self._ruled:
             return twins
         twins |= (self._eligibility == self._eligibility[:, [row]]).all(axis=0)
         for resource in self._resources:

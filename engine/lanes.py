@@ -58,7 +58,7 @@ class Stream:
         self._tree_changed = self._quota_freed or agenda.eased or root in changes.victims
         self._reservations = changes.reservations
         self._prospects = Prospects(cluster, lane.account)
-        room_changed = agenda.freed or agenda.reshaped or agenda.unreserved
+        room_changed = agenda.freed or agenda.reshaped or agenda.unreserved or agenda.regrouped
         self.woken = bool(room_changed or self._quota_freed) or (
             self._tree_changed and (self.strict or self._may_displace())
         )
@@ -107,7 +107,8 @@ class Stream:
         if self.strict:
             return self.behind is None or _is_behind_nobody(rank, demand)
         room_counts = demand.ticket is None or demand.ticket.needs_nodes
-        changed = self._tree_changed or (room_counts and agenda.freed)
+        regrouped = bool(agenda.regrouped) and _is_regrouped(cluster, demand)
+        changed = self._tree_changed or regrouped or (room_counts and agenda.freed)
         overdue = rank.overdue_ms <= cluster.now.time_ms
         if agenda.reshaped or (changed and (overdue or self._prospects.has_victims(demand))):
             return True
@@ -115,7 +116,7 @@ class Stream:
             return False
         # One that was left for a last call that never came has not said that it lacks quota.
         capped = self.lane.account in cluster.books.shares.caps
-        if self._quota_freed and (demand.lacks_quota or capped):
+        if regrouped or (self._quota_freed and (demand.lacks_quota or capped)):
             return True
         if demand.admission is not None or demand.ticket is not None:
             return room_counts and bool(agenda.freed or agenda.unreserved)
@@ -159,6 +160,10 @@ def _is_behind_nobody(rank: Rank, demand: Demand) -> bool:
     """A strict order is for starting. It does not bind one that has started, or has a hold."""
     started = rank.surplus or not rank.whole
     return started or bool(demand.terms.holder) or demand.terms.account is None
+
+
+def _is_regrouped(cluster: Cluster, demand: Demand) -> bool:
+    return any(each.concerns & cluster.agenda.regrouped for each in demand.companies)
 
 
 def _fits_on_freed_node(cluster: Cluster, demand: Demand) -> bool:

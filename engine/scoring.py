@@ -1,6 +1,7 @@
 """Which of the nodes that fit is best. Each criterion only breaks the ties of the one before.
 
-1. What the pod prefers: fewest untolerated PreferNoSchedule taints, then preferred affinity.
+1. What the pod prefers: fewest untolerated PreferNoSchedule taints, then preferred node
+   affinity, inter-pod affinity and spread together.
 2. For a pod that asks for no device, a node that has none, so that no GPU is left without CPU.
 3. The fullest node once the pod is on it (or the emptiest, to spread), devices weighing most.
 4. The first name.
@@ -11,8 +12,9 @@ A configured `Scoring` goes before all of these.
 import numpy as np
 from numpy.typing import NDArray
 
-from reckon.engine.marks import MOST_LIKED, fullness, liked, soft_taints, weighted_marks
+from reckon.engine.marks import MOST_LIKED, POINT, fullness, liked, soft_taints, weighted_marks
 from reckon.engine.memo import ClusterMemo
+from reckon.engine.neighbours.wishes import TOP_MARK, Wishes, wishes
 from reckon.events.observations import NodeSeen
 from reckon.events.settings import Policy
 from reckon.events.values import Constraints
@@ -24,25 +26,33 @@ Rows = NDArray[np.intp]
 
 DEVICE_WEIGHT = 8
 _TIER = 2**20  # Above any fill, and any count of nodes.
-_SOFT_TAINT = MOST_LIKED + 1  # Outweighs the preferences of a pod, each of which counts up to 100.
+_SOFT_TAINT = MOST_LIKED + 2 * TOP_MARK + 1  # Outweighs all the preferences of a pod.
 
 
 def scores(cluster: Cluster, memo: ClusterMemo, shape: Shape, rows: Rows) -> Column:
     """Higher is better, and no two are equal."""
-    usual, scoring = _usual(cluster, memo, shape, rows), cluster.now.settings.scoring
+    wished = wishes(cluster, memo, shape.company, rows) if shape.company else None
+    usual, scoring = _usual(cluster, memo, shape, rows, wished), cluster.now.settings.scoring
     if scoring is None:
         return usual
     rank = np.empty(len(rows), np.int64)
     rank[usual.argsort()] = np.arange(len(rows))
-    return weighted_marks(scoring, cluster.nodes, memo, shape, rows) * len(rows) + rank
+    marks = weighted_marks(scoring, cluster.nodes, memo, shape, rows)
+    if wished:
+        marks += POINT * (scoring.company * wished.affinity + scoring.spread * wished.spread)
+    return marks * len(rows) + rank
 
 
-def _usual(cluster: Cluster, memo: ClusterMemo, shape: Shape, rows: Rows) -> Column:
+def _usual(
+    cluster: Cluster, memo: ClusterMemo, shape: Shape, rows: Rows, wished: Wishes | None
+) -> Column:
     nodes, constraints = cluster.nodes, shape.constraints
     liking = memo.column(
         ("liking", constraints), nodes, [nodes.journal], lambda node: _liking(constraints, node)
     )
     score = 2 * liking[rows]
+    if wished:
+        score += 2 * (wished.affinity + wished.spread)
     if shape.devices is None and not any(map(is_device, shape.requests)):
         score -= _equipped(cluster, memo)[rows]
     fill = _fill(cluster, memo, shape, rows)

@@ -14,6 +14,7 @@ from reckon.engine.budgets import Budgets
 from reckon.engine.fit import Fit
 from reckon.engine.memo import ClusterMemo
 from reckon.events.decisions import Evicted, Placement, Seat
+from reckon.events.observations import PodSeen
 from reckon.events.settings import Policy
 from reckon.projections.cluster import Cluster
 from reckon.projections.demand import Candidate, Shape
@@ -40,6 +41,7 @@ class Trial:
             w for w in cluster.holding.values() if w.hold and w.hold.decision.reservation
         ]
         self._changes: list[tuple[Sequence[Charge], Sequence[Seat], int]] = []
+        self._neighbours: dict[int, PodSeen] = {}  # The placed pods that rules concern, by index.
         self._lifted: set[str] = set()  # The workloads whose holds are off the books.
         self._streak: Shape | None = None  # Of the last pod, if it went to its best node.
 
@@ -97,16 +99,20 @@ class Trial:
             if spot is None:
                 return False
             placement = spot.placement
-        self.place(placement)
+        self.place(placement, candidate)
         settings = self.cluster.now.settings
-        if candidate.need is None and settings.placement is Policy.PACK and not settings.scoring:
+        plain = candidate.need is None and candidate.shape.company is None
+        if plain and settings.placement is Policy.PACK and not settings.scoring:
             self._streak = candidate.shape
         return True
 
-    def place(self, placement: Placement) -> None:
+    def place(self, placement: Placement, candidate: Candidate) -> None:
         self._streak = None
         self.cluster.nodes.charge(placement.node, placement.requests, 1)
         self.cluster.devices.hold(placement.pod.uid, placement.claims)
+        if candidate.shape.company:
+            self._neighbours[len(self.placements)] = candidate.pod.seen
+            self.cluster.census.count(candidate.pod.seen, placement.node, 1)
         self.placements.append(placement)
 
     def roll_back(self, kept: int) -> None:
@@ -114,6 +120,8 @@ class Trial:
         self._streak = None
         while len(self.placements) > kept:
             placement = self.placements.pop()
+            if pod := self._neighbours.pop(len(self.placements), None):
+                self.cluster.census.count(pod, placement.node, -1)
             self.cluster.devices.release(placement.pod.uid, confirmed=False)
             self.cluster.nodes.charge(placement.node, placement.requests, -1)
 

@@ -7,6 +7,7 @@ so that a connector can be killed anywhere and carry on from the open ones.
 from enum import StrEnum
 
 from reckon.events.devices import ClaimGrant
+from reckon.events.neighbours import Likeness
 from reckon.events.observations import GroupProgress, Minimum
 from reckon.events.queues import Amounts
 from reckon.events.reasons import Reason
@@ -124,6 +125,7 @@ class Seat(Value, frozen=True):
     node: str
     requests: Resources
     claims: tuple[ClaimGrant, ...] = ()
+    likeness: Likeness | None = None  # If the pod has labels, or rules about other pods.
 
 
 class QuotaGranted(Value, frozen=True):

@@ -10,12 +10,13 @@ from reckon.events.batch import BatchJobSeen, BatchPart
 from reckon.events.devices import DeviceObservation, PodClaim
 from reckon.events.flows import FlowObservation
 from reckon.events.jobs import JobSeen
+from reckon.events.neighbours import NeighbourRules
 from reckon.events.pod_jobs import QueuedPart, ReplicatedSeen
 from reckon.events.policies import PolicyObservation
 from reckon.events.provisioning import ProvisionObservation
 from reckon.events.queues import QueueObservation
 from reckon.events.topology import Subgroup, TopologyObservation, TopologyRequest
-from reckon.events.values import Constraints, Labels, Owner, Requirement, Resources, Taint, Value
+from reckon.events.values import Constraints, Labels, Owner, Resources, Taint, Value
 from reckon.events.vgpu import Card, VgpuPart
 from reckon.events.workloads import Disruption, WorkloadSeen
 
@@ -42,15 +43,6 @@ class PriorityClassSeen(Value, frozen=True):
     value: int
     default: bool = False
     may_preempt: bool = True
-
-
-class PodTerm(Value, frozen=True):
-    """The pods that a pod refuses to share a topology domain with."""
-
-    topology_key: str
-    selector: tuple[Requirement, ...]
-    namespaces: tuple[str, ...] = ()
-    namespace_selector: tuple[Requirement, ...] | None = None
 
 
 class Grouping(StrEnum):
@@ -89,7 +81,7 @@ class PodSeen(Value, frozen=True):
     labels: Labels = Labels()
     constraints: Constraints = Constraints()
     claims: tuple[PodClaim, ...] = ()
-    repels: tuple[PodTerm, ...] = ()
+    neighbours: NeighbourRules | None = None
     unsupported: tuple[str, ...] = ()  # Hard constraints that it has and the log cannot express.
     gates: tuple[str, ...] = ()
     priority: int = 0

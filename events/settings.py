@@ -2,6 +2,7 @@
 
 from enum import StrEnum
 
+from reckon.events.neighbours import Waiver
 from reckon.events.queues import RequireFit
 from reckon.events.values import Operator, Requirement, Resources, Value
 
@@ -36,6 +37,8 @@ class Scoring(Value, frozen=True):
     balanced: tuple[str, ...] = ()  # in these.
     preferences: int = 0  # For the pod's preferred affinity, whose own weights are the mark.
     taints: int = 0  # For having few PreferNoSchedule taints that the pod does not tolerate.
+    company: int = 0  # For preferred inter-pod affinity and anti-affinity.
+    spread: int = 0  # For topology spread that is only preferred.
     scarcity: int = 0  # For having none
     scarce: Resources = Resources()  # of these, each with its weight.
 
@@ -177,5 +180,6 @@ class Settings(Value, frozen=True):
     keep_finished_ms: int | None = None  # Then a finished ticket is deleted.
     jobs: Integrations = Integrations()
     scoring: Scoring | None = None  # With one, `placement` only breaks its ties.
+    waived: tuple[Waiver, ...] = ()
     webhooks: bool = False  # Whether our admission rules are in force.
     vgpu: Policy | None = None  # How a node's cards are chosen. Without one, none is given out.

@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from reckon.events.devices import PodClaim
+from reckon.events.neighbours import Likeness
 from reckon.events.topology import TopologyAssignment, TopologyRequest
 from reckon.events.values import Constraints, Labels, Owner, Resources, Value
 
@@ -52,6 +53,7 @@ class PodSet(Value, frozen=True):
     unsupported: tuple[str, ...] = ()
     topology: TopologyRequest | None = None
     scheduler: str = ""  # Unless it is left to the default one, whose place we take.
+    likeness: Likeness | None = None  # If its pods have labels, or rules about other pods.
 
 
 class Assignment(Value, frozen=True):

@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from reckon.events.decisions import QueueKind
 from reckon.projections.demand import Demand
+from reckon.projections.neighbours.queries import Query
 from reckon.projections.quota.accounts import AccountId
 
 
@@ -54,6 +55,7 @@ class Agenda:
         self.lines: dict[Lane, dict[Demand, list[Rank]]] = {}
         self.stirred: set[Lane] = set()  # Somebody has stepped out of a line there.
         self.freed: set[str] = set()  # Nodes on which room was given back.
+        self.regrouped: set[Query] = set()  # A pod that they select, or that has them, has moved.
         self.quota_freed: set[AccountId] = set()
         self.unreserved = False  # A reservation shrank.
         self.reshaped = False  # Nodes or devices changed, so anything may fit now.
@@ -100,7 +102,7 @@ class Agenda:
             handled |= self._leave_backlog(lane, ranks[0], ranks[-1])
         self.touched, self.stirred, self.freed, self.quota_freed = set(), set(), set(), set()
         self.unreserved = self.reshaped = self.eased = False
-        self.ripened = set()
+        self.ripened, self.regrouped = set(), set()
         return handled
 
     def clear_before(self, decided: Iterable[str], touched: list[Rank]) -> set[str]:

@@ -121,7 +121,7 @@ class Books:
     def review(self, workload: Workload) -> None:
         """Work out afresh what depends on other objects."""
         if workload.ticket:
-            workload.ticket.review(self._cluster.queues, self._cluster.repellers.namespaces)
+            workload.ticket.review(self._cluster.queues, self._cluster.census.namespaces)
         for pod in workload.members.values():
             self.follow_pod(workload, pod)
 

@@ -1,7 +1,7 @@
 """One cluster's state, and the two edits that keep its indexes in step: of a pod, of a workload."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -23,12 +23,12 @@ from reckon.projections.lifecycles.jobs import Jobs
 from reckon.projections.lifecycles.pod_jobs import PodJobs
 from reckon.projections.lifecycles.provisioning import Provisions
 from reckon.projections.lifecycles.tickets import TicketLives
+from reckon.projections.neighbours.census import Census
 from reckon.projections.nodes import Nodes
 from reckon.projections.occupants import Occupants
 from reckon.projections.open_decisions import OpenDecisions
 from reckon.projections.priorities import Priorities
 from reckon.projections.quota.queues import Queues
-from reckon.projections.repellers import Repellers
 from reckon.projections.seating import Seating
 from reckon.projections.topology import Topology
 from reckon.projections.vacancies import keep_vacancy
@@ -52,9 +52,10 @@ class Cluster:
         self.nodes = Nodes()
         self.devices = Devices(now)
         self.priorities = Priorities()
-        self.repellers = Repellers()
+        self.agenda = Agenda()
+        self.census = Census(self.nodes, self.agenda)
         self.topology = Topology()
-        self.seating = Seating(self.nodes, self.devices)
+        self.seating = Seating(self.nodes, self.devices, self.census)
         self.queues = Queues()
         self.books = Books(self)
         self.occupants = Occupants(self)
@@ -63,7 +64,6 @@ class Cluster:
         self.pods: dict[str, Pod] = {}
         self.workloads: dict[str, Workload] = {}
         self.reserved: Counter[str] = Counter()
-        self.agenda = Agenda()
         self.docket = Docket()
         self.ticket_lives = TicketLives(self)
         self.provisions = Provisions(self)
@@ -132,20 +132,27 @@ class Cluster:
 
     def seat(self, workload: Workload, seats: Iterable[Seat]) -> None:
         """Replace the seats that are kept for it."""
-        for stir in self.seating.give_back(workload.seats.values()):
-            self.stir(stir)
+        self._give_back(workload.seats.values())
         workload.seats = {seat.id: seat for seat in seats} or NO_SEATS
-        self.seating.take(workload.seats.values())
+        self._keep(workload.seats.values())
 
     def add_seat(self, workload: Workload, seat: Seat) -> None:
         seats = workload.seats = workload.seats if isinstance(workload.seats, dict) else {}
         seats[seat.id] = seat
-        self.seating.take([seat])
+        self._keep([seat])
 
     def unseat(self, workload: Workload, id: str) -> None:
         if isinstance(workload.seats, dict) and (seat := workload.seats.pop(id, None)):
-            for stir in self.seating.give_back([seat]):
-                self.stir(stir)
+            self._give_back([seat])
+
+    def _keep(self, seats: Collection[Seat]) -> None:
+        self.seating.take(seats)
+        self.census.announce(seat.likeness for seat in seats)
+
+    def _give_back(self, seats: Collection[Seat]) -> None:
+        for stir in self.seating.give_back(seats):
+            self.stir(stir)
+        self.census.announce(seat.likeness for seat in seats)
 
     def end_hold(self, workload: Workload) -> None:
         if self.holding.pop(workload.key, None):
@@ -167,6 +174,7 @@ class Cluster:
         del self.pods[before.uid]
         self.open.end(Waiting, before.uid)
         self._index_claims(before.uid, before, None)
+        self.census.follow(before.uid, None, "", workload.key)
         self._move(before, room, None)
         paid = pod.charges
         self.books.drop_pod(pod)
@@ -221,7 +229,10 @@ class Cluster:
             self.open.end(Waiting, seen.uid)
         if before is not seen:
             self._index_claims(seen.uid, before, seen)
-        self._move(seen, room, pod.room)
+        now = pod.room
+        self._move(seen, room, now)
+        counted = seen if now or pod.stage is Stage.PENDING else None
+        self.census.follow(seen.uid, counted, now.node if now else "", workload.key)
         paid = pod.charges
         self.books.follow_pod(workload, pod)
         if workload.ticket and seen.node and not (pod.decision or (before and before.node)):
@@ -236,19 +247,13 @@ class Cluster:
     def _move(self, pod: PodSeen, old: Room | None, new: Room | None) -> None:
         if old == new:
             return
-        terms = len(self.repellers.nodes)
         if new:
             self.nodes.charge(*new, 1)
-            self.repellers.count(pod, new.node, 1)
         if old:
             self.nodes.charge(*old, -1)
-            self.repellers.count(pod, old.node, -1)
             self.agenda.freed.add(old.node)
             if pod.node and not new:
                 self.occupants.depart(pod.uid)
-            self.agenda.reshaped |= bool(pod.repels)  # Its whole domain may have opened.
-        if len(self.repellers.nodes) != terms:
-            self.touch_waiting()
 
     def _index_claims(self, uid: str, before: PodSeen | None, after: PodSeen | None) -> None:
         old, new = _claims(before), _claims(after)

@@ -1,13 +1,13 @@
 """What pending pods ask for, in a form that is equal wherever the answer must be equal."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
-from reckon.events.observations import PodTerm
 from reckon.events.reasons import Cause, Reason
 from reckon.events.values import Constraints, Resources
 from reckon.events.workloads import Assignment
 from reckon.projections.devices import Need
+from reckon.projections.neighbours.queries import Company
 from reckon.projections.quota.accounts import AccountId
 from reckon.projections.tickets import Ask
 from reckon.projections.workloads import Pod, Shortfall
@@ -19,7 +19,7 @@ class Shape(NamedTuple):
     requests: Resources
     constraints: Constraints
     devices: Hashable | None
-    repelled_by: frozenset[PodTerm]
+    company: Company | None
     bond: Hashable | None = None  # What topology ties it to.
 
 
@@ -54,9 +54,10 @@ class Terms(NamedTuple):
 class TicketDemand(NamedTuple):
     asks: tuple[Ask, ...]
     needs_nodes: bool
-    namespace: str  # Only where it matters: to its claims, or to others' anti-affinity.
+    namespace: str  # Only where it may matter.
     carried: tuple[Assignment, ...] = ()  # Its flavors are settled by these.
     displaced: frozenset[str] = frozenset()
+    companies: tuple[Company | None, ...] = ()  # Of its asks, in the place of their labels.
 
 
 class Lack(NamedTuple):
@@ -78,6 +79,11 @@ class Demand(NamedTuple):
     ticket: TicketDemand | None = None  # What it asks for, while it has no quota.
     lacks_quota: bool = False  # At its last turn. If so, freed quota calls for another.
     lack: Lack | None = None
+
+    @property
+    def companies(self) -> Iterator[Company]:
+        of_pods = (shape.company for (shape, _), _ in self.pods)
+        return filter(None, (*of_pods, *(self.ticket.companies if self.ticket else ())))
 
 
 class Survey(NamedTuple):

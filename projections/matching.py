@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping
 
+from reckon.events.neighbours import Likeness, Selection
+from reckon.events.observations import NamespaceSeen, PodSeen
 from reckon.events.values import NodeTerm, Operator, Requirement, Taint, Toleration
 
 BLOCKING_EFFECTS = ("NoSchedule", "NoExecute")
@@ -29,6 +31,19 @@ def meets(labels: Mapping[str, str], requirement: Requirement) -> bool:
 
 def meets_all(labels: Mapping[str, str], requirements: Iterable[Requirement]) -> bool:
     return all(meets(labels, requirement) for requirement in requirements)
+
+
+def selects(
+    selection: Selection, pod: PodSeen | Likeness, namespace: NamespaceSeen | None, certain: bool
+) -> bool:
+    """A namespace that has not been seen yet may well match, unless one has to be `certain`."""
+    scope = selection.namespace_selector
+    if pod.namespace not in selection.namespaces:
+        if scope is None:
+            return False
+        if scope and not (meets_all(namespace.labels, scope) if namespace else not certain):
+            return False
+    return meets_all(pod.labels, selection.selector)
 
 
 def node_matches(name: str, labels: Mapping[str, str], term: NodeTerm) -> bool:

@@ -94,9 +94,7 @@ def _seen(cluster: Cluster, seen: Seen, earlier: Seen | None) -> None:
             cluster.priorities.observe(seen)
             cluster.reconsider()
         case NamespaceSeen():
-            cluster.repellers.namespaces[seen.name] = seen
-            if any(term.namespace_selector for term in cluster.repellers.nodes):
-                cluster.touch_waiting()
+            cluster.census.follow_namespace(seen.name, seen)
             if cluster.queues.locals.within(seen.name):
                 cluster.reconsider(seen.name)
         case _ if isinstance(seen, QueueObservation | PolicyObservation):
@@ -119,6 +117,7 @@ def _gone(cluster: Cluster, last: Seen) -> None:
         case WorkloadSeen():
             workload = cluster.workloads.get(ticket_key(last.namespace, last.name))
             if workload and workload.ticket and workload.ticket.seen == last:
+                cluster.census.follow_ticket(workload.key, last, None)
                 _replace_ticket(cluster, workload, None)
                 cluster.settle(workload)
         case NodeSeen():
@@ -141,8 +140,8 @@ def _gone(cluster: Cluster, last: Seen) -> None:
             cluster.priorities.forget(last)
             cluster.reconsider()
         case NamespaceSeen():
-            if cluster.repellers.namespaces.get(last.name) == last:
-                del cluster.repellers.namespaces[last.name]
+            if cluster.census.namespaces.get(last.name) == last:
+                cluster.census.follow_namespace(last.name, None)
         case _ if isinstance(last, QueueObservation | PolicyObservation):
             cluster.queues.shelf_of(last).forget(last)
             cluster.bulletins.forget(last.uid)
@@ -249,10 +248,11 @@ def _replace_group(cluster: Cluster, workload: Workload, group: GroupSeen | None
 def _ticket_seen(cluster: Cluster, seen: WorkloadSeen) -> None:
     workload = cluster.workload(ticket_key(seen.namespace, seen.name), seen.namespace, seen.name)
     ticket = workload.ticket
+    cluster.census.follow_ticket(workload.key, ticket.seen if ticket else None, seen)
     if ticket is None or ticket.seen.uid != seen.uid:
         _replace_ticket(cluster, workload, ticket := Ticket(seen))
     ticket.follow(seen)
-    ticket.review(cluster.queues, cluster.repellers.namespaces)
+    ticket.review(cluster.queues, cluster.census.namespaces)
     if seen.evicted_ms is not None and seen.stop_ms:
         cluster.agenda.set_alarm(seen.evicted_ms + seen.stop_ms, workload.key)
     cluster.settle(workload)

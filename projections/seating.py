@@ -9,13 +9,15 @@ from collections.abc import Iterable
 
 from reckon.events.decisions import Seat
 from reckon.projections.devices import ClaimKey, Devices, Stir
+from reckon.projections.neighbours.census import Census
 from reckon.projections.nodes import Nodes
 
 _HELD_FOR = "(held for) "
 
 
 class Seating:
-    def __init__(self, nodes: Nodes, devices: Devices) -> None:
+    def __init__(self, nodes: Nodes, devices: Devices, census: Census) -> None:
+        self._census = census
         self._nodes = nodes
         self._devices = devices
         self._held: dict[str, Counter[str]] = {}
@@ -31,6 +33,8 @@ class Seating:
     def take(self, seats: Iterable[Seat]) -> None:
         for seat in seats:
             self._nodes.charge(seat.node, seat.requests, 1)
+            if seat.likeness:
+                self._census.seat(seat.likeness, seat.node, 1)
             self._held.setdefault(seat.node, Counter()).update(seat.requests)
             for grant in seat.claims:
                 self._devices.inventory.take(_holder(grant.namespace, grant.name), grant.allocation)
@@ -38,6 +42,8 @@ class Seating:
     def give_back(self, seats: Iterable[Seat]) -> list[Stir]:
         stirs = []
         for seat in seats:
+            if seat.likeness:
+                self._census.seat(seat.likeness, seat.node, -1)
             self._nodes.charge(seat.node, seat.requests, -1)
             self._held[seat.node] -= Counter(seat.requests)
             if not self._held[seat.node]:

@@ -6,6 +6,9 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
+from reckon.events.neighbours import Likeness
 from reckon.events.observations import Grouping, PodSeen
 from reckon.events.reasons import LACK_OF_QUOTA, Cause, Reason
 from reckon.events.values import Constraints
@@ -109,7 +112,7 @@ def demand(cluster: Cluster, workload: Workload, candidates: list[Candidate]) ->
             workload.key if singular else "",
         ),
         topology=topology_key(cluster, workload),
-        ticket=_ticket_demand(ticket) if ticket and ticket.waiting else None,
+        ticket=_ticket_demand(cluster, workload.key, ticket) if ticket and ticket.waiting else None,
         lacks_quota=any(reason and reason.cause in LACK_OF_QUOTA for reason in reasons),
         lack=_lack(workload, candidates) if len(kinds) <= 1 or workload.needs_admission else None,
     )
@@ -154,11 +157,15 @@ def _lane(cluster: Cluster, workload: Workload) -> Lane:
     return Lane(account, ticket.local.name if by_usage else "")
 
 
-def _ticket_demand(ticket: Ticket) -> TicketDemand:
+def _ticket_demand(cluster: Cluster, key: str, ticket: Ticket) -> TicketDemand:
+    """Labels, which often differ from job to job, would give each a line of its own."""
     owned = ticket.seen.owner is not None
     local = owned or any(ask.pod_set.claims for ask in ticket.asks)
     namespace = ticket.seen.namespace if local else ""
-    return TicketDemand(ticket.asks, owned, namespace, ticket.carried, ticket.displaced)
+    asks = tuple(ask._replace(pod_set=replace(ask.pod_set, likeness=None)) for ask in ticket.asks)
+    pods = (ask.pod_set.likeness or Likeness(namespace) for ask in ticket.asks if owned)
+    companies = tuple(cluster.census.company(each, key, Constraints()) for each in pods)
+    return TicketDemand(asks, owned, namespace, ticket.carried, ticket.displaced, companies)
 
 
 def _order_in_gang(pod: Pod) -> tuple[object, ...]:
@@ -196,8 +203,8 @@ def _candidate(cluster: Cluster, workload: Workload, pod: Pod) -> Candidate | Re
         if is_given_up(cluster, claim):
             text = f"ResourceClaim {claim.name} is giving up its devices to a preemptor."
             return Reason(Cause.CLAIM_NOT_READY, text)
-    repelled_by = cluster.repellers.against(seen)
+    company = cluster.census.company(seen, workload.key, seen.constraints)
     devices = need.shape if need else None
     constraints = constraints_of(cluster, workload, seen)
-    shape = Shape(seen.requests, constraints, devices, repelled_by, bond(workload.group, seen))
+    shape = Shape(seen.requests, constraints, devices, company, bond(workload.group, seen))
     return Candidate(pod, shape, need)

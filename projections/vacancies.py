@@ -15,6 +15,7 @@ from reckon.events.decisions import Held, Seat
 from reckon.events.devices import ClaimGrant
 from reckon.projections.books import by_flavor, by_key
 from reckon.projections.holds import Hold
+from reckon.projections.neighbours.census import likeness_of
 from reckon.projections.quota.accounts import Charge
 from reckon.projections.workloads import Pod, Workload
 
@@ -47,7 +48,6 @@ def keep_vacancy(cluster: Cluster, workload: Workload, pod: Pod, paid: tuple[Cha
         for claim in cluster.books.claims_of(pod)
         if claim.allocation and claim.owner_uid == seen.uid
     )
-    cluster.add_seat(
-        workload, Seat(seen.uid, seen.membership.role, seen.node, seen.requests, claims)
-    )
+    seat = Seat(seen.uid, seen.membership.role, seen.node, seen.requests, claims, likeness_of(seen))
+    cluster.add_seat(workload, seat)
     cluster.settle(workload)

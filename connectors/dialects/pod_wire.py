@@ -1,8 +1,9 @@
 """The fields of a Pod that scheduling reads."""
 
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any, Literal
 
+from msgspec import Meta as Bounds
 from msgspec import field
 
 from reckon.connectors.dialects.quantity import Quantity
@@ -18,13 +19,18 @@ from reckon.connectors.dialects.wire import (
 )
 from reckon.events.observations import PodPhase
 
+Positive = Annotated[int, Bounds(ge=1, lt=2**31)]
+
 
 class Requirements(Wire):
     requests: dict[str, Quantity] = field(default_factory=dict)
 
 
 class Port(Wire):
-    host_port: int = 0
+    host_port: Int32 = 0
+    container_port: Int32 = 0
+    protocol: str = ""
+    host_ip: str = field(default="", name="hostIP")
 
 
 class Container(Wire):
@@ -48,27 +54,48 @@ class NodeAffinity(Wire):
     )
 
 
-class PodAffinityTerm(Wire):
+class Selecting(Wire, kw_only=True):
     topology_key: str
     label_selector: LabelSelector | None = None
+    match_label_keys: tuple[str, ...] = ()
+    mismatch_label_keys: tuple[str, ...] = ()
+
+
+class PodAffinityTerm(Selecting, kw_only=True):
     namespaces: tuple[str, ...] = ()
     namespace_selector: LabelSelector | None = None
+
+
+class WeightedTerm(Wire):
+    weight: Annotated[int, Bounds(ge=1, le=100)]
+    pod_affinity_term: PodAffinityTerm
 
 
 class PodAffinity(Wire):
     required: tuple[PodAffinityTerm, ...] = field(
         default=(), name="requiredDuringSchedulingIgnoredDuringExecution"
     )
+    preferred: tuple[WeightedTerm, ...] = field(
+        default=(), name="preferredDuringSchedulingIgnoredDuringExecution"
+    )
 
 
 class Affinity(Wire):
     node_affinity: NodeAffinity = field(default_factory=NodeAffinity)
-    pod_affinity: PodAffinity = field(default_factory=PodAffinity)
-    pod_anti_affinity: PodAffinity = field(default_factory=PodAffinity)
+    pod_affinity: PodAffinity | None = None
+    pod_anti_affinity: PodAffinity | None = None
 
 
-class Spread(Wire):
-    when_unsatisfiable: str = "DoNotSchedule"
+class Spread(Selecting, kw_only=True):
+    max_skew: Positive
+    when_unsatisfiable: Literal["DoNotSchedule", "ScheduleAnyway"] = "DoNotSchedule"
+    min_domains: Positive | None = None
+    node_affinity_policy: Literal["Honor", "Ignore"] | None = None
+    node_taints_policy: Literal["Honor", "Ignore"] | None = None
+
+    @property
+    def required(self) -> bool:
+        return self.when_unsatisfiable == "DoNotSchedule"
 
 
 class Gate(Wire):
@@ -82,6 +109,7 @@ class PodSpec(Wire):
     overhead: dict[str, Quantity] = field(default_factory=dict)
     scheduler_name: str = "default-scheduler"
     node_name: str = ""
+    host_network: bool = False
     priority: Int32 = 0
     priority_class_name: str = ""
     preemption_policy: str = ""

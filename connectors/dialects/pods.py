@@ -8,13 +8,14 @@ from reckon.connectors.client import Json
 from reckon.connectors.dialects import vgpu, volcano
 from reckon.connectors.dialects.annotations import Options
 from reckon.connectors.dialects.dra import pod_claims
+from reckon.connectors.dialects.neighbours import neighbour_rules
 from reckon.connectors.dialects.pod_topology import pod_topology
 from reckon.connectors.dialects.pod_wire import Pod, PodSpec
 from reckon.connectors.dialects.requests import pod_requests
 from reckon.connectors.dialects.volcano_jobs.parts import batch_part
 from reckon.connectors.dialects.wire import epoch_ms, labels, read
 from reckon.connectors.pod_jobs.marks import queued_part
-from reckon.events.observations import Grouping, Membership, PodSeen, PodTerm
+from reckon.events.observations import Grouping, Membership, PodSeen
 from reckon.events.pod_jobs import QueuedPart
 from reckon.events.values import Constraints, Owner, Preference
 
@@ -66,7 +67,7 @@ def normalize_pod(obj: Json) -> PodSeen:
         labels=labels(meta.labels),
         constraints=constraints(spec),
         claims=pod_claims(obj),
-        repels=tuple(_repels(pod)),
+        neighbours=neighbour_rules(spec, meta.namespace, meta.labels),
         unsupported=(*unbuilt, *options.faults, *unreadable),
         gates=tuple(gate.name for gate in spec.scheduling_gates),
         priority=spec.priority,
@@ -120,19 +121,6 @@ def constraints(spec: PodSpec) -> Constraints:
     )
 
 
-def _repels(pod: Pod) -> Iterator[PodTerm]:
-    for term in pod.spec.affinity.pod_anti_affinity.required:
-        if term.label_selector is None:  # Selects no pod.
-            continue
-        scope = term.namespace_selector
-        yield PodTerm(
-            topology_key=term.topology_key,
-            selector=term.label_selector.requirements(),
-            namespaces=term.namespaces or (() if scope else (pod.metadata.namespace,)),
-            namespace_selector=scope.requirements() if scope else None,
-        )
-
-
 def unsupported(pod: Pod, requested: Iterable[str]) -> tuple[str, ...]:
     shared = [f"a share of a GPU ({name})" for name in requested if name.startswith(_SHARED_GPUS)]
     return tuple(dict.fromkeys((*_unsupported(pod), *shared)))
@@ -146,14 +134,6 @@ def _unsupported(pod: Pod) -> Iterator[str]:
 
 def unbuilt_constraints(spec: PodSpec) -> Iterator[str]:
     """Those that the default scheduler implements, and Reckon does not."""
-    if spec.affinity.pod_affinity.required:
-        yield "required inter-pod affinity (podAffinity)"
-    if spec.affinity.pod_anti_affinity.required:
-        yield "required inter-pod anti-affinity (podAntiAffinity)"
-    if any(s.when_unsatisfiable != "ScheduleAnyway" for s in spec.topology_spread_constraints):
-        yield "topology spread (topologySpreadConstraints with DoNotSchedule)"
-    if any(port.host_port for c in (*spec.containers, *spec.init_containers) for port in c.ports):
-        yield "a host port (hostPort)"
     for volume in spec.volumes:
         yield from (f"a volume of type {source}" for source in volume if source in _PLACED_VOLUMES)
     if spec.scheduling_group or spec.workload_ref:

@@ -55,7 +55,10 @@ def for_replica(step: ReplicaTicketRequested, obj: Json, settings: Settings, ver
 
 def pod_set(role: str, pod: Json, count: int) -> PodSet:
     notes = {k: v for k, v in names.annotations_of(pod).items() if k.startswith(_OF_TOPOLOGY)}
-    template = {"metadata": {"annotations": notes} if notes else {}, "spec": pod["spec"]}
+    # Other pods' rules, and its own, select it by its labels.
+    labels = {k: v for k, v in names.labels_of(pod).items() if not k.startswith("kueue.x-k8s.io/")}
+    metadata = {key: each for key, each in (("annotations", notes), ("labels", labels)) if each}
+    template = {"metadata": metadata, "spec": pod["spec"]}
     return PodSet(role, template, count, index_label=marks.INDEX)
 
 

@@ -16,6 +16,7 @@ from reckon.events.values import Resources
 from reckon.events.workloads import Admission, Assignment
 from reckon.projections.books import by_flavor, by_resource
 from reckon.projections.cluster import Cluster
+from reckon.projections.neighbours.census import likeness_of
 from reckon.projections.standing import overdue_ms, priority
 from reckon.projections.tickets import Ticket, usage_of
 from reckon.projections.workloads import Pod, Stage, Workload
@@ -50,15 +51,21 @@ def reserve(trial: Trial, workload: Workload, goal: Goal) -> Held | None:
     return replace(_hold(trial.cluster, workload, found), reservation=True, start_by_ms=start_by_ms)
 
 
-def seats(cluster: Cluster, placements: Sequence[Placement]) -> tuple[Seat, ...]:
+def seats(
+    cluster: Cluster, workload: Workload, placements: Sequence[Placement]
+) -> tuple[Seat, ...]:
     """Each goes by its pod's name. Devices that pods share are kept by the first one's seat."""
     found, granted = [], set[str]()
+    likenesses = (
+        {a.name: a.pod_set.likeness for a in workload.ticket.asks} if workload.ticket else {}
+    )
     for each in placements:
         pod = cluster.pods.get(each.pod.uid)
         role = pod.seen.membership.role if pod else each.pod.name.rpartition("-")[0]
         claims = tuple(c for c in each.claims if not (c.preallocated or c.name in granted))
         granted.update(claim.name for claim in claims)
-        found.append(Seat(each.pod.name, role, each.node, each.requests, claims))
+        likeness = likeness_of(pod.seen) if pod else likenesses.get(role)
+        found.append(Seat(each.pod.name, role, each.node, each.requests, claims, likeness))
     return tuple(found)
 
 
@@ -71,7 +78,7 @@ def tree_of(cluster: Cluster, flavors: Sequence[str]) -> str:
 def _hold(cluster: Cluster, workload: Workload, found: Plan) -> Held:
     awaited = dict.fromkeys((*_uids(found.taken), *found.claims))
     quota = by_flavor(found.fitting.amounts) if workload.account else ()
-    kept = seats(cluster, found.fitting.placements)
+    kept = seats(cluster, workload, found.fitting.placements)
     return Held(cluster.name, workload.key, tuple(awaited), kept, quota)
 
 

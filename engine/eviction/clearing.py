@@ -122,6 +122,7 @@ class Clearing:
             node = cluster.nodes.get(pod.room.node)
             if node and node.seen:
                 cluster.nodes.charge(*pod.room, sign)
+                cluster.census.count(pod.seen, node.name, sign)
         self._follow_claims(pod.seen.uid for pod in taken.pods)
 
     def _follow_claims(self, pod_uids: Iterable[str]) -> None:

@@ -5,7 +5,7 @@ nodes and devices. Then each is put back, dearest first, and stays if the goal i
 Last, a workload that would go whole is shrunk instead, if other pods of it than the first will do.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -16,6 +16,7 @@ from reckon.engine.trial import Trial
 from reckon.events.decisions import Placement
 from reckon.events.devices import ClaimSeen
 from reckon.projections.devices.pools import PoolKey
+from reckon.projections.neighbours.queries import Company, anchor_query
 from reckon.projections.quota.accounts import Key
 
 # A rule stops early when a queue has given back what it borrowed, or a budget is spent. If what
@@ -33,6 +34,7 @@ class Goal(NamedTuple):
     affords: Callable[[Mapping[Key, int]], bool]
     # Leaves what it has placed in the trial. Without it, quota is all that is needed.
     fit: Callable[[], Fitting | None] | None = None
+    companies: frozenset[Company] = frozenset()  # Of the pods that it places.
 
 
 class Rule(Protocol):
@@ -68,14 +70,35 @@ class _Planner:
         self._rule = rule
         self._goal = goal
         self._leaving = [*leaving(trial.cluster), *_doomed(trial)]
+        self._concerns = {query for each in goal.companies for query in each.concerns}
         self._lacked_nodes = False
         self._stopped_early = False
 
     def best(self) -> Plan | None:
-        victims = self._rule.victims
+        return next(filter(None, map(self._best_among, self._without_anchors())), None)
+
+    def _without_anchors(self) -> Iterator[Sequence[Victim]]:
+        """Evicting a pod that the preemptor is drawn to can close a domain, so more victims are
+        not always better. First all such pods stay, then any one, and last of all none need."""
+        victims, census = self._rule.victims, self._trial.cluster.census
+        wanted = {anchor_query(each.rules) for each in self._goal.companies} - {None}
+        anchors = [
+            victim.id
+            for victim in (victims if wanted else ())
+            if any(wanted & census.selecting(pod.seen) for pod in victim.pods)
+        ]
+        if anchors:
+            yield _sparing(victims, set(anchors))
+        for anchor in anchors[: -NODE_SETS - 1 : -1] if len(anchors) > 1 else ():
+            yield _sparing(victims, {anchor})
+        yield victims
+
+    def _best_among(self, victims: Sequence[Victim]) -> Plan | None:
         found = self._run(victims)
         if found is None and self._lacked_nodes and self._stopped_early:
-            plans = (self._run(_near_first(victims, nodes)) for nodes in self._promising_nodes())
+            plans = (
+                self._run(_near_first(victims, nodes)) for nodes in self._promising_nodes(victims)
+            )
             found = next(filter(None, plans), None)
         if found is None or not found.fitting.placements:
             return found
@@ -114,17 +137,17 @@ class _Planner:
             victims = [victim for victim in victims if victim.id not in unfair]
         return None
 
-    def _promising_nodes(self) -> Iterator[set[str]]:
+    def _promising_nodes(self, victims: Sequence[Victim]) -> Iterator[set[str]]:
         """Where it would go if the rule had no limits, and then where else."""
         nodes, tried = self._trial.cluster.nodes, np.zeros_like(self._trial.cluster.nodes.present)
         for _ in range(NODE_SETS):
             with Clearing(self._trial) as clearing, self._trial.fit.confined(~tried):
                 for victim in self._leaving:
                     clearing.take(victim, None)
-                for victim in self._rule.victims:
+                for victim in victims:
                     if victim.whole:
                         clearing.take(victim, None)
-                for victim in self._rule.victims:
+                for victim in victims:
                     clearing.take(victim, None)
                 fitting = self._fit()
             if fitting is None or not fitting.placements:
@@ -205,9 +228,12 @@ class _Planner:
         return self._goal.affords(amounts) and self._rule.accepts(clearing, amounts)
 
     def _in_the_way(self, taken: Taken, fitting: Fitting) -> bool:
-        """Whether it has anything on the same nodes, or from the same pools of devices."""
+        """Whether it has anything on the same nodes, or from the same pools of devices, or may
+        matter to the preemptor's neighbours from elsewhere."""
         if not fitting.placements:
             return self._goal.fit is not None
+        if self._concerns and self._is_of_concern(taken):
+            return True
         nodes = {placement.node for placement in fitting.placements}
         if _on(taken.victim, nodes) or any(
             seat.claims or seat.node in nodes for seat in taken.seats
@@ -217,12 +243,21 @@ class _Planner:
         claims = (each for pod in taken.pods for each in self._trial.cluster.books.claims_of(pod))
         return bool(pools) and any(_draws_on(claim, pools) for claim in claims)
 
+    def _is_of_concern(self, taken: Taken) -> bool:
+        census = self._trial.cluster.census
+        residents = (*(pod.seen for pod in taken.pods), *(seat.likeness for seat in taken.seats))
+        return any(self._concerns & census.concerns(each) for each in residents if each)
+
 
 def _doomed(trial: Trial) -> Iterator[Victim]:
     for eviction in trial.doomed:
         workload = trial.cluster.workloads[eviction.workload]
         pods = tuple(workload.members[ref.uid] for ref in eviction.pods)
         yield Victim(workload, 0, pods, eviction.whole, leaving=True)
+
+
+def _sparing(victims: Sequence[Victim], ids: Container[Hashable]) -> list[Victim]:
+    return [victim for victim in victims if victim.id not in ids]
 
 
 def _awaited_claims(clearing: Clearing, fitting: Fitting) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from reckon.engine.filters import objection
-from reckon.engine.invariants import quotas, room
+from reckon.engine.invariants import neighbours, quotas, room
 from reckon.engine.invariants.changes import Changes
 from reckon.engine.quota.checks import fit_waived
 from reckon.events.decisions import Held
@@ -24,6 +24,7 @@ def violations(cluster: Cluster, changes: Changes) -> Iterator[str]:
             _not_going(cluster, changes, held),
             _unseated(cluster, cluster.workloads[held.workload], held),
             room.once_cleared(cluster, changes, held),
+            neighbours.once_cleared(cluster, changes, held),
             quotas.once_cleared(cluster, changes, held),
         ):
             yield f"the hold of {held.workload} is in vain: {problem}"

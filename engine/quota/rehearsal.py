@@ -10,7 +10,9 @@ from reckon.engine.quota.flavors import Choice, Chooser
 from reckon.engine.quota.metering import place_metered
 from reckon.engine.quota.stand_ins import refuse_stand_ins, stand_ins
 from reckon.engine.trial import Trial
+from reckon.events.neighbours import Likeness
 from reckon.events.reasons import Cause, Reason
+from reckon.events.values import Constraints
 from reckon.projections.demand import Candidate
 from reckon.projections.workloads import Shortfall, Workload
 
@@ -36,7 +38,11 @@ class Rehearsal:
             found = self._place(counts, choice)
             return None if isinstance(found, Reason) else found
 
-        return Goal(choice.amounts, self._chooser.affords, fit)
+        census, key = self._trial.cluster.census, self._workload.key
+        unlabelled = Likeness(self._workload.namespace)
+        pods = (ask.pod_set.likeness or unlabelled for ask in counts)
+        companies = frozenset(filter(None, (census.company(p, key, Constraints()) for p in pods)))
+        return Goal(choice.amounts, self._chooser.affords, fit, companies)
 
     def culprit(
         self, counts: Counts, choice: Choice, barred: set[tuple[str, str]]

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from reckon.engine.eviction.claim import tree_of
 from reckon.events.devices import ClaimSeen, ClaimSource
+from reckon.events.neighbours import Likeness
 from reckon.events.observations import Grouping, Membership, PodSeen
 from reckon.events.reasons import Cause, Reason
 from reckon.events.topology import TopologyRequest
@@ -14,7 +15,7 @@ from reckon.projections.confinement import in_flavors
 from reckon.projections.demand import Candidate, Shape
 from reckon.projections.devices import Need, Unready
 from reckon.projections.devices.needs import spec_problem
-from reckon.projections.tickets import Ask, Ticket
+from reckon.projections.tickets import Ask, Ticket, ticket_key
 from reckon.projections.topology import bond
 from reckon.projections.workloads import Pod
 
@@ -63,6 +64,7 @@ def stand_ins(
     seen, topology = ticket.seen, ask.pod_set.topology
     if tree := tree_of(cluster, names):
         topology = replace(topology or TopologyRequest(), tree=tree)
+    likeness = ask.pod_set.likeness or Likeness(seen.namespace)
     model = PodSeen(
         uid="",
         namespace=seen.namespace,
@@ -70,16 +72,19 @@ def stand_ins(
         created_ms=seen.created_ms,
         scheduler="",
         requests=ask.requests,
+        labels=likeness.labels,
         constraints=constraints,
+        neighbours=likeness.neighbours,
         membership=Membership(Grouping.TICKET, seen.name, ask.name),
         topology=topology,
     )
-    named, repelled_by = _named_need(cluster, ticket, ask), cluster.repellers.against(model)
+    named = _named_need(cluster, ticket, ask)
+    company = cluster.census.company(model, ticket_key(seen.namespace, seen.name), constraints)
     assert not isinstance(named, Unready)
     for index in range(count):
         pod = replace(model, uid=f"{seen.uid}/{ask.name}-{index}", name=f"{ask.name}-{index}")
         need = _with_templates(named, ask, pod)
-        shape = Shape(ask.requests, constraints, need and need.shape, repelled_by, bond(None, pod))
+        shape = Shape(ask.requests, constraints, need and need.shape, company, bond(None, pod))
         yield Candidate(Pod(pod), shape, need)
 
 

@@ -142,7 +142,7 @@ class Arrangement:
         if item[0].links:
             return self._settle(item, within) is None
         if spot := self._trial.fit.best(item[0].candidate, within):
-            self._trial.place(spot.placement)
+            self._trial.place(spot.placement, item[0].candidate)
         return spot is not None
 
     def _one_by_one(self, items: list[Item], within: Mask) -> Reason | None:

@@ -81,7 +81,7 @@ class Room:
 def _covers(large: Shape, small: Shape) -> bool:
     return (
         large.constraints == small.constraints
-        and large.repelled_by == small.repelled_by
+        and large.company == small.company
         and small.devices in (None, large.devices)
         and all(large.requests.get(name, 0) >= n for name, n in small.requests.items())
     )

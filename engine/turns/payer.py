@@ -92,7 +92,8 @@ class Payer:
                 found = self.place(attempt)
             return found if isinstance(found, Fitting) else None
 
-        return Goal(self._least_cost(attempt), affords, fit)
+        companies = frozenset(filter(None, (each.shape.company for each in attempt.candidates)))
+        return Goal(self._least_cost(attempt), affords, fit, companies)
 
     def whatever_its_share(self) -> AbstractContextManager[None]:
         """For taking up a hold: its victims must not have gone in vain."""

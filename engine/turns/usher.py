@@ -5,8 +5,9 @@ lets a job start some pods only when others are ready. Without seats, they start
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 
 import numpy as np
 from msgspec.structs import replace
@@ -132,12 +133,27 @@ class Usher:
         assert assignment is not None
         of_its_set = (each for each in self._vacant.values() if each.role == assignment.pod_set)
         of_its_rank = self._vacant.get(f"{assignment.pod_set}-{_index(candidate.pod)}")
-        return of_its_rank or next(of_its_set, None)
+        seats = filter(None, chain([of_its_rank], of_its_set))
+        first = next(seats, None)
+        if first is None or candidate.shape.company is None:
+            return first
+        return next(self._open(chain([first], seats), candidate), first)
+
+    def _open(self, seats: Iterable[Seat], candidate: Candidate) -> Iterator[Seat]:
+        """Pods come in any order, and each must keep to its spread and affinity as it is bound."""
+        fit = self._trial.fit
+        with fit.on_its_own_seat():
+            rules = fit.rules(candidate)
+        closures = [closed for _, closed in rules.closures()] if rules else []
+        for seat in seats:
+            node = fit.nodes.get(seat.node)
+            if node and not any(closed[node.row] for closed in closures):
+                yield seat
 
     def _on(self, seat: Seat | None, candidates: Sequence[Candidate]) -> Reason | None:
         """On the seat's node if that still suits, or else anywhere."""
         if seat and (spot := self._at(seat, candidates[0])):
-            self._trial.place(spot.placement)
+            self._trial.place(spot.placement, candidates[0])
             return None
         return self._turn.place_next(candidates)
 
@@ -147,11 +163,12 @@ class Usher:
         if (node := nodes.get(seat.node)) is None:
             return None
         only = np.arange(len(nodes.rows)) == node.row
-        spot = trial.fit.best(candidate, only)
-        if spot or Counter(candidate.shape.requests) - Counter(seat.requests):
-            return spot
-        with trial.without_holds(list(trial.cluster.holding.values())):
-            return trial.fit.best(candidate, only)
+        with trial.fit.on_its_own_seat():
+            spot = trial.fit.best(candidate, only)
+            if spot or Counter(candidate.shape.requests) - Counter(seat.requests):
+                return spot
+            with trial.without_holds(list(trial.cluster.holding.values())):
+                return trial.fit.best(candidate, only)
 
 
 def _index(pod: Pod) -> str:

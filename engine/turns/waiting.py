@@ -122,7 +122,7 @@ class WaitingTurn(Turn):
 
     def _grant(self, proposer: Proposer, bid: Proposal) -> QuotaGranted:
         ticket, trial, amounts = self.ticket, self.trial, bid.fitting.amounts
-        kept = seats(self.cluster, bid.fitting.placements)
+        kept = seats(self.cluster, self.workload, bid.fitting.placements)
         trial.book([Charge(proposer.chooser.account.id, amounts)], kept)
         if usage := self.cluster.now.settings.quotas.usage:
             trial.penalties[ticket.local] += weighed(

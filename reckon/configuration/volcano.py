@@ -12,6 +12,7 @@ from reckon.configuration.section import Section
 from reckon.configuration.volcano_plugins import Plugin, Plugins, read_plugins
 from reckon.configuration.volcano_scoring import scoring
 from reckon.connectors.dialects.volcano_queues import NODE_GROUP
+from reckon.events.neighbours import Waiver
 from reckon.events.settings import Division, Policy, Settings, Shares
 
 OVERCOMMIT_FACTOR = 1.2
@@ -25,15 +26,17 @@ _PROTECTIONS = ("conformance", "pdb", "cdp")
 _OTHER_SHARING = ("NodeLock", "GPUSharing", "GPUNumber", "AscendMindClusterVNPU", "AscendHAMiVNPU")
 _FILTERS = (
     "NodeAffinity",
-    "NodePorts",
     "TaintToleration",
-    "PodAffinity",
     "NodeVolumeLimits",
     "VolumeZone",
-    "PodTopologySpread",
     "VolumeBinding",
     "DynamicResourceAllocation",
 )
+_WAIVERS = {
+    "PodAffinity": Waiver.AFFINITY,
+    "PodTopologySpread": Waiver.SPREAD,
+    "NodePorts": Waiver.PORTS,
+}
 # Arguments that are honoured when true, because that is how Reckon always works.
 _ALWAYS_TRUE = {
     "predicates": [f"predicate.{name}Enable" for name in _FILTERS],
@@ -49,6 +52,7 @@ def apply(top: Section, settings: Settings) -> Settings:
     shares = _evicting(top, actions, plugins, _sharing(plugins, settings.shares))
     shares = _admitting(actions, plugins, shares)
     settings = replace(settings, shares=shares, scoring=scoring(plugins), vgpu=_vgpu(plugins))
+    settings = replace(settings, waived=_waived(plugins))
     _name_what_stays_on(top, plugins, evicts=bool(actions & {*_PREEMPT, *_RECLAIM}))
     for each in top.sections("configurations"):
         each.section("arguments").label = f"action {each.require('name', str)}"
@@ -137,6 +141,15 @@ def _vgpu(plugins: Plugins) -> Policy | None:
     if not arguments.flag("deviceshare.VGPUEnable", False):
         return None
     return Policy.SPREAD if policy == "spread" else Policy.PACK
+
+
+def _waived(plugins: Plugins) -> tuple[Waiver, ...]:
+    if (predicates := plugins.get("predicates")) is None:
+        return ()
+    flag = predicates.arguments.flag
+    return tuple(
+        rule for name, rule in _WAIVERS.items() if not flag(f"predicate.{name}Enable", True)
+    )
 
 
 def _name_what_stays_on(top: Section, plugins: Plugins, evicts: bool) -> None:

@@ -29,7 +29,14 @@ def scoring(plugins: Plugins) -> Scoring | None:
             else:
                 plugin.arguments.pass_over()
     found = replace(found, fills=tuple(fill for fill in found.fills if fill.weight))
-    weights = (found.balance, found.preferences, found.taints, found.scarcity)
+    weights = (
+        found.balance,
+        found.preferences,
+        found.taints,
+        found.scarcity,
+        found.company,
+        found.spread,
+    )
     return found if found.fills or any(weights) else None
 
 
@@ -41,9 +48,8 @@ def _node_order(arguments: Section, found: Scoring) -> Scoring:
         resources = tuple(ResourceFill(resource, 1, policy) for resource in _BASICS)
         return Fill(weight(name, default), resources, unrequested=True)
 
-    for name in ("podaffinity", "imagelocality", "podtopologyspread"):
-        if weight(name, 0):
-            arguments.decline(f"{name}.weight")
+    if weight("imagelocality", 0):
+        arguments.decline("imagelocality.weight")
     fills = fill("leastrequested", 1, Policy.SPREAD), fill("mostrequested", 0, Policy.PACK)
     return replace(
         found,
@@ -52,6 +58,8 @@ def _node_order(arguments: Section, found: Scoring) -> Scoring:
         balanced=(*_BASICS, "nvidia.com/gpu"),
         preferences=weight("nodeaffinity", 2),
         taints=weight("tainttoleration", 3),
+        company=weight("podaffinity", 2),
+        spread=weight("podtopologyspread", 2),
     )
 
 

@@ -25,7 +25,15 @@ def fingerprint(state):
         (+nodes.total_free, +cluster.reserved, set(cluster.agenda.touched)),
         {(key, name): dict(by) for key in pools for name, by in pools[key].holdings.items()},
         {id: [_nonzero(n) for n in (each.used, *each.charged)] for id, each in accounts.items()},
+        {
+            query: [_by_row(each) for each in (tally.staying, tally.terminating, tally.seated)]
+            for query, tally in cluster.census.tallies.items()
+        },
     )
+
+
+def _by_row(counts):
+    return dict(zip(counts.rows.tolist(), counts.counts.tolist(), strict=True))
 
 
 def booked(cluster):

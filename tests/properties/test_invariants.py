@@ -3,14 +3,16 @@
 import random
 
 import pytest
+from msgspec.structs import replace
 
 from reckon.audit.verification import verify
 from reckon.connectors.simulated.world import DEFAULT_UNTIL_MS
 from reckon.engine.decide import decide
 from reckon.engine.diagnosis import diagnose
 from reckon.engine.memo import ClusterMemo, Memo
-from reckon.events.settings import Settings
+from reckon.events.settings import Settings, Shares
 from reckon.replay import Replay
+from tests.neighbours.random_rules import with_neighbours
 from tests.properties import playing
 from tests.properties.oracles import fingerprint
 from tests.properties.playing import of_kind
@@ -21,7 +23,11 @@ SEEDS = playing.seeds(25)
 
 def play(seed, faults):
     rng = random.Random(seed)
-    return playing.play(story(rng), Settings(round_size=rng.choice([2, 2_000])), rng, faults)
+    bodies, settings = story(rng), Settings(round_size=rng.choice([2, 2_000]))
+    if seed % 3 == 2:
+        bodies = with_neighbours(random.Random(seed), bodies)
+        settings = replace(settings, shares=Shares(preempt_by_priority=rng.random() < 0.5))
+    return playing.play(bodies, settings, rng, faults)
 
 
 @pytest.mark.slow

@@ -162,27 +162,14 @@ def test_absurd_amounts_neither_fit_nor_overflow():
 
 ANTI = {"labelSelector": {"matchLabels": {"app": "db"}}, "topologyKey": "zone"}
 SPREAD = {"maxSkew": 1, "topologyKey": "zone", "whenUnsatisfiable": "DoNotSchedule"}
-HOST_PORT = {"name": "main", "image": "busybox", "ports": [{"containerPort": 80, "hostPort": 80}]}
 
 
-@pytest.mark.parametrize(
-    ("spec", "named"),
-    [
-        ({"affinity": {"podAffinity": {REQUIRED: [ANTI]}}}, "podAffinity"),
-        ({"affinity": {"podAntiAffinity": {REQUIRED: [ANTI]}}}, "podAntiAffinity"),
-        ({"topologySpreadConstraints": [SPREAD]}, "topologySpreadConstraints"),
-        ({"containers": [HOST_PORT]}, "hostPort"),
-        (
-            {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]},
-            "persistentVolumeClaim",
-        ),
-    ],
-)
-def test_a_hard_constraint_that_is_not_built_is_never_ignored(spec, named):
+def test_a_hard_constraint_that_is_not_built_is_never_ignored():
+    spec = {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]}
     run = play(node("a", labels={"zone": "east"}), pod("p", **spec), pod("q"))
     assert run.nodes == {"q": "a"}
     assert run.condition("p")["reason"] == "Unsupported"
-    assert named in run.why("p")
+    assert "persistentVolumeClaim" in run.why("p")
 
 
 def test_soft_constraints_and_plain_volumes_hold_nothing_up():
@@ -206,7 +193,7 @@ def test_a_running_pods_anti_affinity_keeps_newcomers_out_of_its_zone_until_it_g
         until="1m",
     )
     assert run.nodes == {"guard": "a", "db-0": "c"}
-    assert "2 kept free of it by a running pod's anti-affinity" in run.why("db-1")
+    assert "2 node(s) didn't satisfy existing pods anti-affinity rules" in run.why("db-1")
     assert run.until("6m").nodes["db-1"] == "a"
 
 

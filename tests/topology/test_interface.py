@@ -33,7 +33,7 @@ RACK = TopologyRequest("rack", required=True)
 def admit(trial, count, request):
     """As for a ticket, whose pods do not exist yet."""
     pods = [member(f"main-{index}", role="main", topology=request) for index in range(count)]
-    shape = Shape(pods[0].requests, pods[0].constraints, None, frozenset())
+    shape = Shape(pods[0].requests, pods[0].constraints, None, None)
     candidates = [Candidate(Pod(seen), shape, None) for seen in pods]
     return topology.place_minimum(trial, Workload("w", "", "w"), candidates, Shortfall(count, ()))
 

@@ -1,5 +1,6 @@
 """Workloads, into the log."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec import ValidationError
@@ -13,6 +14,7 @@ from reckon.connectors.dialects.kueue import workload_wire as wire
 from reckon.connectors.dialects.kueue.finalizer import is_wedged
 from reckon.connectors.dialects.kueue.versions import respelt
 from reckon.connectors.dialects.kueue.workload_status import ground_of
+from reckon.connectors.dialects.neighbours import template_likeness
 from reckon.connectors.dialects.pod_topology import pod_topology
 from reckon.connectors.dialects.pod_wire import Pod
 from reckon.connectors.dialects.wire import (
@@ -50,15 +52,15 @@ FIRST_SLICE = "kueue.x-k8s.io/workload-slice-name"
 def normalize_workload(obj: Json) -> WorkloadSeen:
     workload = read(respelt(WORKLOAD.name, obj), wire.Workload)
     meta, spec, options = workload.metadata, workload.spec, Options(workload.metadata)
+    job = meta.controller or next(iter(meta.owner_references), meta)
     reference = spec.priority_class_ref
     classes = {reference.kind: reference.name} if reference else {}
     of_pods = (pod_set.template.spec.priority_class_name for pod_set in spec.pod_sets)
-    written = zip(spec.pod_sets, obj["spec"]["podSets"], strict=True)
     if gates := meta.annotations.get(GATED_BY):
         options.faults.append(f"an admission gate of {gates:.200} ({GATED_BY})")
     seen = replace(
         _identity(meta, spec.queue_name),
-        pod_sets=tuple(_pod_set(meta, pod_set, pod_set_json) for pod_set, pod_set_json in written),
+        pod_sets=_pod_sets(meta, job.name, spec.pod_sets, obj["spec"]["podSets"]),
         priority=spec.priority,
         priority_class=classes.get(WORKLOAD_PRIORITY_CLASS.name, ""),
         pod_priority_class=classes.get(PRIORITY_CLASS.name) or next(filter(None, of_pods), ""),
@@ -89,8 +91,16 @@ def gated_by(meta: Meta) -> str:
     return meta.annotations.get(GATED_BY, "")[:1024]
 
 
-def read_pod_sets(workload: Meta, pod_sets: list[Json]) -> tuple[PodSet, ...]:
-    return tuple(_pod_set(workload, read(each, wire.PodSet), each) for each in pod_sets)
+def read_pod_sets(job: Meta, pod_sets: list[Json]) -> tuple[PodSet, ...]:
+    return _pod_sets(job, job.name, [read(each, wire.PodSet) for each in pod_sets], pod_sets)
+
+
+def _pod_sets(
+    workload: Meta, job: str, pod_sets: Sequence[wire.PodSet], written: list[Json]
+) -> tuple[PodSet, ...]:
+    specs = [each.template.spec for each in pod_sets]
+    pairs = zip(pod_sets, written, strict=True)
+    return tuple(_pod_set(workload, *pair, job, specs) for pair in pairs)
 
 
 def _identity(meta: Meta, queue: str) -> WorkloadSeen:
@@ -108,7 +118,13 @@ def _identity(meta: Meta, queue: str) -> WorkloadSeen:
     )
 
 
-def _pod_set(workload: Meta, pod_set: wire.PodSet, pod_set_json: Json) -> PodSet:
+def _pod_set(
+    workload: Meta,
+    pod_set: wire.PodSet,
+    pod_set_json: Json,
+    job: str,
+    siblings: Sequence[wire.TemplateSpec],
+) -> PodSet:
     template, size = pod_set.template, _size(pod_set.template.spec)
     meta = Meta(
         name=pod_set.name,
@@ -131,6 +147,7 @@ def _pod_set(workload: Meta, pod_set: wire.PodSet, pod_set_json: Json) -> PodSet
         unsupported=pods.unsupported(Pod(metadata=meta, spec=template.spec), asked) + unreadable,
         topology=written or annotated,
         scheduler="" if ours else scheduler,
+        likeness=template_likeness(template.spec, meta, job, siblings),
     )
 
 
