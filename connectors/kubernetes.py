@@ -5,7 +5,6 @@ generated models and methods cost several times a bare request.
 """
 
 import os
-import re
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -23,8 +22,10 @@ from kubernetes.aio.client.rest import RESTClientObject
 
 from reckon.connectors import verbatim
 from reckon.connectors.client import (
+    FORBIDDEN,
     INVALID,
     NOT_FOUND,
+    SERVER_ERROR,
     UNAUTHORIZED,
     UNREACHABLE,
     ApiError,
@@ -35,6 +36,7 @@ from reckon.connectors.client import (
 )
 from reckon.connectors.input_error import InputError
 from reckon.connectors.kinds import POD, RESOURCE_CLAIM, Kind
+from reckon.connectors.redaction import redact
 
 FIELD_MANAGER = "reckon"
 PAGE_SIZE = 2000
@@ -45,7 +47,7 @@ WATCH_TIMEOUT = aiohttp.ClientTimeout(total=WATCH_SECONDS + 15, sock_connect=10)
 LARGEST_OBJECT_BYTES = 16 * 2**20
 RENEW_SECONDS = 10
 # A refusal goes into the log, and may quote part of an object, such as opaque parameters.
-_QUOTED_OBJECT = re.compile(r"(?<=value: )[\w.*&\[\]]*\{.*\}", re.DOTALL)
+_BY_ADMISSION = (400, FORBIDDEN, INVALID, SERVER_ERROR)  # The usual codes of a refused write.
 _BAD_KUBECONFIG = (
     config.ConfigException,
     yaml.YAMLError,
@@ -213,8 +215,18 @@ class KubernetesClient:
         if response.status == UNAUTHORIZED:
             await self._renew_token()
         if response.status >= 300:
-            raise _refusal(response, await response.read())
+            answer, objects = await response.read(), [body] if isinstance(body, dict) else []
+            if method in ("PATCH", "PUT", "DELETE") and response.status in _BY_ADMISSION:
+                objects += await self._stored(path)
+            raise _refusal(response, answer, objects)
         return response
+
+    async def _stored(self, path: str) -> list[Json]:
+        """Admission sees the whole object, and may quote what the request did not hold."""
+        try:
+            return [await self._call("GET", path.removesuffix("/status"))]
+        except ApiError:
+            return []
 
     async def _renew_token(self) -> None:
         """A kubeconfig's credential plugin gives tokens that expire, and is only run on loading."""
@@ -284,10 +296,10 @@ def _change(line: bytes) -> Change:
     return Change(event["type"], event["object"])
 
 
-def _refusal(response: aiohttp.ClientResponse, body: bytes) -> ApiError:
+def _refusal(response: aiohttp.ClientResponse, body: bytes, objects: list[Json]) -> ApiError:
     try:
         status = msgspec.json.decode(body, type=Json)
-        message = _QUOTED_OBJECT.sub("{...}", str(status["message"]))
+        message = redact(str(status["message"]), objects)
     except (msgspec.DecodeError, KeyError):
         status, message = {}, f"{response.status} {response.reason}"
     if response.status == NOT_FOUND and not status.get("details"):  # They name a missing object.

@@ -61,6 +61,8 @@ class Cycles:
             if head.turn.advanced:
                 assert isinstance(bid, Proposal)
                 changed |= {head.account.root, *([None] if bid.fitting.placements else [])}
+            elif isinstance(bid, Proposal) and bid.plan:  # Only an advisory round goes on here.
+                changed |= {head.account.root, None}
             elif amounts := self._to_set_aside(head):
                 aside.append(Charge(head.account.id, amounts, Use.HELD))
                 self._trial.book(aside[-1:])

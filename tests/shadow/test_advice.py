@@ -162,19 +162,19 @@ def test_more_news_than_a_round_holds_is_all_given():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", seeds(4))
+@pytest.mark.parametrize("seed", [*seeds(4), 7])
 def test_any_story_verifies_and_comes_to_rest(seed):
     rng = random.Random(seed)
     tell = [trees.share_tree, trees.quota_tree, lambda rng, _: (stories.story(rng), Settings())]
     bodies, settings = tell[seed % 3](rng, False)
     # A rival that never evicts leaves the shadow's preemptors standing.
     run = Shadowed(
-        bodies, rival=rng.choice([live(), live(), nobody]), settings=settings, until="20m"
+        bodies, rival=rng.choice([live(), live(), nobody]), settings=settings, until="40m"
     )
     said = run.events(Decision)
 
     assert said
-    assert run.until("21m").events(Decision) == said
+    assert run.until("41m").events(Decision) == said
 
 
 def test_a_shadow_log_and_a_real_one_are_not_mixed():
