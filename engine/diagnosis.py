@@ -10,7 +10,7 @@ from reckon.engine.memo import ClusterMemo
 from reckon.engine.trial import Trial
 from reckon.engine.turns.pods import PodTurn
 from reckon.engine.turns.running import RunningTurn
-from reckon.engine.turns.turn import Turn
+from reckon.engine.turns.turn import Refused, Turn
 from reckon.engine.turns.waiting import WaitingTurn, is_being_written
 from reckon.events.reasons import LACK_OF_ROOM, Reason
 from reckon.projections.cluster import Cluster
@@ -26,6 +26,7 @@ class Diagnosis(NamedTuple):
     pods: dict[Pod, Reason]
     blocked: bool = False  # In a strict queue, it holds up those behind it.
     flavors: tuple[str, ...] = ()  # Those that a waiting ticket would have, as far as is known.
+    lack: Reason | None = None  # What it is short of, even when room is reserved for it.
 
 
 class Finding(NamedTuple):
@@ -69,22 +70,24 @@ def diagnose(
 ) -> Diagnosis:
     """`behind` is why it may not start, if one ahead of it in a strict queue cannot."""
     with Trial(cluster, memo) as trial:
-        turn = _take_turn(trial, workload, behind)
+        refused: Refused = {}
+        turn = _take_turn(trial, workload, behind, refused)
         flavors = {key[0] for key in turn.amounts} if isinstance(turn, WaitingTurn) else set()
         if turn.reason and turn.reason.flavor:
             flavors.add(turn.reason.flavor)
-        return Diagnosis(turn.reason, turn.reasons, turn.blocked, tuple(sorted(flavors)))
+        lack = next(filter(None, (*refused.values(), turn.reason, *turn.reasons.values())), None)
+        return Diagnosis(turn.reason, turn.reasons, turn.blocked, tuple(sorted(flavors)), lack)
 
 
-def _take_turn(trial: Trial, workload: Workload, behind: Reason | None) -> Turn:
+def _take_turn(trial: Trial, workload: Workload, behind: Reason | None, refused: Refused) -> Turn:
     if workload.ticket is None:
-        turn = PodTurn(trial, workload, {})
+        turn = PodTurn(trial, workload, refused)
         turn.start(behind)
         while turn.surplus:
             turn.grow()
         return turn
     if workload.ticket.waiting:
-        waiting = WaitingTurn(trial, workload, {})
+        waiting = WaitingTurn(trial, workload, refused)
         waiting.make_bid(behind)
         waiting.act()
         return waiting

@@ -4,6 +4,7 @@ import heapq
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import takewhile
 from typing import NamedTuple
 
 from reckon.audit.why_tickets import backoff_wording, checks_wording
@@ -75,6 +76,17 @@ def places(cluster: Cluster, only: AccountId | None = None) -> Iterator[Place]:
             yield from _line(cluster, diagnoses, id, lines[id])
     for workload in (cluster.workloads[each.key] for each in aside if only is None):
         yield Place(workload, workload.account, None, diagnoses.of(workload).reason)
+
+
+def ahead_of(cluster: Cluster, workload: Workload) -> list[Workload]:
+    """Those before it in its own line, the first first."""
+    line = rank(cluster, workload).lane.account
+    ranks = (rank(cluster, each) for each in served(cluster) if waits(each) or each is workload)
+    ordered = sorted(each for each in ranks if each.lane.account == line != ASIDE.account)
+    if ordered and ordered[0].lane.local:
+        ordered = _by_usage(cluster, ordered)
+    before = takewhile(lambda each: each.key != workload.key, ordered)
+    return [cluster.workloads[each.key] for each in before]
 
 
 def behind(cluster: Cluster, head: Workload | None) -> Reason | None:
