@@ -150,6 +150,12 @@ PURPOSES = (
         _may("get patch", "apiextensions.k8s.io", "customresourcedefinitions", _CONVERTED),
     ),
     _to(
+        "check tokens for --listen",
+        Needed.WITH_A_FLAG,
+        _may("create", "authentication.k8s.io", "tokenreviews"),
+        _may("create", "authorization.k8s.io", "subjectaccessreviews"),
+    ),
+    _to(
         "serve --visibility",
         Needed.WITH_A_FLAG,
         _may("create", "apiregistration.k8s.io", "apiservices"),

@@ -235,6 +235,14 @@ rules:
       [clusterqueues.kueue.x-k8s.io, localqueues.kueue.x-k8s.io, workloads.kueue.x-k8s.io]
     verbs: [get, patch]
 
+  # Only for --listen, where it demands tokens. The second is for --visibility too.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+
   # Only for --visibility
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
@@ -243,9 +251,6 @@ rules:
     resources: [apiservices]
     resourceNames: [v1beta1.visibility.kueue.x-k8s.io, v1beta2.visibility.kueue.x-k8s.io]
     verbs: [get, patch, delete]
-  - apiGroups: [authorization.k8s.io]
-    resources: [subjectaccessreviews]
-    verbs: [create]
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [extension-apiserver-authentication]

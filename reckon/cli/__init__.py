@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from reckon.cli import audit, cluster, demo, doctor, driver, export, simulate
+from reckon.cli import audit, cluster, demo, doctor, driver, export, simulate, ui
 from reckon.cli.log import log_app
 from reckon.cli.output import OnlyOnce, complain
 from reckon.connectors.client import ApiError
@@ -34,6 +34,7 @@ for command in (
     audit.get,
     audit.why,
     audit.verify,
+    ui.ui,
     driver.driver,
 ):
     app.command()(command)

@@ -7,6 +7,7 @@ import typer
 
 from reckon.cli.options import Config, Kubeconfig, Log
 from reckon.cli.output import say
+from reckon.cli.ui import AllowHost, Listen, RequireToken, TlsCert, TlsKey, page
 from reckon.connectors.input_error import InputError
 
 _CLUSTER_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
@@ -66,6 +67,11 @@ def run(
     shadow: Annotated[
         bool, typer.Option("--shadow", help="Write nothing: record, and say what would be done.")
     ] = False,
+    listen: Listen = None,
+    require_token: RequireToken = False,
+    allow_host: AllowHost = None,
+    tls_cert: TlsCert = None,
+    tls_key: TlsKey = None,
 ) -> None:
     """Schedule a cluster. A second run on the same log stands by until the first ends."""
     import asyncio
@@ -105,7 +111,8 @@ def run(
                     await note_absence(client)
                 await process.run()
 
-    asyncio.run(work())
+    with page(log, listen, require_token, allow_host, tls_cert, tls_key, kubeconfig):
+        asyncio.run(work())
 
 
 def connect(

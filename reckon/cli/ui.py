@@ -1,0 +1,84 @@
+"""`ui`, and the options of its listener, which `run` has too."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reckon.cli.options import Kubeconfig, Log, open_log
+from reckon.connectors.input_error import InputError
+
+Listen = Annotated[
+    str | None,
+    typer.Option(
+        metavar="HOST:PORT", help="Serve the web page here. Off loopback it wants tokens."
+    ),
+]
+RequireToken = Annotated[
+    bool, typer.Option("--require-token", help="Demand Kubernetes tokens on loopback too.")
+]
+AllowHost = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME", help="Serve the page under this name too. May repeat."),
+]
+TlsCert = Annotated[Path | None, typer.Option(metavar="FILE", help="Serve the page over HTTPS.")]
+TlsKey = Annotated[Path | None, typer.Option(metavar="FILE", help="The key of --tls-cert.")]
+
+
+def ui(
+    log: Log,
+    listen: Listen = "127.0.0.1:8080",
+    require_token: RequireToken = False,
+    allow_host: AllowHost = None,
+    tls_cert: TlsCert = None,
+    tls_key: TlsKey = None,
+    kubeconfig: Kubeconfig = None,
+) -> None:
+    """Serve a web page of the log, and its JSON API, until Ctrl-C."""
+    import signal
+
+    with open_log(log, writable=False):  # Say now, not in the browser, that it is no log.
+        pass
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with (
+        suppress(KeyboardInterrupt),
+        page(log, listen, require_token, allow_host, tls_cert, tls_key, kubeconfig),
+    ):
+        while True:
+            signal.pause()
+
+
+@contextmanager
+def page(
+    log: str,
+    listen: str | None,
+    require_token: bool,
+    allow_host: list[str] | None,
+    tls_cert: Path | None,
+    tls_key: Path | None,
+    kubeconfig: Path | None,
+) -> Iterator[None]:
+    """Serves while the block runs, if there is somewhere to `listen`."""
+    if listen is None:
+        if require_token or allow_host or tls_cert or tls_key:
+            raise InputError(
+                "--require-token, --allow-host, --tls-cert and --tls-key need --listen"
+            )
+        yield
+        return
+
+    from reckon.web.exposure import parse_exposure
+    from reckon.web.listener import listening
+
+    exposure = parse_exposure(
+        listen,
+        require_token=require_token,
+        allowed_hosts=allow_host or (),
+        tls_cert=tls_cert,
+        tls_key=tls_key,
+    )
+    with listening(exposure, log, kubeconfig) as url:
+        print(f"The page is at {url}", flush=True)
+        yield

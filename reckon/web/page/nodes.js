@@ -1,0 +1,66 @@
+// The nodes: a card each while they are few, and one canvas when they are many.
+
+import { askAll } from "./api.js";
+import { colourOf } from "./colours.js";
+import { $, empty, fill, h, percent } from "./dom.js";
+import { mosaic } from "./mosaic.js";
+import { about, go, here, href } from "./place.js";
+import { section } from "./section.js";
+import { cellsOf, describe, sum } from "./tiles.js";
+import { counted, number } from "./words.js";
+
+const MOST_CARDS = 60;
+const MOST_IN_LEGEND = 8;
+let coloured = null;
+
+async function load(wanted, signal) {
+  return (await Promise.all([askAll("map", wanted, signal), coloured]))[0];
+}
+
+const update = section($("#nodes"), load, draw);
+
+/** It is drawn once the `queues` are, which gives them their colours. */
+export function showNodes(round, queues) {
+  coloured = queues;
+  if (document.activeElement !== $("#nodes-filter")) $("#nodes-filter").value = here().nodes ?? "";
+  return update({ at: round });
+}
+
+function draw(all) {
+  const text = (here().nodes ?? "").toLowerCase();
+  const nodes = all.filter((node) => node.name.toLowerCase().includes(text));
+  const used = new Map();
+  for (const [queue, count] of nodes.flatMap((node) => Object.entries(node.used))) {
+    used.set(queue, (used.get(queue) ?? 0) + count);
+  }
+  const taken = sum(used.values());
+  const devices = taken + sum(nodes.map((node) => node.free + node.unavailable));
+  const share = devices ? ` · ${number(taken)} of ${counted(devices, "device")} in use` : "";
+  $("#nodes .sum").textContent = counted(nodes.length, "node") + share;
+  const largest = [...used].sort((a, b) => b[1] - a[1]).slice(0, MOST_IN_LEGEND).sort();
+  fill($("#nodes .legend"), largest.map(([queue]) => h("li", {}, cell(colourOf(queue)), queue || "no queue")));
+
+  const body = $("#nodes .body");
+  if (!nodes.length) fill(body, empty(text ? "No node matches." : "There are no nodes at this moment."));
+  else if (nodes.length <= MOST_CARDS) fill(body, h("div.cards", {}, nodes.map(drawCard)));
+  else fill(body, mosaic(nodes, body));
+}
+
+const cell = (colour) => h("i", { style: { background: `var(${colour})` } });
+
+function drawCard(node) {
+  const target = about({ kind: "node", name: node.name });
+  const meter = (name, value) => [
+    h("small", {}, name),
+    h("div.meter", {}, h("i.own", { style: { width: percent(value / 100) } })),
+  ];
+  return h(
+    "a.node",
+    { href: href(target), title: describe(node), "aria-current": here().object === target.object && "true" },
+    h("span.name", {}, node.name, node.cordoned && h("small.bad", {}, "cordoned")),
+    h("div.cells", {}, cellsOf(node).map(cell)),
+    h("div.load", {}, meter("cpu", node.cpu), meter("mem", node.memory)),
+  );
+}
+
+$("#nodes-filter").addEventListener("input", ({ target }) => go({ nodes: target.value }, { replace: true }));
