@@ -7,11 +7,11 @@ an old writer did not know takes its default. Class and field names are therefor
 
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
-from functools import cache
+from functools import cache, cached_property
 from types import NoneType, UnionType
-from typing import Any, Union, get_args, get_origin
+from typing import Any, Generic, TypeVar, Union, get_args, get_origin
 
 import fastavro
 import msgspec
@@ -27,9 +27,10 @@ from reckon.events.pod_jobs import POD_JOB_STEPS
 from reckon.events.provisioning import PROVISION_STEPS
 from reckon.events.steps import Step
 from reckon.events.ticket_steps import TICKET_STEPS
-from reckon.events.values import Labels, Resources
+from reckon.events.values import Labels, Resources, Value
 
 Event = Observation | Round | Decision
+V = TypeVar("V", bound=Value)
 
 _STEPS: tuple[type[Step], ...] = (
     *JOB_STEPS,
@@ -39,9 +40,9 @@ _STEPS: tuple[type[Step], ...] = (
     *BATCH_STEPS,
     *FLOW_STEPS,
 )
-_CLASSES: dict[str, type[Event]] = {
-    cls.__name__: cls for cls in (*get_args(Event), *_STEPS) if cls is not Step
-}
+EVENT_CLASSES: tuple[type[Event], ...] = tuple(
+    cls for cls in (*get_args(Event), *_STEPS) if cls is not Step
+)
 _PLAIN: dict[object, object] = {
     NoneType: "null",
     bool: "boolean",
@@ -52,40 +53,55 @@ _PLAIN: dict[object, object] = {
 }
 
 
-@cache
+class Codec(Generic[V]):
+    """For batches of values of these classes."""
+
+    def __init__(self, classes: Iterable[type[V]]) -> None:
+        self._classes = {cls.__name__: cls for cls in classes}
+
+    @cached_property
+    def schema(self) -> bytes:
+        """As JSON."""
+        defined: dict[str, type] = {}
+        branches = [_schema_of(cls, defined) for cls in self._classes.values()]
+        # In a record, because fastavro parses any other schema again on each use.
+        events = {"name": "events", "type": {"type": "array", "items": branches}}
+        batch = {"type": "record", "name": "Batch", "fields": [events]}
+        return json.dumps(batch, separators=(",", ":")).encode()
+
+    def encode(self, values: Sequence[V]) -> bytes:
+        # By way of JSON, because fastavro reads a tuple in a union as the name of a branch. That
+        # is just what the values themselves need: guessing their branch is ten times slower.
+        bodies = msgspec.json.decode(msgspec.json.encode(values))
+        named = [(type(value).__name__, body) for value, body in zip(values, bodies, strict=True)]
+        buffer = io.BytesIO()
+        fastavro.schemaless_writer(buffer, _parsed(self.schema), {"events": named})
+        return zstandard.compress(buffer.getvalue())
+
+    def decode(self, payload: bytes, schema: bytes) -> list[V]:
+        batch: Any = fastavro.schemaless_reader(
+            io.BytesIO(zstandard.decompress(payload)),
+            _parsed(schema),
+            None,
+            return_record_name=True,
+            return_record_name_override=True,
+        )
+        named, classes = batch["events"], self._classes
+        if named and isinstance(named[0], dict):  # fastavro names no branch that stands alone.
+            named = [(next(iter(classes)), body) for body in named]
+        try:
+            return [msgspec.convert(body, classes[name], dec_hook=_freeze) for name, body in named]
+        except (KeyError, msgspec.ValidationError) as error:
+            raise NotALog(f"a newer Reckon wrote this log; upgrade to read it ({error})") from error
+
+
+_EVENTS = Codec(EVENT_CLASSES)
+encode, decode = _EVENTS.encode, _EVENTS.decode
+
+
 def current_schema() -> bytes:
-    """The Avro schema of a batch of events, as JSON."""
-    defined: dict[str, type] = {}
-    branches = [_schema_of(cls, defined) for cls in _CLASSES.values()]
-    # In a record, because fastavro parses any other schema again on each use.
-    events = {"name": "events", "type": {"type": "array", "items": branches}}
-    batch = {"type": "record", "name": "Batch", "fields": [events]}
-    return json.dumps(batch, separators=(",", ":")).encode()
-
-
-def encode(events: Sequence[Event]) -> bytes:
-    # By way of JSON, because fastavro reads a tuple in a union as the name of a branch. That is
-    # just what the events themselves need: guessing their branch is ten times slower.
-    bodies = msgspec.json.decode(msgspec.json.encode(events))
-    named = [(type(event).__name__, body) for event, body in zip(events, bodies, strict=True)]
-    buffer = io.BytesIO()
-    fastavro.schemaless_writer(buffer, _parsed(current_schema()), {"events": named})
-    return zstandard.compress(buffer.getvalue())
-
-
-def decode(payload: bytes, schema: bytes) -> list[Event]:
-    batch: Any = fastavro.schemaless_reader(
-        io.BytesIO(zstandard.decompress(payload)),
-        _parsed(schema),
-        None,
-        return_record_name=True,
-        return_record_name_override=True,
-    )
-    named = batch["events"]
-    try:
-        return [msgspec.convert(body, _CLASSES[name], dec_hook=_freeze) for name, body in named]
-    except (KeyError, msgspec.ValidationError) as error:
-        raise NotALog(f"a newer Reckon wrote this log; upgrade to read it ({error})") from error
+    """The Avro schema of a batch of events."""
+    return _EVENTS.schema
 
 
 @cache

@@ -17,5 +17,9 @@ class Damaged(LogError):
     """What is stored is not what was written."""
 
 
+class Pruned(LogError):
+    """What a reader had yet to read has been pruned meanwhile."""
+
+
 class Fenced(LogError):
     """Another writer has claimed the stream."""

@@ -13,10 +13,11 @@ from typing import NamedTuple, Protocol, Self
 
 import zstandard
 
-from reckon.events import avro
+from reckon.events import avro, snapshots
 from reckon.events.avro import Event
-from reckon.events.errors import Damaged, Fenced
+from reckon.events.errors import Damaged, Fenced, Pruned
 from reckon.events.record import Record, checksum, seal, unseal
+from reckon.events.snapshots import Position
 
 DECIDED = "decided"
 OBSERVED = "observed."
@@ -28,6 +29,9 @@ class Store(Protocol):
 
     def read(self, stream: str, after: int) -> Iterator[tuple[int, bytes]]:
         """Records with their offsets, which are positive and rise but may skip."""
+
+    def trim(self, stream: str, before: int) -> None:
+        """Drop the records that come before the one at this offset. It may be repeated."""
 
     def streams(self) -> list[str]: ...
 
@@ -48,6 +52,13 @@ def clusters(store: Store) -> list[str]:
     return sorted(name.removeprefix(OBSERVED) for name in names if name.startswith(OBSERVED))
 
 
+def first_position(store: Store, stream: str) -> Position:
+    base = snapshots.base(store)
+    if base and (position := snapshots.positions_in(store, base).get(stream)):
+        return position
+    return Position(0, 0, sha256(stream.encode()).digest(), b"", frozenset(), b"")
+
+
 class Batch(NamedTuple):
     sequence: int
     payload: bytes
@@ -60,34 +71,48 @@ class Batch(NamedTuple):
 class Reader:
     """Follows one stream's chain. `sequence` and `digest` are those of the last valid record."""
 
-    def __init__(self, store: Store, stream: str) -> None:
+    def __init__(self, store: Store, stream: str, after: Position | None = None) -> None:
+        """Without a position: from the first record, or from where the log was pruned."""
+        start = after or first_position(store, stream)
         self.stream = stream
-        self.sequence = 0
-        self.digest = sha256(stream.encode()).digest()
-        self.writer = b""
+        self.sequence = start.sequence
+        self.digest = start.digest
+        self.writer = start.writer
         self._store = store
-        self._offset = 0
-        self._schema = b""
-        self._writers: set[bytes] = set()
+        self._offset = self._valid_offset = start.offset
+        self._schema = start.schema
+        self._writers = set(start.writers)
+
+    @property
+    def position(self) -> Position:
+        chain = self.digest, self.writer, frozenset(self._writers), self._schema
+        return Position(self._valid_offset, self.sequence, *chain)
 
     def read(self, until: int | None = None) -> Iterator[Batch]:
         """The valid batches not read yet, up to and including sequence `until`."""
+        return (batch for _, batch in self.records(until) if batch is not None)
+
+    def records(self, until: int | None = None) -> Iterator[tuple[bytes, Batch | None]]:
+        """The same with the claims, and each record as it is stored."""
         if until is not None and self.sequence >= until:
             return
         for offset, stored in self._store.read(self.stream, self._offset):
+            before = self.sequence
             try:
                 batch = self._chain(unseal(stored), checksum(stored))
             except Damaged as error:
+                self._refuse_if_pruned()
                 place = f"stream {self.stream}, record {self.sequence + 1} (offset {offset})"
                 raise Damaged(f"{place} is damaged: {error}") from error
             self._offset = offset
-            if batch is not None:
-                yield batch
+            if self.sequence != before:
+                self._valid_offset = offset
+                yield stored, batch
             if self.sequence == until:
                 return
 
     def skip_to_end(self) -> None:
-        for _ in self.read():
+        for _ in self.records():
             pass
 
     def fork(self) -> "Reader":
@@ -95,6 +120,10 @@ class Reader:
         forked = copy.copy(self)
         forked._writers = set(self._writers)
         return forked
+
+    def _refuse_if_pruned(self) -> None:
+        if first_position(self._store, self.stream).sequence > self.sequence:
+            raise Pruned(f"the stream {self.stream} was pruned while it was being read; try again")
 
     def _chain(self, record: Record, own_digest: bytes) -> Batch | None:
         if record.claim:
@@ -132,6 +161,10 @@ class Writer:
     def sequence(self) -> int:
         """Of its last record."""
         return self._head.sequence
+
+    @property
+    def position(self) -> Position:
+        return self._head.position
 
     def append(self, events: Sequence[Event]) -> None:
         """Returns only once the record has been read back as valid."""

@@ -7,7 +7,7 @@ import fcntl
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -16,6 +16,8 @@ from reckon.events.log import DECIDED
 
 APPLICATION_ID = int.from_bytes(b"Rckn")
 PAGE_RECORDS = 64
+PAGE_BYTES = 256_000
+TRIMMED_AT_ONCE = 256
 FILE_IN_FOLDER = "reckon.db"
 
 _SCHEMA = f"""
@@ -64,17 +66,23 @@ class SqliteStore:
 
     def read(self, stream: str, after: int) -> Iterator[tuple[int, bytes]]:
         # In pages, so that a slow reader holds no snapshot open against the writer's checkpoints.
-        query = (
-            "SELECT offset, CAST(body AS BLOB) FROM records"
-            " WHERE stream = ? AND offset > ? ORDER BY offset LIMIT ?"
-        )
         while True:
             with self._explained(f"read {stream} after offset {after} in"):
-                page = self._db.execute(query, (stream, after, PAGE_RECORDS)).fetchall()
-            yield from ((offset, body or b"") for offset, body in page)
-            if len(page) < PAGE_RECORDS:
+                page, full = self._page(stream, after)
+            yield from page
+            if not full:
                 return
             after = page[-1][0]
+
+    def trim(self, stream: str, before: int) -> None:
+        # In short transactions, for which a running scheduler's appends can wait.
+        query = (
+            "DELETE FROM records WHERE offset IN"
+            " (SELECT offset FROM records WHERE stream = ? AND offset < ? ORDER BY offset LIMIT ?)"
+        )
+        with self._explained("prune"):
+            while self._db.execute(query, (stream, before, TRIMMED_AT_ONCE)).rowcount:
+                pass
 
     def streams(self) -> list[str]:
         names: list[str] = []
@@ -105,6 +113,21 @@ class SqliteStore:
             except BlockingIOError:
                 return False
         return True
+
+    def _page(self, stream: str, after: int) -> tuple[list[tuple[int, bytes]], bool]:
+        """With whether more may follow."""
+        query = (
+            "SELECT offset, CAST(body AS BLOB) FROM records"
+            " WHERE stream = ? AND offset > ? ORDER BY offset"
+        )
+        page, size = [], 0
+        with closing(self._db.execute(query, (stream, after))) as rows:
+            for offset, body in rows:
+                page.append((offset, body or b""))
+                size += len(body or b"")
+                if len(page) == PAGE_RECORDS or size >= PAGE_BYTES:
+                    return page, True
+        return page, False
 
     def _connect(self, writable: bool) -> sqlite3.Connection:
         if self.path is None:

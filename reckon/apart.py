@@ -61,7 +61,7 @@ class ConnectorAlone:
         new_keys: KeySource = fresh_keys,
         log: Replay | None = None,
     ) -> None:
-        self.log = log or Replay(store, only=cluster)
+        self.log = log or Replay.latest(store, only=cluster)
         observed = Writer(store, OBSERVED + cluster, self.log.reader_of(cluster))
         self.connector = Connector(client, clock, observed, patience_ms, new_keys)
         self._clock = clock

@@ -113,7 +113,7 @@ class Daemon:
             each.reconfigure(settings)
 
     async def _term(self, store: OpenStore, stop: asyncio.Event) -> None:
-        log = Replay(store, only=self.cluster if self._part is Part.CONNECTOR else None)
+        log = Replay.latest(store, only=self.cluster if self._part is Part.CONNECTOR else None)
         await first_of(stop.wait(), _catch_up(log))
         if stop.is_set():
             return

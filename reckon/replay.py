@@ -1,13 +1,28 @@
 """Reading a log in its one total order: each round's observations, then its decisions."""
 
-from collections.abc import Iterator
-from typing import NamedTuple, cast
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import NamedTuple, Self, cast
 
+from reckon.audit.past import Past
+from reckon.audit.past_kept import restore_past
 from reckon.events.decisions import Cut, Decision, Round
 from reckon.events.errors import Damaged
 from reckon.events.log import DECIDED, OBSERVED, Reader, Store, clusters
 from reckon.events.observations import Observation
+from reckon.events.snapshots import (
+    Position,
+    Snapshot,
+    base,
+    positions_in,
+    read_section,
+    snapshots,
+    values_in,
+)
+from reckon.projections.snapshots import restore
 from reckon.projections.state import State
+from reckon.snapshots.mentions import Mentions
+from reckon.snapshots.sections import PAST, PAST_CODEC, STATE, STATE_CODEC
 
 
 class Recorded(NamedTuple):
@@ -18,13 +33,36 @@ class Recorded(NamedTuple):
 class Replay:
     """Folds what was decided. It never decides again, so a new engine opens any old log."""
 
-    def __init__(self, store: Store, *, only: str | None = None) -> None:
-        """With `only`, other clusters' streams are not read and their decisions not folded."""
+    def __init__(
+        self, store: Store, *, only: str | None = None, start: Snapshot | None = None
+    ) -> None:
+        """From `start`, or else from the first round that the log still has.
+
+        With `only`, other clusters' streams are not read and their decisions not folded.
+        """
         self.state = State()
+        self.past = Past()
+        self.mentions: Mentions | None = None  # Only for whoever takes snapshots.
+        self.folded = 0  # Events, since it was made.
         self._only = only
-        self.decided = Reader(store, DECIDED)
         self._store = store
         self._observed: dict[str, Reader] = {}
+        start = start or base(store)
+        self.decided = self._restore(start) if start else Reader(store, DECIDED)
+
+    @classmethod
+    def latest(
+        cls,
+        store: Store,
+        *,
+        only: str | None = None,
+        fits: Callable[[Snapshot], bool] = lambda _: True,
+    ) -> Self:
+        """From the last snapshot that fits. One that is damaged is passed over."""
+        for snapshot in filter(fits, reversed(snapshots(store))):
+            with suppress(Damaged):
+                return cls(store, only=only, start=snapshot)
+        return cls(store, only=only)
 
     def rounds(self) -> Iterator[Recorded]:
         """The rounds not read yet. Fold each with `begin` and `conclude`."""
@@ -39,7 +77,15 @@ class Replay:
 
     def fold(self, recorded: Recorded) -> None:
         self.begin(recorded.round)
+        self.conclude(recorded)
+
+    def conclude(self, recorded: Recorded) -> None:
         self.state.conclude(*recorded, self._only)
+        self.folded += 1 + len(recorded.decisions)
+        if self._only is None:
+            self.past.witness(self.state, recorded)
+        if self.mentions:
+            self.mentions.note(recorded.decisions)
 
     def unread(self) -> Iterator[tuple[str, Observation]]:
         """The observations that no round has covered yet."""
@@ -50,9 +96,23 @@ class Replay:
         readers = sorted(self._observed.items())
         return tuple(Cut(name, reader.sequence, reader.digest.hex()) for name, reader in readers)
 
+    def positions(self) -> dict[str, Position]:
+        return {each.stream: each.position for each in (self.decided, *self._observed.values())}
+
     def reader_of(self, cluster: str) -> Reader:
         """Where the cluster's stream has been folded to. Fork it to read on."""
         return self._observed.get(cluster) or Reader(self._store, OBSERVED + cluster)
+
+    def _restore(self, snapshot: Snapshot) -> Reader:
+        store, positions = self._store, positions_in(self._store, snapshot)
+        values = values_in(STATE_CODEC, read_section(store, snapshot, STATE))
+        self.state = restore(values, self._only)
+        if self._only is None:
+            self.past = restore_past(values_in(PAST_CODEC, read_section(store, snapshot, PAST)))
+        for stream, position in positions.items():
+            if stream != DECIDED and self._only in (None, name := stream.removeprefix(OBSERVED)):
+                self._observed[name] = Reader(store, stream, position)
+        return Reader(store, DECIDED, positions[DECIDED])
 
     def _observations_in(self, round: Round) -> Iterator[tuple[str, Observation]]:
         for cut in round.cuts:
@@ -71,5 +131,9 @@ class Replay:
         if cluster not in self._observed:
             self._observed[cluster] = Reader(self._store, OBSERVED + cluster)
         for batch in self._observed[cluster].read(until):
-            for event in batch.events():
+            events = batch.events()
+            self.folded += len(events)
+            if self.mentions:
+                self.mentions.note_observed(self.state.clusters.get(cluster), events)
+            for event in events:
                 yield cluster, cast(Observation, event)

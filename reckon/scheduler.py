@@ -7,7 +7,8 @@ from reckon.events.decisions import Round
 from reckon.events.log import DECIDED, Store, Writer
 from reckon.events.settings import Settings
 from reckon.projections.state import State
-from reckon.replay import Replay
+from reckon.replay import Recorded, Replay
+from reckon.snapshots.taking import Snapshotter
 
 
 class Scheduler:
@@ -15,7 +16,8 @@ class Scheduler:
         self, store: Store, settings: Settings, log: Replay | None = None, *, advisory: bool = False
     ) -> None:
         """Claims the log, which fences any earlier scheduler, and folds what `log` has not."""
-        self.log = log or Replay(store)
+        self.log = log or Replay.latest(store)
+        self.snapshots = Snapshotter(store, self.log)
         self._writer = Writer(store, DECIDED, self.log.decided)
         for recorded in self.log.rounds():
             self.log.fold(recorded)
@@ -40,7 +42,10 @@ class Scheduler:
             number, complete = state.round + 1, verdict.complete
             round = Round(number, time_ms, cuts, ENGINE_VERSION, settings, complete, self._advisory)
             self._writer.append([round, *verdict.decisions])
-            state.conclude(round, verdict.decisions)
+            log.conclude(Recorded(round, verdict.decisions))
+            if self.snapshots.due:
+                self.snapshots.begin(self._writer.position)
+        self.snapshots.proceed()
         return verdict
 
 

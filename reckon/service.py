@@ -54,4 +54,5 @@ class Service:
 
     def _round(self) -> int | None:
         verdict = self.scheduler.round(self._clock.now_ms())
-        return AT_ONCE if verdict.decisions else wake_ms(self.scheduler.state)
+        busy = verdict.decisions or self.scheduler.snapshots.under_way
+        return AT_ONCE if busy else wake_ms(self.scheduler.state)

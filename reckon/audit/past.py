@@ -1,9 +1,15 @@
-"""What the state forgets and `why` still needs, gathered while the log is folded."""
+"""What the state forgets and `why` still needs, gathered while the log is folded.
 
-from collections import defaultdict
-from typing import NamedTuple
+It does not grow with history: what is known of an object that has gone is dropped at each snapshot,
+and is found again by folding the stretch of the log in which it went.
+"""
 
-from reckon.audit.moment import format_time
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from typing import TYPE_CHECKING, NamedTuple
+
+from reckon.audit.times import format_time
 from reckon.engine.quota.checks import fit_waived
 from reckon.events.batch import BatchJobMoved
 from reckon.events.decisions import (
@@ -23,9 +29,14 @@ from reckon.events.values import Ref
 from reckon.events.workloads import Answer, CheckState, Ground, WorkloadSeen
 from reckon.projections.cluster import Cluster
 from reckon.projections.state import State
-from reckon.replay import Recorded
+
+if TYPE_CHECKING:
+    from reckon.replay import Recorded
 
 Whose = tuple[str, str]  # A cluster, and a workload's key.
+
+KEPT_REMOVALS = 32  # For each workload that lives on.
+FEWEST_TO_FORGET = 10_000
 
 
 class Placing(NamedTuple):
@@ -45,18 +56,24 @@ class Past:
         self.placed: dict[Ref, Placing] = {}
         self.removed: dict[Ref, tuple[PodSeen, Removal]] = {}
         self.removals: dict[Whose, list[Removal]] = defaultdict(list)
+        self.losses: Counter[Whose] = Counter()  # With the removals that are forgotten.
         self.victims: dict[Whose, list[Removal]] = defaultdict(list)  # By preemptor.
         self.granted: dict[Ref, tuple[Round, QuotaGranted]] = {}
         self.waived: dict[Whose, str] = {}  # Why a group was admitted without room, if it was.
         self.deactivated: dict[Ref, tuple[Round, TicketDeactivated]] = {}
         self.objections: dict[Ref, list[CheckState]] = {}  # An eviction wipes them from the status.
         self.acted: dict[Ref, tuple[Round, BatchJobMoved]] = {}  # A job's last policy or command.
-        self._unconfirmed: dict[Ref, str] = {}  # Evicted pods not yet seen going, with clusters.
+        self.unconfirmed: dict[Ref, str] = {}  # Evicted pods not yet seen going, with clusters.
+        self.forgetful = True  # It keeps its own size down, for whoever follows a log for ever.
+        self._decisions_to_go = FEWEST_TO_FORGET
 
     def witness(self, state: State, recorded: Recorded) -> None:
         self._follow_evictions(state)
+        self._decisions_to_go -= len(recorded.decisions)
+        if self.forgetful and self._decisions_to_go < 0:
+            self.forget_gone(state)
         round = recorded.round
-        for decision in recorded.decisions:
+        for decision in () if round.advisory else recorded.decisions:
             cluster = state.clusters[decision.cluster]
             match decision:
                 case Placed():
@@ -74,14 +91,32 @@ class Past:
                 case Evicted() | Released():
                     removal = Removal(round, decision)
                     self.removals[cluster.name, decision.workload].append(removal)
+                    self.losses[cluster.name, decision.workload] += 1
                     for ref in decision.pods if isinstance(decision, Evicted) else decision.deleted:
                         self.removed[ref] = cluster.pods[ref.uid].seen, removal
                     if isinstance(decision, Evicted):
-                        self._unconfirmed |= dict.fromkeys(decision.pods, cluster.name)
+                        self.unconfirmed |= dict.fromkeys(decision.pods, cluster.name)
                         if decision.ticket and decision.ground is not Ground.DEACTIVATED:
                             self._note_objections(cluster, decision.ticket)
                         if decision.by:
                             self.victims[cluster.name, decision.by.workload].append(removal)
+
+    def forget_gone(self, state: State) -> None:
+        clusters = state.clusters
+        live = set[str]().union(*(cluster.objects for cluster in clusters.values()))
+        self._decisions_to_go = max(FEWEST_TO_FORGET, 4 * len(live))
+        for by_workload in self.removals, self.victims, self.losses, self.waived:
+            for whose in [w for w in by_workload if w[1] not in clusters[w[0]].workloads]:
+                del by_workload[whose]
+        for removals in (*self.removals.values(), *self.victims.values()):
+            del removals[:-KEPT_REMOVALS]
+        # A workload that lives on is still asked about the pods that it has lost.
+        told = {id(each) for removals in self.removals.values() for each in removals}
+        live.update(ref.uid for ref, (_, removal) in self.removed.items() if id(removal) in told)
+        by_pod = self.placed, self.removed
+        for by_ref in *by_pod, self.granted, self.deactivated, self.objections, self.acted:
+            for ref in [ref for ref in by_ref if ref.uid not in live]:
+                del by_ref[ref]
 
     def _note_objections(self, cluster: Cluster, ticket: Ref) -> None:
         seen = cluster.objects.get(ticket.uid)
@@ -90,12 +125,12 @@ class Past:
 
     def _follow_evictions(self, state: State) -> None:
         """A pod whose eviction failed runs on, and however it ends later, it was not evicted."""
-        for ref, cluster in list(self._unconfirmed.items()):
+        for ref, cluster in list(self.unconfirmed.items()):
             pod = state.clusters[cluster].pods.get(ref.uid)
             if pod is None or pod.seen.terminating:
-                del self._unconfirmed[ref]
+                del self.unconfirmed[ref]
             elif not pod.evicted:
-                del self._unconfirmed[ref], self.removed[ref]
+                del self.unconfirmed[ref], self.removed[ref]
 
 
 def _is_action(move: BatchJobMoved) -> bool:

@@ -11,6 +11,7 @@ from reckon.events.errors import Damaged
 from reckon.events.log import Store
 from reckon.projections.state import State
 from reckon.replay import Recorded, Replay
+from reckon.snapshots.checking import SnapshotCheck
 
 LONGEST_QUOTE = 600
 
@@ -24,6 +25,9 @@ class Verification(msgspec.Struct, rename="camel"):
     not_decided_again: int = 0
     decisions: int = 0
     open_decisions: int = 0
+    pruned_through: int = 0  # The round whose snapshot it started from.
+    snapshots: int = 0  # Those that equal the folded state.
+    stray_parts: int = 0  # Of snapshots that were never finished.
     head: str = ""
     problem: str = ""
 
@@ -39,7 +43,9 @@ def verify(store: Store) -> Verification:
 
 
 def _first_problem(store: Store, found: Verification) -> str:
-    replay, memo = Replay(store), Memo()
+    replay, memo, snapshots = Replay(store), Memo(), SnapshotCheck(store)
+    if replay.state.round:
+        found.pruned_through, found.head = replay.state.round, replay.decided.digest.hex()
     for recorded in replay.rounds():
         round, state = recorded.round, replay.state
         if round.time_ms < state.now.time_ms:
@@ -54,7 +60,8 @@ def _first_problem(store: Store, found: Verification) -> str:
             return f"round {round.number} is decided differently: {problem}"
         else:
             found.decided_again += 1
-        state.conclude(*recorded)
+        replay.conclude(recorded)
+        snapshots.after_round(replay)
         found.rounds += 1
         found.decisions += len(recorded.decisions)
         found.head = replay.decided.digest.hex()
@@ -62,7 +69,9 @@ def _first_problem(store: Store, found: Verification) -> str:
     for _ in replay.unread():  # No round depends on these yet, but the next one will.
         pass
     store.check()
-    return ""
+    snapshots.at_end(replay)
+    found.snapshots, found.stray_parts = snapshots.compared, snapshots.stray_parts()
+    return next(iter(snapshots.problems), "")
 
 
 def _difference(state: State, memo: Memo, recorded: Recorded) -> str:
@@ -86,6 +95,12 @@ def summary(found: Verification) -> str:
     again = "all were decided again, alike"
     if older:
         again = f"{found.decided_again} were decided again, alike; {older} are another engine's"
+    if found.pruned_through:
+        again += f". Those up to {found.pruned_through} were pruned"
+    if found.snapshots:
+        again += f". Snapshots that equal the folded state: {found.snapshots}"
+    if found.stray_parts:
+        again += f". Parts of unfinished snapshots, which do no harm: {found.stray_parts}"
     return (
         f"ok: {found.rounds} rounds with {found.decisions} decisions ({found.open_decisions} still"
         f" open); {again}. Head digest: {found.head or 'none'}"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 from reckon.audit.jobs import JOB_KINDS
-from reckon.audit.moment import Moment, format_time, state_at
+from reckon.audit.moment import Moment, format_time, replay_at
 from reckon.audit.past import Past
 from reckon.audit.pending import Place, behind, places, shown_name, waits, wording
 from reckon.audit.phrases import counted, some
@@ -50,8 +50,8 @@ class Answer(msgspec.Struct, rename="camel"):
 def why(store: Store, reference: str, namespace: str | None, moment: Moment) -> Answer:
     """Without a namespace: `default`, or else the only one that has such an object."""
     kind, name = parse_reference(reference)
-    past = Past()
-    state = state_at(store, moment, past.witness)
+    replay = replay_at(store, moment)
+    state, past = replay.state, replay.past
     found = find_subjects(state, past, kind, name)
     here = [each for each in found if each.namespace in ("", namespace or "default")]
     found = here if here or namespace else found

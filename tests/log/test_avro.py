@@ -41,7 +41,7 @@ def values(annotation):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("cls", avro._CLASSES.values())
+@pytest.mark.parametrize("cls", avro.EVENT_CLASSES)
 @settings(max_examples=15, deadline=None, derandomize=True, database=None)
 @given(data=st.data())
 def test_every_event_comes_back_as_it_went_in(cls, data):

@@ -40,6 +40,27 @@ def test_a_reader_follows_its_own_stream_in_order(store):
     assert clusters(store) == ["east"]
 
 
+def test_trimming_drops_what_came_before_in_one_stream_and_keeps_the_offsets(store):
+    offsets = [store.append(stream, b"%d" % n) for n in range(5) for stream in ("s", "other")][::2]
+    for _ in range(2):
+        store.trim("s", offsets[3])
+        assert list(store.read("s", 0)) == [(offsets[3], b"3"), (offsets[4], b"4")]
+    store.trim("s", offsets[1])
+    assert store.append("s", b"5") > offsets[4]
+    assert stored(store) == [b"3", b"4", b"5"]
+    assert len(stored(store, "other")) == 5
+
+
+def test_a_reader_goes_on_from_a_position_and_still_knows_who_was_deposed(store):
+    old, _ = write(store, "a"), write(store, "b")
+    (reader := Reader(store, "s")).skip_to_end()
+    with pytest.raises(Fenced):
+        old.append([Gone("too late")])
+    write(store, "c")
+    store.trim("s", reader.position.offset)
+    assert uids(Reader(store, "s", reader.position)) == ["c"]
+
+
 def test_a_reader_stops_where_it_is_told_and_goes_on_from_there(store):
     write(store, "a", "b", "c")
     reader = Reader(store, "s")
@@ -101,7 +122,7 @@ class Edited:
         self.records = records
 
     def read(self, stream, after):
-        return list(enumerate(self.records, 1))[after:]
+        return list(enumerate(self.records, 1))[after:] if stream == "s" else []
 
 
 @pytest.mark.parametrize("lost", [0, 1, 2, 3])

@@ -1,0 +1,91 @@
+"""The whole state as one list of values: its own, and then each cluster's."""
+
+from collections.abc import Iterable
+
+from reckon.events.settings import Settings
+from reckon.events.values import Value
+from reckon.projections.cluster import Cluster
+from reckon.projections.snapshots import (
+    advice,
+    agenda,
+    batch,
+    books,
+    decisions,
+    devices,
+    jobs,
+    objects,
+    workloads,
+)
+from reckon.projections.snapshots.values import Kept
+from reckon.projections.state import State
+
+
+class StateKept(Value, frozen=True):
+    round: int
+    time_ms: int
+    settings: Settings
+    advisory: bool = False
+
+
+class ClusterKept(Value, frozen=True):
+    name: str
+    unlisted: tuple[str, ...] | None
+
+
+_AREAS = objects, workloads, decisions, devices, books, jobs, batch, advice, agenda
+KEPT: tuple[type[Value], ...] = (
+    StateKept,
+    ClusterKept,
+    *(cls for area in _AREAS for cls in area.VALUES),
+)
+
+
+def keep(state: State) -> list[Value]:
+    """Between rounds. The values are frozen, so they can be written out while the state moves on.
+
+    Equal states give equal lists, which is how `verify` checks a snapshot.
+    """
+    now = state.now
+    values: list[Value] = [StateKept(state.round, now.time_ms, now.settings, state.advisory)]
+    for cluster in state.clusters.values():
+        unlisted = None if cluster.unlisted is None else tuple(sorted(cluster.unlisted))
+        values.append(ClusterKept(cluster.name, unlisted))
+        for area in _AREAS:
+            values += area.keep(cluster)
+    return values
+
+
+def restore(values: Iterable[Value], only: str | None = None) -> State:
+    """With `only`, of that one cluster."""
+    state, clusters = State(), dict[ClusterKept, list[Value]]()
+    for value in values:
+        if isinstance(value, StateKept):
+            state.round, state.advisory = value.round, value.advisory
+            state.now.time_ms, state.now.settings = value.time_ms, value.settings
+        elif isinstance(value, ClusterKept):
+            own = clusters[value] = []
+        else:
+            own.append(value)
+    for kept, own in clusters.items():
+        if only in (None, kept.name):
+            cluster = state.cluster(kept.name)
+            cluster.unlisted = None if kept.unlisted is None else set(kept.unlisted)
+            _restore_cluster(cluster, Kept(own))
+    return state
+
+
+def _restore_cluster(cluster: Cluster, kept: Kept) -> None:
+    objects.restore(cluster, kept)
+    devices.restore(cluster, kept)
+    workloads.restore(cluster, kept)
+    devices.restore_withdrawn(cluster, kept)
+    # Work out all that follows from the above. What comes after would be disturbed by that.
+    cluster.reconsider()
+    cluster.refresh()
+    decisions.restore(cluster, kept)
+    workloads.share_decisions(cluster)
+    books.restore(cluster, kept)
+    jobs.restore(cluster, kept)
+    batch.restore(cluster, kept)
+    advice.restore(cluster, kept)
+    agenda.restore(cluster, kept)

@@ -1,0 +1,1 @@
+"""Taking and checking snapshots, and what they make possible: pruning and copying a log."""
