@@ -129,11 +129,13 @@ class Lab:
         settings = flags.controller_manager(port, self.kubeconfig, self.release)
         return self._serve("kube-controller-manager", settings, port, "/healthz")
 
-    def start_scheduler(self) -> Process:
+    def start_scheduler(self, **configured: object) -> Process:
         """The real kube-scheduler, serving `default-scheduler`."""
         port = free_port()
         configuration = self.folder / "kube-scheduler.json"
-        configuration.write_text(json.dumps(flags.scheduler_configuration(self.kubeconfig)))
+        configuration.write_text(
+            json.dumps(flags.scheduler_configuration(self.kubeconfig) | configured)
+        )
         settings = flags.scheduler(port, configuration, self.release)
         return self._serve("kube-scheduler", settings, port, "/readyz")
 

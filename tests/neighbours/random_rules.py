@@ -16,7 +16,7 @@ def random_rules(rng, keys, scopes=({},), often=0.3):
     spread_keys = rng.sample(keys, rng.choice([1, 1, 2])) if rng.random() < 1.3 * often else []
     return {
         "affinity": {side: terms for side, terms in sides.items() if terms},
-        "topologySpreadConstraints": [_spread(rng, key) for key in spread_keys],
+        "topologySpreadConstraints": [random_spread(rng, key) for key in spread_keys],
     }
 
 
@@ -81,7 +81,7 @@ def _selector(rng):
     return {"labelSelector": {"matchExpressions": [{"key": "app", "operator": operator} | values]}}
 
 
-def _spread(rng, key):
+def random_spread(rng, key):
     spread = {"topologyKey": key, "maxSkew": rng.choice([1, 1, 2])} | _selector(rng)
     spread["whenUnsatisfiable"] = "ScheduleAnyway" if rng.random() < 0.2 else "DoNotSchedule"
     if spread["whenUnsatisfiable"] == "DoNotSchedule" and rng.random() < 0.3:
