@@ -16,7 +16,7 @@ from reckon.engine.memo import Memo
 from reckon.events.log import DECIDED
 from reckon.events.snapshots import blocks, values_in
 from reckon.projections.journal import Journal
-from reckon.projections.neighbours.census import Entry, Tally
+from reckon.projections.neighbours.census import Entry, Tally, likeness_of
 from reckon.projections.neighbours.counts import Counts, Filed
 from reckon.projections.snapshots import keep, restore
 from reckon.replay import Replay
@@ -41,6 +41,7 @@ AS_READ = {
     ("Devices", "faulted"): lambda devices: None,
     ("Cluster", "name"): lambda c: (c.name, c.devices.faulted.any_left(c.pods)),
     ("Census", "_entries"): lambda census: _with_names(census, census._entries),
+    ("Census", "ruled"): lambda census: {k: likeness_of(e) for k, e in census.ruled.items()},
     ("Census", "tallies"): lambda census: _with_names(census, census.tallies),
     ("Census", "repelling"): lambda census: _with_names(census, census.repelling),
     ("Census", "drawing"): lambda census: _with_names(census, census.drawing),
