@@ -10,6 +10,12 @@ from reckon.projections.state import State
 from reckon.service import DEFAULT_CLUSTER, Service
 
 
+def serving_all(settings: Settings) -> Settings:
+    """There is no kube-scheduler here, so its pods are served too."""
+    names = tuple(dict.fromkeys((*settings.scheduler_names, "default-scheduler")))
+    return replace(settings, scheduler_names=names)
+
+
 def simulate(
     world: World,
     store: Store,
@@ -17,9 +23,7 @@ def simulate(
     until_ms: int = DEFAULT_UNTIL_MS,
     cluster: str = DEFAULT_CLUSTER,
 ) -> State:
-    """There is no kube-scheduler here, so its pods are served too."""
-    names = tuple(dict.fromkeys((*settings.scheduler_names, "default-scheduler")))
-    settings = replace(settings, scheduler_names=names, webhooks=world.settings.webhooks)
+    settings = serving_all(replace(settings, webhooks=world.settings.webhooks))
     service = Service(world.client, world.clock, store, settings, cluster, new_keys=stand_in_keys)
     world.run(service.run, until_ms)
     return service.scheduler.state

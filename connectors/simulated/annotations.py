@@ -20,6 +20,8 @@ GRACE = f"{PREFIX}grace"
 BIND_AFTER = f"{PREFIX}bind-after"
 BIND_OUTCOME = f"{PREFIX}bind-outcome"
 CLUSTER = f"{PREFIX}cluster"
+# On the owner of pods that are played back from a log: no controller acts on it.
+INERT = "reckon.dev/played-back"
 
 OF_DOCUMENTS = (AT, DELETE_AT, COPIES)
 OF_PODS = (RUN, EXIT, GRACE)

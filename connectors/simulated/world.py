@@ -1,6 +1,7 @@
 """A simulated cluster, set up from manifests, for a scheduler to run against."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from typing import Protocol
 
 from msgspec.structs import replace
 
@@ -9,6 +10,7 @@ from reckon.connectors.manifests import Document
 from reckon.connectors.manifests.duration import DAY_MS, parse_duration
 from reckon.connectors.simulated.agenda import Agenda
 from reckon.connectors.simulated.api.client import SimulatedClient
+from reckon.connectors.simulated.api.names import Names
 from reckon.connectors.simulated.api.served import SERVED
 from reckon.connectors.simulated.api.server import ApiServer
 from reckon.connectors.simulated.clock import VirtualClock
@@ -35,23 +37,45 @@ __all__ = ["DEFAULT_UNTIL_MS", "World", "parse_duration"]
 DEFAULT_UNTIL_MS = 30 * DAY_MS
 
 
+class Prologue(Protocol):
+    """Fills a world by other means than manifests, which then only add to it."""
+
+    @property
+    def start_ms(self) -> int: ...
+
+    @property
+    def names(self) -> Names: ...
+
+    def begin(self, server: ApiServer, agenda: Agenda) -> None: ...
+
+
 class World:
     def __init__(
-        self, documents: Sequence[Document], settings: Settings | None = None, webhooks: bool = True
+        self,
+        documents: Sequence[Document],
+        settings: Settings | None = None,
+        webhooks: bool = True,
+        prologue: Prologue | None = None,
     ) -> None:
         """Raises `InputError` for anything wrong, even in a document that applies much later."""
         self.settings = replace(settings or Settings(), webhooks=webhooks)
         found = sort_documents(documents)
         self.passed_over = dict(sorted(found.passed_over.items()))
         self.not_handled = dict(sorted(found.not_handled.items()))
-        self.start_ms = start_ms(documents)
-        steps = plan(connect(found.entries))
-        rehearse(steps, self.start_ms, self.settings)
+        if prologue:  # The documents may refer to its objects, so they cannot be tried alone.
+            self.start_ms, steps = prologue.start_ms, plan(found.entries)
+        else:
+            self.start_ms, steps = start_ms(documents), plan(connect(found.entries))
+            rehearse(steps, self.start_ms, self.settings)
 
         self.clock = VirtualClock(self.start_ms)
-        self._server = ApiServer(self.clock.now_ms, self.settings)
+        self._server = ApiServer(
+            self.clock.now_ms, self.settings, prologue.names if prologue else None
+        )
         self.client = SimulatedClient(self._server)
         _start_controllers(self._server, self.clock.agenda)
+        if prologue:
+            prologue.begin(self._server, self.clock.agenda)
         Playback(self._server, self.clock.agenda, steps)
         self.clock.agenda.work()
 

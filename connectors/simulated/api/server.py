@@ -46,12 +46,14 @@ _GRACE = "deletionGracePeriodSeconds"
 
 
 class ApiServer:
-    def __init__(self, now_ms: Callable[[], int], settings: Settings) -> None:
+    def __init__(
+        self, now_ms: Callable[[], int], settings: Settings, names: Names | None = None
+    ) -> None:
         self.now_ms = now_ms
         self.store = Store()
         self._admission = Admission(self.store, settings)
         self.webhooks = self._admission.webhooks
-        self._names = Names()
+        self._names = names or Names()
 
     def bootstrap(self) -> None:
         """Add what every cluster has, unless it was imported."""

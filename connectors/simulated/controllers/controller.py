@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from reckon.connectors.client import Json
 from reckon.connectors.simulated.agenda import Agenda
+from reckon.connectors.simulated.annotations import INERT
 from reckon.connectors.simulated.api.server import ApiServer
 
 
@@ -28,4 +29,6 @@ class Controller(ABC):
 
     def _visit(self, uid: str) -> int | None:
         obj = self.store.find(uid)
-        return self.reconcile(obj) if obj else None
+        if obj is None or INERT in obj["metadata"].get("annotations", ()):
+            return None
+        return self.reconcile(obj)
