@@ -3,7 +3,7 @@
 import msgspec
 
 from reckon.connectors.client import Json
-from reckon.connectors.dialects.wire import Wire, read
+from reckon.connectors.dialects.wire import Wire, read, without_nulls
 
 
 class Result(Wire):
@@ -30,7 +30,8 @@ class Result(Wire):
 
 
 def results_of(claim: Json, driver: str) -> list[Result]:
-    found = _allocated(claim).get("results", ())
+    # Kubernetes 1.32 spells an unset `adminAccess` as null.
+    found = without_nulls(_allocated(claim).get("results") or [])
     return [read(result, Result) for result in found if result["driver"] == driver]
 
 

@@ -67,12 +67,12 @@ def start_kubelet(lab: Lab, node: str) -> Process:
     configuration.write_text(json.dumps(KUBELET))
     kubelet = Process(
         lab.folder / "kubelet.log",
-        binary("kubelet"),
+        binary("kubelet", lab.release),
         f"--config={configuration}",
         f"--kubeconfig={lab.kubeconfig}",
         f"--hostname-override={node}",
         f"--node-ip={ADDRESS}",
-        flags.FEATURE_GATES,
+        flags.feature_gates(lab.release),
     )
 
     def ready() -> bool:

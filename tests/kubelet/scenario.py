@@ -19,9 +19,11 @@ from tests.kubelet.image import IMAGE
 from tests.kubelet.machine import CDI_FOLDER, POD_LOGS, start_containerd, start_kubelet
 from tests.lab import Api, Json, Lab, eventually, objects
 from tests.lab.binaries import binary
+from tests.lab.older_dra import BEST, spelt
 from tests.lab.process import Process
 
 DRIVER = "devices.example.com"
+RELEASE = os.environ["RECKON_RELEASE"]
 
 
 class Cluster:
@@ -57,8 +59,9 @@ class Cluster:
 def cluster(tmp_path_factory):
     if "node0" not in dict(socket.if_nameindex()).values() or os.access("/", os.W_OK):
         pytest.fail("this would start a kubelet on the host; run `make test-kubelet`")
-    with Lab(controllers=True, folder=tmp_path_factory.mktemp("lab")) as lab, ExitStack() as stack:
-        lab.api.create(objects.device_class(DRIVER))
+    folder = tmp_path_factory.mktemp("lab")
+    with Lab(controllers=True, folder=folder, release=RELEASE) as lab, ExitStack() as stack:
+        lab.api.create(spelt(objects.device_class(DRIVER), BEST[RELEASE]))
         yield Cluster(lab, stack)
 
 
@@ -66,7 +69,7 @@ def template(api: Api, name: str, expression: str) -> None:
     body = objects.resource_claim_template(name, driver=DRIVER)
     selector = {"cel": {"expression": f'device.attributes["{DRIVER}"].{expression}'}}
     body["spec"]["spec"]["devices"]["requests"][0]["exactly"]["selectors"] = [selector]
-    api.create(body)
+    api.create(spelt(body, BEST[RELEASE]))
 
 
 def create_pod(api: Api, name: str, template_name: str) -> None:
