@@ -6,7 +6,7 @@ generated models and methods cost several times a bare request.
 
 import os
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -221,7 +221,7 @@ class KubernetesClient:
             raise _refusal(response, answer, objects)
         return response
 
-    async def _stored(self, path: str) -> list[Json]:
+    async def _stored(self, path: str) -> Sequence[Json]:
         """Admission sees the whole object, and may quote what the request did not hold."""
         try:
             return [await self._call("GET", path.removesuffix("/status"))]
