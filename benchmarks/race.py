@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from benchmarks.arrivals import Arrivals
 from benchmarks.outcome import check_outcome
-from benchmarks.schedulers import SCHEDULERS
+from benchmarks.schedulers import SCHEDULERS, KubeScheduler, Reckon
 from benchmarks.trial import Result, Trial
 from tests.lab import Json, Lab
 from tests.lab.binaries import KUBERNETES_VERSION
@@ -35,12 +35,15 @@ Cluster = Callable[[str], Iterable[Json]]
 def race(title: str, cluster: Cluster, trial: Trial) -> Result:
     """`cluster` gives the objects, for pods that name the given scheduler."""
     order = trial.schedulers[:: -1 if trial.number % 2 else 1]
-    return Result(title, {name: _run(name, cluster) for name in order}, METHOD)
+    return Result(title, {name: clear_backlog(SCHEDULERS[name], cluster) for name in order}, METHOD)
 
 
-def _run(name: str, cluster: Cluster) -> dict[str, float]:
+def clear_backlog(
+    make: Callable[[Lab], Reckon | KubeScheduler], cluster: Cluster
+) -> dict[str, float]:
     with Lab() as lab:
-        scheduler = SCHEDULERS[name](lab)
+        scheduler = make(lab)
+        name = scheduler.scheduler_name
         created = lab.api.create_all(cluster(scheduler.scheduler_name))
         pods = sum(body["kind"] == "Pod" for body in created)
         del created  # Or collecting garbage here would hold up the clock.

@@ -13,9 +13,9 @@ RECKON = (sys.executable, "-m", "reckon")
 class Reckon:
     scheduler_name = "reckon"
 
-    def __init__(self, lab: Lab) -> None:
+    def __init__(self, lab: Lab, log: str | None = None) -> None:
         self._lab = lab
-        self._log = lab.folder / "reckon.db"
+        self._log = log or lab.folder / "reckon.db"
         _reckon("install", "--kubeconfig", lab.kubeconfig)
 
     def start(self) -> Process:

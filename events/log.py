@@ -96,7 +96,7 @@ class Reader:
         """The same with the claims, and each record as it is stored."""
         if until is not None and self.sequence >= until:
             return
-        for offset, stored in self._store.read(self.stream, self._offset):
+        for offset, stored in self._unread():
             before = self.sequence
             try:
                 batch = self._chain(unseal(stored), checksum(stored))
@@ -120,6 +120,13 @@ class Reader:
         forked = copy.copy(self)
         forked._writers = set(self._writers)
         return forked
+
+    def _unread(self) -> Iterator[tuple[int, bytes]]:
+        try:
+            yield from self._store.read(self.stream, self._offset)
+        except Damaged:  # A store with no gaps in its offsets can tell that records have gone.
+            self._refuse_if_pruned()
+            raise
 
     def _refuse_if_pruned(self) -> None:
         if first_position(self._store, self.stream).sequence > self.sequence:

@@ -1,4 +1,4 @@
-# What `reckon run` may do. Bind it to the account that the scheduler runs as.
+# What `reckon run` and `reckon connect` may do. Bind it to the account that the scheduler runs as.
 # `reckon install` is an administrator's step: it gets and creates CRDs and two Queues.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -242,6 +242,11 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
+
+  # Only for a log on Kafka. A Role in --lease-namespace is enough.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, patch]
 
   # Only for --visibility
   - apiGroups: [apiregistration.k8s.io]

@@ -7,19 +7,19 @@ state may be ahead of it.
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine, Sequence
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Sequence
 from enum import Enum
-from typing import Any, NoReturn, Protocol
+from typing import NoReturn, Protocol
 
 from reckon.apart import LONGEST_PAUSE_MS, ConnectorAlone, SchedulerAlone
 from reckon.connectors.client import Client
 from reckon.connectors.clock import Clock
-from reckon.events.errors import Fenced, LogError, Unavailable
+from reckon.events.errors import Fenced, LogError, Pruned, Unavailable
 from reckon.events.log import DECIDED, OBSERVED, OpenStore
 from reckon.events.settings import Settings
 from reckon.failover.candidacy import Candidacy
 from reckon.projections.state import State
+from reckon.racing import first_of
 from reckon.replay import Replay
 from reckon.scheduler import refuse_mixing
 from reckon.service import Service
@@ -65,8 +65,12 @@ class Daemon:
         settings: Settings,
         cluster: str,
         part: Part = Part.BOTH,
+        reach: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
-        """`elect` stands for election as the writer of some streams."""
+        """`elect` stands for election as the writer of some streams.
+
+        `reach` fails as `open_log` would while the log's server is down, but blocks nothing.
+        """
         self.open_log = open_log
         self.settings = settings
         self.cluster = cluster
@@ -79,6 +83,7 @@ class Daemon:
         self._clock = clock
         self._elect = elect
         self._part = part
+        self._reach = reach
         self._opened = False
         self._complaint = ""
 
@@ -88,13 +93,13 @@ class Daemon:
         while not stop.is_set():
             began_ms = self._clock.now_ms()
             try:
+                if self._reach and self._complaint:
+                    await self._reach()
                 with self.open_log() as store:
                     self.store, self._opened = store, True
                     await self._term(store, stop)
             except LogError as error:
-                # With no Lease between them, two shadows would fence each other for ever.
-                passing = Unavailable if self._part is Part.SHADOW else (Unavailable, Fenced)
-                if not (persist or (self._opened and isinstance(error, passing))):
+                if not (persist or self._may_mend(error)):
                     raise
                 if self._complaint != str(error) and not stop.is_set():
                     rest = "only the webhooks work until the log does" if persist else "will retry"
@@ -111,6 +116,13 @@ class Daemon:
         self.settings = settings
         for each in filter(None, (self.role, *self.companions)):
             each.reconfigure(settings)
+
+    def _may_mend(self, error: LogError) -> bool:
+        """A log that has never opened is more likely misnamed than down."""
+        if isinstance(error, Fenced):
+            # With no Lease between them, two shadows would fence each other for ever.
+            return self._part is not Part.SHADOW
+        return self._opened and isinstance(error, Unavailable | Pruned)
 
     async def _term(self, store: OpenStore, stop: asyncio.Event) -> None:
         log = Replay.latest(store, only=self.cluster if self._part is Part.CONNECTOR else None)
@@ -176,17 +188,3 @@ async def _catch_up(log: Replay) -> None:
     for recorded in log.rounds():
         log.fold(recorded)
         await asyncio.sleep(0)  # A long replay must not hold up signals and probes.
-
-
-async def first_of(*work: Coroutine[Any, Any, object]) -> None:
-    """Run them until one ends, and then cancel the others. Any failure is raised."""
-    tasks = [asyncio.create_task(each) for each in work]
-    try:
-        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
-    for task in tasks:
-        with suppress(asyncio.CancelledError):
-            task.result()

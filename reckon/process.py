@@ -4,43 +4,95 @@ import asyncio
 import gc
 import signal
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
+from pathlib import Path
 
 from reckon.cli.options import open_log
 from reckon.configuration.reloading import Reloader
 from reckon.connectors.client import Client
 from reckon.connectors.clock import WallClock
-from reckon.daemon import Daemon, Part, first_of
+from reckon.connectors.kubernetes import connect
+from reckon.daemon import Daemon, Part
 from reckon.events.log import OpenStore
 from reckon.events.sqlite import SqliteStore
+from reckon.failover.aside import Aside
 from reckon.failover.candidacy import Candidacy, FileLocks
+from reckon.failover.lease import LeaseElection, Terms, lease_name
+from reckon.failover.presence import Presence
+from reckon.racing import first_of
 from reckon.shadow import Unopposed
+
+PATIENCE_S = 10.0  # With a broker, before a term is given up,
+LAST_PATIENCE_S = 1.0  # and once the process has been told to stop.
 
 
 class Process:
     """Make it on the main thread, in the running loop."""
 
     def __init__(
-        self, client: Client, log: str, configuration: Reloader, cluster: str, part: Part
+        self,
+        client: Client,
+        log: str,
+        configuration: Reloader,
+        cluster: str,
+        part: Part,
+        kubeconfig: Path | None,
+        terms: Terms,
     ) -> None:
         self.configuration = configuration
         self.stop = asyncio.Event()  # Set by SIGTERM or SIGINT.
         self._clock = WallClock()
         self._part = part
-        opened = partial(open_log, log, writable=True)
-        settings = configuration.settings
-        self.daemon = Daemon(client, self._clock, opened, self._elect, settings, cluster, part)
+        self._kubeconfig = kubeconfig
+        self._terms = terms
+        self._patience_s = PATIENCE_S
+        opened = partial(open_log, log, writable=True, patience_s=lambda: self._patience_s)
+        self.daemon = Daemon(
+            client,
+            self._clock,
+            opened,
+            self._elect,
+            configuration.settings,
+            cluster,
+            part,
+            self._reach,
+        )
 
     async def run(self, *, persist: bool = False) -> None:
         # State is large and long-lived, and at the default threshold is scanned over and over.
         gc.set_threshold(50_000, 20, 100)
         for each in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(each, self.stop.set)
+            signal.signal(each, self._hurry)  # The loop still hears of it, by its wake-up socket.
         reloading = self.configuration.run(self._clock, self.daemon.reconfigure)
         await first_of(self.daemon.run(self.stop, persist=persist), reloading)
 
+    async def _reach(self) -> None:
+        def open_and_close() -> None:
+            with self.daemon.open_log():
+                pass
+
+        await asyncio.to_thread(open_and_close)
+
+    def _hurry(self, *_: object) -> None:
+        """Unlike the loop's handlers, this runs even while a call waits for the broker."""
+        self._patience_s = LAST_PATIENCE_S
+
     def _elect(self, store: OpenStore, streams: Sequence[str]) -> Candidacy:
-        if self._part is Part.SHADOW and not isinstance(store, SqliteStore):
+        if isinstance(store, SqliteStore):
+            return FileLocks(store, self._clock, streams)
+        if self._part is Part.SHADOW:
             return Unopposed()
-        assert isinstance(store, SqliteStore)
-        return FileLocks(store, self._clock, streams)
+        from reckon.events.kafka.store import KafkaStore
+
+        assert isinstance(store, KafkaStore)
+        names, own = [lease_name(store.identity, stream) for stream in streams], self._presence
+
+        def stand(client: Client) -> LeaseElection:
+            return LeaseElection(client, self._clock, self._terms, names, own.identity, own.is_gone)
+
+        return Aside(partial(connect, self._kubeconfig), stand)
+
+    @cached_property
+    def _presence(self) -> Presence:
+        return Presence()

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 
-from benchmarks.race import race
+from benchmarks.race import Cluster, race
 from benchmarks.trial import Result, Trial
 from tests.lab import Json, objects
 
 
 def measure(trial: Trial) -> Result:
+    return race(*backlog(trial), trial)
+
+
+def backlog(trial: Trial) -> tuple[str, Cluster]:
     nodes, pods = trial.scaled(1000), trial.scaled(5000)
 
     def cluster(scheduler: str) -> Iterator[Json]:
@@ -16,4 +20,4 @@ def measure(trial: Trial) -> Result:
         for index in range(pods):
             yield objects.pod(f"pod-{index}", scheduler=scheduler)
 
-    return race(f"{nodes:,} nodes, {pods:,} plain pods", cluster, trial)
+    return f"{nodes:,} nodes, {pods:,} plain pods", cluster

@@ -6,6 +6,7 @@ records at one offset, now. Nor does it need their idempotence, since readers dr
 """
 
 import logging
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
@@ -54,7 +55,7 @@ class Brokers:
             link.close()
         self._network.close()
 
-    def persist(self, action: str, attempt: Callable[[], T]) -> T:
+    def persist(self, action: str, attempt: Callable[[], T], tries: float = math.inf) -> T:
         """Repeat `attempt`, which makes the requests, through elections and restarts."""
         failure = f"cannot {action} the log {self._location}"
         self._began_s = time.monotonic()
@@ -64,7 +65,7 @@ class Brokers:
             except errors.KafkaError as error:
                 if not _passing(error):
                     raise LogError(f"{failure}: {error}") from error
-                if self._out_of_patience():
+                if not (tries := tries - 1) or self._out_of_patience():
                     raise Unavailable(f"{failure}: {error}") from error
                 self._leaders.clear()
             time.sleep(RETRY_S)

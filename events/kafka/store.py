@@ -23,6 +23,7 @@ from reckon.events.kafka.partition import EARLIEST, LATEST
 PATIENCE_S = 10.0
 RELIST_S = 2.0
 RECENT_RECORDS = 8
+OPEN_TRIES = 3  # For each broker. A wrong address should not take long to find out.
 
 
 class Page(NamedTuple):
@@ -38,11 +39,13 @@ class Page(NamedTuple):
 
 class KafkaStore:
     def __init__(
-        self, url: str, *, writable: bool, patience_s: Callable[[], float] = lambda: PATIENCE_S
+        self, url: str, *, writable: bool, patience_s: Callable[[], float] | None = None
     ) -> None:
         """Each call fails as `Unavailable` after so long without an answer."""
         self.location = parse_location(url)
-        self._brokers = Brokers(self.location, security(os.environ), patience_s)
+        self._brokers = Brokers(
+            self.location, security(os.environ), patience_s or (lambda: PATIENCE_S)
+        )
         self._writable = writable
         # A replay reads a few records at a time from each stream in turn, and a writer reads back
         # what it has just appended. Neither should cost a fetch.
@@ -113,7 +116,8 @@ class KafkaStore:
         """The brokers look after their own files."""
 
     def _open(self) -> None:
-        cluster = self._brokers.persist("open", partial(self._brokers.metadata, []))
+        greet, tries = partial(self._brokers.metadata, []), OPEN_TRIES * len(self.location.brokers)
+        cluster = self._brokers.persist("open", greet, tries)
         self.identity = f"{cluster.cluster_id}/{self.location.prefix}"  # The same by any address.
         if self._writable:
             for stream in self._brokers.persist("open", self._named):

@@ -5,12 +5,14 @@ from typing import Annotated
 
 import typer
 
-from reckon.cli.options import Config, Kubeconfig, Log
+from reckon.cli.options import Config, Kubeconfig, LeaseNamespace, LeaseSeconds, Log
 from reckon.cli.output import say
 from reckon.cli.ui import AllowHost, Listen, RequireToken, TlsCert, TlsKey, page
 from reckon.connectors.input_error import InputError
 
-_CLUSTER_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+LEASE_NAMESPACE = "kube-system"
+LEASE_SECONDS = 10
+_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 
 
 def install(
@@ -67,6 +69,8 @@ def run(
     shadow: Annotated[
         bool, typer.Option("--shadow", help="Write nothing: record, and say what would be done.")
     ] = False,
+    lease_namespace: LeaseNamespace = LEASE_NAMESPACE,
+    lease_seconds: LeaseSeconds = LEASE_SECONDS,
     listen: Listen = None,
     require_token: RequireToken = False,
     allow_host: AllowHost = None,
@@ -81,11 +85,14 @@ def run(
     from reckon.connectors.read_only import ReadOnly
     from reckon.connectors.webhooks.address import parse_address
     from reckon.daemon import Part
+    from reckon.failover.lease import Terms
     from reckon.process import Process
     from reckon.shadow import SHADOWED
     from reckon.webhooks import Webhooks, note_absence
 
-    _check_name(cluster)
+    _check_name("--cluster", cluster)
+    _check_name("--lease-namespace", lease_namespace)
+    terms = Terms(lease_namespace, lease_seconds)
     if webhooks is None and (visibility or webhook_service is not None):
         raise InputError(f"--{'visibility' if visibility else 'webhook-service'} needs --webhooks")
     if shadow and (webhooks is not None or no_connector):
@@ -102,7 +109,13 @@ def run(
         async with kubernetes.connect(kubeconfig) as client:
             await client.greet()
             process = Process(
-                ReadOnly(client) if shadow else client, log, configuration, cluster, part
+                ReadOnly(client) if shadow else client,
+                log,
+                configuration,
+                cluster,
+                part,
+                kubeconfig,
+                terms,
             )
             if address:
                 await Webhooks(process, kubeconfig, address, visibility).run()
@@ -119,6 +132,8 @@ def connect(
     cluster: Annotated[str, typer.Option(metavar="NAME", help="What the log calls this cluster.")],
     log: Log,
     kubeconfig: Kubeconfig = None,
+    lease_namespace: LeaseNamespace = LEASE_NAMESPACE,
+    lease_seconds: LeaseSeconds = LEASE_SECONDS,
 ) -> None:
     """Be a cluster's connector, for a scheduler that runs elsewhere on the same log."""
     import asyncio
@@ -126,18 +141,22 @@ def connect(
     from reckon.configuration.reloading import Reloader
     from reckon.connectors import kubernetes
     from reckon.daemon import Part
+    from reckon.failover.lease import Terms
     from reckon.process import Process
 
-    _check_name(cluster)
+    _check_name("--cluster", cluster)
+    _check_name("--lease-namespace", lease_namespace)
+    terms = Terms(lease_namespace, lease_seconds)
 
     async def work() -> None:
         async with kubernetes.connect(kubeconfig) as client:
             await client.greet()
-            await Process(client, log, Reloader(()), cluster, Part.CONNECTOR).run()
+            process = Process(client, log, Reloader(()), cluster, Part.CONNECTOR, kubeconfig, terms)
+            await process.run()
 
     asyncio.run(work())
 
 
-def _check_name(cluster: str) -> None:
-    if not _CLUSTER_NAME.fullmatch(cluster):
-        raise InputError(f"--cluster {cluster!r}: use lower-case letters, digits and hyphens")
+def _check_name(option: str, name: str) -> None:
+    if not _NAME.fullmatch(name):
+        raise InputError(f"{option} {name!r}: use lower-case letters, digits and hyphens")

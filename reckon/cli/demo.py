@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from reckon.cli import audit
-from reckon.cli.options import open_log
+from reckon.cli.options import in_use, open_log
 from reckon.cli.output import say
 from reckon.connectors.input_error import InputError
 
@@ -57,13 +57,18 @@ def _play(log: str) -> None:
     from reckon.demo_story import manifests
     from reckon.events.log import clusters
     from reckon.events.settings import Settings
+    from reckon.events.sqlite import SqliteStore
     from reckon.simulation import simulate
 
     world = World([Document.of(body) for body in manifests()])
     with open_log(log, writable=True) as store:
-        if not store.try_lead() or clusters(store) not in ([], [CLUSTER]):
+        if in_use(store) or clusters(store) not in ([], [CLUSTER]):
             raise InputError(f"{log} is not a demo's log, and is left alone; choose with --log")
-        earlier = store.path if store.streams() else None
+        earlier = None
+        if store.streams():
+            if not isinstance(store, SqliteStore):
+                raise InputError(f"the log {log} is not empty; choose a new one with --log")
+            earlier = store.path
     for suffix in ("", "-wal", "-shm") if earlier else ():
         Path(f"{earlier}{suffix}").unlink(missing_ok=True)
     with open_log(log, writable=True) as store:

@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -7,6 +8,7 @@ from typing import Annotated
 import typer
 
 from reckon.connectors.input_error import InputError
+from reckon.events.log import OpenStore
 from reckon.events.sqlite import SqliteStore
 
 
@@ -15,7 +17,9 @@ class Format(StrEnum):
     JSON = "json"
 
 
-Log = Annotated[str, typer.Option("--log", metavar="PATH", help="The log's file.")]
+Log = Annotated[
+    str, typer.Option("--log", metavar="LOG", help="A file, or kafka://HOST:PORT/PREFIX.")
+]
 At = Annotated[
     str | None,
     typer.Option(metavar="ROUND|TIME", help="After this round, or at this RFC 3339 time."),
@@ -28,16 +32,28 @@ Kubeconfig = Annotated[
         metavar="FILE", help="Default: KUBECONFIG, ~/.kube/config, the pod's own account."
     ),
 ]
+LeaseNamespace = Annotated[
+    str, typer.Option(metavar="NAME", help="Where the Leases of a log on Kafka are kept.")
+]
+LeaseSeconds = Annotated[
+    int, typer.Option(min=1, max=3600, metavar="N", help="How long a silent leader is waited for.")
+]
 Config = Annotated[
     list[str] | None, typer.Option(metavar="FILE", help="A configuration file. May repeat.")
 ]
 
 
-def open_log(location: str | None, *, writable: bool) -> SqliteStore:
-    """With no location, a log in memory."""
+def open_log(
+    location: str | None, *, writable: bool, patience_s: Callable[[], float] | None = None
+) -> OpenStore:
+    """With no location, a log in memory. `patience_s` is how long a broker is waited for."""
+    if location is not None and location.startswith("kafka://"):
+        from reckon.events.kafka.store import KafkaStore
+
+        return KafkaStore(location, writable=writable, patience_s=patience_s)
     if location is not None and "://" in location:
         scheme = location.partition("://")[0]
-        raise InputError(f"--log takes a file's path; {scheme}:// logs are not supported yet")
+        raise InputError(f"--log takes a file's path or kafka://HOST:PORT/PREFIX, not {scheme}://")
     if location == "":
         raise InputError("--log is empty")
     try:
@@ -45,3 +61,8 @@ def open_log(location: str | None, *, writable: bool) -> SqliteStore:
     except RuntimeError as error:
         raise InputError(f"--log {location}: there is no such home folder") from error
     return SqliteStore(path, writable=writable)
+
+
+def in_use(store: OpenStore) -> bool:
+    """Whether a writer on this machine has the embedded log. If none has, this process now has."""
+    return isinstance(store, SqliteStore) and not store.try_lead()

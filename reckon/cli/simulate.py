@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reckon.cli.options import Config, Format, Output, open_log
+from reckon.cli.options import Config, Format, Output, in_use, open_log
 from reckon.cli.output import note, say, say_json, table
 from reckon.connectors.input_error import InputError
 
@@ -51,7 +51,7 @@ def simulate(
         raise InputError(f"there are no objects in {', '.join(paths)}")
     world = World(documents, settings)
     with open_log(log, writable=True) as store:
-        if not store.try_lead() or store.streams():
+        if in_use(store) or store.streams():
             raise InputError(f"the log {log} is not empty; simulate needs a new one")
         state = simulation.simulate(world, store, settings, until_ms)
         removals, last_ms = removals_in(store) if output is Format.TEXT else ([], 0)

@@ -8,10 +8,10 @@ from pathlib import Path
 import yaml
 
 from reckon.audit.verification import verify
+from reckon.cli.options import open_log
 from reckon.events.avro import Event
 from reckon.events.decisions import Placed
 from reckon.events.log import Reader
-from reckon.events.sqlite import SqliteStore
 from reckon.replay import Replay
 from tests.lab import Json, Lab
 from tests.lab.process import LOOPBACK, Process, free_port
@@ -25,6 +25,7 @@ class Reckon:
 
     def __init__(self, lab: Lab, folder: Path) -> None:
         self.log = folder / "reckon.db"
+        self.config = folder / "config.json"
         self.webhook_port = 0
         self._lab = lab
         self._folder = folder
@@ -43,7 +44,7 @@ class Reckon:
         print(said)  # Pytest shows it if the test has failed.
         assert "Traceback" not in said
         if self._runs:
-            with SqliteStore(self.log, writable=False) as store:
+            with open_log(str(self.log), writable=False) as store:
                 assert verify(store).problem == ""
 
     def install(self, *flags: str) -> str:
@@ -61,12 +62,18 @@ class Reckon:
         if webhooks:
             self.webhook_port = self.webhook_port or free_port()
             flags = ("--webhooks", f"{LOOPBACK}:{self.webhook_port}", *flags)
-        config = self._folder / "config.json"
         header = {"apiVersion": "reckon.dev/v1alpha1", "kind": "Configuration"}
-        config.write_text(json.dumps(header | settings))
-        options = ("--kubeconfig", self._account, "--log", self.log, "--config", config)
+        self.config.write_text(json.dumps(header | settings))
+        return self._spawn(*under, *COMMAND, "run", "--config", self.config, *flags)
+
+    def connect(self, *flags: object) -> Process:
+        return self._spawn(*COMMAND, "connect", "--cluster", "default", *flags)
+
+    def _spawn(self, *command: object) -> Process:
         output = self._folder / f"run-{len(self._runs)}.log"
-        self._runs.append(Process(output, *under, *COMMAND, "run", *options, *flags))
+        self._runs.append(
+            Process(output, *command, "--kubeconfig", self._account, "--log", self.log)
+        )
         return self._runs[-1]
 
     def start(self, **settings: object) -> Process:
@@ -84,7 +91,7 @@ class Reckon:
     def finished(self) -> bool:
         """Whether every decision has been carried out or given up. It is polled, so it starts
         no process."""
-        with SqliteStore(self.log, writable=False) as store:
+        with open_log(str(self.log), writable=False) as store:
             replay = Replay(store)
             for recorded in replay.rounds():
                 replay.fold(recorded)
@@ -93,7 +100,7 @@ class Reckon:
 
     def events(self) -> list[Event]:
         """The whole log, decoded."""
-        with SqliteStore(self.log, writable=False) as store:
+        with open_log(str(self.log), writable=False) as store:
             batches = [batch for name in store.streams() for batch in Reader(store, name).read()]
         return [event for batch in batches for event in batch.events()]
 

@@ -101,10 +101,8 @@ def test_the_demo_can_run_twice_and_leaves_a_log_that_verifies(reckon):
     [
         ("simulate missing.yaml", "missing.yaml: No such file"),
         ("simulate examples/gang --until soon", "'soon' is not a duration"),
-        (
-            "simulate examples/gang --log kafka://localhost:9092/x",
-            "kafka:// logs are not supported",
-        ),
+        ("simulate examples/gang --log s3://bucket/x", "not s3://"),
+        ("verify --log kafka://localhost/x", "HOST:PORT is not valid"),
         ("run --log a.db --kubeconfig missing", "missing: cannot use this kubeconfig"),
         ("run --log a.db --cluster East/1", "--cluster 'East/1'"),
     ],

@@ -2,16 +2,20 @@
 
 import pytest
 
+from reckon.cli.options import open_log
 from reckon.events.errors import Damaged, Fenced, LogError
 from reckon.events.log import Reader, Writer, clusters
 from reckon.events.observations import Gone
 from reckon.events.record import seal, unseal
-from reckon.events.sqlite import SqliteStore
+
+ON_A_BROKER = pytest.mark.cluster, pytest.mark.xdist_group("cluster")
 
 
-@pytest.fixture(params=["sqlite"])
-def store(tmp_path):
-    with SqliteStore(tmp_path / "log.db", writable=True) as opened:
+@pytest.fixture(params=["sqlite", pytest.param("kafka", marks=ON_A_BROKER)])
+def store(request, tmp_path):
+    on_kafka = request.param == "kafka"
+    location = request.getfixturevalue("broker").new_log() if on_kafka else tmp_path / "log.db"
+    with open_log(str(location), writable=True) as opened:
         yield opened
 
 
@@ -106,13 +110,14 @@ def test_after_an_append_of_unknown_outcome_the_writer_must_claim_again(store, m
 
 def test_every_changed_byte_of_a_record_stops_the_reader_at_that_record(store):
     write(store, "a")
-    _, record = stored(store)
+    claim, record = stored(store)
     for index in range(len(record)):
-        stream = f"copy-{index}"
-        write(store, stream=stream)
-        store.append(stream, record[:index] + bytes([record[index] ^ 1]) + record[index + 1 :])
-        with pytest.raises(Damaged, match=f"stream {stream}, record 2 "):
-            uids(Reader(store, stream))
+        changed = record[:index] + bytes([record[index] ^ 1]) + record[index + 1 :]
+        with pytest.raises(Damaged, match="stream s, record 2 "):
+            uids(Reader(Edited([claim, changed]), "s"))
+    store.append("s", changed)
+    with pytest.raises(Damaged, match="stream s, record 3 "):
+        uids(Reader(store, "s"))
 
 
 class Edited:

@@ -51,7 +51,7 @@ FROM_MANIFESTS = (
 # Made for jobs, and passed over in the input, so that its Secrets are never printed. A job's
 # ConfigMaps are kept with the autoscaler's.
 _OF_PLUGINS = (kinds.SERVICE, kinds.SECRET, kinds.NETWORK_POLICY)
-SERVED = (*FROM_MANIFESTS, *_OF_PLUGINS, kinds.POD_TEMPLATE, kinds.EVENT)
+SERVED = (*FROM_MANIFESTS, *_OF_PLUGINS, kinds.POD_TEMPLATE, kinds.EVENT, kinds.LEASE)
 
 WITH_STATUS_SUBRESOURCE = frozenset(
     (

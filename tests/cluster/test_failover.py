@@ -1,0 +1,169 @@
+"""Replicas on Kafka, under load, while leaders and the broker are killed, paused and stopped."""
+
+import json
+import os
+import signal
+from collections import Counter
+from contextlib import closing
+
+import pytest
+
+from reckon.cli.options import open_log
+from reckon.events.decisions import Placed, Round
+from tests.cluster.seen import bound, devices_of, devices_taken, partial_gangs
+from tests.lab import Refused, eventually
+from tests.lab.objects import (
+    device_class,
+    gang,
+    node,
+    pod,
+    resource_claim_template,
+    resource_slice,
+)
+
+LEASES = "/apis/coordination.k8s.io/v1/namespaces/default/leases"
+SHORT_LEASE = "--lease-namespace", "default", "--lease-seconds", 4
+LONG_LEASE = "--lease-namespace", "default", "--lease-seconds", 3600
+ORPHAN_QUEUE = {
+    "apiVersion": "scheduling.volcano.sh/v1beta1",
+    "kind": "Queue",
+    "metadata": {"name": "orphan"},
+    "spec": {"parent": "absent"},
+}
+WAVES, GANGS, MEMBERS = 4, 2, 20
+
+
+@pytest.fixture
+def reckon(reckon, broker):
+    reckon.log = broker.new_log()
+    return reckon
+
+
+def said(run, words):
+    return run.log.read_text().count(words)
+
+
+def until(run, words, times=1):
+    run.wait_until(lambda: said(run, words) >= times)
+
+
+def leases(api):
+    return [each["spec"] for each in api.request("GET", LEASES)["items"]]
+
+
+def records(log):
+    with open_log(log, writable=False) as store:
+        return {(name, *each) for name in store.streams() for each in store.read(name, 0)}
+
+
+def begin_wave(api, wave):
+    """Returns as its first pod is bound. The groups come last, so that all start together."""
+    gangs = [gang(f"w{wave}-{n}", MEMBERS, template="one") for n in range(GANGS)]
+    api.create_all(member for _, *members in gangs for member in members)
+    version = api.request("GET", api.path("Pod"))["metadata"]["resourceVersion"]
+    with closing(api.watch("Pod", resourceVersion=version, timeoutSeconds=60)) as watch:
+        api.create_all(group for group, *_ in gangs)
+        assert any("nodeName" in event["object"]["spec"] for event in watch)
+
+
+def end_wave(api, wave):
+    eventually(lambda: len(bound(api, f"w{wave}-")) == GANGS * MEMBERS, 120, 0.2)
+
+
+def allocations_since(api, version):
+    """Each claim with every set of devices that it has ever had."""
+    changes = api.watch("ResourceClaim", resourceVersion=version, timeoutSeconds=1)
+    claims = (change["object"] for change in changes)
+    return {(each["metadata"]["uid"], *devices_of(each)) for each in claims if devices_of(each)}
+
+
+def test_nothing_is_done_twice_and_nothing_is_lost(api, reckon, broker):
+    nodes = [f"n{n}" for n in range(WAVES * GANGS * MEMBERS // 8)]  # Not a device to spare.
+    api.create_all([device_class(), resource_claim_template("one"), *map(node, nodes)])
+    api.create_all(map(resource_slice, nodes))
+    version = api.request("GET", api.path("ResourceClaim"))["metadata"]["resourceVersion"]
+
+    def standby():
+        reckon.webhook_port = 0  # Each has its own, as in a pod.
+        run = reckon.launch(webhooks=True, flags=SHORT_LEASE)
+        until(run, "standing by")
+        return run
+
+    first = reckon.start(webhooks=True, flags=SHORT_LEASE)
+    second = standby()
+    begin_wave(api, 0)
+    first.kill()
+    end_wave(api, 0)
+
+    third = standby()
+    begin_wave(api, 1)
+    os.kill(second.pid, signal.SIGSTOP)
+    until(third, "serving")
+    os.kill(second.pid, signal.SIGCONT)  # While its successor is finishing the same gangs.
+    until(second, "standing by:", times=2)
+    end_wave(api, 1)
+
+    begin_wave(api, 2)
+    acknowledged = records(reckon.log)
+    broker.kill()
+    try:
+        api.create(pod("news", scheduler="another"))  # So that the leader has to append.
+        held = leases(api)
+        assert second.terminate() == 0
+        eventually(lambda: leases(api) != held)
+        with pytest.raises(Refused, match="there is no Queue"):
+            api.create(ORPHAN_QUEUE)
+        until(third, "only the webhooks work")
+    finally:
+        broker.start()
+    end_wave(api, 2)
+
+    fourth = standby()
+    begin_wave(api, 3)
+    assert third.terminate() == 0
+    assert partial_gangs(api) == set()
+    until(fourth, "scheduling:")
+    end_wave(api, 3)
+    eventually(reckon.finished)
+
+    placed = (event for event in reckon.events() if isinstance(event, Placed))
+    placements = Counter(
+        (each.pod.name, each.node) for event in placed for each in event.placements
+    )
+    assert placements == Counter(bound(api).items())
+    assert len(set(devices_taken(api))) == len(allocations_since(api, version)) == 8 * len(nodes)
+    assert acknowledged < records(reckon.log)
+    assert reckon.ask("verify").startswith("ok")
+
+
+def test_nobody_waits_out_the_lease_of_another_log_or_of_a_run_that_ended(api, reckon, broker):
+    api.create(node("a"))
+    reckon.start(flags=LONG_LEASE)
+    reckon.log = broker.new_log()
+    reckon.start(flags=LONG_LEASE).kill()
+    restarted = reckon.start(flags=LONG_LEASE)
+    held = sum(bool(each["holderIdentity"]) for each in leases(api))
+
+    assert restarted.terminate() == 0
+    assert sum(bool(each["holderIdentity"]) for each in leases(api)) == held - 2
+
+
+def test_the_scheduler_and_the_connector_run_apart_and_the_configuration_reloads(api, reckon):
+    api.create_all([node("a", gpus=4), *gang("early", 2, gpus=1)])
+    connector = reckon.connect(*SHORT_LEASE)
+    scheduler = reckon.launch(flags=("--no-connector", *SHORT_LEASE))
+    connector.wait_until(lambda: len(bound(api)) == 2)
+
+    connector.kill()
+    api.create_all(gang("late", 2, gpus=1, scheduler="renamed"))
+    good = json.loads(reckon.config.read_text())
+    reckon.config.write_text(json.dumps(good | {"schedulerNmaes": ["renamed"]}))
+    connector = reckon.connect(*SHORT_LEASE)
+    until(scheduler, "the new configuration is refused")
+    reckon.config.write_text(json.dumps(good | {"schedulerNames": ["renamed"]}))
+    connector.wait_until(lambda: len(bound(api)) == 4)
+
+    assert (connector.terminate(), scheduler.terminate()) == (0, 0)
+    recorded = [each.settings for each in reckon.events() if isinstance(each, Round)]
+    names = [each.scheduler_names for each in recorded if each]
+    assert names == [("reckon", "volcano"), ("renamed",)]
