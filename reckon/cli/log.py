@@ -6,6 +6,7 @@ from typing import Annotated
 import msgspec
 import typer
 
+from reckon.cli import retention
 from reckon.cli.options import Format, Namespace, Output, open_log
 from reckon.cli.output import say
 from reckon.connectors.input_error import InputError
@@ -18,6 +19,8 @@ To = Annotated[
 ]
 
 log_app = typer.Typer(rich_markup_mode=None)
+log_app.command()(retention.prune)
+log_app.command()(retention.copy)
 
 
 @log_app.callback(invoke_without_command=True)

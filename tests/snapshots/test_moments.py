@@ -15,7 +15,6 @@ from reckon.scheduler import Scheduler
 from tests.properties import playing
 from tests.properties.oracles import fingerprint
 from tests.properties.stories import story
-from tests.scenario import node, play, pod, sim
 
 
 @pytest.fixture
@@ -55,13 +54,6 @@ def test_a_moment_is_what_the_running_scheduler_had(seed, with_snapshots, lived,
         time_ms, had = lived[round]
         assert picture(state_at(store, Moment(round=round))) == had
         assert state_at(store, Moment(time_ms=time_ms)).round == last_at[time_ms]
-
-
-@pytest.fixture
-def procession(often):
-    """One pod that stays, and twenty that each come, run and are deleted."""
-    pods = [sim(pod(f"p{n}"), at=f"{n}m", run="20s", delete_at=f"{n}m40s") for n in range(20)]
-    return play(node("n"), pod("stays"), pods).store
 
 
 def test_a_moment_folds_only_the_rounds_since_the_snapshot_before_it(procession):
