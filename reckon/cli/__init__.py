@@ -34,6 +34,7 @@ for command in (
     audit.get,
     audit.why,
     audit.verify,
+    export.decide,
     ui.ui,
     driver.driver,
 ):

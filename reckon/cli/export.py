@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-from reckon.cli.options import Log, open_log
+from reckon.cli.options import Format, Log, Output, open_log
+from reckon.cli.output import complain, note, say, say_json
+from reckon.connectors.input_error import InputError
 
 app = typer.Typer(no_args_is_help=True, help="Write out what a log holds, for other tools.")
 
@@ -13,9 +15,7 @@ File = Annotated[
     Path | None,
     typer.Option("--file", "-f", metavar="FILE", help="Write here, not to standard output."),
 ]
-From = Annotated[
-    str | None, typer.Option("--from", metavar="ROUND|TIME", help="Only what came after this.")
-]
+From = Annotated[str | None, typer.Option("--from", metavar="ROUND|TIME", help="From this on.")]
 To = Annotated[
     str | None, typer.Option("--to", metavar="ROUND|TIME", help="Up to and including this.")
 ]
@@ -24,22 +24,106 @@ To = Annotated[
 @app.command()
 def jsonl(log: Log, start: From = None, end: To = None, file: File = None) -> None:
     """The events, as JSON Lines."""
+    from reckon.audit.trail import parse_range
     from reckon.export.destination import destination
     from reckon.export.events import entries, write_json_lines
-    from reckon.export.span import parse_span
 
-    span = parse_span(start, end)
+    span = parse_range(start, end)
     with open_log(log, writable=False) as store, destination(file) as output:
-        write_json_lines(entries(store, span), output)
+        write_json_lines(entries(store, *span), output)
 
 
 @app.command()
 def avro(log: Log, start: From = None, end: To = None, file: File = None) -> None:
     """The events, as an Avro container file."""
+    from reckon.audit.trail import parse_range
     from reckon.export.destination import destination
     from reckon.export.events import entries, write_avro
-    from reckon.export.span import parse_span
 
-    span = parse_span(start, end)
+    span = parse_range(start, end)
     with open_log(log, writable=False) as store, destination(file, binary=True) as output:
-        write_avro(entries(store, span), output)
+        write_avro(entries(store, *span), output)
+
+
+@app.command()
+def chargeback(
+    log: Log,
+    start: From = None,
+    end: To = None,
+    label: Annotated[
+        list[str] | None,
+        typer.Option("--label", "-L", metavar="KEY", help="Add a column for it. May repeat."),
+    ] = None,
+    model_key: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY", help="A node label or device attribute that names the model."),
+    ] = None,
+    file: File = None,
+) -> None:
+    """Device-hours for each workload, as CSV."""
+    from reckon.audit.moment import format_time
+    from reckon.audit.trail import parse_range
+    from reckon.export import chargeback as billing
+    from reckon.export.destination import destination
+
+    first, last = parse_range(start, end)
+    labels = list(dict.fromkeys(key for each in label or () for key in each.split(",") if key))
+    with open_log(log, writable=False) as store, destination(file) as output:
+        bill = billing.chargeback(store, first, last, labels, model_key or ())
+        billing.write_csv(bill, output)
+    if last.time_ms is not None and bill.end_ms < last.time_ms:
+        note(f"The log ends at {format_time(bill.end_ms)}, and so does the bill.")
+
+
+@app.command("round")
+def one_round(
+    number: Annotated[int, typer.Argument(metavar="ROUND", min=1)],
+    log: Log,
+    rename: Annotated[bool, typer.Option("--rename", help="Replace the names in it.")] = False,
+    file: File = None,
+) -> None:
+    """One round with its state, for a bug report. `reckon decide` decides it again."""
+    from reckon.export.destination import destination
+    from reckon.export.reproduction import Irreproducible, encode, reproduce
+
+    try:
+        with open_log(log, writable=False) as store, destination(file) as output:
+            made = reproduce(store, number, rename=rename)
+            output.write(encode(made.reproduction))
+    except Irreproducible as error:
+        complain(error)
+        raise typer.Exit(1) from error
+    if not made.as_recorded:
+        note("This engine decides the round otherwise than the log says, and so does the file.")
+    if rename:
+        note(f"Numbers, times and UIDs remain, and these words: {' '.join(made.remaining)}")
+
+
+def decide(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="From `reckon export round`.")],
+    output: Output = Format.TEXT,
+) -> None:
+    """Decide an exported round again. Exits 1 if the outcome is not the recorded one."""
+    import msgspec
+
+    from reckon.export.reproduction import decode
+
+    try:
+        reproduction = decode(file.read_bytes())
+        decisions = reproduction.decided()
+    except OSError as error:
+        raise InputError(f"cannot read {file}: {error.strerror}") from error
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from error
+    number, recorded = reproduction.round.number, reproduction.decisions
+    same = decisions == recorded
+    if output is Format.JSON:
+        rows = [{"type": type(each).__name__, "value": each} for each in decisions]
+        say_json({"round": number, "asRecorded": same, "decisions": rows})
+    else:
+        marked = [("-", each) for each in recorded if each not in decisions]
+        for mark, each in (*marked, *((" " if d in recorded else "+", d) for d in decisions)):
+            say(f"{mark} {type(each).__name__} {msgspec.json.encode(each).decode()}")
+        say(f"Round {number} is decided {'as' if same else 'otherwise than'} it was recorded.")
+    if not same:
+        raise typer.Exit(1)

@@ -11,12 +11,11 @@ from typing import Any, BinaryIO, NamedTuple
 import fastavro
 import msgspec
 
-from reckon.audit.moment import format_time
+from reckon.audit.moment import LATEST, Moment, format_time, refuse_pruned
+from reckon.audit.trail import Passage, Trail, precedes
 from reckon.events.avro import Event, current_schema
 from reckon.events.decisions import Round
-from reckon.events.errors import Damaged
-from reckon.events.log import DECIDED, OBSERVED, Reader, Store
-from reckon.export.span import Span
+from reckon.events.log import Store
 
 FORMAT = "reckon.events/1"
 
@@ -28,29 +27,20 @@ class Entry(NamedTuple):
     event: Event
 
 
-def entries(store: Store, span: Span) -> Iterator[Entry]:
+def passages(store: Store, start: Moment | None, end: Moment) -> Iterator[Passage]:
+    """A range that the log has only a part of is refused: an export must not look complete."""
+    if start is not None:
+        refuse_pruned(store, Moment(*(each and each - 1 for each in start)))
+    return (each for each in Trail(store, start, end).passages() if not precedes(each.round, start))
+
+
+def entries(store: Store, start: Moment | None = None, end: Moment = LATEST) -> Iterator[Entry]:
     """For each round: the observations under it, the round itself, and its decisions."""
-    observed: dict[str, Reader] = {}
-    number = 0
-    for number, batch in enumerate(Reader(store, DECIDED).read(), 1):
-        round, *decisions = batch.events()
-        if not isinstance(round, Round) or round.number != number:
-            raise Damaged(f"record {batch.sequence} of {DECIDED} is not the next round")
-        if span.ends_before(round):
-            return
-        wanted = not span.starts_after(round)
-        for cut in round.cuts:
-            reader = observed.setdefault(cut.cluster, Reader(store, OBSERVED + cut.cluster))
-            for seen in reader.read(cut.sequence):
-                if wanted:
-                    yield from (Entry(round, cut.cluster, None, each) for each in seen.events())
-            if (reader.sequence, reader.digest.hex()) != (cut.sequence, cut.digest):
-                raise Damaged(f"{reader.stream} is not what round {number} was decided on")
-        if wanted:
-            yield Entry(round, None, None, round)
-            for index, decision in enumerate(decisions):
-                yield Entry(round, getattr(decision, "cluster", None), index, decision)
-    span.check_against(number)
+    for round, observations, decisions in passages(store, start, end):
+        yield from (Entry(round, cluster, None, event) for cluster, event in observations)
+        yield Entry(round, None, None, round)
+        for index, decision in enumerate(decisions):
+            yield Entry(round, decision.cluster, index, decision)
 
 
 def write_json_lines(found: Iterable[Entry], output: BinaryIO) -> None:

@@ -12,7 +12,6 @@ from reckon.connectors.simulated.world import World, parse_duration
 from reckon.events.settings import Settings
 from reckon.events.sqlite import SqliteStore
 from reckon.export.events import entries
-from reckon.export.span import Span
 from reckon.service import Service
 from reckon.shadow import SHADOWED, Shadow
 
@@ -82,4 +81,4 @@ class Shadowed:
         return {name: item["finding"] for name, item in self.advice.items()}
 
     def events(self, kind):
-        return [each.event for each in entries(self.store, Span()) if isinstance(each.event, kind)]
+        return [each.event for each in entries(self.store) if isinstance(each.event, kind)]
