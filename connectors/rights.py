@@ -19,6 +19,7 @@ class Needed(StrEnum):
     ALWAYS = "always"
     FOR_A_FEATURE = "for a feature"  # Without it, all else goes on.
     WITH_A_FLAG = "with a flag"
+    FOR_KAFKA = "for Kafka"
 
 
 class Purpose(NamedTuple):
@@ -138,6 +139,11 @@ PURPOSES = (
         Needed.FOR_A_FEATURE,
         _may("list watch", "", "configmaps", "cluster-autoscaler-status", "kube-system"),
         _may("list watch", "karpenter.sh", "nodepools"),
+    ),
+    _to(
+        "elect the writer of a log on Kafka",
+        Needed.FOR_KAFKA,
+        _may("get create patch", "coordination.k8s.io", "leases", within=HOME),
     ),
     _to(
         "serve --webhooks",
