@@ -8,7 +8,7 @@ never will, a backtracking search looks for another way, within a budget of step
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import chain
+from itertools import chain, groupby
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from reckon.engine.device_swap import DeviceSwap, device_slots
 from reckon.engine.fit import Mask
 from reckon.engine.gang_search import Missing, Search
+from reckon.engine.neighbours.crowding import crowded_out
 from reckon.engine.neighbours.gathering import gatherings
 from reckon.engine.sharing import nodes_for_company
 from reckon.engine.trial import Trial
@@ -75,7 +76,20 @@ def _search(
         if _greedy(trial, order, short, confined, swap) is None:
             return True
         trial.roll_back(start)
-    return Search(trial, order, short, swap).run()
+    found = Search(trial, order, short, swap).run()
+    if found is False and (backwards := _backwards(order)):
+        trial.roll_back(start)
+        return Search(trial, backwards, short, swap).run()
+    return found
+
+
+def _backwards(order: Sequence[Candidate]) -> list[Candidate]:
+    """The shapes in the other order, if affinity or spread makes it matter who comes first."""
+    runs = [list(run) for _, run in groupby(order, key=lambda each: each.shape)]
+    rules = (company.rules for run in runs if (company := run[0].shape.company))
+    if len(runs) == 1 or not any(each and (each.affinity or each.spreads) for each in rules):
+        return []
+    return list(chain(*reversed(runs)))
 
 
 def _hardest_first(
@@ -182,7 +196,10 @@ def _hopeless(trial: Trial, order: Sequence[Candidate], short: Shortfall) -> boo
         fits = example.need is None or _is_ruled(example.shape) or trial.fit.best(example)
         if fits or trial.fit.memo.devices.give_ups > give_ups:
             possible[example.role] += min(count, _slots(trial, example, count, count > 1, alone))
-    if not Missing(short).within(possible):
+    if (
+        not Missing(short).within(possible)
+        or crowded_out(trial.fit, order) > len(order) - short.pods
+    ):
         return True
     usable = np.logical_or.reduce([trial.fit.possible(each) for each in examples.values()])
     for resource, free in trial.cluster.nodes.free.items():

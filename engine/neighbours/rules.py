@@ -13,7 +13,7 @@ import numpy as np
 
 from reckon.engine.memo import ClusterMemo
 from reckon.engine.neighbours.domains import Domains, Mask, spread_over
-from reckon.events.neighbours import ANY_ADDRESS, NeighbourRules, Spread, Waiver
+from reckon.events.neighbours import ANY_ADDRESS, HostPort, NeighbourRules, PodTerm, Spread, Waiver
 from reckon.projections.cluster import Cluster
 from reckon.projections.neighbours.queries import Company, anchor_query, query_of
 from reckon.projections.nodes import Column
@@ -90,6 +90,11 @@ class Rules:
         keys = {*self._keys_against_itself(), *(each.topology_key for each in self._own_spreads())}
         return len(keys) <= 1 and not self.chooses_domain
 
+    @property
+    def exclusive(self) -> list[HostPort | PodTerm]:
+        """Two pods that have one of these in common share no node, or no domain."""
+        return [*self._ports, *self._against_itself()]
+
     def one_to_a_node(self, slots: Column) -> Column:
         """Lowers the slots of the nodes on which it would not stand its like."""
         if self._ports:
@@ -122,7 +127,10 @@ class Rules:
         return self.anchor in self.company.selected_by
 
     def _keys_against_itself(self) -> list[str]:
-        return [t.topology_key for t in self._anti_affinity if query_of(t) in self._selected_by]
+        return [term.topology_key for term in self._against_itself()]
+
+    def _against_itself(self) -> list[PodTerm]:
+        return [term for term in self._anti_affinity if query_of(term) in self._selected_by]
 
     def _own_spreads(self) -> list[Spread]:
         return [each for each in self._spreads if query_of(each) in self.company.selected_by]

@@ -177,3 +177,11 @@ def test_a_gang_is_spread_pod_by_pod(load):
         node("a"), node("b"), gang("g", 4, cpu=8), scoring=load(conf("nodeorder"))[0].scoring
     )
     assert sorted(run.nodes.values()) == ["a", "a", "b", "b"]
+
+
+def test_rules_about_other_pods_have_their_weights_and_switches(load):
+    weights = "nodeorder, arguments: {podaffinity.weight: 7}"
+    switches = "predicate.NodePortsEnable: false, predicate.PodAffinityEnable: true"
+    settings, warnings = load(conf(weights, f"predicates, arguments: {{{switches}}}"))
+    assert (settings.scoring.company, settings.scoring.spread) == (7, 2)
+    assert (settings.waived, warnings) == (("ports",), [])

@@ -2,6 +2,8 @@
 
 import pytest
 
+from reckon.events.decisions import Waiting
+from reckon.events.reasons import Cause
 from tests.neighbours.objects import (
     HOST,
     apart,
@@ -73,3 +75,10 @@ def test_a_rack_is_chosen_by_the_nodes_that_the_gang_can_really_use():
     )
     assert len(set(run.nodes.values())) == 3
     assert len(by_rack(run)) == 1
+
+
+@pytest.mark.parametrize("rule", [apart(term("g", HOST)), port()], ids=["apart", "port"])
+def test_unlike_members_with_one_node_too_few_need_no_search(rule):
+    launcher = of("g", "launcher", group="g", tolerations=[{"operator": "Exists"}], **rule)
+    run = play(zones(a=[8] * 20), labelled_gang("g", 20, minimum=21, **rule), launcher)
+    assert {each.reason.cause for _, each in run.decisions(Waiting)} == {Cause.NO_ROOM}
