@@ -9,6 +9,10 @@ class NotALog(LogError):
     """The location holds no log, or none that this version can read."""
 
 
+class NoLog(NotALog):
+    """Nothing is at the location yet, so a writer would create a log there."""
+
+
 class Unavailable(LogError):
     """The log's server does not answer for now."""
 

@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Self
 
-from reckon.events.errors import Damaged, LogError, NotALog
+from reckon.events.errors import Damaged, LogError, NoLog, NotALog
 from reckon.events.log import DECIDED
 
 APPLICATION_ID = int.from_bytes(b"Rckn")
@@ -136,7 +136,7 @@ class SqliteStore:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             mode = "mode=rwc"
         elif not self.path.is_file():
-            raise NotALog(f"there is no log at {self.path}")
+            raise NoLog(f"there is no log at {self.path}")
         elif os.access(self.path.parent, os.W_OK) or Path(f"{self.path}-wal").exists():
             mode = "mode=ro"
         else:  # On a read-only volume SQLite cannot make the files that WAL readers share.

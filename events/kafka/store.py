@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 
 from kafka import errors
 
-from reckon.events.errors import Damaged, LogError, NotALog
+from reckon.events.errors import Damaged, LogError, NoLog
 from reckon.events.kafka import partition, topics
 from reckon.events.kafka.access import parse_location, security
 from reckon.events.kafka.brokers import Brokers, check
@@ -115,6 +115,11 @@ class KafkaStore:
     def check(self) -> None:
         """The brokers look after their own files."""
 
+    def vet(self) -> None:
+        """Raise `NotALog`, as a writer would, if a topic's settings could lose history."""
+        for topic in map(self.location.topic, self.streams()):
+            self._brokers.persist("check", partial(topics.vet, self._brokers, topic))
+
     def _open(self) -> None:
         greet, tries = partial(self._brokers.metadata, []), OPEN_TRIES * len(self.location.brokers)
         cluster = self._brokers.persist("open", greet, tries)
@@ -123,7 +128,7 @@ class KafkaStore:
             for stream in self._brokers.persist("open", self._named):
                 self._prepare(stream)
         elif not self.streams():
-            raise NotALog(f"there is no log at {self}")
+            raise NoLog(f"there is no log at {self}")
 
     def _prepare(self, stream: str) -> None:
         if not self._writable:

@@ -33,15 +33,16 @@ def doctor(
     from reckon.connectors.kubernetes import connect
     from reckon.doctor import examine_cluster, named, read_model
     from reckon.doctor import log as log_checks
-    from reckon.doctor.findings import Verdict
+    from reckon.doctor.findings import Plan, Verdict
 
     async def of_cluster() -> "list[Finding]":
         async with connect(kubeconfig) as client:
-            return await examine_cluster(client, settings, shadow, namespace)
+            return await examine_cluster(client, plan)
 
-    settings, findings = read_settings(config or ()), []
+    plan = Plan(read_settings(config or ()), shadow, log_checks.is_on_kafka(log), namespace)
+    findings = []
     if log is not None:
-        findings += named("log", log_checks.examine(log, partial(open_log, log, writable=False)))
+        findings += named("log", [log_checks.examine(log, partial(open_log, log, writable=False))])
     if redis is not None:
         findings += named("redis", read_model.examine(redis))
     findings = asyncio.run(of_cluster()) + findings

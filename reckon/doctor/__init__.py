@@ -11,8 +11,7 @@ from msgspec.structs import replace
 from reckon.connectors.client import FORBIDDEN, ApiError
 from reckon.connectors.kubernetes import KubernetesClient
 from reckon.doctor import apis, crds, gates, release, rights, rivals, webhooks
-from reckon.doctor.findings import Finding, Verdict, Visit
-from reckon.events.settings import Settings
+from reckon.doctor.findings import Finding, Plan, Verdict, Visit
 
 OF_CLUSTER: dict[str, Callable[[Visit], AsyncIterator[Finding]]] = {
     "apis": apis.examine,
@@ -24,16 +23,14 @@ OF_CLUSTER: dict[str, Callable[[Visit], AsyncIterator[Finding]]] = {
 }
 
 
-async def examine_cluster(
-    client: KubernetesClient, settings: Settings, shadow: bool, home: str
-) -> list[Finding]:
+async def examine_cluster(client: KubernetesClient, plan: Plan) -> list[Finding]:
     try:
         await client.greet()
         version = await client.version()
     except ApiError as error:
         fix = "check the kubeconfig's address and credentials"
         return [Finding(Verdict.FAIL, str(error), fix, "version")]
-    visit = Visit(client, release.minor_of(version), settings, shadow, home)
+    visit = Visit(client, release.minor_of(version), plan)
     families = await asyncio.gather(*(_run(name, visit) for name in OF_CLUSTER))
     first = named("version", [release.judge(version, client.host)])
     return first + [finding for family in families for finding in family]

@@ -15,7 +15,7 @@ async def examine(visit: Visit) -> AsyncIterator[Finding]:
     wanted = [crds.kind_of(definition) for definition in crds.definitions()]
     served = await asyncio.gather(*map(visit.client.discover, wanted))
     missing = [kind for kind, found in zip(wanted, served, strict=True) if not found]
-    if visit.shadow:
+    if visit.plan.shadow:
         there = len(wanted) - len(missing)
         yield Finding(Verdict.OK, f"{there} of {len(wanted)} are served; shadow mode needs none")
     elif missing:

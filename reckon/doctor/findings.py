@@ -12,12 +12,19 @@ from reckon.events.settings import Settings
 MOST_NAMED = 6
 
 
+class Plan(NamedTuple):
+    """How Reckon is to be run."""
+
+    settings: Settings
+    shadow: bool
+    on_kafka: bool
+    home: str  # The namespace of its Secret and its Leases.
+
+
 class Visit(NamedTuple):
     client: KubernetesClient
     minor: int  # The 34 of Kubernetes 1.34.
-    settings: Settings
-    shadow: bool
-    home: str  # The namespace that Reckon runs in.
+    plan: Plan
 
 
 class Verdict(StrEnum):

@@ -6,10 +6,11 @@ from collections.abc import AsyncIterator
 
 from reckon.connectors.client import ApiError, Json
 from reckon.connectors.kinds import Kind
-from reckon.connectors.rights import HOME, PURPOSES, Needed, Right
+from reckon.connectors.rights import HOME, PURPOSES, Needed, Purpose, Right
 from reckon.doctor.findings import Finding, Verdict, Visit, some
 
 CONCURRENT_REVIEWS = 16
+_VITAL = (Needed.ALWAYS, Needed.FOR_KAFKA)
 READING = ("list", "watch")
 _ACCESS = Kind(
     "authorization.k8s.io/v1", "SelfSubjectAccessReview", "selfsubjectaccessreviews", False
@@ -18,9 +19,9 @@ _IDENTITY = Kind("authentication.k8s.io/v1", "SelfSubjectReview", "selfsubjectre
 
 
 async def examine(visit: Visit) -> AsyncIterator[Finding]:
-    purposes = [each for each in PURPOSES if each.since <= visit.minor]
+    purposes = [each for each in PURPOSES if _applies(each, visit)]
     wanted = {right: None for each in purposes for right in each.rights}
-    asked = [right for right in wanted if right.verb in READING or not visit.shadow]
+    asked = [right for right in wanted if right.verb in READING or not visit.plan.shadow]
     turns = asyncio.Semaphore(CONCURRENT_REVIEWS)
 
     async def lacks(right: Right) -> bool:
@@ -31,20 +32,25 @@ async def examine(visit: Visit) -> AsyncIterator[Finding]:
     lacking = {right for right, lacked in zip(asked, answers, strict=True) if lacked}
     user = await _user(visit)
     if not lacking:
-        mode = "shadow mode" if visit.shadow else "`reckon run`"
+        mode = "shadow mode" if visit.plan.shadow else "`reckon run`"
         yield Finding(Verdict.OK, f"{user} has every right that {mode} uses here")
     for purpose in purposes:
         if denied := [right for right in purpose.rights if right in lacking]:
-            verdict = Verdict.FAIL if purpose.needed is Needed.ALWAYS else Verdict.WARN
+            verdict = Verdict.FAIL if purpose.needed in _VITAL else Verdict.WARN
             text = f"to {purpose.text}, {user} must be able to {_listed(denied)}"
             yield Finding(verdict, text, "grant these; examples/rbac.yaml has them all")
+
+
+def _applies(purpose: Purpose, visit: Visit) -> bool:
+    in_use = visit.plan.on_kafka or purpose.needed is not Needed.FOR_KAFKA
+    return in_use and purpose.since <= visit.minor
 
 
 async def _allowed(visit: Visit, right: Right) -> bool:
     resource, _, subresource = right.resource.partition("/")
     attributes = right._asdict() | {"resource": resource, "subresource": subresource}
     if right.namespace == HOME:
-        attributes["namespace"] = visit.home
+        attributes["namespace"] = visit.plan.home
     status = await _review(visit, _ACCESS, {"spec": {"resourceAttributes": attributes}})
     return bool(status.get("allowed"))
 

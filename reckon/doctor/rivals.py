@@ -67,10 +67,10 @@ async def examine(visit: Visit) -> AsyncIterator[Finding]:
     for rival in RIVALS:
         signs = [f"Lease {_path(each)}" for each in leases if _holds(rival, each)]
         signs += [f"Deployment {_path(each)}" for each in deployments if _runs(rival, each)]
-        if not signs or rival.serves not in ("", *visit.settings.scheduler_names):
+        if not signs or rival.serves not in ("", *visit.plan.settings.scheduler_names):
             continue
         quiet, text = False, f"{rival.name} is running ({some(signs)})"
-        if visit.shadow:
+        if visit.plan.shadow:
             yield Finding(Verdict.OK, f"{text}, which shadow mode does not disturb")
         else:
             yield Finding(rival.verdict, f"{text}: {rival.harm}", rival.fix)

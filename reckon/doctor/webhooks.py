@@ -30,8 +30,8 @@ _GROUPS = {kind.group for kind in (*_PROBES, kinds.RESOURCE_CLAIM, kinds.VOLCANO
 async def examine(visit: Visit) -> AsyncIterator[Finding]:
     dead: set[str] = set()
     # Shadow mode writes nothing, so nothing can block it.
-    verdict = Verdict.WARN if visit.shadow else Verdict.FAIL
-    for kind in () if visit.shadow else _PROBES:
+    verdict = Verdict.WARN if visit.plan.shadow else Verdict.FAIL
+    for kind in () if visit.plan.shadow else _PROBES:
         if (name := await _unanswered(visit, kind)) and name not in dead:
             dead.add(name)
             text = f"{name} does not answer, so {kind.plural} are refused"

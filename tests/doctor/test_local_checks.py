@@ -12,7 +12,7 @@ from reckon.events.log import Writer
 
 
 def of_log(path):
-    [finding] = log.examine(str(path), partial(open_log, str(path), writable=False))
+    finding = log.examine(str(path), partial(open_log, str(path), writable=False))
     return f"{finding.verdict}: {finding.message}"
 
 
@@ -39,17 +39,31 @@ def test_a_log_that_is_still_to_come_is_not_created(tmp_path):
 def test_a_file_that_is_no_log_fails_and_so_does_a_path_through_it(tmp_path):
     (tmp_path / "notes").write_text("not a log, but long enough to have a header\n" * 9)
     assert of_log(tmp_path / "notes").startswith("fail:")
-    assert of_log(tmp_path / "notes" / "log.db").endswith("cannot be created")
+    assert of_log(tmp_path / "notes" / "log.db").endswith("cannot be written")
 
 
 def test_a_log_is_sound_until_it_is_damaged(tmp_path):
     path = tmp_path / "log.db"
     with open_log(str(path), writable=True) as store:
         Writer(store, "observed.east")
-    assert of_log(path) == f"ok: {path} is sound; its clusters: east"
+    assert of_log(path) == f"ok: {path} can be used; its clusters: east"
     whole = path.read_bytes()
     path.write_bytes(whole[:4096] + b"\xff" * (len(whole) - 4096))
     assert of_log(path).startswith("fail:")
+
+
+@pytest.mark.cluster
+@pytest.mark.xdist_group("cluster")
+def test_a_log_on_kafka(broker):
+    url = broker.new_log()
+    assert of_log(url).startswith("ok: there is no log at")
+    with open_log(url, writable=True) as store:
+        Writer(store, "observed.east")
+    assert of_log(url).endswith("its clusters: east")
+
+
+def test_a_malformed_kafka_address_is_no_log_to_come():
+    assert of_log("kafka://127.0.0.1:port/x").startswith("fail:")
 
 
 @pytest.mark.cluster
