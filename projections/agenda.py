@@ -61,16 +61,16 @@ class Agenda:
         self.reshaped = False  # Nodes or devices changed, so anything may fit now.
         self.ripened: set[AccountId] = set()  # There may be a victim there that was none before.
         self.eased = False  # Or anywhere: time has passed, or a disruption budget has changed.
-        self._places: dict[str, tuple[Demand | None, Rank]] = {}
-        self._alarms: list[tuple[int, str]] = []
+        self.places: dict[str, tuple[Demand | None, Rank]] = {}
+        self.alarms: list[tuple[int, str]] = []
 
     @property
     def next_alarm_ms(self) -> int | None:
-        return self._alarms[0][0] if self._alarms else None
+        return self.alarms[0][0] if self.alarms else None
 
     def touch(self, key: str) -> None:
         self.touched.add(key)
-        if place := self._places.pop(key, None):
+        if place := self.places.pop(key, None):
             demand, rank = place
             if demand is None:
                 self._leave_backlog(rank.lane, rank, rank)
@@ -84,15 +84,15 @@ class Agenda:
             self.stirred.add(rank.lane)
 
     def line_up(self, demand: Demand, rank: Rank) -> None:
-        self._places[rank.key] = demand, rank
+        self.places[rank.key] = demand, rank
         insort(self.lines.setdefault(rank.lane, {}).setdefault(demand, []), rank)
 
     def set_alarm(self, time_ms: int, key: str) -> None:
-        heapq.heappush(self._alarms, (time_ms, key))
+        heapq.heappush(self.alarms, (time_ms, key))
 
     def ring_alarms(self, now_ms: int) -> None:
-        while self._alarms and self._alarms[0][0] <= now_ms:
-            self.touch(heapq.heappop(self._alarms)[1])
+        while self.alarms and self.alarms[0][0] <= now_ms:
+            self.touch(heapq.heappop(self.alarms)[1])
             self.eased = True
 
     def clear(self) -> set[str]:
@@ -110,9 +110,9 @@ class Agenda:
         that was `decided` on has had a turn. The rest is backlog."""
         self.touched = set()
         for rank in sorted(touched):
-            self._places[rank.key] = None, rank
+            self.places[rank.key] = None, rank
             insort(self.backlog.setdefault(rank.lane, []), rank)
-        ranks = sorted(self._places[key][1] for key in decided if key in self._places)
+        ranks = sorted(self.places[key][1] for key in decided if key in self.places)
         handled: set[str] = set()
         for lane, last in {rank.lane: rank for rank in ranks}.items():
             if lane in self.backlog:
@@ -127,5 +127,5 @@ class Agenda:
         if not ranks:
             del self.backlog[lane]
         for key in keys:
-            self._places.pop(key, None)
+            self.places.pop(key, None)
         return keys

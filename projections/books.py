@@ -24,6 +24,7 @@ from reckon.projections.quota.division import Shares
 from reckon.projections.quota.ledger import Ledger, local_id, unflavored
 from reckon.projections.quota.prices import claim_price, device_resource, grant_price, spec_price
 from reckon.projections.quota.queues import ROOT
+from reckon.projections.quota.totals import Total, follow_totals
 from reckon.projections.workloads import LIVE, Pod, Workload, workload_key
 
 if TYPE_CHECKING:
@@ -58,6 +59,7 @@ class Books:
         self.shares = Shares(cluster.queues, self.ledger)
         self.tallies: dict[AccountId, Tally] = {}
         self.consumption: dict[AccountId, Consumption] = {}
+        self.totals: dict[AccountId, Total] = {}
         self.redivide = True
         self._changed: set[AccountId] = set()
         self._entries: dict[str, _Entry] = {}
@@ -142,7 +144,7 @@ class Books:
                 self.follow_pod(workload, pod)
         if new is _NO_ENTRY:
             self._entries.pop(workload.key, None)
-        workload.charges = self._rebook(workload.charges, tuple(_charges(workload)))
+        workload.charges = self.rebook(workload.charges, tuple(_charges(workload)))
 
     def balance(self) -> set[AccountId]:
         """Returns the accounts whose figures may have changed since the last time."""
@@ -154,6 +156,8 @@ class Books:
         if self.redivide and self.shares.divide(settings.shares.division, cluster.nodes.total):
             cluster.agenda.quota_freed.add(ROOT)
         changed, self._changed, self.redivide = self._changed, set(), False
+        if changed:
+            follow_totals(self.totals, self.ledger.accounts, changed, cluster.now.time_ms)
         changed &= self.ledger.accounts.keys()
         for id in changed & self.consumption.keys() if settings.quotas.usage else ():
             assert settings.quotas.usage is not None
@@ -210,7 +214,7 @@ class Books:
                 yield Charge(account, unflavored(price), claim=(grant.namespace, grant.name))
 
     def _charge_pod(self, pod: Pod, charges: tuple[Charge, ...], outside: Resources | None) -> None:
-        pod.charges = self._rebook(pod.charges, charges)
+        pod.charges = self.rebook(pod.charges, charges)
         before = self._outside.get(pod.seen.uid)
         if outside != before:
             self.shares.outside.subtract(self._outside.pop(pod.seen.uid, {}))
@@ -219,7 +223,7 @@ class Books:
                 self._outside[pod.seen.uid] = outside
             self.redivide = True
 
-    def _rebook(self, old: tuple[Charge, ...], new: tuple[Charge, ...]) -> tuple[Charge, ...]:
+    def rebook(self, old: tuple[Charge, ...], new: tuple[Charge, ...]) -> tuple[Charge, ...]:
         if old != new:
             self.ledger.book(old, -1)
             self.ledger.book(new, 1)

@@ -42,13 +42,13 @@ class Ask(NamedTuple):
 
 class Ticket:
     __slots__ = (
-        "_class",
         "asks",
         "carried",
         "displaced",
         "evicting",
         "granted",
         "new_priority",
+        "priority_class",
         "reclaimed",
         "refusal",
         "seen",
@@ -70,7 +70,7 @@ class Ticket:
         self.reclaimed: Counter[str] = Counter()  # The pods whose quota it has given back.
         self.refusal: Reason | None = None  # Why it cannot even stand in line there.
         self.new_priority: int | None = None  # Its class was edited, and its spec does not say so.
-        self._class: TicketPrioritySeen | None = None
+        self.priority_class: TicketPrioritySeen | None = None
 
     @property
     def ref(self) -> Ref:
@@ -143,13 +143,13 @@ class Ticket:
 
     def _follow_class(self, named: TicketPrioritySeen | None) -> None:
         """Only an edit of the class overrides its own priority, which anybody may set."""
-        if self._class and self._class.name != self.seen.priority_class:
-            self._class = self.new_priority = None
-        if named and self._class and named.value != self._class.value:
+        if self.priority_class and self.priority_class.name != self.seen.priority_class:
+            self.priority_class = self.new_priority = None
+        if named and self.priority_class and named.value != self.priority_class.value:
             self.new_priority = named.value
         if self.new_priority == self.seen.priority:
             self.new_priority = None
-        self._class = named or self._class
+        self.priority_class = named or self.priority_class
 
     def review(self, queues: Queues, namespaces: Mapping[str, NamespaceSeen]) -> None:
         """Follows any change to its spec, or to an object that the spec names."""

@@ -25,7 +25,7 @@ class Inventory:
         self.edition = object()
         self.roaming_changes = 1
         self.publications = 0
-        self._slices: dict[str, SliceSeen] = {}
+        self.slices: dict[str, SliceSeen] = {}
         self._nodes_of: dict[PoolKey, Counter[str]] = {}
         self._pools_at: dict[str, dict[PoolKey, Pool]] = {}
         self._fullness: dict[str, int | None] = {}
@@ -39,12 +39,12 @@ class Inventory:
         return self.local_pools(_MANY_NODES)
 
     def publish(self, part: SliceSeen) -> Stir:
-        old = self._slices.get(part.name)
+        old = self.slices.get(part.name)
         if old == part:
             return STILL
         if old:
             self.withdraw(old)
-        self._slices[part.name] = part
+        self.slices[part.name] = part
         pool = self._pool((part.driver, part.pool))
         pool.publish(part)
         for node in _nodes(part):
@@ -54,10 +54,10 @@ class Inventory:
         return EVERYTHING
 
     def withdraw(self, last: SliceSeen) -> Stir:
-        part = self._slices.get(last.name)
+        part = self.slices.get(last.name)
         if part is None or part.uid != last.uid:
             return STILL
-        del self._slices[part.name]
+        del self.slices[part.name]
         pool = self.pools[part.driver, part.pool]
         pool.withdraw(part.name)
         self._republished(pool)

@@ -22,7 +22,7 @@ class Holding(NamedTuple):
     consumed: tuple[Amount, ...]
 
 
-class _Listing(NamedTuple):
+class LastListing(NamedTuple):
     generation: int
     slice_name: str
     device: Device
@@ -33,7 +33,7 @@ class Pool:
         self.key = key
         self.slices: dict[str, SliceSeen] = {}
         self.holdings: dict[str, dict[Holding, int]] = {}
-        self._withdrawn: dict[str, _Listing] = {}
+        self.withdrawn: dict[str, LastListing] = {}
         self._catalog: Catalog | None = None
 
     @property
@@ -56,9 +56,13 @@ class Pool:
         part = self.slices.pop(name)
         for device in part.devices:
             if device.name in self.holdings:
-                known = self._withdrawn.get(device.name)
+                known = self.withdrawn.get(device.name)
                 if known is None or known.generation <= part.generation:
-                    self._withdrawn[device.name] = _Listing(part.generation, name, device)
+                    self.withdrawn[device.name] = LastListing(part.generation, name, device)
+        self._catalog = None
+
+    def recall(self, withdrawn: LastListing) -> None:
+        self.withdrawn[withdrawn.device.name] = withdrawn
         self._catalog = None
 
     def take(self, device: str, holding: Holding) -> bool:
@@ -84,7 +88,7 @@ class Pool:
                 self._charge_counters(self._catalog, device, -1)
         if not holdings:
             del self.holdings[device]
-            self._withdrawn.pop(device, None)
+            self.withdrawn.pop(device, None)
         return True
 
     def counters_of(self, device: str) -> Costs:
@@ -92,13 +96,13 @@ class Pool:
         if offer := self.catalog.offers.get(device):
             return offer.counters
         listings = [
-            _Listing(part.generation, part.name, listed)
+            LastListing(part.generation, part.name, listed)
             for part in self.slices.values()
             for listed in part.devices
             if listed.name == device
         ]
-        if device in self._withdrawn:
-            listings.append(self._withdrawn[device])
+        if device in self.withdrawn:
+            listings.append(self.withdrawn[device])
         if not listings:
             return ()
         newest = max(listings, key=lambda listing: (listing.generation, listing.slice_name))

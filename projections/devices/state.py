@@ -54,7 +54,7 @@ class Devices:
         self.shuns = Shuns()
         self.faulted = Faulted()
         self._served: dict[str, DeviceClassSeen] | None = None
-        self._grants_by_pod: dict[str, tuple[ClaimGrant, ...]] = {}
+        self.grants_by_pod: dict[str, tuple[ClaimGrant, ...]] = {}
         self._grants_by_claim: dict[str, dict[str, ClaimGrant]] = {}
         self._extended_by_pod: dict[str, set[ClaimKey]] = {}  # Those that are allocated.
 
@@ -89,10 +89,10 @@ class Devices:
 
     def hold(self, pod_uid: str, grants: tuple[ClaimGrant, ...]) -> None:
         """Take a decision's devices until `release`. A pod has one hold at a time."""
-        if pod_uid in self._grants_by_pod:
+        if pod_uid in self.grants_by_pod:
             raise ValueError(f"pod {pod_uid} already holds devices")
         if grants:
-            self._grants_by_pod[pod_uid] = grants
+            self.grants_by_pod[pod_uid] = grants
         for grant in grants:
             self.inventory.take((grant.namespace, grant.name), grant.allocation)
             if not grant.extended:
@@ -104,7 +104,7 @@ class Devices:
         So before a hold is `confirmed`, its allocations must have been observed.
         """
         stir = STILL
-        for grant in self._grants_by_pod.pop(pod_uid, ()):
+        for grant in self.grants_by_pod.pop(pod_uid, ()):
             key = grant.namespace, grant.name
             stir |= self.inventory.give_back(key, grant.allocation)
             if not grant.extended:
@@ -133,7 +133,7 @@ class Devices:
     def leftovers(self, pod_uid: str) -> list[ClaimSeen]:
         """Of an unbound pod: the extended-resource claims that hold devices by no open decision."""
         keys = self._extended_by_pod.get(pod_uid)
-        if not keys or pod_uid in self._grants_by_pod:
+        if not keys or pod_uid in self.grants_by_pod:
             return []
         return [self.claims[key] for key in sorted(keys)]
 

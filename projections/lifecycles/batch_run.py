@@ -72,7 +72,7 @@ class BatchRun:
 
         self._set_alarm = set_alarm
         self._occupants: Counter[Replica] = Counter()
-        self._condemned: set[str] = set()
+        self.condemned: set[str] = set()
         self._by_time: list[Incident] = []
 
     @property
@@ -100,7 +100,7 @@ class BatchRun:
         elif old.state.version != job.state.version:
             self.incidents, self._by_time = {}, []
         if old is None or _terms(old) != _terms(job):
-            self._recount(job, now_ms)
+            self.recount(job, now_ms)
 
     def see_pod(self, old: PodSeen | None, new: PodSeen | None, now_ms: int) -> None:
         """Each of the two has a `batch`, unless it is None."""
@@ -125,11 +125,15 @@ class BatchRun:
         for pod in self.pods.values():
             if _part(pod).replica in chosen:
                 self._count(pod, -1)
-                self._condemned.add(pod.uid)
+                self.condemned.add(pod.uid)
                 self._count(pod, 1)
                 self._review(pod, now_ms)
 
-    def _recount(self, job: BatchJobSeen, now_ms: int) -> None:
+    def replace_incidents(self, incidents: Iterable[Incident]) -> None:
+        self._by_time = sorted(incidents)
+        self.incidents = {(each.event, each.about): each for each in self._by_time}
+
+    def recount(self, job: BatchJobSeen, now_ms: int) -> None:
         self.tallies = {task.name: Tally(task, set(range(task.replicas))) for task in job.tasks}
         self.terminating, self.unwanted, self._occupants = 0, {}, Counter()
         for pod in self.pods.values():
@@ -175,7 +179,7 @@ class BatchRun:
         part = _part(pod)
         if _is_over(job):
             return pod.phase in _ENDED
-        if pod.uid in self._condemned or not self._has_place(part.replica):
+        if pod.uid in self.condemned or not self._has_place(part.replica):
             return False
         if part.version < job.state.version:
             return pod.phase is PodPhase.SUCCEEDED and not _starts_over(job)
@@ -202,7 +206,7 @@ class BatchRun:
             self._note(BatchEvent.POD_EVICTED, part.replica, True, now_ms, part)
         self._review_task(part, now_ms)
         self.excused.discard(pod.uid)
-        self._condemned.discard(pod.uid)
+        self.condemned.discard(pod.uid)
 
     def _review_task(self, part: BatchPart, now_ms: int) -> None:
         if tally := self.tallies.get(part.replica.task):

@@ -31,12 +31,12 @@ class Docket:
         self.trackers: list[Tracker] = []
         self.touched: set[str] = set()
         self.setbacks: dict[str, Setback] = {}
-        self._alarms: list[tuple[int, str]] = []
+        self.alarms: list[tuple[int, str]] = []
         self._alarms_set: set[tuple[int, str]] = set()
 
     @property
     def next_alarm_ms(self) -> int | None:
-        return self._alarms[0][0] if self._alarms else None
+        return self.alarms[0][0] if self.alarms else None
 
     def touch(self, subject: str) -> None:
         self.touched.add(subject)
@@ -44,11 +44,14 @@ class Docket:
     def set_alarm(self, time_ms: int, subject: str) -> None:
         if (time_ms, subject) not in self._alarms_set:
             self._alarms_set.add((time_ms, subject))
-            heapq.heappush(self._alarms, (time_ms, subject))
+            heapq.heappush(self.alarms, (time_ms, subject))
+
+    def drop_alarms(self) -> None:
+        self.alarms, self._alarms_set = [], set()
 
     def ring_alarms(self, now_ms: int) -> None:
-        while self._alarms and self._alarms[0][0] <= now_ms:
-            self._alarms_set.remove(alarm := heapq.heappop(self._alarms))
+        while self.alarms and self.alarms[0][0] <= now_ms:
+            self._alarms_set.remove(alarm := heapq.heappop(self.alarms))
             self.touch(alarm[1])
 
     def follow(self, old: Seen | None, new: Seen | None) -> None:

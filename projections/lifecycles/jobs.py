@@ -58,7 +58,7 @@ class Jobs:
         self.by_uid: dict[str, Job] = {}
         self.orphans: dict[str, JobRef] = {}  # Tickets whose job has gone, or seems to have.
         self._owned: dict[str, set[str]] = {}  # Tickets, by the UID of their owner.
-        self._by_key: dict[str, Job] = {}
+        self.by_key: dict[str, Job] = {}
         self._expecting: dict[str, set[str]] = {}  # Jobs, by the key of their prebuilt ticket.
 
     def owner(self, ticket: WorkloadSeen) -> Job | None:
@@ -110,7 +110,7 @@ class Jobs:
     def follow(self, old: Seen | None, new: Seen | None) -> None:
         match new or old:
             case PodSeen() as pod:
-                if pod.membership.grouping is Grouping.TICKET and self._by_key:
+                if pod.membership.grouping is Grouping.TICKET and self.by_key:
                     self._follow_pod(pod, isinstance(old, PodSeen) and _lives(old), new is None)
             case JobSeen() as job:
                 self._follow_job(job, new is None)
@@ -133,7 +133,7 @@ class Jobs:
         self._cluster.docket.touched.update(self.by_uid)
 
     def _follow_pod(self, pod: PodSeen, lived: bool, gone: bool) -> None:
-        if job := self._by_key.get(ticket_key(pod.namespace, pod.membership.group)):
+        if job := self.by_key.get(ticket_key(pod.namespace, pod.membership.group)):
             job.had_pods = True
             if job.seen.suspended or job.seen.elastic or pod.gates:
                 self._touch(job)
@@ -163,7 +163,7 @@ class Jobs:
         if gone:
             del self.by_uid[seen.uid]
             for key in job.keys:
-                del self._by_key[key]
+                del self.by_key[key]
 
     def _follow_ticket(self, old: WorkloadSeen | None, last: WorkloadSeen, gone: bool) -> None:
         docket, before = self._cluster.docket, self.owner(old) if old else None
@@ -189,10 +189,10 @@ class Jobs:
     def _link(self, job: Job, ticket: WorkloadSeen) -> None:
         names = (ticket.name, ticket.first_slice) if job.seen.elastic else (ticket.name,)
         for key in (ticket_key(ticket.namespace, name) for name in names if name):
-            other = self._by_key.get(key)
+            other = self.by_key.get(key)
             if other and other is not job:
                 del other.keys[key]
-            self._by_key[key], job.keys[key] = job, None
+            self.by_key[key], job.keys[key] = job, None
         job.had_pods |= any(self.pods(job))
 
     def _expect(self, job: JobSeen, *, wanted: bool) -> None:

@@ -25,7 +25,7 @@ class TicketLives:
         self._cluster = cluster
         self.starting: set[str] = set()  # The keys of those that others must wait for.
         self._wedged: set[str] = set()  # The UIDs of what waits to be out of use.
-        self._ready_by_ms: dict[str, int] = {}
+        self.ready_by_ms: dict[str, int] = {}
 
     def settle(self, workload: Workload) -> None:
         """Follows any change to a ticket, to its queues or to the settings."""
@@ -52,7 +52,7 @@ class TicketLives:
             self._wedged.discard(seen.uid)
         self._cluster.docket.touched |= self._wedged
         if new is None:
-            self._ready_by_ms.pop(seen.uid, None)
+            self.ready_by_ms.pop(seen.uid, None)
         elif isinstance(new, WorkloadSeen):
             self._give_up_useless_seats(new)
 
@@ -71,8 +71,8 @@ class TicketLives:
         for time_ms in (ready_by, done_by_ms(seen), seen.requeue_ms, expiry_ms(now.settings, seen)):
             if time_ms is not None and time_ms > now.time_ms:
                 cluster.docket.set_alarm(time_ms, seen.uid)
-        if ready_by is not None and ready_by != self._ready_by_ms.get(seen.uid):
-            self._ready_by_ms[seen.uid] = ready_by
+        if ready_by is not None and ready_by != self.ready_by_ms.get(seen.uid):
+            self.ready_by_ms[seen.uid] = ready_by
             if ready_by > now.time_ms:
                 cluster.agenda.set_alarm(ready_by, key)
 

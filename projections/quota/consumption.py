@@ -37,24 +37,24 @@ def weighed(usage: Usage, levels: Mapping[str, int]) -> int:
 
 class Consumption:
     def __init__(self, consumed: Mapping[str, int], now_ms: int) -> None:
-        self._levels = Counter({resource: ONE * n for resource, n in consumed.items()})
-        self._using: Mapping[str, int] = {}
-        self._changed_ms = now_ms
+        self.sampled = Counter({resource: ONE * n for resource, n in consumed.items()})
+        self.using: Mapping[str, int] = {}
+        self.changed_ms = now_ms
 
     def levels(self, usage: Usage, now_ms: int) -> Counter[str]:
         """In billionths."""
         interval_ms = usage.interval_ms
-        samples = now_ms // interval_ms - self._changed_ms // interval_ms
+        samples = now_ms // interval_ms - self.changed_ms // interval_ms
         remaining = _remaining(samples * interval_ms, usage.half_life_ms)
-        found = Counter({name: level * remaining // ONE for name, level in self._levels.items()})
-        found.update({name: n * (ONE - remaining) for name, n in self._using.items()})
+        found = Counter({name: level * remaining // ONE for name, level in self.sampled.items()})
+        found.update({name: n * (ONE - remaining) for name, n in self.using.items()})
         return +found
 
     def use(self, usage: Usage, now_ms: int, using: Mapping[str, int]) -> None:
-        if using != self._using:
-            self._levels, self._changed_ms = self.levels(usage, now_ms), now_ms
-            self._using = using
+        if using != self.using:
+            self.sampled, self.changed_ms = self.levels(usage, now_ms), now_ms
+            self.using = using
 
     def admit(self, usage: Usage, now_ms: int, amounts: Mapping[str, int]) -> None:
-        self._levels, self._changed_ms = self.levels(usage, now_ms), now_ms
-        self._levels.update(entry_penalty(usage, amounts))
+        self.sampled, self.changed_ms = self.levels(usage, now_ms), now_ms
+        self.sampled.update(entry_penalty(usage, amounts))

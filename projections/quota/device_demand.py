@@ -17,41 +17,41 @@ class DeviceDemand:
 
     def __init__(self) -> None:
         self.totals: dict[Party, Counter[str]] = {}
-        self._by_pod: dict[str, tuple[Party, Mapping[ClaimKey, Mapping[str, int]]]] = {}
+        self.by_pod: dict[str, tuple[Party, Mapping[ClaimKey, Mapping[str, int]]]] = {}
         self._pods: dict[ClaimKey, dict[str, None]] = {}
-        self._claims: dict[tuple[Party, ClaimKey], tuple[int, Mapping[str, int]]] = {}
+        self.claims: dict[tuple[Party, ClaimKey], tuple[int, Mapping[str, int]]] = {}
 
     def pods_naming(self, claim: ClaimKey) -> list[str]:
         return list(self._pods.get(claim, ()))
 
     def follow(self, pod: str, party: Party, prices: Mapping[ClaimKey, Mapping[str, int]]) -> bool:
         """Returns whether anything has changed."""
-        old_party, old = self._by_pod.get(pod, (party, {}))
+        old_party, old = self.by_pod.get(pod, (party, {}))
         if (old_party, old) == (party, prices):
             return False
-        self._by_pod.pop(pod, None)
+        self.by_pod.pop(pod, None)
         for claim in old:
-            self._count(old_party, claim, -1)
+            self.count(old_party, claim, -1)
             del self._pods[claim][pod]
             if not self._pods[claim]:
                 del self._pods[claim]
         for claim, price in prices.items():
-            self._count(party, claim, 1, price)
+            self.count(party, claim, 1, price)
             self._pods.setdefault(claim, {})[pod] = None
-            self._by_pod[pod] = party, prices
+            self.by_pod[pod] = party, prices
         return True
 
-    def _count(
+    def count(
         self, party: Party, claim: ClaimKey, sign: int, price: Mapping[str, int] | None = None
     ) -> None:
         """The latest price of a claim stands for all of its pods."""
-        pods, before = self._claims.pop((party, claim), (0, {}))
+        pods, before = self.claims.pop((party, claim), (0, {}))
         total = self.totals.pop(party, Counter())
         total.subtract(before)
         if pods + sign:
             latest = before if price is None else price
             numbers = {name: n for name, n in latest.items() if name.startswith(_COUNTED)}
-            self._claims[party, claim] = pods + sign, numbers
+            self.claims[party, claim] = pods + sign, numbers
             total.update(numbers)
         if total := +total:
             self.totals[party] = total

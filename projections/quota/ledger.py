@@ -20,7 +20,7 @@ class Ledger:
         self.accounts: dict[AccountId, Account] = {}
         self.problems: dict[AccountId, Problem] = {}
         self.outdated = False  # The tree is no longer as the queue objects say.
-        self._claims: dict[tuple[AccountId, ClaimKey], tuple[int, Charge]] = {}
+        self.claims: dict[tuple[AccountId, ClaimKey], tuple[int, Charge]] = {}
         self.rebuild(())
 
     def __getitem__(self, id: AccountId) -> Account:
@@ -35,15 +35,15 @@ class Ledger:
         for charge in charges:
             if charge.claim is not None:
                 key = charge.account, charge.claim
-                before, charge = self._claims.pop(key, (0, charge))
+                before, charge = self.claims.pop(key, (0, charge))
                 if before + sign:
-                    self._claims[key] = before + sign, charge
+                    self.claims[key] = before + sign, charge
                 if before and before + sign:
                     continue
             self.accounts[charge.account].book(charge.amounts, charge.use, sign)
 
     def pays_for(self, id: AccountId, claim: ClaimKey) -> bool:
-        return (id, claim) in self._claims
+        return (id, claim) in self.claims
 
     def rebuild(self, in_use: Iterable[AccountId]) -> None:
         """Keeps the accounts of queues that exist, those `in_use`, and all above them."""

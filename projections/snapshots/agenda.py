@@ -86,10 +86,10 @@ def keep(cluster: Cluster) -> Iterator[Value]:
         regrouped=tuple(sorted(agenda.regrouped, key=msgspec.json.encode)),
         subjects=tuple(sorted(docket.touched)),
     )
-    for key in sorted(agenda._places):
-        wanted, rank = agenda._places[key]
+    for key in sorted(agenda.places):
+        wanted, rank = agenda.places[key]
         yield _kept_rank(rank, in_line=wanted is not None)
-    for of_lifecycle, alarms in enumerate((set(agenda._alarms), docket._alarms)):
+    for of_lifecycle, alarms in enumerate((set(agenda.alarms), docket.alarms)):
         for time_ms, key in sorted(alarms):
             yield AlarmKept(min(time_ms, LARGEST), key, bool(of_lifecycle))
     yield from (StepSetback(key, kept_setback(e)) for key, e in sorted(docket.setbacks.items()))
@@ -113,7 +113,8 @@ def restore(cluster: Cluster, kept: Kept) -> None:
     agenda.regrouped = set(own.regrouped)
     docket.touched = set(own.subjects)
     docket.setbacks = {each.subject: each.setback.setback for each in kept.all(StepSetback)}
-    agenda._alarms, docket._alarms, docket._alarms_set = [], [], set()
+    agenda.alarms = []
+    docket.drop_alarms()
     for alarm in kept.all(AlarmKept):
         (docket if alarm.of_lifecycle else agenda).set_alarm(alarm.time_ms, alarm.key)
     cluster.occupants.departed = {each.pod: each.since_ms for each in kept.all(Departed)}

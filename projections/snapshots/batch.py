@@ -49,7 +49,7 @@ def keep(cluster: Cluster) -> Iterator[Value]:
             pods=tuple(run.pods),
             incidents=tuple(IncidentKept(*each) for each in sorted(run.incidents.values())),
             excused=tuple(sorted(run.excused)),
-            condemned=tuple(sorted(run._condemned)),
+            condemned=tuple(sorted(run.condemned)),
             equipped=run.equipped,
             equipped_for=run.equipped_for or (),
             littered=run.littered,
@@ -71,14 +71,13 @@ def restore(cluster: Cluster, kept: Kept) -> None:
 
 def _restore_run(run: BatchRun, kept: RunKept, now_ms: int) -> None:
     run.pods = in_order(run.pods, kept.pods)
-    run.excused, run._condemned = set(kept.excused), set(kept.condemned)
+    run.excused, run.condemned = set(kept.excused), set(kept.condemned)
     if run.job:
-        run._recount(run.job, now_ms)
-    run._by_time = [
+        run.recount(run.job, now_ms)
+    run.replace_incidents(
         Incident(each.due_ms, each.event, each.about, each.culprit, each.action)
         for each in kept.incidents
-    ]
-    run.incidents = {(each.event, each.about): each for each in run._by_time}
+    )
     run.equipped = kept.equipped
     run.equipped_for = (kept.equipped_for[0], kept.equipped_for[1]) if kept.equipped_for else None
     run.littered = kept.littered

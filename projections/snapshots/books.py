@@ -8,10 +8,11 @@ from reckon.events.values import Labels, Ref, Resources, Value
 from reckon.projections.books import by_resource
 from reckon.projections.cluster import Cluster
 from reckon.projections.devices import ClaimKey
-from reckon.projections.quota.accounts import Charge, Use
+from reckon.projections.quota.accounts import AccountId, Charge, Use
 from reckon.projections.quota.consumption import Consumption
 from reckon.projections.quota.device_demand import DeviceDemand, Party
 from reckon.projections.quota.ledger import unflavored
+from reckon.projections.quota.totals import Total
 from reckon.projections.snapshots.values import (
     AccountKept,
     Kept,
@@ -31,6 +32,19 @@ class ConsumptionKept(Value, frozen=True):
     account: AccountKept
     levels: Labels  # In decimal, being too large for a long.
     using: Labels
+    changed_ms: int
+
+
+class UsedKept(Value, frozen=True):
+    flavor: str
+    resource: str
+    level: str  # These two in decimal too.
+    using: str
+
+
+class TotalKept(Value, frozen=True):
+    account: AccountKept
+    used: tuple[UsedKept, ...]
     changed_ms: int
 
 
@@ -77,7 +91,7 @@ class AccountWants(Value, frozen=True):
 
 
 VALUES = (
-    *(BooksKept, ConsumptionKept, PublishedKept, NewsKept),
+    *(BooksKept, ConsumptionKept, TotalKept, PublishedKept, NewsKept),
     *(PodPaid, AccountPaid, PodWants, AccountWants),
 )
 
@@ -87,8 +101,9 @@ def keep(cluster: Cluster) -> Iterator[Value]:
     accounts, obeyed = kept_accounts(books.ledger.accounts), tuple(sorted(bulletins.obeyed))
     yield BooksKept(accounts, kept_amounts(books.shares.devices), obeyed)
     for id, past in sorted(books.consumption.items()):
-        levels, using = _in_decimal(past._levels), _in_decimal(past._using)
-        yield ConsumptionKept(kept_account(id), levels, using, past._changed_ms)
+        levels, using = _in_decimal(past.sampled), _in_decimal(past.using)
+        yield ConsumptionKept(kept_account(id), levels, using, past.changed_ms)
+    yield from (_kept_total(*each) for each in sorted(books.totals.items()))
     yield from (PublishedKept(*each) for _, each in sorted(bulletins.published.items()))
     yield from (NewsKept(*each) for _, each in sorted(bulletins.news.items()))
     yield from _kept_prices(cluster)
@@ -102,6 +117,7 @@ def restore(cluster: Cluster, kept: Kept) -> None:
     books.ledger.rebuild(each.id for each in own.accounts)
     books.balance()
     books.consumption = {each.account.id: _consumption(each) for each in kept.all(ConsumptionKept)}
+    books.totals = {each.account.id: _total(each) for each in kept.all(TotalKept)}
     bulletins.obeyed = set(own.obeyed)
     published = kept.all(PublishedKept)
     bulletins.published = {e.report.queue.uid: (e.time_ms, e.report) for e in published}
@@ -110,15 +126,15 @@ def restore(cluster: Cluster, kept: Kept) -> None:
 
 def _kept_prices(cluster: Cluster) -> Iterator[Value]:
     """A device's slice may have changed or gone since."""
-    paid, demand = cluster.books.ledger._claims, cluster.books.shares.device_demand
+    paid, demand = cluster.books.ledger.claims, cluster.books.shares.device_demand
     for uid, pod in cluster.pods.items() if paid else ():
         if prices := tuple(_price(c.claim, by_resource(c.amounts)) for c in pod.charges if c.claim):
             yield PodPaid(uid, prices)
     for (id, claim), (_, charge) in sorted(paid.items()):
         yield AccountPaid(kept_account(id), _price(claim, by_resource(charge.amounts)))
-    for uid, (party, wanted) in demand._by_pod.items():
+    for uid, (party, wanted) in demand.by_pod.items():
         yield PodWants(uid, _party(party), tuple(_price(*each) for each in wanted.items()))
-    for (party, claim), (_, amounts) in demand._claims.items():
+    for (party, claim), (_, amounts) in demand.claims.items():
         yield AccountWants(_party(party), _price(claim, amounts))
 
 
@@ -132,20 +148,20 @@ def _restore_prices(cluster: Cluster, kept: Kept) -> None:
                 Charge(own.account, unflavored(price.amounts), claim=price.key)
                 for price in paid.get(uid, ())
             )
-            pod.charges = books._rebook(pod.charges, (own, *devices))
+            pod.charges = books.rebook(pod.charges, (own, *devices))
     for each in kept.all(AccountPaid):
         key, amounts = (each.account.id, each.price.key), unflavored(each.price.amounts)
-        pods, today = ledger._claims[key]
+        pods, today = ledger.claims[key]
         ledger[today.account].book(today.amounts, Use.TAKEN, -1)
         ledger[today.account].book(amounts, Use.TAKEN, 1)
-        ledger._claims[key] = pods, today._replace(amounts=amounts)
+        ledger.claims[key] = pods, today._replace(amounts=amounts)
     demand = books.shares.device_demand = DeviceDemand()
     for wants in kept.all(PodWants):
         prices = {price.key: price.amounts for price in wants.prices}
         demand.follow(wants.pod, wants.account.id if wants.account else None, prices)
     for all_want in kept.all(AccountWants):
         party = all_want.account.id if all_want.account else None
-        demand._count(party, all_want.price.key, 0, all_want.price.amounts)
+        demand.count(party, all_want.price.key, 0, all_want.price.amounts)
 
 
 def _price(claim: ClaimKey, amounts: Mapping[str, int]) -> Price:
@@ -160,8 +176,22 @@ def _in_decimal(amounts: Mapping[str, int]) -> Labels:
     return Labels((name, str(n)) for name, n in sorted(amounts.items()))
 
 
+def _kept_total(id: AccountId, total: Total) -> TotalKept:
+    used = (
+        UsedKept(*key, str(total.level.get(key, 0)), str(total.using.get(key, 0)))
+        for key in sorted({*total.level, *total.using})
+    )
+    return TotalKept(kept_account(id), tuple(used), total.changed_ms)
+
+
+def _total(kept: TotalKept) -> Total:
+    level = {(each.flavor, each.resource): int(each.level) for each in kept.used}
+    using = {(each.flavor, each.resource): int(each.using) for each in kept.used}
+    return Total(+Counter(level), dict(+Counter(using)), kept.changed_ms)
+
+
 def _consumption(kept: ConsumptionKept) -> Consumption:
     past = Consumption({}, kept.changed_ms)
-    past._levels = Counter({name: int(n) for name, n in kept.levels.items()})
-    past._using = Counter({name: int(n) for name, n in kept.using.items()})
+    past.sampled = Counter({name: int(n) for name, n in kept.levels.items()})
+    past.using = Counter({name: int(n) for name, n in kept.using.items()})
     return past

@@ -7,7 +7,7 @@ from reckon.events.devices import ClaimGrant, Device
 from reckon.events.values import Resources, Value
 from reckon.events.vgpu import VGPU
 from reckon.projections.cluster import Cluster
-from reckon.projections.devices.pools import _Listing
+from reckon.projections.devices.pools import LastListing
 from reckon.projections.devices.shuns import Shun
 from reckon.projections.devices.vgpu import CARDS, card_slice
 from reckon.projections.snapshots.values import Kept, kept_amounts
@@ -60,9 +60,9 @@ def keep(cluster: Cluster) -> Iterator[Value]:
     cardless = (node.name for node in cluster.nodes if node.seen and not node.seen.cards)
     emptied = (name for name in cardless if (pool := pools.get((VGPU, name))) and pool.slices)
     yield CardsKept(VGPU in devices.classes, tuple(sorted(devices.card_sizes)), tuple(emptied))
-    yield from (GrantsKept(*each) for each in devices._grants_by_pod.items())
-    for key in sorted(key for key, pool in pools.items() if pool._withdrawn):
-        for _, last in sorted(pools[key]._withdrawn.items()):
+    yield from (GrantsKept(*each) for each in devices.grants_by_pod.items())
+    for key in sorted(key for key, pool in pools.items() if pool.withdrawn):
+        for _, last in sorted(pools[key].withdrawn.items()):
             yield WithdrawnKept(*key, last.generation, last.slice_name, last.device)
     numbers: dict[Shun, int] = {}
     for extended, shuns in enumerate((devices.shuns.by_uid, devices.shuns.by_extended_name)):
@@ -93,8 +93,7 @@ def restore_withdrawn(cluster: Cluster, kept: Kept) -> None:
     """Once all that holds a device is back, since a pool may exist for no other reason."""
     for each in kept.all(WithdrawnKept):
         pool = cluster.devices.inventory.pools[each.driver, each.pool]
-        pool._withdrawn[each.device.name] = _Listing(each.generation, each.slice_name, each.device)
-        pool._catalog = None
+        pool.recall(LastListing(each.generation, each.slice_name, each.device))
 
 
 def _shun(kept: ShunKept) -> Shun:

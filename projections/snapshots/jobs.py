@@ -69,22 +69,22 @@ def keep(cluster: Cluster) -> Iterator[Value]:
     yield from (OrphanKept(*each) for each in sorted(cluster.jobs.orphans.items()))
     yield from map(_kept_party, cluster.pod_jobs.parties.values())
     lives = cluster.ticket_lives
-    yield TicketLivesKept(tuple(sorted(lives.starting)), kept_amounts(lives._ready_by_ms))
+    yield TicketLivesKept(tuple(sorted(lives.starting)), kept_amounts(lives.ready_by_ms))
 
 
 def restore(cluster: Cluster, kept: Kept) -> None:
     jobs, lives = cluster.jobs, kept.one(TicketLivesKept)
-    jobs._by_key = {}
+    jobs.by_key = {}
     for each in kept.all(JobKept):
         job = jobs.by_uid[each.uid]
         job.keys = dict.fromkeys(each.keys)
         job.had_pods, job.moved_ms, job.held = each.had_pods, each.moved_ms, each.held
-        jobs._by_key |= dict.fromkeys(each.keys, job)
+        jobs.by_key |= dict.fromkeys(each.keys, job)
     jobs.orphans = {each.ticket: each.job for each in kept.all(OrphanKept)}
     parties = (_party(cluster, each) for each in kept.all(PartyKept))
     cluster.pod_jobs.parties = {party.key: party for party in parties}
     cluster.ticket_lives.starting = set(lives.starting)
-    cluster.ticket_lives._ready_by_ms = dict(lives.ready_by_ms)
+    cluster.ticket_lives.ready_by_ms = dict(lives.ready_by_ms)
 
 
 def _kept_party(party: Party) -> PartyKept:

@@ -85,7 +85,7 @@ def _by_its_name(cluster: Cluster, seen: Seen) -> Seen | None:
             node = cluster.nodes.get(seen.name)
             return node.seen if node else None
         case SliceSeen():
-            return cluster.devices.inventory._slices.get(seen.name)
+            return cluster.devices.inventory.slices.get(seen.name)
         case DeviceClassSeen():
             return cluster.devices.classes.get(seen.name)
         case TaintRuleSeen():

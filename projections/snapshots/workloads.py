@@ -152,7 +152,7 @@ def _kept_ticket(ticket: Ticket) -> TicketKept:
         carried=ticket.carried,
         reclaimed=kept_amounts(ticket.reclaimed),
         new_priority=ticket.new_priority,
-        priority_class=ticket._class,
+        priority_class=ticket.priority_class,
     )
 
 
@@ -199,4 +199,4 @@ def _restore_ticket(ticket: Ticket, kept: TicketKept) -> None:
     ticket.carried = kept.carried
     ticket.reclaimed = Counter(kept.reclaimed)
     ticket.new_priority = kept.new_priority
-    ticket._class = kept.priority_class
+    ticket.priority_class = kept.priority_class

@@ -11,6 +11,7 @@ from reckon.audit.jobs import JOB_KINDS
 from reckon.audit.pending import places, served, shown_name, wording
 from reckon.audit.phrases import quantities
 from reckon.audit.queues import Figures, forest
+from reckon.audit.usage import usage_items
 from reckon.audit.why_pods import requests_of
 from reckon.engine.devices import DeviceMemo, device_rows, pool_rows
 from reckon.engine.upkeep import progress
@@ -194,6 +195,7 @@ VIEWS = {
         | _fields("flavor", "resource", "used", "quota", "cap", "borrowed"),
         rows=_queue_rows,
     ),
+    "usage": View(usage_items, _fields("name", "kind", "flavor", "resource", "hours", "unit")),
     "devices": View(
         _devices, _fields("driver", "pool", "name", "node", "state", "claims", "reason")
     ),

@@ -35,8 +35,8 @@ CACHES = {
 # Where something stale may linger, or is worked out only when it is read.
 AS_READ = {
     ("Pool", "_catalog"): lambda pool: pool.catalog,
-    ("Agenda", "_alarms"): lambda agenda: set(agenda._alarms),
-    ("Docket", "_alarms"): lambda docket: sorted(docket._alarms),
+    ("Agenda", "alarms"): lambda agenda: set(agenda.alarms),
+    ("Docket", "alarms"): lambda docket: sorted(docket.alarms),
     ("BatchRun", "_by_time"): lambda run: run.first_incident,
     ("Devices", "faulted"): lambda devices: None,
     ("Cluster", "name"): lambda c: (c.name, c.devices.faulted.any_left(c.pods)),

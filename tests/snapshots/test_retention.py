@@ -7,6 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from reckon.audit.moment import LATEST, Moment, state_at
+from reckon.audit.usage import usage_items
 from reckon.audit.verification import verify
 from reckon.audit.why import why
 from reckon.connectors.input_error import InputError
@@ -22,6 +23,8 @@ from reckon.scheduler import Scheduler
 from reckon.snapshots import checking
 from reckon.snapshots.copying import copy_log
 from reckon.snapshots.pruning import prune
+from tests.quota.objects import queue, queued
+from tests.scenario import node, play, pod, sim
 from tests.snapshots import logs
 from tests.snapshots.logs import Dying, clone, empty
 
@@ -202,3 +205,17 @@ def test_a_copy_that_a_scheduler_has_written_to_is_refused(procession):
     Scheduler(target, Settings())
     with pytest.raises(InputError, match="they differ in stream decided"):
         copy_log(procession, target)
+
+
+def test_what_queues_have_used_survives_pruning(often):
+    """The gang in `team` has 4 GPUs and 2 cores for half an hour, and is long gone by the end."""
+    work = queued("early", 2, "team", gpus=2, script={"run": "30m", "delete_at": "31m"})
+    later = [sim(pod(f"p{n}"), at=f"{40 + n}m", run="1s") for n in range(8)]
+    store = play(node("n", gpus=8), queue("team"), work, later).store
+    gone_ms = state_at(store, Moment(round=1)).now.time_ms + 32 * 60_000
+    prune(store, LATEST)
+    assert base(store).time_ms > gone_ms
+    items = usage_items(state_at(store, LATEST).cluster("default"))
+    hours = {(each["name"], each["resource"]): each["hours"] for each in items}
+    for name in "team", "root":
+        assert (hours[name, "nvidia.com/gpu"], hours[name, "cpu"]) == (2, 1)
