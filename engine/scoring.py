@@ -37,27 +37,56 @@ def scores(cluster: Cluster, memo: ClusterMemo, shape: Shape, rows: Rows) -> Col
         return usual
     rank = np.empty(len(rows), np.int64)
     rank[usual.argsort()] = np.arange(len(rows))
+    return _configured(cluster, memo, shape, rows, wished) * len(rows) + rank
+
+
+def criteria(cluster: Cluster, memo: ClusterMemo, shape: Shape, rows: Rows) -> dict[str, Column]:
+    """What `scores` is made of, weightiest first and without the names. Higher is better."""
+    wished = wishes(cluster, memo, shape.company, rows) if shape.company else None
+    settings, found = cluster.now.settings, dict[str, Column]()
+    if settings.scoring:
+        found["configured"] = _configured(cluster, memo, shape, rows, wished)
+    found["preference"] = _preference(cluster, memo, shape, rows, wished)
+    if _needs_no_device(shape):
+        found["plainness"] = -_equipped(cluster, memo)[rows]
+    fill = _fill(cluster, memo, shape, rows)
+    return found | ({"fullness": fill} if settings.placement is Policy.PACK else {"room": -fill})
+
+
+def _configured(
+    cluster: Cluster, memo: ClusterMemo, shape: Shape, rows: Rows, wished: Wishes | None
+) -> Column:
+    scoring = cluster.now.settings.scoring
+    assert scoring is not None
     marks = weighted_marks(scoring, cluster.nodes, memo, shape, rows)
     if wished:
         marks += POINT * (scoring.company * wished.affinity + scoring.spread * wished.spread)
-    return marks * len(rows) + rank
+    return marks
 
 
 def _usual(
+    cluster: Cluster, memo: ClusterMemo, shape: Shape, rows: Rows, wished: Wishes | None
+) -> Column:
+    score = 2 * _preference(cluster, memo, shape, rows, wished)
+    if _needs_no_device(shape):
+        score -= _equipped(cluster, memo)[rows]
+    fill = _fill(cluster, memo, shape, rows)
+    score = score * _TIER + (fill if cluster.now.settings.placement is Policy.PACK else -fill)
+    return score * _TIER - cluster.nodes.name_order[rows]
+
+
+def _preference(
     cluster: Cluster, memo: ClusterMemo, shape: Shape, rows: Rows, wished: Wishes | None
 ) -> Column:
     nodes, constraints = cluster.nodes, shape.constraints
     liking = memo.column(
         ("liking", constraints), nodes, [nodes.journal], lambda node: _liking(constraints, node)
     )
-    score = 2 * liking[rows]
-    if wished:
-        score += 2 * (wished.affinity + wished.spread)
-    if shape.devices is None and not any(map(is_device, shape.requests)):
-        score -= _equipped(cluster, memo)[rows]
-    fill = _fill(cluster, memo, shape, rows)
-    score = score * _TIER + (fill if cluster.now.settings.placement is Policy.PACK else -fill)
-    return score * _TIER - nodes.name_order[rows]
+    return liking[rows] + wished.affinity + wished.spread if wished else liking[rows]
+
+
+def _needs_no_device(shape: Shape) -> bool:
+    return shape.devices is None and not any(map(is_device, shape.requests))
 
 
 def is_device(resource: str) -> bool:

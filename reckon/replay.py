@@ -87,6 +87,11 @@ class Replay:
         if self.mentions:
             self.mentions.note(recorded.decisions)
 
+    def pass_over(self, round: Round) -> list[tuple[str, Observation]]:
+        """Its observations, for a reader of events. From then on the state is not to be used."""
+        self.state.round = round.number
+        return list(self._observations_in(round))
+
     def unread(self) -> Iterator[tuple[str, Observation]]:
         """The observations that no round has covered yet."""
         for cluster in clusters(self._store):

@@ -8,11 +8,11 @@ import msgspec
 
 from reckon.audit import narration
 from reckon.audit.mentions import Decided, Directory
-from reckon.audit.moment import Moment, format_time
+from reckon.audit.moment import Moment, Stretch, format_time
 from reckon.audit.names import Name, name_of
 from reckon.audit.privacy import MaySee, Veil, namespace_of
-from reckon.audit.references import parse_any
-from reckon.audit.trail import Passage, Trail, precedes
+from reckon.audit.references import is_named, parse_any
+from reckon.audit.trail import Passage, Trail, check_order, precedes
 from reckon.connectors.input_error import InputError
 from reckon.events import avro
 from reckon.events.avro import Event
@@ -48,11 +48,25 @@ class Selection(NamedTuple):
 
 
 def entries(
-    store: Store, selection: Selection, *, may_see: MaySee = None, follow: bool = False
+    store: Store,
+    selection: Selection,
+    *,
+    may_see: MaySee = None,
+    follow: bool = False,
+    within: Sequence[Stretch] | None = None,
 ) -> Iterator[Entry]:
-    """Bad input is refused at once, and the log is read as the entries are asked for."""
-    teller = _Teller(selection, Veil(may_see))
-    return teller.tell(Trail(store, selection.start, selection.end), follow)
+    """Bad input is refused at once. With `within`, nothing else of the log is read."""
+    teller, start, end = _Teller(selection, Veil(may_see)), selection.start, selection.end
+    if within is None:
+        return teller.tell(Trail(store, start, end), follow)
+    check_order(start, end)
+    ends = (min(filter(None, (each.through, end.round)), default=end.round) for each in within)
+    trails = (
+        Trail(store, Moment(round=each.after + 1), Moment(last, end.time_ms))
+        for each, last in zip(within, ends, strict=True)
+        if last is None or last > each.after
+    )
+    return (entry for trail in trails for entry in teller.tell(trail, follow=False))
 
 
 class _Teller:
@@ -61,6 +75,7 @@ class _Teller:
         self._types = {_event_type(word) for word in selection.types}
         self._wanted = parse_any(selection.reference) if selection.reference else None
         self._directories: dict[str, Directory] = {}
+        self._early = False  # Such rounds are read only to know the objects.
         stream = selection.stream
         if stream and stream not in (DECIDED, "observed") and not stream.startswith(OBSERVED):
             raise InputError(f"there is no stream {stream!r}; use decided or observed[.CLUSTER]")
@@ -69,9 +84,8 @@ class _Teller:
         self._directories = {name: Directory(each) for name, each in trail.state.clusters.items()}
         self._veil.learn_state(trail.state)
         for passage in trail.passages(follow=follow):
-            told = list(filter(None, self._entries(passage)))
-            if not precedes(passage.round, self._selection.start):  # Following may begin early.
-                yield from told
+            self._early = precedes(passage.round, self._selection.start)
+            yield from filter(None, self._entries(passage))
 
     def _entries(self, passage: Passage) -> Iterator[Entry | None]:
         round = passage.round
@@ -93,6 +107,7 @@ class _Teller:
         if not self._selects(DECIDED, decision.cluster, decision, objects):
             return None
         text = narration.of_decision(decision, objects, directory)
+        text = narration.as_advice(text) if passage.round.advisory else text
         return self._entry(passage, DECIDED, decision.cluster, decision, objects, text)
 
     def _observed(self, passage: Passage, cluster: str, event: Observation) -> Entry | None:
@@ -120,12 +135,12 @@ class _Teller:
         elif isinstance(event, Gone):
             text = f"{name_of(seen) if seen else 'An object'} is gone."
         else:
-            text = narration.of_seen(event, earlier)
+            text = narration.of_seen(self._veil.over(event), self._veil.over(earlier))
         return self._entry(passage, stream, cluster, event, objects, text)
 
     def _selects(self, stream: str, cluster: str, event: Event, objects: list[Name]) -> bool:
         selection = self._selection
-        if self._types and type(event).__name__ not in self._types:
+        if self._early or (self._types and type(event).__name__ not in self._types):
             return False
         if selection.cluster not in (None, cluster):
             return False
@@ -135,13 +150,7 @@ class _Teller:
             return False
         namespace = selection.namespace
         if self._wanted:
-            kinds, name = self._wanted
-            return any(
-                each.name == name
-                and each.kind in kinds
-                and (namespace is None or each.namespace in ("", namespace))
-                for each in objects
-            )
+            return any(is_named(*self._wanted, namespace, each) for each in objects)
         return namespace is None or any(each.namespace == namespace for each in objects)
 
     def _may_tell(self, event: Event, objects: list[Name]) -> bool:

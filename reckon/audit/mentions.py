@@ -26,7 +26,7 @@ from reckon.events.decisions import (
     Released,
     WorkloadDecision,
 )
-from reckon.events.devices import ClaimGrant, ClaimSeen, SliceSeen
+from reckon.events.devices import ClaimGrant, ClaimSeen, SliceSeen, extended_claim_name
 from reckon.events.jobs import JobRef
 from reckon.events.observations import DecisionId, Grouping, GroupSeen, PodSeen, Seen
 from reckon.events.queues import DEFAULT_QUEUE, LocalQueueSeen
@@ -160,9 +160,10 @@ class Directory:
             yield from self.around(self._named[by]) if by in self._named else ()
 
     def _claims(self, pod: Seen | None) -> Iterator[Name]:
-        for claim in pod.claims if isinstance(pod, PodSeen) else ():
-            name = Name("resourceclaim", getattr(pod, "namespace", ""), claim.claim)
-            if seen := self._named.get(name):
+        if not isinstance(pod, PodSeen):
+            return
+        for name in (extended_claim_name(pod.uid), *(each.claim for each in pod.claims)):
+            if seen := self._named.get(Name("resourceclaim", pod.namespace, name)):
                 yield from (each for each in self.around(seen) if each.kind != "pod")
 
     def _queues(self, seen: Seen) -> Iterator[Name]:

@@ -1,6 +1,7 @@
 """One sentence for each event. Objects are always `namespace/name`, as `privacy` requires."""
 
 import re
+from collections.abc import Callable
 
 from reckon.audit.differences import differences
 from reckon.audit.mentions import Directory
@@ -24,6 +25,7 @@ from reckon.events.decisions import (
     Waiting,
 )
 from reckon.events.devices import ClaimSeen
+from reckon.events.jobs import JobSeen
 from reckon.events.observations import (
     Applied,
     Failed,
@@ -36,9 +38,19 @@ from reckon.events.observations import (
 )
 from reckon.events.reasons import describe
 from reckon.events.values import Ref
+from reckon.events.workloads import WorkloadSeen
 
 _DETAILS = ("cause", "halt", "ending", "answer", "readiness", "message", "problem")
 _BOOKKEEPING = re.compile(r"(_ms|generation)$")
+_STATUSES: dict[str, Callable[[WorkloadSeen], object]] = {
+    "has quota": lambda seen: seen.admission,
+    "has no quota": lambda seen: not seen.admission,
+    "is admitted": lambda seen: seen.admitted,
+    "is marked as evicted": lambda seen: seen.evicted_ms is not None,
+    "is deactivated": lambda seen: not seen.active,
+    "is active": lambda seen: seen.active,
+    "has finished": lambda seen: seen.finished,
+}
 
 
 def of_round(round: Round) -> str:
@@ -55,6 +67,10 @@ def of_seen(seen: Seen, earlier: Seen | None) -> str:
     changes = list(differences(earlier, seen))
     telling = [each for each in changes if not _BOOKKEEPING.search(each.path)] or changes
     return f"{name} changed: {some(list(map(str, telling))) or 'nothing'}."
+
+
+def as_advice(text: str) -> str:
+    return f"Advice only, not carried out: {text}"
 
 
 def of_listing(event: Listing | Listed) -> str:
@@ -132,6 +148,12 @@ def _news(seen: Seen, earlier: Seen) -> list[str]:
         had, has = _devices(earlier), _devices(seen)
         news += [f"gave up {had}"] if had and had != has else []
         news += [f"was allocated {has}"] if has and had != has else []
+    elif isinstance(seen, JobSeen) and isinstance(earlier, JobSeen):
+        paused = "suspended" if seen.suspended else "resumed"
+        news += [f"was {paused}"] if seen.suspended != earlier.suspended else []
+        news += [f"has {seen.ending.lower()}"] if seen.ending and not earlier.ending else []
+    elif isinstance(seen, WorkloadSeen) and isinstance(earlier, WorkloadSeen):
+        news += [said for said, holds in _STATUSES.items() if holds(seen) and not holds(earlier)]
     return news
 
 

@@ -8,11 +8,16 @@ never replaced, for a tenant could then blank a word in the answers of others by
 import re
 from collections.abc import Callable, Iterable
 from enum import Enum
+from itertools import chain
 from typing import Any, TypeVar, cast
 
 import msgspec
 
+from reckon.audit.past import Past
+from reckon.events.decisions import Evicted
+from reckon.events.neighbours import Selection
 from reckon.events.observations import NamespaceSeen, Seen
+from reckon.events.values import Requirement
 from reckon.projections.state import State
 
 T = TypeVar("T")
@@ -28,27 +33,41 @@ class Veil:
     """Without `may_see` it hides nothing. It must `learn` of objects before it can hide them."""
 
     def __init__(self, may_see: MaySee = None) -> None:
-        self._may_see = may_see
+        self.may_see = may_see
         self._hides: dict[str, bool] = {"": False}  # By namespace. Asking may cost a request.
-        self._uids: dict[str, str] = {}
+        self._namespaces: set[str] = set()
+        self._uids: dict[str, str] = {}  # With their namespaces.
 
     @property
     def drawn(self) -> bool:
-        return self._may_see is not None
+        return self.may_see is not None
 
     def hides(self, namespace: str) -> bool:
         if namespace not in self._hides:
-            self._hides[namespace] = self._may_see is not None and not self._may_see(namespace)
+            self._hides[namespace] = self.may_see is not None and not self.may_see(namespace)
         return self._hides[namespace]
 
     def learn(self, objects: Iterable[Seen]) -> None:
         for seen in objects if self.drawn else ():
-            if self.hides(namespace := namespace_of(seen)):
-                self._uids[seen.uid] = namespace
+            self.learn_of(seen.uid, namespace_of(seen))
+
+    def learn_of(self, uid: str, namespace: str) -> None:
+        if namespace:
+            self._namespaces.add(namespace)
+            self._uids[uid] = namespace
 
     def learn_state(self, state: State) -> None:
         for cluster in state.clusters.values():
             self.learn(cluster.objects.values())
+
+    def learn_past(self, past: Past) -> None:
+        """Of those that an eviction names, and that may have gone since."""
+        removals = chain(*past.removals.values(), *past.victims.values()) if self.drawn else ()
+        for _, decision in removals:
+            if isinstance(decision, Evicted):  # Nobody else's story tells of a release.
+                for each in (*decision.pods, decision.ticket, decision.by):
+                    if each:
+                        self.learn_of(each.uid, each.namespace)
 
     def over(self, value: T) -> T:
         """A copy of any nest of structs, with what is hidden replaced."""
@@ -74,13 +93,26 @@ class Veil:
         for name in value.__struct_fields__:
             field = getattr(value, name)
             changes[name] = HIDDEN if name in secret and type(field) is str else self._over(field)
+        if listing := _listing_of_namespaces(value):
+            changes[listing] = tuple(HIDDEN if self.hides(n) else n for n in changes[listing])
         return msgspec.structs.replace(value, **changes)
 
     def _mention(self, found: re.Match[str]) -> str:
         word, name = found.groups()
-        if word in self._uids or (name and self._hides.get(word)):
-            return HIDDEN
-        return f"{word}/{HIDDEN}" if name and name[1:] in self._uids else found[0]
+        uids = (self._uids.get(each, "") for each in found[0].split("/"))
+        return (
+            HIDDEN if (name and self._is_secret(word)) or any(map(self.hides, uids)) else found[0]
+        )
+
+    def _is_secret(self, word: str) -> bool:
+        return word in self._namespaces and self.hides(word)
+
+
+def _listing_of_namespaces(value: msgspec.Struct) -> str:
+    """The field in which it names some, if it has one."""
+    if isinstance(value, Requirement) and value.key == "kubernetes.io/metadata.name":
+        return "values"
+    return "namespaces" if isinstance(value, Selection) else ""
 
 
 def namespace_of(seen: Seen) -> str:

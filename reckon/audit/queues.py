@@ -1,5 +1,6 @@
 """Queues of both kinds as one forest, each with its use against its limits."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
@@ -22,6 +23,9 @@ KIND_NAMES = {
     QueueKind.COHORT: "Cohort",
     QueueKind.LOCAL: "LocalQueue",
 }
+_PAST = {"uses": "used", "holds": "held", "deserves": "deserved", "has": "had"}
+_PAST |= {"lends": "lent", "may": "could"}
+_VERB = re.compile("|".join(_PAST))
 
 
 class Figures(msgspec.Struct, rename="camel"):
@@ -90,7 +94,7 @@ def figures(cluster: Cluster, account: Account, key: Key) -> Figures:
     return Figures(*key, amount(key[1], taken + promised), amount(key[1], held), *limits)
 
 
-def in_words(kind: QueueKind, found: Figures) -> str:
+def in_words(kind: QueueKind, found: Figures, *, past: bool = False) -> str:
     """Continues "Queue x ..."."""
     flavor = f" of flavor {found.flavor}" if found.flavor else ""
     owns = "deserves" if kind is QueueKind.SHARE else "has a quota of"
@@ -100,6 +104,8 @@ def in_words(kind: QueueKind, found: Figures) -> str:
     parts += [f"has borrowed {found.borrowed}"] if found.borrowed not in (None, "0") else []
     parts += [f"never lends {found.guaranteed}"] if found.guaranteed not in (None, "0") else []
     parts += [f"may use at most {found.cap}"] if found.cap else []
+    if past:
+        parts = [_VERB.sub(lambda verb: _PAST[verb[0]], each, count=1) for each in parts]
     return " and ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))
 
 

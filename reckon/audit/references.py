@@ -3,7 +3,7 @@
 from typing import get_args
 
 from reckon.audit.jobs import without_group
-from reckon.audit.names import QUEUE_KINDS, kind_seen
+from reckon.audit.names import QUEUE_KINDS, Name, kind_seen
 from reckon.audit.subjects import ALIASES, KINDS
 from reckon.connectors.input_error import InputError
 from reckon.events.jobs import JobSeen
@@ -27,10 +27,20 @@ def parse_any(text: str) -> tuple[tuple[str, ...], str]:
     word, _, name = text.partition("/")
     if not (word and name):
         raise InputError(f"expected KIND/NAME, such as node/gpu-1, and got {text!r}")
-    word = without_group(word)
+    kinds = parse_kind(word)
+    if kinds == ("device",) and name.count("/") < 2:
+        raise InputError(f"a device is named device/DRIVER/POOL/NAME, and got {text!r}")
+    return kinds, name
+
+
+def parse_kind(text: str) -> tuple[str, ...]:
+    word = without_group(text)
     for spelling in (word, word.removesuffix("s"), word.removesuffix("es")):
         if (kind := _ALIASES.get(spelling, spelling)) in _ALL:
-            if kind == "device" and name.count("/") < 2:
-                raise InputError(f"a device is named device/DRIVER/POOL/NAME, and got {text!r}")
-            return _WIDE.get(kind, (kind,)), name
+            return _WIDE.get(kind, (kind,))
     raise InputError(f"the log has no kind {word!r}; use one of {', '.join(sorted(_ALL))}")
+
+
+def is_named(kinds: tuple[str, ...], name: str, namespace: str | None, found: Name) -> bool:
+    here = namespace is None or found.namespace in ("", namespace)
+    return found.name == name and found.kind in kinds and here

@@ -13,10 +13,10 @@ from reckon.audit.jobs import (
     kind_of,
     without_group,
 )
+from reckon.audit.mentions import OWNER_LABELS
 from reckon.audit.past import Past
 from reckon.audit.queues import forest
 from reckon.connectors.input_error import InputError
-from reckon.connectors.pod_jobs.parents import SET_NAME
 from reckon.events.decisions import QueueKind
 from reckon.events.devices import extended_claim_name
 from reckon.events.observations import Grouping, PodSeen
@@ -42,11 +42,6 @@ ALIASES = {
     "cq": "clusterqueue",
     "lq": "localqueue",
     **SHORT_NAMES,
-}
-# These kinds control their pods through other objects. A TrainJob's JobSet has its name.
-_LABELS = {
-    **dict.fromkeys(("jobset", "trainjob"), "jobset.sigs.k8s.io/jobset-name"),
-    "leaderworkerset": SET_NAME,
 }
 # `get queues` lists them all, so `queue` finds any: the first of these that has the name.
 _QUEUES = {
@@ -76,8 +71,7 @@ class Subject:
     workloads: list[Workload] = field(default_factory=list)
     pods: list[Pod] = field(default_factory=list)
     queues: list[AccountId] = field(default_factory=list)
-    gone_workloads: list[str] = field(default_factory=list)  # Only those that were evicted.
-    gone_pods: list[Ref] = field(default_factory=list)
+    gone_pods: list[Ref] = field(default_factory=list)  # Only those that were evicted.
 
 
 def parse_reference(text: str) -> tuple[str, str]:
@@ -93,7 +87,7 @@ def parse_reference(text: str) -> tuple[str, str]:
 
 
 def find_subjects(state: State, past: Past, kind: str, name: str) -> list[Subject]:
-    """One for each cluster and namespace that has such an object, or had one that was evicted."""
+    """One for each cluster and namespace that has such an object."""
     found = _find(state, past, kind, name)
     if kind == "job":  # As for kubectl, the batch Job comes first.
         found = _find(state, past, "vcjob", name) | found
@@ -125,15 +119,9 @@ def _find(state: State, past: Past, kind: str, name: str) -> dict[tuple[str, str
         for namespace, claim in cluster.devices.claims if kind == "resourceclaim" else ():
             if claim == name:
                 subject(namespace)
-        for namespace, key in _gone_workloads(cluster, past, kind, name):
-            subject(namespace).gone_workloads.append(key)
         for ref, (seen, removal) in past.removed.items():
             gone = removal.decision.cluster == cluster.name and ref.uid not in cluster.pods
-            if gone and belongs(seen):
-                subject(ref.namespace).gone_pods.append(ref)
-        for ref, placing in reversed(past.placed.items()) if kind == "pod" else ():
-            here = ref.name == name and placing.decision.cluster == cluster.name
-            if here and (cluster.name, ref.namespace) not in found:
+            if gone and (cluster.name, ref.namespace) in found and belongs(seen):
                 subject(ref.namespace).gone_pods.append(ref)
     return found
 
@@ -169,16 +157,6 @@ def _word(owner: Owner) -> str:
     return kind_of(owner) or owner.kind.lower()
 
 
-def _gone_workloads(
-    cluster: Cluster, past: Past, kind: str, name: str
-) -> Iterator[tuple[str, str]]:
-    for where, key in past.removals:
-        namespace = key.partition("/")[0].rpartition(":")[2]
-        gone = where == cluster.name and key not in cluster.workloads
-        if gone and key in _keys(kind, namespace, name):
-            yield namespace, key
-
-
 def _membership(kind: str, name: str) -> Callable[[PodSeen], bool]:
     def owned(pod: PodSeen, owner_kind: str, pattern: str) -> bool:
         owner = pod.controller
@@ -202,5 +180,5 @@ def _membership(kind: str, name: str) -> Callable[[PodSeen], bool]:
             return lambda pod: (
                 name in (extended_claim_name(pod.uid), *(claim.claim for claim in pod.claims))
             )
-    label = _LABELS.get(kind, "")
+    label = OWNER_LABELS.get(kind, "")
     return lambda pod: owned(pod, kind, exact) or pod.labels.get(label) == name

@@ -1,19 +1,27 @@
 """Checking a log: its chain, the invariants, and that each round follows from its inputs."""
 
-from itertools import zip_longest
+import re
+from collections.abc import Callable
+from itertools import islice, zip_longest
 
 import msgspec
 
+from reckon.audit.differences import FieldChange, differences
+from reckon.audit.moment import LATEST, Moment, refuse_pruned, rounds_until
+from reckon.audit.trail import check_order, precedes, replay_for
+from reckon.connectors.input_error import InputError
 from reckon.engine.decide import ENGINE_VERSION, decide
 from reckon.engine.invariants import violations
 from reckon.engine.memo import Memo
 from reckon.events.errors import Damaged
 from reckon.events.log import Store
+from reckon.events.snapshots import base
 from reckon.projections.state import State
 from reckon.replay import Recorded, Replay
 from reckon.snapshots.checking import SnapshotCheck
 
 LONGEST_QUOTE = 600
+MOST_DIFFERENCES = 20
 
 
 class Verification(msgspec.Struct, rename="camel"):
@@ -25,63 +33,143 @@ class Verification(msgspec.Struct, rename="camel"):
     not_decided_again: int = 0
     decisions: int = 0
     open_decisions: int = 0
-    pruned_through: int = 0  # The round whose snapshot it started from.
+    first_round: int = 0
+    last_round: int = 0
+    pruned_through: int = 0
+    trusted_through: int = 0  # The round whose snapshot it started from.
     snapshots: int = 0  # Those that equal the folded state.
     stray_parts: int = 0  # Of snapshots that were never finished.
     head: str = ""
+    noted_round: int = 0  # The one that has the digest that was asked for.
     problem: str = ""
+    failed_round: int | None = None
+    differences: list[FieldChange] = []  # From the recorded decision to the one made now.
 
 
-def verify(store: Store) -> Verification:
-    found = Verification()
+def verify(
+    store: Store,
+    start: Moment | None = None,
+    end: Moment = LATEST,
+    noted: str | None = None,
+    progress: Callable[[int], None] | None = None,
+) -> Verification:
+    """Both ends of the range are in it. `noted` is a head digest that the log must still hold."""
+    check_order(start, end)
+    if noted is not None and not re.fullmatch("[0-9a-f]{64}", noted := noted.strip().lower()):
+        raise InputError(f"a head digest is 64 hexadecimal digits, as verify prints; got {noted!r}")
+    audit = _Audit(store, noted, progress)
+    found = audit.found
     try:
-        found.problem = _first_problem(store, found)
+        found.problem = audit.first_problem(start, end)
     except Damaged as error:
         found.problem = str(error)
     found.ok = not found.problem
     return found
 
 
-def _first_problem(store: Store, found: Verification) -> str:
-    replay, memo, snapshots = Replay(store), Memo(), SnapshotCheck(store)
-    if replay.state.round:
-        found.pruned_through, found.head = replay.state.round, replay.decided.digest.hex()
-    for recorded in replay.rounds():
-        round, state = recorded.round, replay.state
+class _Audit:
+    def __init__(
+        self, store: Store, noted: str | None, progress: Callable[[int], None] | None
+    ) -> None:
+        self.found = Verification()
+        self._store, self._noted, self._progress = store, noted, progress
+        self._memo = Memo()
+
+    def first_problem(self, start: Moment | None, end: Moment) -> str:
+        store, found, snapshots = self._store, self.found, SnapshotCheck(self._store)
+        refuse_pruned(store, end)
+        # No digest covers a snapshot, so whoever brings a digest is given nothing on trust.
+        replay = replay_for(store, None if self._noted else start)
+        self._begin(replay)
+        for recorded in rounds_until(replay, end):
+            if precedes(recorded.round, start):
+                replay.fold(recorded)
+            elif problem := self._check(replay, recorded):
+                found.failed_round = recorded.round.number
+                return f"round {recorded.round.number} {problem}"
+            snapshots.after_round(replay)
+            self._passed(replay)
+        found.open_decisions = sum(len(each.open) for each in replay.state.clusters.values())
+        if end == LATEST:
+            self._rest(replay, snapshots)
+        else:
+            self._seek_noted(replay)
+        found.snapshots = snapshots.compared
+        if problem := self._lack_of_noted(replay) or next(iter(snapshots.problems), ""):
+            return problem
+        if (end.round or 0) > replay.state.round or (start and not found.rounds):
+            raise InputError(f"the log lacks that range: it was read to round {replay.state.round}")
+        return ""
+
+    def _begin(self, replay: Replay) -> None:
+        found, first = self.found, base(self._store)
+        if replay.state.round:
+            found.pruned_through = first.round if first else 0
+            found.trusted_through, found.head = replay.state.round, replay.decided.digest.hex()
+            self._passed(replay)
+
+    def _check(self, replay: Replay, recorded: Recorded) -> str:
+        round, state, found = recorded.round, replay.state, self.found
         if round.time_ms < state.now.time_ms:
-            return f"round {round.number} goes back in time"
+            return "goes back in time"
         replay.begin(round)
-        problem = next(violations(state, recorded.decisions), "")
-        if problem:
-            return f"round {round.number} breaks an invariant: {problem}"
+        if problem := next(violations(state, recorded.decisions), ""):
+            return f"breaks an invariant: {problem}"
         if round.engine != ENGINE_VERSION:
             found.not_decided_again += 1
-        elif problem := _difference(state, memo, recorded):
-            return f"round {round.number} is decided differently: {problem}"
+        elif problem := self._difference(state, recorded):
+            return f"is decided differently: {problem}"
         else:
             found.decided_again += 1
         replay.conclude(recorded)
-        snapshots.after_round(replay)
         found.rounds += 1
         found.decisions += len(recorded.decisions)
+        found.first_round, found.last_round = found.first_round or round.number, round.number
         found.head = replay.decided.digest.hex()
-    found.open_decisions = sum(len(cluster.open) for cluster in replay.state.clusters.values())
-    for _ in replay.unread():  # No round depends on these yet, but the next one will.
-        pass
-    store.check()
-    snapshots.at_end(replay)
-    found.snapshots, found.stray_parts = snapshots.compared, snapshots.stray_parts()
-    return next(iter(snapshots.problems), "")
+        return ""
 
+    def _difference(self, state: State, recorded: Recorded) -> str:
+        verdict = decide(state, self._memo)
+        for index, (then, now) in enumerate(zip_longest(recorded.decisions, verdict.decisions)):
+            if then == now:
+                continue
+            if type(then) is not type(now):
+                return f"decision {index} was {_quote(then)}, and is now {_quote(now)}"
+            self.found.differences = list(islice(differences(then, now), MOST_DIFFERENCES))
+            return f"decision {index} was {type(then).__name__}, and still is, with other fields"
+        if verdict.complete != recorded.round.complete:
+            return "the two differ on whether it reached its size limit"
+        return ""
 
-def _difference(state: State, memo: Memo, recorded: Recorded) -> str:
-    verdict = decide(state, memo)
-    for index, (then, now) in enumerate(zip_longest(recorded.decisions, verdict.decisions)):
-        if then != now:
-            return f"decision {index} was {_quote(then)}, and is now {_quote(now)}"
-    if verdict.complete != recorded.round.complete:
-        return "the two differ on whether it reached its size limit"
-    return ""
+    def _passed(self, replay: Replay) -> None:
+        if replay.decided.digest.hex() == self._noted:
+            self.found.noted_round = replay.state.round
+        if self._progress:
+            self._progress(replay.state.round)
+
+    def _rest(self, replay: Replay, snapshots: SnapshotCheck) -> None:
+        for _ in replay.unread():  # No round depends on these yet, but the next one will.
+            pass
+        self._store.check()
+        snapshots.at_end(replay)
+        self.found.stray_parts = snapshots.stray_parts()
+
+    def _seek_noted(self, replay: Replay) -> None:
+        """It may be beyond the range, and then the chain is followed that far."""
+        rounds = replay.rounds()
+        while self._noted and not self.found.noted_round and (recorded := next(rounds, None)):
+            replay.pass_over(recorded.round)
+            self._passed(replay)
+
+    def _lack_of_noted(self, replay: Replay) -> str:
+        if not self._noted or self.found.noted_round:
+            return ""
+        pruned = self.found.pruned_through
+        return (
+            f"no round has the digest {self._noted}: the log, which ends at round"
+            f" {replay.state.round}, has been cut short or rewritten since, or is another log"
+            + (f", unless that round was among the first {pruned}, which are pruned" * bool(pruned))
+        )
 
 
 def _quote(decision: object) -> str:
@@ -97,11 +185,16 @@ def summary(found: Verification) -> str:
         again = f"{found.decided_again} were decided again, alike; {older} are another engine's"
     if found.pruned_through:
         again += f". Those up to {found.pruned_through} were pruned"
+    if found.trusted_through > found.pruned_through:
+        again += f". The snapshot of round {found.trusted_through} was taken on trust"
+    if found.noted_round:
+        again += f". The noted digest is that of round {found.noted_round}"
     if found.snapshots:
         again += f". Snapshots that equal the folded state: {found.snapshots}"
     if found.stray_parts:
         again += f". Parts of unfinished snapshots, which do no harm: {found.stray_parts}"
+    span = f" ({found.first_round} to {found.last_round})" if found.rounds else ""
     return (
-        f"ok: {found.rounds} rounds with {found.decisions} decisions ({found.open_decisions} still"
-        f" open); {again}. Head digest: {found.head or 'none'}"
+        f"ok: {found.rounds} rounds{span} with {found.decisions} decisions"
+        f" ({found.open_decisions} still open); {again}. Head digest: {found.head or 'none'}"
     )

@@ -5,33 +5,38 @@ from collections.abc import Iterator
 
 import msgspec
 
-from reckon.audit.jobs import JOB_KINDS
-from reckon.audit.moment import Moment, format_time, replay_at
+from reckon.audit.advice import sentence as advice_sentence
+from reckon.audit.hindsight import Hindsight
+from reckon.audit.locating import locate
+from reckon.audit.moment import Moment, format_time
+from reckon.audit.names import Link, Name
 from reckon.audit.past import Past
-from reckon.audit.pending import Place, behind, places, shown_name, waits, wording
+from reckon.audit.pending import Place, behind, places, waits
 from reckon.audit.phrases import counted, some
-from reckon.audit.queues import QueueFacts, forest, in_words, title
-from reckon.audit.subjects import Subject, find_subjects, parse_reference
+from reckon.audit.privacy import MaySee, Veil
+from reckon.audit.queues import QueueFacts
+from reckon.audit.subjects import Subject, parse_reference
+from reckon.audit.why_evicted import Eviction, eviction
+from reckon.audit.why_held_up import Wait, add_remedy, wait_lines, wait_of
 from reckon.audit.why_jobs import held_pods, job_story
 from reckon.audit.why_pods import GONE, PodFacts, pod_facts, pod_lines, settled
-from reckon.audit.why_waiting import awaited, binding_limit
+from reckon.audit.why_queues import queue_story
+from reckon.audit.why_there import choices
 from reckon.audit.why_workloads import evictions, story
 from reckon.connectors.dialects import dra
-from reckon.connectors.input_error import InputError
 from reckon.engine.diagnosis import Diagnosis, diagnose
 from reckon.engine.memo import ClusterMemo
-from reckon.events.decisions import QueueKind
 from reckon.events.devices import ClaimSeen
 from reckon.events.log import Store
 from reckon.events.reasons import Reason
 from reckon.projections.agenda import ASIDE
 from reckon.projections.cluster import Cluster
-from reckon.projections.quota.accounts import AccountId
+from reckon.projections.state import State
 from reckon.projections.survey import natural, rank
 from reckon.projections.workloads import Workload
 
 MOST_STORIES = 5
-_UNLOGGED = ". A job that names no queue is known only while it has pods"
+MOST_REMEDIES = 2
 
 
 class Answer(msgspec.Struct, rename="camel"):
@@ -45,38 +50,53 @@ class Answer(msgspec.Struct, rename="camel"):
     pods: list[PodFacts]
     reason: Reason | None = None  # Why it, or the first in a queue, waits.
     queue: QueueFacts | None = None  # If that is what was asked about.
+    gone: Link | None = None  # The round in which it went. All else is as it was the round before.
+    earlier: Link | None = None  # The last round of another that had the name.
+    waits: list[Wait] = []
+    evictions: list[Eviction] = []  # The last that it suffered.
+    related: list[Name] = []
+
+    def __str__(self) -> str:
+        return "\n".join(sentences(self))
 
 
-def why(store: Store, reference: str, namespace: str | None, moment: Moment) -> Answer:
+def why(
+    store: Store, reference: str, namespace: str | None, moment: Moment, *, may_see: MaySee = None
+) -> Answer:
     """Without a namespace: `default`, or else the only one that has such an object."""
     kind, name = parse_reference(reference)
-    replay = replay_at(store, moment)
-    state, past = replay.state, replay.past
-    found = find_subjects(state, past, kind, name)
-    here = [each for each in found if each.namespace in ("", namespace or "default")]
-    found = here if here or namespace else found
-    if len(found) > 1:
-        where = ", ".join(f"{each.namespace} in {each.cluster.name}" for each in found)
-        raise InputError(f"there is more than one {kind}/{name} ({where}); choose with -n")
-    if not found:
-        where = f" in namespace {namespace}" if namespace else ""
-        hint = _UNLOGGED if kind in JOB_KINDS and kind != "vcjob" else ""
-        raise InputError(f"there is no {kind}/{name}{where} at round {state.round}; try --at{hint}")
-    subject, time = found[0], format_time(state.now.time_ms)
-    cluster = subject.cluster
-    answer = Answer(state.round, time, cluster.name, kind, subject.namespace, name, [], [])
+    veil = Veil(may_see)
+    found = locate(store, kind, name, namespace, moment, veil)
+    subject, state, past = found.subject, found.replay.state, found.replay.past
+    cluster, time = subject.cluster, format_time(found.time_ms)
+    answer = Answer(found.round, time, cluster.name, kind, subject.namespace, name, [], [])
+    if gone := found.gone:
+        answer.gone = Link(gone.round)
+        what = "It is gone" if gone.objects[0].name == name else "The last of it is gone"
+        answer.summary.append(f"{what}, since round {gone.round} ({gone.time}). Just before:")
     if not cluster.listed:
         answer.summary.append("The cluster was being listed then, so nothing could be decided.")
+    if state.advisory:
+        answer.summary.append("This is a shadow log: another scheduler decides.")
     if kind == "resourceclaim" and (claim := cluster.devices.claims.get((subject.namespace, name))):
         answer.summary.append(_claim(claim))
     if subject.queues:
-        _tell_of_queue(answer, cluster, subject.queues[0])
+        answer.queue, answer.reason, lines = queue_story(cluster, subject.queues[0], veil)
+        answer.summary += lines
     else:
         for job in subject.jobs[: 1 + MOST_STORIES]:
             answer.summary += job_story(cluster, job, past)
         answer.summary += held_pods(cluster, subject.pods)
-        _tell_of_workloads(answer, subject, past)
-    return answer
+        diagnoses = _tell_of_workloads(answer, subject, state, past)
+        _tell_of_pods(answer, subject, diagnoses, past, Hindsight(store))
+    if earlier := found.namesake:
+        answer.earlier = Link(earlier.round - 1)
+        answer.summary.append(
+            f"An earlier one of this name went in round {earlier.round} ({earlier.time});"
+            f" ask with --at {earlier.round - 1}."
+        )
+    answer.related = [each for each in _related(answer) if not veil.hides(each.namespace)]
+    return veil.over(answer)
 
 
 def sentences(answer: Answer) -> Iterator[str]:
@@ -86,7 +106,9 @@ def sentences(answer: Answer) -> Iterator[str]:
     yield from pod_lines(answer.pods)
 
 
-def _tell_of_workloads(answer: Answer, subject: Subject, past: Past) -> None:
+def _tell_of_workloads(
+    answer: Answer, subject: Subject, state: State, past: Past
+) -> dict[str, Diagnosis]:
     cluster, memo, diagnoses = subject.cluster, ClusterMemo(), dict[str, Diagnosis]()
     standing, stories = _places(cluster, subject.workloads), list[list[str]]()
     for workload in subject.workloads:
@@ -94,16 +116,63 @@ def _tell_of_workloads(answer: Answer, subject: Subject, past: Past) -> None:
         found = diagnose(cluster, memo, workload, behind(cluster, place.behind if place else None))
         diagnoses[workload.key] = found
         answer.reason = answer.reason or (place.reason if place else None)
-        stories += filter(None, [list(story(cluster, workload, found, place, past))])
-    for key in subject.gone_workloads:
-        stories.append(["It is gone.", *evictions((cluster.name, key), past, own=True)])
+        lines = list(story(cluster, workload, found, place, past))
+        if place and len(answer.waits) < MOST_STORIES:
+            wait = wait_of(cluster, workload, found)
+            # The rest are mostly more of the same, and each search copies the cluster.
+            if len(answer.waits) < MOST_REMEDIES:
+                add_remedy(wait, state, cluster, workload, min(len(standing), MOST_REMEDIES))
+            answer.waits.append(wait)
+            lines += wait_lines(wait)
+        if advice := cluster.advice.open.get(workload.key):
+            lines.append(advice_sentence(advice))
+        lines += evictions((cluster.name, workload.key), past, own=_has_object(workload))
+        stories += filter(None, [lines])
     answer.summary += (line for lines in stories[:MOST_STORIES] for line in lines)
     if len(stories) > MOST_STORIES:
         answer.summary.append(f"And {counted(len(stories) - MOST_STORIES, 'more workload')}.")
+    return diagnoses
+
+
+def _has_object(workload: Workload) -> bool:
+    return bool(workload.ticket or workload.group)
+
+
+def _tell_of_pods(
+    answer: Answer,
+    subject: Subject,
+    diagnoses: dict[str, Diagnosis],
+    past: Past,
+    hindsight: Hindsight,
+) -> None:
+    """With what needs an earlier round again: its last eviction, and the choice of its nodes."""
+    cluster = subject.cluster
     answer.pods += pod_facts(cluster, subject.pods, diagnoses, past)
     for ref in sorted(subject.gone_pods, key=lambda ref: natural(ref.name)):
         node = past.removed[ref][0].node if ref in past.removed else ""
         answer.pods.append(settled(ref, GONE, node, past, ours=ref in past.placed))
+    refs = [*(pod.ref for pod in subject.pods), *subject.gone_pods]
+    removals = [past.removed[ref][1] for ref in refs if ref in past.removed]
+    removals += (r for w in subject.workloads for r in past.removals.get((cluster.name, w.key), ()))
+    last = max(removals, key=lambda each: each.round.number, default=None)
+    if last and (told := eviction(last, hindsight)):
+        answer.evictions.append(told[0])
+        answer.summary += told[1]
+    placings = [past.placed[ref] for ref in refs if ref in past.placed]
+    chosen = dict(choices(placings, hindsight))
+    for pod in answer.pods:
+        pod.choice = chosen.get(pod.uid) if pod.placed_in_round else None
+        pod.status = GONE if answer.gone else pod.status
+
+
+def _related(answer: Answer) -> list[Name]:
+    sides = (side for each in answer.evictions for side in (each.preemptor, each.victim) if side)
+    others = (other for wait in answer.waits for other in (*wait.holders, *wait.ahead))
+    names = [name for each in (*sides, *others) for name in (each.workload, each.queue)]
+    names += (wait.limit.queue for wait in answer.waits if wait.limit)
+    names += (Name("node", "", pod.node) for pod in answer.pods if pod.node)
+    own = Name(answer.kind, answer.namespace, answer.name)
+    return [name for name in dict.fromkeys(names) if name and name != own]
 
 
 def _places(cluster: Cluster, workloads: list[Workload]) -> dict[str, Place]:
@@ -117,34 +186,6 @@ def _places(cluster: Cluster, workloads: list[Workload]) -> dict[str, Place]:
             if not left:
                 break
     return found
-
-
-def _tell_of_queue(answer: Answer, cluster: Cluster, id: AccountId) -> None:
-    queue = answer.queue = next(facts for each, facts in forest(cluster) if each == id)
-    under = f", under {queue.parent}" if queue.parent else ""
-    order = ", and strictly in order" if queue.strict else ""
-    answer.summary += [
-        queue.message or f"{title(id)} is open{under}{order}.",
-        f"It has {counted(queue.workloads, 'workload')}: {queue.running} running,"
-        f" {queue.pending} waiting.",
-        *(f"It {in_words(id.kind, each)}." for each in queue.resources),
-    ]
-    line = id if id.kind is QueueKind.QUOTA else None
-    if first := next((p for p in places(cluster, line) if _is_in(cluster, p.workload, id)), None):
-        workload, answer.reason = first.workload, first.reason
-        answer.summary += [
-            f"The first that waits is {workload.namespace}/{shown_name(workload)}."
-            f" {wording(cluster, first)}",
-            *list(binding_limit(cluster, workload, first.reason))[-1:],
-            *awaited(cluster, workload),
-        ]
-
-
-def _is_in(cluster: Cluster, workload: Workload, id: AccountId) -> bool:
-    if workload.ticket and workload.ticket.local == id:
-        return True
-    above = cluster.books.ledger[workload.account].path() if workload.account else ()
-    return any(each.id == id for each in above)
 
 
 def _claim(claim: ClaimSeen) -> str:

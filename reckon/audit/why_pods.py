@@ -8,6 +8,7 @@ import msgspec
 
 from reckon.audit.past import Past, Placing, when
 from reckon.audit.phrases import circumstances, counted, quantities, some
+from reckon.audit.why_there import Choice
 from reckon.engine.devices import Explanation
 from reckon.engine.diagnosis import Diagnosis, devices_ruled_out
 from reckon.engine.memo import ClusterMemo
@@ -37,6 +38,8 @@ class PodFacts(msgspec.Struct, rename="camel", omit_defaults=True):
     evicted_in_round: int | None = None
     evicted_by: Preemptor | None = None
     ground: str = ""
+    choice: Choice | None = None
+    uid: str = ""
 
 
 def requests_of(pod: PodSeen) -> dict[str, str]:
@@ -58,6 +61,7 @@ def pod_facts(
         reason = diagnoses[workload.key].pods.get(pod)
         summary = describe(reason) if reason else "It fits, and waits for its turn."
         facts = PodFacts(seen.name, pod.stage, summary, "", requests_of(seen), reason)
+        facts.uid = seen.uid
         claims = tuple(claim.template or claim.claim for claim in seen.claims)
         asks = seen.requests, seen.membership.role, claims
         if reason and (reason, asks) not in explained:
@@ -75,6 +79,7 @@ def settled(ref: Ref, status: str, node: str, past: Past, *, ours: bool) -> PodF
         facts = PodFacts(ref.name, status, f"{summary}, and Reckon did not put it there.", node)
     else:
         facts = PodFacts(ref.name, status, "It was never placed.")
+    facts.uid = ref.uid
     if ref in past.removed and status not in LIVE:  # A release may be under way.
         _, removal = past.removed[ref]
         decision, facts.evicted_in_round = removal.decision, removal.round.number
@@ -108,6 +113,8 @@ def _row(pods: Sequence[PodFacts]) -> Iterator[str]:
     if first.status == Stage.PENDING and first.requests:
         asked = ", ".join(f"{amount} {name}" for name, amount in first.requests.items())
         yield f"  {'Each' if len(pods) > 1 else 'It'} asks for {asked}."
+    if first.choice and (choice := str(first.choice)):
+        yield f"  {choice}"
     if first.devices:
         yield f"  Devices: {', '.join(first.devices)}."
     explanations = [each for pod in pods for each in pod.device_requests]

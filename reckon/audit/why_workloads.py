@@ -44,7 +44,6 @@ def story(
         yield fit_rule(cluster, (), fit_waived(cluster))
     elif group and group.min_resources and whose in past.waived and not workload.completed:
         yield fit_rule(cluster, (), past.waived[whose])
-    yield from evictions(whose, past, own=bool(ticket or group))
 
 
 def evictions(whose: Whose, past: Past, *, own: bool) -> Iterator[str]:

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from reckon.cli import audit, cluster, demo, doctor, driver, export, simulate, ui
+from reckon.cli import audit, cluster, demo, doctor, driver, export, simulate, story, ui
 from reckon.cli.log import log_app
 from reckon.cli.output import OnlyOnce, complain
 from reckon.connectors.client import ApiError
@@ -33,6 +33,8 @@ for command in (
     cluster.connect,
     audit.get,
     audit.why,
+    story.history,
+    story.diff,
     audit.verify,
     export.decide,
     ui.ui,

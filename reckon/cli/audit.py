@@ -1,22 +1,16 @@
 """`get`, `why` and `verify`: the commands that only read a log."""
 
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
 
+from reckon.cli.log import From, To
 from reckon.cli.options import At, Format, Log, Namespace, Output, open_log
 from reckon.cli.output import note, say, say_json, table
 from reckon.connectors.input_error import InputError
-
-_OTHER_NAMES = {
-    "no": "nodes",
-    "po": "pods",
-    "pg": "podgroups",
-    "q": "queues",
-    "cq": "clusterqueues",
-    "lq": "localqueues",
-    **dict.fromkeys(("wl", "kwl", "kueueworkloads"), "workloads"),
-}
 
 
 def get(
@@ -35,28 +29,18 @@ def get(
     output: Output = Format.TEXT,
 ) -> None:
     """Show the scheduler's state, now or at any earlier moment."""
-    from reckon.audit.jobs import SHORT_NAMES, without_group
+    from reckon.audit.getting import items_of, plural_of
     from reckon.audit.moment import format_time, parse_moment, state_at
     from reckon.audit.views import VIEWS
 
     if name is None and "/" in kind:
         kind, _, name = kind.partition("/")
-    bare = without_group(kind)
-    bare = SHORT_NAMES.get(bare, bare)
-    spellings = (_OTHER_NAMES.get(each, each) for each in (bare, f"{bare}s"))
-    plural = next((each for each in spellings if each in VIEWS), None)
-    if plural is None:
-        raise InputError(f"there is no kind {kind!r}; use one of {', '.join(VIEWS)}")
+    plural = plural_of(kind)
     view, moment = VIEWS[plural], parse_moment(at)
     with open_log(log, writable=False) as store:
         state = state_at(store, moment)
 
-    everywhere = [
-        {"cluster": cluster.name} | item
-        for cluster in state.clusters.values()
-        for item in view.items(cluster)
-        if name in (None, item["name"])
-    ]
+    everywhere = items_of(state, view, name)
     scope = None if all_namespaces or not view.namespaced else namespace or "default"
     items = [item for item in everywhere if scope is None or item["namespace"] == scope]
     place = f"{f' in namespace {scope}' if scope else ''} at round {state.round}"
@@ -105,16 +89,47 @@ def why(
             say(line)
 
 
-def verify(log: Log, output: Output = Format.TEXT) -> None:
+def verify(
+    log: Log,
+    start: From = None,
+    end: To = None,
+    head: Annotated[
+        str | None,
+        typer.Option(metavar="DIGEST", help="One noted earlier, which the log must still hold."),
+    ] = None,
+    output: Output = Format.TEXT,
+) -> None:
     """Check the log's chain and the invariants, then decide every round again and compare."""
     from reckon.audit import verification
+    from reckon.audit.trail import last_round, parse_range
 
-    with open_log(log, writable=False) as store:
-        found = verification.verify(store)
+    first, last = parse_range(start, end)
+    with (
+        open_log(log, writable=False) as store,
+        _progress_bar(lambda: last.round or last_round(store)) as progress,
+    ):
+        found = verification.verify(store, first, last, head, progress)
     if output is Format.JSON:
         say_json(found)
     elif found.ok:
         say(verification.summary(found))
     if not found.ok:
         note(f"error: {found.problem}")
+        for each in found.differences:
+            note(f"  {each}")
         raise typer.Exit(1)
+
+
+@contextmanager
+def _progress_bar(total: Callable[[], int]) -> Iterator[Callable[[int], None] | None]:
+    """Only for a person: a pipe or a file gets nothing."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Rounds", total=total())
+        yield lambda round: bar.update(task, completed=round)

@@ -1,0 +1,52 @@
+"""`reckon get`: the items of one kind at a moment."""
+
+import msgspec
+
+from reckon.audit.jobs import SHORT_NAMES, without_group
+from reckon.audit.moment import Moment, format_time, state_at
+from reckon.audit.views import VIEWS, Item, View
+from reckon.connectors.input_error import InputError
+from reckon.events.log import Store
+from reckon.projections.state import State
+
+_OTHER_NAMES = {
+    "no": "nodes",
+    "po": "pods",
+    "pg": "podgroups",
+    "q": "queues",
+    "cq": "clusterqueues",
+    "lq": "localqueues",
+    **dict.fromkeys(("wl", "kwl", "kueueworkloads"), "workloads"),
+}
+
+
+class Items(msgspec.Struct):
+    round: int
+    time: str
+    items: list[Item]
+
+
+def plural_of(kind: str) -> str:
+    """The key in `VIEWS`, for any spelling that kubectl would take."""
+    bare = without_group(kind)
+    bare = SHORT_NAMES.get(bare, bare)
+    spellings = (_OTHER_NAMES.get(each, each) for each in (bare, f"{bare}s"))
+    if plural := next((each for each in spellings if each in VIEWS), None):
+        return plural
+    raise InputError(f"there is no kind {kind!r}; use one of {', '.join(VIEWS)}")
+
+
+def items_of(state: State, view: View, name: str | None) -> list[Item]:
+    return [
+        {"cluster": cluster.name} | item
+        for cluster in state.clusters.values()
+        for item in view.items(cluster)
+        if name in (None, item["name"])
+    ]
+
+
+def get(store: Store, kind: str, name: str | None, namespace: str | None, moment: Moment) -> Items:
+    view, state = VIEWS[plural_of(kind)], state_at(store, moment)
+    scope = namespace if view.namespaced else None
+    items = [e for e in items_of(state, view, name) if scope is None or e["namespace"] == scope]
+    return Items(state.round, format_time(state.now.time_ms), items)

@@ -1,0 +1,176 @@
+"""`reckon history`: one object's story, with a link from each turn in it to its cause."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import groupby
+
+import msgspec
+
+from reckon.audit.entries import Entry, Selection, entries
+from reckon.audit.hindsight import mentioning
+from reckon.audit.moment import LATEST, Moment, Stretch
+from reckon.audit.names import QUEUE_KINDS, Link, Name
+from reckon.audit.narration import as_advice
+from reckon.audit.phrases import some
+from reckon.audit.privacy import HIDDEN, MaySee
+from reckon.audit.references import is_named, parse_any
+from reckon.connectors.input_error import InputError
+from reckon.events.decisions import (
+    Evicted,
+    Placed,
+    QueueReported,
+    Released,
+    Reported,
+    Waiting,
+)
+from reckon.events.jobs import ReadinessReported
+from reckon.events.log import Store
+from reckon.events.observations import Applied, Failed, Gone, PodSeen, Superseded
+
+# They only publish or confirm what is told already.
+_ECHOES = (Applied, Reported, QueueReported, ReadinessReported)
+_PLACES = ("node", "device", *QUEUE_KINDS.values())
+
+
+class Happening(msgspec.Struct):
+    round: int
+    time: str
+    type: str  # Of the event.
+    object: Name  # It may be one of the subject's pods, or what ran on the node.
+    text: str
+    links: list[Link]
+
+
+class History(msgspec.Struct):
+    """All that had the name, one after another."""
+
+    cluster: str
+    kind: str
+    namespace: str
+    name: str
+    entries: list[Happening]
+
+
+def history(
+    store: Store,
+    reference: str,
+    namespace: str | None = None,
+    start: Moment | None = None,
+    end: Moment = LATEST,
+    *,
+    may_see: MaySee = None,
+    cluster: str | None = None,
+) -> History:
+    """Without a namespace: `default`, or else the only one that has had such an object."""
+    kinds, name = parse_any(reference)
+    selection = Selection((), reference, namespace, cluster, None, start, end)
+    stories: dict[tuple[str, Name], list[Entry]] = {}
+    for entry in entries(
+        store, selection, may_see=may_see, within=_stretches(store, reference, end)
+    ):
+        for each in filter(partial(is_named, kinds, name, namespace), entry.objects):
+            stories.setdefault((entry.cluster, each), []).append(entry)
+    where, subject = _choose(list(stories), kinds, reference, selection)
+    told = list(_happenings(subject, stories[where, subject]))
+    return History(where, subject.kind, subject.namespace, subject.name, told)
+
+
+def lines(found: History, log: str) -> Iterator[str]:
+    """A link is shown as the command that follows it, the first time that it comes up."""
+    yield f"{found.kind}/{found.name}{f' in {found.namespace}' if found.namespace else ''}"
+    shown = set[Link]()
+    for _, run in groupby(_gathered(found.entries), key=_gist):
+        each, *alike = run
+        names = some([one.object.qualified for one in (each, *alike)])
+        text = each.text.replace(str(each.object), f"each of {names}", 1) if alike else each.text
+        causes = [link.round for link in each.links if link.object is None]
+        because = f" Cause: round {causes[0]}." if causes else ""
+        yield f"{each.round:<6} {each.time:<24} {text}{because}"
+        for link in each.links:
+            if link.object and link not in shown:
+                shown.add(link)
+                yield f"{'':<33} reckon why {link.object.arguments} --at {link.round} --log {log}"
+
+
+def _gist(happening: Happening) -> tuple[int, str]:
+    """The same thing befalls a gang's pods in the same round, and is told once."""
+    subject = happening.object
+    return happening.round, happening.text.removeprefix(str(subject) * (subject.kind == "pod"))
+
+
+def _gathered(happenings: list[Happening]) -> list[Happening]:
+    first: dict[tuple[int, str], int] = {}
+    for index, each in enumerate(happenings):
+        first.setdefault(_gist(each), index)
+    return sorted(happenings, key=lambda each: first[_gist(each)])
+
+
+def _stretches(store: Store, reference: str, end: Moment) -> list[Stretch] | None:
+    """Those worth reading, joined where they touch. What befalls a job, a node or a queue may name
+    only a pod or a workload, so for those the whole range is read."""
+    if parse_any(reference)[0] not in (("pod",), ("resourceclaim",), ("podgroup",)):
+        return None
+    found: list[Stretch] = []
+    for after, through in mentioning(store, reference, end):
+        touches = found and found[-1].through == after
+        found.append(Stretch(found.pop().after if touches else after, through))
+    return found
+
+
+def _choose(
+    found: list[tuple[str, Name]], kinds: tuple[str, ...], reference: str, selection: Selection
+) -> tuple[str, Name]:
+    found = [each for each in found if each[1].namespace in ("", "default")] or found
+    kind = min((each.kind for _, each in found), key=kinds.index, default="")
+    found = [each for each in found if each[1].kind == kind]
+    if len(found) > 1:
+        places = ", ".join(f"{each.namespace or each.name} in {cluster}" for cluster, each in found)
+        raise InputError(f"there is more than one {reference} ({places}); use -n or --cluster")
+    if not found:
+        where = f" in namespace {selection.namespace}" if selection.namespace else ""
+        part = "that range" if selection.start or selection.end != LATEST else "the log"
+        raise InputError(f"nothing in {part} is about {reference}{where}")
+    return found[0]
+
+
+def _happenings(subject: Name, story: list[Entry]) -> Iterator[Happening]:
+    causes: dict[tuple[str, str], int] = {}  # The round that last placed or removed each pod.
+    for entry in story:
+        advice = entry.text.startswith(as_advice(""))  # It is the cause of nothing.
+        links = list(_links(entry, {} if advice else causes))
+        if _is_worth_telling(subject, entry):
+            yield Happening(
+                entry.round, entry.time, entry.type, entry.objects[0], entry.text, links
+            )
+
+
+def _is_worth_telling(subject: Name, entry: Entry) -> bool:
+    event, own = entry.event, entry.objects[0] == subject
+    if isinstance(event, _ECHOES):
+        return False
+    if own or subject.kind not in _PLACES:
+        return own or not (entry.objects[0].kind == "resourceclaim" and subject.kind != "pod")
+    return not isinstance(event, Waiting)
+
+
+def _links(entry: Entry, causes: dict[tuple[str, str], int]) -> Iterator[Link]:
+    event, subject = entry.event, entry.objects[0]
+    match event:
+        case Placed():
+            causes |= {("placed", each.pod.name): entry.round for each in event.placements}
+        case Evicted() | Released():
+            pods = event.pods if isinstance(event, Evicted) else event.deleted
+            causes |= {("removed", each.name): entry.round for each in pods}
+            yield Link(entry.round, subject)
+            if isinstance(event, Evicted) and event.by and event.by.name != HIDDEN:
+                by = event.by.namespace, event.by.name
+                others = (e for e in entry.objects if (e.namespace, e.name) == by and e != subject)
+                yield from (Link(entry.round, each) for each in list(others)[:1])
+        case Waiting():
+            yield Link(entry.round, subject)
+        case Failed() | Superseded():
+            yield Link(event.decision.round)
+        case PodSeen() | Gone() if subject.kind == "pod":
+            going = isinstance(event, Gone) or event.terminating
+            if round := causes.pop(("removed" if going else "placed", subject.name), 0):
+                yield Link(round)

@@ -1,0 +1,108 @@
+"""The facts of a wait: the limit that binds, who holds it, who is ahead, and the way out."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from reckon.audit.changes import workload_name
+from reckon.audit.holders import holders, limiting_account
+from reckon.audit.names import Name, queue_name
+from reckon.audit.pending import ahead_of
+from reckon.audit.phrases import MOST_NAMED, quantities
+from reckon.audit.queues import Figures, figures
+from reckon.audit.remedies import LACKS, Found, Remedy, find_remedies
+from reckon.engine.diagnosis import Diagnosis
+from reckon.events.reasons import LACK_OF_QUOTA, Cause, Reason, amount
+from reckon.projections.cluster import Cluster
+from reckon.projections.standing import priority
+from reckon.projections.state import State
+from reckon.projections.workloads import Workload
+
+MOST_LISTED = 50
+_NONE_FOUND = "No change to quotas or nodes, and no ending of other work, was found to let it run."
+
+
+class Limit(msgspec.Struct):
+    """`queue` is its own, or the one above it whose limit it has run into."""
+
+    queue: Name
+    needed: str
+    left: str
+    figures: Figures
+
+
+class Other(msgspec.Struct, omit_defaults=True):
+    workload: Name
+    priority: int
+    queue: Name | None = None
+    holds: dict[str, str] = {}  # Of what is lacking. `devices` are those of DRA.
+
+
+class Wait(msgspec.Struct, rename="camel"):
+    """The lists are cut at `MOST_LISTED`, and the counts are not."""
+
+    workload: Name
+    reason: Reason | None
+    limit: Limit | None = None
+    holders: list[Other] = []
+    holder_count: int = 0
+    ahead: list[Other] = []
+    ahead_count: int = 0
+    remedy: Remedy | None = None
+    alternatives: list[Remedy] = []
+    no_remedy: str = ""  # Why there is none, as a sentence, if one was looked for.
+
+
+def wait_of(cluster: Cluster, workload: Workload, diagnosis: Diagnosis) -> Wait:
+    reason = diagnosis.reason or next(iter(diagnosis.pods.values()), None)
+    wait, lack = Wait(workload_name(workload), reason), diagnosis.lack
+    if lack and lack.cause in LACK_OF_QUOTA and workload.account:
+        account, resource = limiting_account(cluster, workload, lack), lack.subject
+        numbers = amount(resource, lack.needed), amount(resource, lack.found)
+        use = figures(cluster, account, (lack.flavor, resource))
+        wait.limit = Limit(queue_name(account.id), *numbers, use)
+    if lack and lack.cause in LACKS and lack.cause is not Cause.OVER_LIMIT:
+        found = holders(cluster, workload, lack)
+        wait.holders = [_other(cluster, w, quantities(n)) for w, n in found[:MOST_LISTED]]
+        wait.holder_count = len(found)
+    ahead = ahead_of(cluster, workload)
+    wait.ahead = [_other(cluster, each, {}) for each in ahead[:MOST_LISTED]]
+    wait.ahead_count = len(ahead)
+    return wait
+
+
+def add_remedy(wait: Wait, state: State, cluster: Cluster, workload: Workload, share: int) -> None:
+    if wait.reason and wait.reason.cause is Cause.PREEMPTING:
+        return
+    found = find_remedies(state, cluster, workload, share) if cluster.listed else Found([], True)
+    if found.remedies:
+        wait.remedy, *wait.alternatives = found.remedies
+    elif found.exhausted:
+        wait.no_remedy = "The search for a change that would let it run reached its limit."
+    elif not found.needless and wait.reason:
+        wait.no_remedy = _NONE_FOUND
+
+
+def wait_lines(wait: Wait) -> Iterator[str]:
+    if wait.holders:
+        yield f"What it lacks is held by {_listed(wait.holders, wait.holder_count)}."
+    if wait.ahead:
+        yield f"Ahead of it: {_listed(wait.ahead, wait.ahead_count)}."
+    if wait.remedy:
+        yield f"The smallest change that would let it run: {wait.remedy}"
+    yield from (f"  Or {each}" for each in wait.alternatives)
+    yield from filter(None, [wait.no_remedy])
+
+
+def _other(cluster: Cluster, workload: Workload, holds: dict[str, str]) -> Other:
+    queue = queue_name(workload.account) if workload.account else None
+    return Other(workload_name(workload), priority(cluster, workload), queue, holds)
+
+
+def _listed(others: list[Other], count: int) -> str:
+    def said(other: Other) -> str:
+        held = ", ".join(f"{n} {name}" for name, n in other.holds.items())
+        return f"{other.workload.qualified} ({held or f'priority {other.priority}'})"
+
+    more = f" and {count - MOST_NAMED} more" if count > MOST_NAMED else ""
+    return ", ".join(map(said, others[:MOST_NAMED])) + more

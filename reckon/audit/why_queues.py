@@ -1,0 +1,48 @@
+"""A queue's story: its use against its limits, and what its first workload waits for."""
+
+from reckon.audit.pending import places, shown_name, wording
+from reckon.audit.phrases import counted
+from reckon.audit.privacy import HIDDEN, Veil
+from reckon.audit.queues import QueueFacts, forest, in_words, title
+from reckon.audit.why_waiting import awaited, binding_limit
+from reckon.events.decisions import QueueKind
+from reckon.events.reasons import Reason
+from reckon.projections.cluster import Cluster
+from reckon.projections.quota.accounts import AccountId
+from reckon.projections.workloads import Workload
+
+
+def queue_story(
+    cluster: Cluster, id: AccountId, veil: Veil
+) -> tuple[QueueFacts, Reason | None, list[str]]:
+    """With why the first that waits in it does."""
+    queue = next(facts for each, facts in forest(cluster) if each == id)
+    under = f", under {queue.parent}" if queue.parent else ""
+    order = ", and strictly in order" if queue.strict else ""
+    lines = [
+        queue.message or f"{title(id)} is open{under}{order}.",
+        f"It has {counted(queue.workloads, 'workload')}: {queue.running} running,"
+        f" {queue.pending} waiting.",
+        *(f"It {in_words(id.kind, each)}." for each in queue.resources),
+    ]
+    line = id if id.kind is QueueKind.QUOTA else None
+    first = next((p for p in places(cluster, line) if _is_in(cluster, p.workload, id)), None)
+    if first is None:
+        return queue, None, lines
+    workload = first.workload
+    if veil.hides(workload.namespace):  # Its reason has its own bare names.
+        return queue, None, [*lines, f"The first that waits is {HIDDEN}."]
+    lines += [
+        f"The first that waits is {workload.namespace}/{shown_name(workload)}."
+        f" {wording(cluster, first)}",
+        *list(binding_limit(cluster, workload, first.reason))[-1:],
+        *awaited(cluster, workload),
+    ]
+    return queue, first.reason, lines
+
+
+def _is_in(cluster: Cluster, workload: Workload, id: AccountId) -> bool:
+    if workload.ticket and workload.ticket.local == id:
+        return True
+    above = cluster.books.ledger[workload.account].path() if workload.account else ()
+    return any(each.id == id for each in above)

@@ -1,0 +1,111 @@
+"""Why a pod went to its node: the nodes are scored again, on the state that the round had."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+import numpy as np
+
+from reckon.audit.hindsight import Hindsight
+from reckon.audit.past import Placing
+from reckon.engine.memo import ClusterMemo
+from reckon.engine.scoring import criteria, scores
+from reckon.engine.trial import Trial
+from reckon.events.decisions import Placed, Placement, QuotaGranted
+from reckon.projections.demand import Candidate
+from reckon.projections.survey import survey
+
+MOST_SCORED = 64  # Pods of one answer.
+_BETTER = {
+    "configured": "the configured node scores",
+    "preference": "the pod's preferences",
+    "plainness": "having no devices, which the pod does not need",
+    "fullness": "being fuller",
+    "room": "being emptier",
+}
+
+
+class Scored(msgspec.Struct):
+    """Higher is better. Each criterion only breaks the ties of the one before."""
+
+    node: str
+    score: dict[str, int]
+
+
+class Choice(msgspec.Struct, rename="camel"):
+    candidates: int  # The nodes that passed its filters and had room, devices apart.
+    chosen: Scored
+    runner_up: Scored | None
+    decided_by: str  # A criterion, `name`, `seat`, `devices or topology`, or nothing.
+
+    def __str__(self) -> str:
+        other, by = self.runner_up, self.decided_by
+        if other is None or by == "seat":
+            return ""
+        if by == "name":
+            return f"The runner-up, {other.node}, scored the same, and comes later by name."
+        if by not in _BETTER:
+            return f"{other.node} scored higher, but its devices or its gang's layout came first."
+        marks = f"{by} {self.chosen.score[by]} against {other.score[by]}"
+        return f"It beat the runner-up, {other.node}, by {_BETTER[by]} ({marks})."
+
+
+def choices(placings: Sequence[Placing], hindsight: Hindsight) -> Iterator[tuple[str, Choice]]:
+    """By the pod's UID. The latest rounds come first, since only a few are revisited."""
+    wanted = {each.placement.pod.uid for each in placings[:MOST_SCORED]}
+    rounds = {(each.round.number, each.decision.cluster) for each in placings[:MOST_SCORED]}
+    for number, name in sorted(rounds, reverse=True):
+        if then := hindsight.then(number):
+            cluster = then.state.clusters[name]
+            own = [each for each in then.decisions if each.cluster == name]
+            with Trial(cluster, memo := ClusterMemo()) as trial:
+                yield from _repeat(trial, memo, own, wanted)
+
+
+def _repeat(
+    trial: Trial, memo: ClusterMemo, decisions: Sequence[object], wanted: set[str]
+) -> Iterator[tuple[str, Choice]]:
+    """Each pod is scored with the round's earlier placements made."""
+    cluster = trial.cluster
+    for decision in decisions:
+        if isinstance(decision, QuotaGranted):
+            trial.book(seats=decision.seats)
+        if not isinstance(decision, Placed):
+            continue
+        workload = cluster.workloads[decision.workload]
+        trial.book_hold(workload, -1)
+        candidates = {each.pod.seen.uid: each for each in survey(cluster, workload).candidates}
+        for placement in decision.placements:
+            if placement.pod.uid not in candidates:  # Another version of the engine placed it.
+                return
+            if not workload.hold and (seat := workload.seats.get(placement.seat)):
+                trial.book(seats=[seat], sign=-1)
+            candidate = candidates[placement.pod.uid]
+            if placement.pod.uid in wanted:
+                yield placement.pod.uid, _choice(trial, memo, candidate, placement)
+            trial.place(placement, candidate)
+
+
+def _choice(trial: Trial, memo: ClusterMemo, candidate: Candidate, placement: Placement) -> Choice:
+    cluster, roomy = trial.cluster, trial.fit.roomy(candidate)
+    node = cluster.nodes.get(placement.node)
+    assert node is not None
+    roomy[node.row] = True  # It may have been let into room that was reserved for another.
+    rows = np.flatnonzero(roomy)
+    parts = criteria(cluster, memo, candidate.shape, rows)
+    ranking = [int(each) for each in scores(cluster, memo, candidate.shape, rows).argsort()[::-1]]
+
+    def scored(index: int) -> Scored:
+        name = cluster.nodes.at(int(rows[index])).name
+        return Scored(name, {part: int(column[index]) for part, column in parts.items()})
+
+    own = int(np.searchsorted(rows, node.row))
+    chosen, other = scored(own), next((scored(each) for each in ranking if each != own), None)
+    if placement.seat:
+        by = "seat"
+    elif other is None:
+        by = ""
+    elif ranking[0] != own:
+        by = "devices or topology"
+    else:
+        by = next((part for part in parts if chosen.score[part] != other.score[part]), "name")
+    return Choice(len(rows), chosen, other, by)
