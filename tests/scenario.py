@@ -1,5 +1,7 @@
 """Given these objects, this happens: the real connector and scheduler on the simulated cluster."""
 
+import os
+
 from reckon.audit.verification import verify
 from reckon.connectors.manifests import Document
 from reckon.connectors.simulated.world import World, parse_duration
@@ -55,6 +57,10 @@ class Run:
         """Go on, with a newly started scheduler, and check the whole log."""
         self.state = simulate(self.world, self.store, self.settings, parse_duration(duration))
         assert verify(self.store).problem == ""
+        if "RECKON_RESTORES" in os.environ:
+            from tests.snapshots.exactness import check_restores
+
+            check_restores(self.store)
         return self
 
     def all(self, kind):
