@@ -110,7 +110,8 @@ class Shadow:
                 self._report()
             await self._clock.sleep(PAUSE_MS)
             due_ms = min(filter(None, (cluster.agenda.next_alarm_ms, self._report_due_ms)))
-            await wait_for(self._clock, self._mirror.news, due_ms)
+            if not self.scheduler.snapshots.under_way:  # Each round writes a little more of it.
+                await wait_for(self._clock, self._mirror.news, due_ms)
 
     def _catch_up(self) -> None:
         for events in questions_first(self._mirror.drain(), self._cluster.objects):

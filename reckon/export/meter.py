@@ -243,7 +243,7 @@ def _overdraft(cluster: Cluster, source: Source) -> int:
         1 - Fraction(account.quota[k], taken[k]) for k in keys if k in account.quota and taken[k]
     ]
     if parts:
-        return round(max(0, *parts) * WHOLE)
+        return round(max(Fraction(0), *parts) * WHOLE)
     # Where shares are as stated, a queue that states none of these deserves none.
     stated = cluster.now.settings.shares.division is Division.AS_STATED
     return WHOLE if stated and account.id.kind is QueueKind.SHARE else 0
