@@ -106,9 +106,9 @@ def _gathered(happenings: list[Happening]) -> list[Happening]:
 
 
 def _stretches(store: Store, reference: str, end: Moment) -> list[Stretch] | None:
-    """Those worth reading, joined where they touch. What befalls a job, a node or a queue may name
-    only a pod or a workload, so for those the whole range is read."""
-    if parse_any(reference)[0] not in (("pod",), ("resourceclaim",), ("podgroup",)):
+    """Those worth reading, joined where they touch. What befalls anything but a pod may name only
+    its pods or its workloads, so for the rest the whole range is read."""
+    if parse_any(reference)[0] != ("pod",):
         return None
     found: list[Stretch] = []
     for after, through in mentioning(store, reference, end):

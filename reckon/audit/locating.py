@@ -13,7 +13,7 @@ from reckon.events.log import Store
 from reckon.replay import Replay
 
 MOST_SEARCHED = 4  # Stretches of the log, for an earlier object with a living one's name.
-_UNLOGGED = ". A job that names no queue is known only by its pods"
+_UNLOGGED = ". A job that names no queue is known only while it has pods"
 
 
 class Located(NamedTuple):

@@ -22,7 +22,7 @@ from reckon.audit.why_jobs import held_pods, job_story
 from reckon.audit.why_pods import GONE, PodFacts, pod_facts, pod_lines, settled
 from reckon.audit.why_queues import queue_story
 from reckon.audit.why_there import choices
-from reckon.audit.why_workloads import evictions, story
+from reckon.audit.why_workloads import evictions, story, was_refused
 from reckon.connectors.dialects import dra
 from reckon.engine.diagnosis import Diagnosis, diagnose
 from reckon.engine.memo import ClusterMemo
@@ -154,7 +154,8 @@ def _tell_of_pods(
     refs = [*(pod.ref for pod in subject.pods), *subject.gone_pods]
     removals = [past.removed[ref][1] for ref in refs if ref in past.removed]
     removals += (r for w in subject.workloads for r in past.removals.get((cluster.name, w.key), ()))
-    last = max(removals, key=lambda each: each.round.number, default=None)
+    done = (each for each in removals if not was_refused(each, past))
+    last = max(done, key=lambda each: each.round.number, default=None)
     if last and (told := eviction(last, hindsight)):
         answer.evictions.append(told[0])
         answer.summary += told[1]

@@ -43,6 +43,7 @@ class Wait(msgspec.Struct, rename="camel"):
 
     workload: Name
     reason: Reason | None
+    running: int = 0  # Of its pods. With any, a remedy is for one more.
     limit: Limit | None = None
     holders: list[Other] = []
     holder_count: int = 0
@@ -55,7 +56,7 @@ class Wait(msgspec.Struct, rename="camel"):
 
 def wait_of(cluster: Cluster, workload: Workload, diagnosis: Diagnosis) -> Wait:
     reason = diagnosis.reason or next(iter(diagnosis.pods.values()), None)
-    wait, lack = Wait(workload_name(workload), reason), diagnosis.lack
+    wait, lack = Wait(workload_name(workload), reason, workload.active), diagnosis.lack
     if lack and lack.cause in LACK_OF_QUOTA and workload.account:
         account, resource = limiting_account(cluster, workload, lack), lack.subject
         numbers = amount(resource, lack.needed), amount(resource, lack.found)
@@ -89,7 +90,8 @@ def wait_lines(wait: Wait) -> Iterator[str]:
     if wait.ahead:
         yield f"Ahead of it: {_listed(wait.ahead, wait.ahead_count)}."
     if wait.remedy:
-        yield f"The smallest change that would let it run: {wait.remedy}"
+        what = "more of it" if wait.running else "it"
+        yield f"The smallest change that would let {what} run: {wait.remedy}"
     yield from (f"  Or {each}" for each in wait.alternatives)
     yield from filter(None, [wait.no_remedy])
 

@@ -90,7 +90,10 @@ def settled(ref: Ref, status: str, node: str, past: Past, *, ours: bool) -> PodF
 
 
 def pod_lines(pods: Sequence[PodFacts]) -> Iterator[str]:
-    """A row for each run of alike pods. If they are too many, the first of each status stays."""
+    """A row for each run of alike pods. If they are too many, the first of each status stays.
+
+    One runner-up stands for all.
+    """
     alike = groupby(pods, key=lambda p: (p.status, p.summary, p.requests, p.devices))
     runs, seen = [list(run) for _, run in alike], Counter[object]()
     turns = []
@@ -99,8 +102,10 @@ def pod_lines(pods: Sequence[PodFacts]) -> Iterator[str]:
         turns.append((seen[kind], index))
         seen[kind] += 1
     shown = sorted(index for _, index in sorted(turns)[:MOST_ROWS])
+    scored = next((index for index in shown if runs[index][0].choice), None)
     for index in shown:
         yield from _row(runs[index])
+        yield from [f"  {runs[index][0].choice}"] if index == scored else ()
     rest = Counter(p.status for index, run in enumerate(runs) if index not in shown for p in run)
     if rest:
         statuses = ", ".join(f"{count} {status}" for status, count in rest.items())
@@ -113,8 +118,6 @@ def _row(pods: Sequence[PodFacts]) -> Iterator[str]:
     if first.status == Stage.PENDING and first.requests:
         asked = ", ".join(f"{amount} {name}" for name, amount in first.requests.items())
         yield f"  {'Each' if len(pods) > 1 else 'It'} asks for {asked}."
-    if first.choice and (choice := str(first.choice)):
-        yield f"  {choice}"
     if first.devices:
         yield f"  Devices: {', '.join(first.devices)}."
     explanations = [each for pod in pods for each in pod.device_requests]

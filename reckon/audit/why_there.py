@@ -34,13 +34,11 @@ class Scored(msgspec.Struct):
 class Choice(msgspec.Struct, rename="camel"):
     candidates: int  # The nodes that passed its filters and had room, devices apart.
     chosen: Scored
-    runner_up: Scored | None
-    decided_by: str  # A criterion, `name`, `seat`, `devices or topology`, or nothing.
+    runner_up: Scored
+    decided_by: str  # A criterion, `name`, or `devices or topology`.
 
     def __str__(self) -> str:
         other, by = self.runner_up, self.decided_by
-        if other is None or by == "seat":
-            return ""
         if by == "name":
             return f"The runner-up, {other.node}, scored the same, and comes later by name."
         if by not in _BETTER:
@@ -50,9 +48,10 @@ class Choice(msgspec.Struct, rename="camel"):
 
 
 def choices(placings: Sequence[Placing], hindsight: Hindsight) -> Iterator[tuple[str, Choice]]:
-    """By the pod's UID. The latest rounds come first, since only a few are revisited."""
-    wanted = {each.placement.pod.uid for each in placings[:MOST_SCORED]}
-    rounds = {(each.round.number, each.decision.cluster) for each in placings[:MOST_SCORED]}
+    """By UID, for the pods that had one. Only a few rounds are revisited, the latest first."""
+    free = [e for e in placings if e.placement.candidates > 1 and not e.placement.seat]
+    wanted = {each.placement.pod.uid for each in free[:MOST_SCORED]}
+    rounds = {(each.round.number, each.decision.cluster) for each in free[:MOST_SCORED]}
     for number, name in sorted(rounds, reverse=True):
         if then := hindsight.then(number):
             cluster = then.state.clusters[name]
@@ -80,12 +79,16 @@ def _repeat(
             if not workload.hold and (seat := workload.seats.get(placement.seat)):
                 trial.book(seats=[seat], sign=-1)
             candidate = candidates[placement.pod.uid]
-            if placement.pod.uid in wanted:
-                yield placement.pod.uid, _choice(trial, memo, candidate, placement)
+            if placement.pod.uid in wanted and (
+                found := _choice(trial, memo, candidate, placement)
+            ):
+                yield placement.pod.uid, found
             trial.place(placement, candidate)
 
 
-def _choice(trial: Trial, memo: ClusterMemo, candidate: Candidate, placement: Placement) -> Choice:
+def _choice(
+    trial: Trial, memo: ClusterMemo, candidate: Candidate, placement: Placement
+) -> Choice | None:
     cluster, roomy = trial.cluster, trial.fit.roomy(candidate)
     node = cluster.nodes.get(placement.node)
     assert node is not None
@@ -100,11 +103,9 @@ def _choice(trial: Trial, memo: ClusterMemo, candidate: Candidate, placement: Pl
 
     own = int(np.searchsorted(rows, node.row))
     chosen, other = scored(own), next((scored(each) for each in ranking if each != own), None)
-    if placement.seat:
-        by = "seat"
-    elif other is None:
-        by = ""
-    elif ranking[0] != own:
+    if other is None:
+        return None
+    if ranking[0] != own:
         by = "devices or topology"
     else:
         by = next((part for part in parts if chosen.score[part] != other.score[part]), "name")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from reckon.audit.moment import format_time
-from reckon.audit.past import Past, Whose, when
+from reckon.audit.past import Past, Removal, Whose, when
 from reckon.audit.pending import Place, shown_name, wording
 from reckon.audit.phrases import circumstances, counted, some, victim_name
 from reckon.audit.queues import title
@@ -55,10 +55,14 @@ def evictions(whose: Whose, past: Past, *, own: bool) -> Iterator[str]:
     if own and (removals := past.removals.get(whose)):
         last = removals[-1]
         text = f"{_loss(last.decision)} {circumstances(last)}"
-        pods = last.decision.pods if isinstance(last.decision, Evicted) else ()
-        if pods and past.removed.keys().isdisjoint(pods):
+        if was_refused(last, past):
             text += " That could not be carried out."
         yield text + (f" It is the last of {len(removals)} times." if len(removals) > 1 else "")
+
+
+def was_refused(removal: Removal, past: Past) -> bool:
+    pods = removal.decision.pods if isinstance(removal.decision, Evicted) else ()
+    return bool(pods) and past.removed.keys().isdisjoint(pods)
 
 
 def _loss(decision: Evicted | Released) -> str:
