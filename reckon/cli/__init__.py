@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from reckon.cli import audit, cluster, demo, doctor, driver, export, simulate, story, ui
+from reckon.cli import audit, cluster, demo, doctor, driver, export, simulate, story, ui, whatif
 from reckon.cli.log import log_app
 from reckon.cli.output import OnlyOnce, complain
 from reckon.connectors.client import ApiError
@@ -37,6 +37,7 @@ for command in (
     story.diff,
     audit.verify,
     export.decide,
+    whatif.whatif,
     ui.ui,
     driver.driver,
 ):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from reckon.cli.options import Format, Log, Output, open_log
+from reckon.cli.options import At, Format, Log, Output, open_log
 from reckon.cli.output import complain, note, say, say_json
 from reckon.connectors.input_error import InputError
 
@@ -127,3 +127,31 @@ def decide(
         say(f"Round {number} is decided {'as' if same else 'otherwise than'} it was recorded.")
     if not same:
         raise typer.Exit(1)
+
+
+@app.command()
+def manifests(
+    log: Log,
+    at: At = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="NAME", help="If the log has several.")
+    ] = None,
+    file: File = None,
+) -> None:
+    """The cluster at a moment, as YAML for `simulate`."""
+    from reckon.audit.moment import parse_moment, state_at
+    from reckon.export import manifests as skeletons
+    from reckon.export.destination import destination
+    from reckon.whatif.fork import chosen_cluster
+
+    moment = parse_moment(at)
+    with open_log(log, writable=False) as store:
+        found = chosen_cluster(state_at(store, moment), cluster)
+    if found is None or not found.objects:
+        raise InputError(f"the log holds nothing of {cluster or 'any cluster'} at that moment")
+    bodies, left_out = skeletons.manifests(found)
+    with destination(file) as output:
+        skeletons.write_yaml(bodies, output)
+    if left_out:
+        kinds = ", ".join(f"{count} {kind}" for kind, count in sorted(left_out.items()))
+        note(f"Left out, since the log holds too little of them: {kinds}.")

@@ -1,0 +1,150 @@
+"""The skeletons for a replay, with what the rest of the record has shown about them."""
+
+from collections import Counter, defaultdict, deque
+
+from msgspec.structs import replace
+
+from reckon.connectors import kinds
+from reckon.connectors.client import Json
+from reckon.connectors.dialects.volcano import GANG_OWNERS, GROUP_MINIMUM
+from reckon.connectors.simulated import annotations
+from reckon.connectors.simulated.api.names import Names, derived_suffix, derived_uid
+from reckon.connectors.simulated.api.patches import merged
+from reckon.connectors.skeletons.catalog import skeleton
+from reckon.connectors.skeletons.fields import duration
+from reckon.connectors.skeletons.kin import Kin
+from reckon.events.devices import ClaimSeen, SliceSeen
+from reckon.events.jobs import Ending, JobSeen
+from reckon.events.observations import Grouping, GroupSeen, PodPhase, PodSeen, Seen
+from reckon.events.pod_jobs import ReplicatedSeen
+from reckon.events.provisioning import ProvisionConfigSeen, ProvisionSeen
+from reckon.events.queues import CheckSeen
+from reckon.events.workloads import WorkloadSeen
+from reckon.whatif.lives import Fate, Life
+from reckon.whatif.script import Script
+
+_MADE = {
+    PodSeen: kinds.POD,
+    ClaimSeen: kinds.RESOURCE_CLAIM,
+    GroupSeen: kinds.POD_GROUP,
+    WorkloadSeen: kinds.WORKLOAD,
+}
+_SUFFIX_LENGTH = 5
+_NEVER = 2**31 - 1
+
+
+class RecordedNames(Names):
+    """What is made anew gets the name and the UID that it had, so that ties break as they did."""
+
+    def __init__(self, script: Script) -> None:
+        super().__init__()
+        self._salt = script.fork.time_ms
+        self._recorded_uids: defaultdict[tuple[str, ...], deque[str]] = defaultdict(deque)
+        self._recorded_names: defaultdict[tuple[str, ...], deque[str]] = defaultdict(deque)
+        for uid, seen in script.first.items():
+            if uid not in script.standing and type(seen) in _MADE and script.is_made(seen):
+                kind, namespace = _MADE[type(seen)], getattr(seen, "namespace", "")
+                self._recorded_uids[kind.key, namespace, seen.name].append(uid)
+                prefix = seen.name[:-_SUFFIX_LENGTH]
+                self._recorded_names[kind.name, namespace, prefix].append(seen.name)
+
+    def uid(self, kind: str, namespace: str, name: str) -> str:
+        recorded = self._recorded_uids.get((kind, namespace, name))
+        if recorded:
+            return recorded.popleft()
+        return derived_uid(self._salt, super().uid(kind, namespace, name))
+
+    def generate(self, kind: str, namespace: str, prefix: str) -> str:
+        usual = super().generate(kind, namespace, prefix)
+        stem = usual[:-_SUFFIX_LENGTH]
+        recorded = self._recorded_names.get((kind, namespace, stem))
+        return recorded.popleft() if recorded else stem + derived_suffix(self._salt, usual)
+
+
+class Props:
+    def __init__(self, script: Script) -> None:
+        self._script = script
+        self._kin = Kin(script.first.values())
+        self._lives_of: defaultdict[str, list[Life]] = defaultdict(list)
+        for life in script.lives:
+            if owner := life.first.controller:
+                self._lives_of[owner.uid].append(life)
+
+    def manifest(self, seen: Seen) -> Json | None:
+        if isinstance(seen, ProvisionSeen | ProvisionConfigSeen):
+            return None  # Checks are answered as they were, and nodes come when they came.
+        if isinstance(seen, CheckSeen):
+            seen = replace(seen, provisions=False, config="")
+        if isinstance(seen, WorkloadSeen) and seen.owner and self._script.is_operated(seen):
+            # Its job is not in the replay, and the ticket must not be taken for an orphan.
+            owner = replace(seen.owner, uid=derived_uid(seen.owner.uid))
+            seen = replace(seen, owner=owner, readiness=None)
+        body = skeleton(seen, self._kin)
+        return body and merged(body, self._hindsight(seen, body))
+
+    def owner(self, pod: PodSeen) -> Json | None:
+        """The controller that is asked for the size of this pod's gang, if any is."""
+        owner = pod.controller
+        if owner is None or pod.membership.grouping is not Grouping.BY_OWNER:
+            return None
+        group = self._kin.groups.get((pod.namespace, pod.membership.group))
+        notes = {GROUP_MINIMUM: str(group.minimum.count if group else 1), annotations.INERT: "true"}
+        kind = GANG_OWNERS[owner.api_version, owner.kind]
+        place = {"namespace": pod.namespace, "name": owner.name, "uid": owner.uid}
+        return {
+            "apiVersion": kind.api_version,
+            "kind": kind.name,
+            "metadata": place | {"annotations": notes},
+            "spec": {"template": {"spec": {}}},
+        }
+
+    def _hindsight(self, seen: Seen, body: Json) -> Json:
+        match seen:
+            case JobSeen():
+                return {"spec": self._job_spec(seen, body)}
+            case ReplicatedSeen():
+                return _noted({annotations.INERT: "true"})
+            case SliceSeen() if any(each.binding_conditions for each in seen.devices):
+                return _noted({annotations.BIND_AFTER: "0s"})
+            case WorkloadSeen(owner=None):
+                grace = duration(seen.stop_ms or None)
+                return _noted({annotations.RUN: self.ticket_run(seen), annotations.GRACE: grace})
+        return {}
+
+    def ticket_run(self, ticket: WorkloadSeen) -> str | None:
+        """Less what it has run already."""
+        script = self._script
+        tenure = script.tenures.get(ticket.uid)
+        if tenure is None or tenure.run_ms is None:
+            return None
+        runs = ticket.admitted and ticket.evicted_ms is None
+        elapsed_ms = script.fork.time_ms - ticket.admitted_ms if runs else 0
+        return duration(max(0, tenure.run_ms - elapsed_ms))
+
+    def _job_spec(self, job: JobSeen, body: Json) -> Json:
+        """It has as much work as its pods were seen to take up, and fails only if it did."""
+        first, last = self._script.first[job.uid], self._script.last[job.uid]
+        assert isinstance(first, JobSeen)
+        assert isinstance(last, JobSeen)
+        lives = self._lives_of[job.uid]
+        tries = Counter(map(_try, (e for e in lives if e.first.phase is not PodPhase.SUCCEEDED)))
+        standing = job.uid in self._script.standing and skeleton(first, self._kin)
+        done = standing.get("status", {}).get("succeeded", 0) if standing else 0
+        widest = max(each.count for each in (*first.pod_sets, *last.pod_sets))
+        least = standing["spec"]["completions"] if standing and first.reclaimable else widest
+        failed = last.ending is Ending.FAILED
+        return {
+            "completions": max(least, done + tries["work"]),
+            "backoffLimit": max(0, tries["failure"] - 1) if failed else _NEVER,
+        }
+
+
+def _try(life: Life) -> str:
+    if life.fate is Fate.ENDED and life.last.phase is PodPhase.FAILED:
+        return "failure" if life.successor or life.run_ms is not None else "earlier failure"
+    replaced = life.fate is not Fate.ENDED and (life.successor or life.first.terminating)
+    return "interruption" if replaced else "work"
+
+
+def _noted(notes: Json) -> Json:
+    return {"metadata": {"annotations": notes}}

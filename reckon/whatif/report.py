@@ -1,0 +1,122 @@
+"""`whatif`: the record, its replay and its changed replay, side by side."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import zip_longest
+
+import msgspec
+
+from reckon.audit.moment import Moment, format_time
+from reckon.connectors.input_error import InputError
+from reckon.connectors.manifests.duration import parse_duration
+from reckon.events.log import Store
+from reckon.events.sqlite import SqliteStore
+from reckon.whatif.assumptions import assumptions
+from reckon.whatif.changes import Changes, changed
+from reckon.whatif.director import play
+from reckon.whatif.figures import Run, measure, scarcest
+from reckon.whatif.fork import branch, find_fork, frames
+from reckon.whatif.outcome import Fact, Outcome
+from reckon.whatif.script import Script, write_script
+
+
+class Match(msgspec.Struct, rename="camel"):
+    """Whether the replay without changes bound, allocated, admitted and evicted as recorded."""
+
+    exact: bool
+    facts: int  # How many of those the record has,
+    alike: int  # and how many of them the replay has too, at the same time.
+    first_difference: str = ""
+
+
+class Report(msgspec.Struct, rename="camel"):
+    cluster: str
+    round: int
+    start: str
+    end: str
+    shadow: bool
+    changes: list[str]
+    match: Match | None  # None for a shadow log, whose record is another scheduler's.
+    resource: str  # The one that matters most.
+    recorded: Run
+    unchanged: Run
+    changed: Run | None
+    assumptions: list[str]
+
+
+def parse_until(text: str | None) -> int | None:
+    try:
+        return None if text is None else parse_duration(text)
+    except ValueError as error:
+        raise InputError(f"--until: {error}") from error
+
+
+def whatif(
+    store: Store,
+    moment: Moment | None = None,
+    changes: Changes | None = None,
+    duration_ms: int | None = None,
+    cluster: str | None = None,
+    keep: Store | None = None,
+) -> Report:
+    """From the start of the log to its end, by default. `keep` gets the last run's log."""
+    fork, changes = find_fork(store, moment, cluster), changes or Changes()
+    limit_ms = None if duration_ms is None else fork.time_ms + duration_ms
+    # All of the record, since the end of what runs within the limit may lie beyond it.
+    script = write_script(fork, frames(store, fork.cluster, fork.positions))
+    end_ms = script.end_ms if limit_ms is None else limit_ms
+    if end_ms == fork.time_ms and moment and limit_ms is None:
+        raise InputError(
+            "the log has nothing after that moment; say how long to go on with --until"
+        )
+    other, said = changed(script, changes)
+
+    record = Outcome(fork, fork.objects.values()).read(
+        frames(store, fork.cluster, fork.positions, end_ms)
+    )
+    replay, refusals = _replay(store, script, Changes(), end_ms, None if changes else keep)
+    match = None if fork.shadow else _compare(record.facts, replay.facts, script.end_ms)
+    runs = [measure(record, end_ms, evictions_known=not fork.shadow), measure(replay, end_ms)]
+    if changes:
+        alternative, refused = _replay(store, other, changes, end_ms, keep)
+        runs.append(measure(alternative, end_ms))
+        refusals |= refused
+    return Report(
+        cluster=fork.cluster,
+        round=fork.round,
+        start=format_time(fork.time_ms),
+        end=format_time(end_ms),
+        shadow=fork.shadow,
+        changes=said,
+        match=match,
+        resource=scarcest(runs),
+        recorded=runs[0],
+        unchanged=runs[1],
+        changed=runs[2] if changes else None,
+        assumptions=assumptions(script, end_ms, refusals),
+    )
+
+
+def _replay(
+    source: Store, script: Script, changes: Changes, end_ms: int, keep: Store | None
+) -> tuple[Outcome, Counter[str]]:
+    fork = script.fork
+    with SqliteStore(None, writable=True) as scratch:
+        store = keep or scratch
+        if fork.memory:
+            branch(fork.memory, store)
+        refusals = play(script, store, end_ms, changes.settings, changes.documents)
+        objects = fork.objects.values() if fork.memory else ()
+        return Outcome(fork, objects).read(frames(store, fork.cluster, {})), refusals
+
+
+def _compare(recorded: Sequence[Fact], replayed: Sequence[Fact], end_ms: int) -> Match:
+    replayed = [each for each in replayed if each.time_ms <= end_ms]
+    alike = (Counter(recorded) & Counter(replayed)).total()
+    for pair in zip_longest(recorded, replayed):
+        if pair[0] != pair[1]:
+            fact = min(filter(None, pair))
+            where = "record" if fact == pair[0] else "replay"
+            text = f"at {format_time(fact.time_ms)}, {fact.text} only in the {where}"
+            return Match(False, len(recorded), alike, text)
+    return Match(True, len(recorded), alike)

@@ -1,0 +1,247 @@
+"""What users, nodes and controllers did after a fork, told apart from what scheduling did."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from reckon.connectors import kinds
+from reckon.events.batch import BatchJobSeen, BatchPodsDeleted
+from reckon.events.decisions import Decision, Evicted, Released
+from reckon.events.devices import ClaimSeen
+from reckon.events.jobs import JobSeen, PodsCleared
+from reckon.events.observations import Gone, Grouping, GroupSeen, NodeSeen, PodSeen, Seen
+from reckon.events.pod_jobs import PodsStopped, ReplicatedSeen, SurplusDeleted
+from reckon.events.provisioning import ProvisionSeen
+from reckon.events.queues import CommandSeen
+from reckon.events.settings import Settings
+from reckon.events.ticket_steps import TicketDeactivated
+from reckon.events.workloads import WorkloadSeen
+from reckon.whatif.fork import Fork, Frame
+from reckon.whatif.lives import OVER, Fate, Lives
+from reckon.whatif.submitted import submitted
+
+AUTOMATIC_GROUP = "podgroup-"
+_UID_LENGTH = 36
+
+
+class Cue(NamedTuple):
+    """A creation has no `before`, and a deletion no `after`."""
+
+    time_ms: int
+    before: Seen | None
+    after: Seen | None
+    once_done: bool = False  # It was deleted only when its work was done.
+
+
+@dataclass
+class Tenure:
+    """What is known of a ticket's time with quota."""
+
+    reserved_ms: int | None = None
+    admitted_ms: int | None = None
+    checks_ms: int | None = None  # How long its admission checks took, if they ever passed.
+    run_ms: int | None = None
+
+
+@dataclass
+class Script:
+    fork: Fork
+    end_ms: int
+    standing: dict[str, Seen]
+    first: dict[str, Seen]  # Every object, as it was at the fork or when it came.
+    last: dict[str, Seen]
+    cues: list[Cue] = field(default_factory=list)
+    lives: Lives = field(default_factory=Lives)
+    tenures: dict[str, Tenure] = field(default_factory=dict)
+    settings: list[tuple[int, Settings]] = field(default_factory=list)
+
+    def is_simulated(self, uid: str) -> bool:
+        """Whether this is a job whose pods Reckon or the simulated Job controller creates."""
+        job = self.first.get(uid)
+        if isinstance(job, JobSeen):
+            return job.kind == kinds.JOB.key and not job.problem
+        return isinstance(job, BatchJobSeen)
+
+    def is_operated(self, ticket: Seen | None) -> bool:
+        """Whether this is the ticket of a job whose own operator is not simulated."""
+        return isinstance(ticket, WorkloadSeen) and bool(ticket.owner) and not self.is_made(ticket)
+
+    def is_made(self, seen: Seen) -> bool:
+        """Whether it follows from other objects, and so comes about by itself in a replay."""
+        match seen:
+            case PodSeen(controller=owner) if owner:
+                return self.is_simulated(owner.uid)
+            case WorkloadSeen(owner=owner) if owner:
+                parent = self.first.get(owner.uid)
+                return self.is_simulated(owner.uid) or isinstance(parent, PodSeen | ReplicatedSeen)
+            case ClaimSeen():
+                return seen.extended or isinstance(self.first.get(seen.owner_uid), PodSeen)
+            case GroupSeen():
+                return self.is_automatic(seen) or self.is_simulated(seen.name[-_UID_LENGTH:])
+        return isinstance(seen, ProvisionSeen)
+
+    def is_automatic(self, group: GroupSeen) -> bool:
+        suffix = group.name.removeprefix(AUTOMATIC_GROUP)
+        return group.name != suffix and len(suffix) == _UID_LENGTH
+
+
+def write_script(fork: Fork, frames: Iterable[Frame]) -> Script:
+    objects = fork.objects
+    reader = _Reader(Script(fork, fork.time_ms, dict(objects), dict(objects), dict(objects)))
+    for frame in frames:
+        reader.read(frame)
+    return reader.script
+
+
+class _Reader:
+    def __init__(self, script: Script) -> None:
+        self.script = script
+        self._now_ms = script.fork.time_ms
+        self._present = dict(script.standing)
+        self._nodes = {each.name for each in script.standing.values() if isinstance(each, NodeSeen)}
+        self._tickets: dict[tuple[str, str], WorkloadSeen] = {}
+        self._members: Counter[tuple[str, str]] = Counter()  # Live pods, by group.
+        self._stopped: set[str] = set()  # What Reckon has told to stop.
+        self._deleted: set[str] = set()
+        for seen in script.standing.values():
+            if isinstance(seen, PodSeen):
+                script.lives.stands(seen, self._now_ms)
+                self._count(seen, 1)
+            elif isinstance(seen, WorkloadSeen):
+                reserved_ms = seen.reserved_ms if seen.admission else None
+                script.tenures[seen.uid] = Tenure(reserved_ms, seen.admitted_ms or None)
+                self._tickets[seen.namespace, seen.name] = seen
+
+    def read(self, frame: Frame) -> None:
+        """Pods come last, since what happens to one is judged by what happened around it."""
+        script, round = self.script, frame.round
+        self._now_ms = script.end_ms = max(round.time_ms, self._now_ms)
+        if round.settings:
+            script.settings.append((self._now_ms, round.settings))
+        self._observe([each for each in frame.observations if isinstance(each, Seen | Gone)])
+        for decision in () if round.advisory else frame.decisions:
+            self._stopped.update(_stopped_by(decision))
+
+    def _observe(self, events: list[Seen | Gone]) -> None:
+        script, fresh = self.script, []
+        for event in events:
+            if not isinstance(event, Gone):
+                if event.uid not in script.first:
+                    script.first[event.uid] = event
+                    fresh.append(event)
+                script.last[event.uid] = event
+        of_pods = [each for each in events if isinstance(script.first.get(each.uid), PodSeen)]
+        others = [each for each in events if not isinstance(script.first.get(each.uid), PodSeen)]
+        for event in others:
+            self._follow(event)
+        for event in of_pods:
+            if event.uid in script.lives.by_uid:
+                self._pod(event)
+        born = {each.uid for each in fresh}
+        for event in (each for each in of_pods if each.uid in born):
+            if event.uid not in script.lives.by_uid and isinstance(event, PodSeen):
+                script.lives.begins(event, self._now_ms)
+            self._pod(event)
+        for event in others:
+            self._cue(event)
+
+    def _follow(self, event: Seen | Gone) -> None:
+        last = self.script.last.get(event.uid)
+        if isinstance(last, NodeSeen):
+            (self._nodes.discard if isinstance(event, Gone) else self._nodes.add)(last.name)
+        elif isinstance(event, WorkloadSeen):
+            before = self._tickets.get((event.namespace, event.name))
+            self._tickets[event.namespace, event.name] = event
+            self._time(event, before if before and before.uid == event.uid else None)
+        elif isinstance(last, WorkloadSeen) and not last.finished:
+            self._tickets.pop((last.namespace, last.name), None)
+
+    def _time(self, ticket: WorkloadSeen, before: WorkloadSeen | None) -> None:
+        tenure, now_ms = self.script.tenures.setdefault(ticket.uid, Tenure()), self._now_ms
+        if ticket.admission and not (before and before.admission):
+            tenure.reserved_ms = now_ms
+        if ticket.admitted and not (before and before.admitted):
+            tenure.admitted_ms = now_ms
+            tenure.checks_ms = now_ms - (tenure.reserved_ms or now_ms)
+        if ticket.finished and not (before and before.finished) and tenure.admitted_ms:
+            tenure.run_ms = now_ms - tenure.admitted_ms
+
+    def _pod(self, event: Seen | Gone) -> None:
+        lives = self.script.lives
+        if isinstance(before := self._present.pop(event.uid, None), PodSeen):
+            self._count(before, -1)
+        if isinstance(event, PodSeen):
+            self._present[event.uid] = event
+            self._count(event, 1)
+            lives.moves(event, self._now_ms, self._fate_if_stopped(event))
+        else:
+            lives.goes(event.uid, self._now_ms, self._fate_if_stopped(lives.by_uid[event.uid].last))
+
+    def _count(self, pod: PodSeen, step: int) -> None:
+        if pod.phase not in OVER and not pod.terminating:
+            self._members[pod.namespace, pod.membership.group] += step
+
+    def _fate_if_stopped(self, pod: PodSeen) -> Fate:
+        if pod.uid in self._stopped or (pod.node and pod.node not in self._nodes):
+            return Fate.EVICTED
+        member = pod.membership
+        ticket = self._tickets.get((pod.namespace, member.group))
+        if member.grouping is not Grouping.TICKET or ticket is None or ticket.deleting:
+            return Fate.DELETED
+        if ticket.evicted_ms is not None or not (ticket.admitted or ticket.finished or pod.queued):
+            return Fate.EVICTED
+        return Fate.ENDED if self.script.is_operated(ticket) and pod.node else Fate.DELETED
+
+    def _cue(self, event: Seen | Gone) -> None:
+        script, before = self.script, self._present.pop(event.uid, None)
+        seen = before if isinstance(event, Gone) else event
+        if seen is None:
+            return
+        if not isinstance(event, Gone):
+            self._present[event.uid] = event
+            if not script.is_made(event):
+                self._cue_change(before, event)
+        going = isinstance(event, Gone) or _is_going(event)
+        if going and seen.uid not in self._deleted and self._is_deleted_from_outside(seen):
+            self._deleted.add(seen.uid)
+            script.cues.append(Cue(self._now_ms, seen, None, self._is_done(seen)))
+
+    def _cue_change(self, before: Seen | None, seen: Seen) -> None:
+        first = self.script.first[seen.uid]
+        then, now = before and submitted(before, first), submitted(seen, first)
+        deactivated = (
+            isinstance(seen, WorkloadSeen) and not seen.active and seen.uid in self._stopped
+        )
+        if then != now and not deactivated:
+            self.script.cues.append(Cue(self._now_ms, then, now))
+
+    def _is_deleted_from_outside(self, seen: Seen) -> bool:
+        if isinstance(seen, GroupSeen) and self.script.is_automatic(seen):
+            return True  # With its owner, which the log does not hold.
+        return not self.script.is_made(seen) and not isinstance(seen, CommandSeen)
+
+    def _is_done(self, seen: Seen) -> bool:
+        match seen:
+            case GroupSeen():
+                return not self._members[seen.namespace, seen.name]
+            case JobSeen():
+                return seen.ending is not None
+            case BatchJobSeen():
+                return seen.finished_ms is not None
+        return isinstance(seen, WorkloadSeen) and seen.finished
+
+
+def _is_going(seen: Seen) -> bool:
+    return any(getattr(seen, name, False) for name in ("deleting", "terminating", "wedged"))
+
+
+def _stopped_by(decision: Decision) -> list[str]:
+    match decision:
+        case Evicted() | PodsStopped() | SurplusDeleted() | PodsCleared() | BatchPodsDeleted():
+            return [pod.uid for pod in decision.pods]
+        case Released():
+            return [pod.uid for pod in decision.deleted]
+        case TicketDeactivated():
+            return [decision.ticket.uid]
+    return []
