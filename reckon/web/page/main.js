@@ -51,13 +51,13 @@ function show(log) {
   pin(log.round);
   makeRoom();
   drawClock(log);
-  const panel = showPanel(log.round, log.last.round);
+  const panel = showPanel(log);
   const queues = showQueues(log.round);
   return Promise.all([
     panel,
     showNodes(log.round, queues),
-    showTimeline(log.round, timeOf(log), log.last.round),
     showPending(log.round),
+    showTimeline(log, timeOf(log)), // Last, for it may take longest, and answers come in turn.
   ]);
 }
 

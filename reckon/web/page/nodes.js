@@ -38,7 +38,10 @@ function draw(all) {
   const share = devices ? ` · ${number(taken)} of ${counted(devices, "device")} in use` : "";
   $("#nodes .sum").textContent = counted(nodes.length, "node") + share;
   const largest = [...used].sort((a, b) => b[1] - a[1]).slice(0, MOST_IN_LEGEND).sort();
-  fill($("#nodes .legend"), largest.map(([queue]) => h("li", {}, cell(colourOf(queue)), queue || "no queue")));
+  const legend = largest.map(([queue]) => [colourOf(queue), queue || "no queue"]);
+  if (nodes.some((node) => node.free)) legend.push(["--free", "free"]);
+  if (nodes.some((node) => node.unavailable)) legend.push(["--bad", "unavailable"]);
+  fill($("#nodes .legend"), legend.map(([colour, name]) => h("li", {}, cell(colour), name)));
 
   const body = $("#nodes .body");
   if (!nodes.length) fill(body, empty(text ? "No node matches." : "There are no nodes at this moment."));

@@ -8,11 +8,11 @@ import { linkTo, prose } from "./prose.js";
 import { pager, section } from "./section.js";
 import { stamp } from "./words.js";
 
-const ENTRIES = 50;
+const ENTRIES = 200;
 const panel = $("#panel");
 const body = $("#panel .body");
 let subject = null;
-let onShow = 0;
+let log = null;
 
 const TABS = {
   why: { load: (asked, signal) => ask("why", asked, signal), draw: drawWhy },
@@ -30,7 +30,8 @@ const update = section(
 /** Before the rest is drawn, which must know how much room is left. */
 export const makeRoom = () => (panel.hidden = !here().object);
 
-export function showPanel(round, lastRound) {
+export function showPanel(latest) {
+  const { round } = (log = latest);
   const { object, ns: namespace, tab: chosen, entries } = here();
   if (!object) return (subject = null);
   const [kind, ...rest] = object.split("/");
@@ -40,7 +41,7 @@ export function showPanel(round, lastRound) {
     fill(body);
     panel.focus({ preventScroll: true });
   }
-  [subject, onShow] = [{ kind, namespace, name }, round];
+  subject = { kind, name };
   fill(
     $("#panel .head"),
     h("div", {}, h("span.kind", {}, kind, namespace && ` in ${namespace}`), h("h2", {}, name)),
@@ -49,39 +50,60 @@ export function showPanel(round, lastRound) {
   fill($("#panel nav"), tabs.map((each) =>
     h("a", { href: href({ tab: each, entries: null }), "aria-current": each === tab && "true" }, each)));
   if (tab !== "history") return update({ tab, object, namespace, at: round });
-  return update({ tab, object, namespace, offset: entries, limit: ENTRIES }, lastRound);
+  return update({ tab, object, namespace, at: round, offset: entries, limit: ENTRIES }, log.last.round);
 }
 
 function drawWhy(answer) {
   const [, ...lines] = answer.sentences;
   const pods = answer.pods.map(({ name }) => ({ kind: "pod", namespace: answer.namespace, name }));
   const nodes = answer.pods.filter(({ node }) => node).map(({ node }) => ({ kind: "node", name: node }));
-  const names = [...(answer.related ?? []), ...pods, ...nodes].filter(
+  const names = [...answer.related, ...pods, ...nodes].filter(
     ({ kind, name }) => name !== HIDDEN && (kind !== answer.kind || name !== answer.name));
   const scope = answer.namespace ? ` -n ${word(answer.namespace)}` : "";
   return [
-    lines.map((line) => h(line.startsWith(" ") ? "p.detail" : "p", {}, prose(line.trim(), names, answer.namespace))),
+    lines.map((line) => h(styleOf(line), {}, prose(line.trim(), names, answer.namespace))),
     h("code.command", {}, `reckon why ${word(`${answer.kind}/${answer.name}`)}${scope} --at ${answer.round}`),
   ];
+}
+
+function styleOf(line) {
+  if (line.startsWith("It was evicted")) return "p.cause";
+  if (line.startsWith("The smallest change")) return "p.remedy";
+  return line.startsWith(" ") ? "p.detail" : "p";
 }
 
 /** People paste the command into a shell. */
 const word = (text) => (/^[\w./:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
 
-function drawHistory({ items, total }, { offset }) {
-  if (!total) return empty("The log says nothing of it.");
-  const entry = ({ round, time, type, text, links }) => {
-    const others = links.filter((link) => link.object?.name !== HIDDEN);
-    return h(
-      round > onShow ? "li.ahead" : "li",
-      { "data-type": type },
-      h("a.when", { href: href({ at: round }) }, `${stamp(time)} · round ${round}`),
-      h("p", {}, text),
-      h("p.causes", {}, others.map(({ round: at, object }) =>
-        object ? linkTo(object, `${object.kind} ${object.name}`, at) : h("a", { href: href({ at }) }, `round ${at}`))),
-    );
-  };
-  return [h("ol.story", {}, items.map(entry)), pager("entries", Number(offset ?? 0), ENTRIES, total)];
+function drawHistory({ items, total, from, to }, { offset }) {
+  const onwards = (at, text) => h("p", {}, h("a", { href: href({ at, entries: null }) }, text));
+  const rounds = [...Map.groupBy(items, (entry) => entry.round).values()];
+  return [
+    from.round > log.first.round && onwards(from.round, `Before ${stamp(from.time)}`),
+    total ? h("ol.story", {}, rounds.map(drawRound)) : empty("The log says nothing of it."),
+    pager("entries", Number(offset ?? 0), ENTRIES, total),
+    to.round < log.last.round && onwards(to.round, `After ${stamp(to.time)}`),
+  ];
+}
+
+/** The same befalls all of a gang's pods in one round, so only the first few are in view. */
+function drawRound(entries) {
+  const [{ round, time }] = entries;
+  const firsts = [...Map.groupBy(entries, (entry) => entry.type).values()].map(([first]) => first);
+  const rest = entries.filter((entry) => !firsts.includes(entry));
+  return h(
+    round > log.round ? "li.ahead" : "li",
+    { "data-types": firsts.map((entry) => entry.type).join(" ") },
+    h("a.when", { href: href({ at: round }) }, `${stamp(time)} · round ${round}`),
+    firsts.map(drawEntry),
+    rest.length > 0 && h("details", {}, h("summary", {}, `${rest.length} more`), rest.map(drawEntry)),
+  );
+}
+
+function drawEntry({ round, object, text, links }) {
+  const named = [object, ...links.map((link) => link.object)].filter((each) => each && each.name !== HIDDEN);
+  const causes = links.filter((link) => !link.object).map((link) => ` Cause: round ${link.round}.`);
+  return h("p", {}, prose(text + causes.join(""), named, object.namespace, round));
 }
 
 async function loadNode({ object, at }, signal) {
@@ -97,15 +119,18 @@ function drawNode({ node, pods, devices }) {
     rows.length > 0 && [h("h3", {}, title), h("table", {}, rows.map((row) => h("tr", {}, row.map((cell) => h("td", {}, cell)))))];
   const claim = (text) => {
     const [namespace, name] = text.split("/");
-    return h("div", {}, name ? linkTo({ kind: "resourceclaim", namespace, name }, text) : text);
+    return h("div.claim", { title: text }, name ? linkTo({ kind: "resourceclaim", namespace, name }, text) : text);
   };
+  const ended = ({ status }) => status === "Succeeded" || status === "Failed";
+  const pod = (each) => [linkTo({ ...each, kind: "pod" }, `${each.namespace}/${each.name}`), each.status];
   const device = ({ driver, pool, name }) => linkTo({ kind: "device", name: `${driver}/${pool}/${name}` }, name);
   return [
     node.cordoned && h("p.bad", {}, "It is cordoned."),
-    table("Pods", pods.map((pod) => [linkTo({ ...pod, kind: "pod" }, `${pod.namespace}/${pod.name}`), pod.status])),
+    table("Pods", pods.filter((each) => !ended(each)).map(pod)),
     table("Devices", devices.map((each) => [device(each), each.claims.length ? each.claims.map(claim) : each.reason || each.state])),
     table("Requested", Object.entries(node.allocatable).map(([name, all]) => [name, `${node.requested[name] ?? 0} of ${all}`])),
     table("Taints", node.taints.map(({ key, value, effect }) => [value ? `${key}=${value}` : key, effect])),
     table("Labels", Object.entries(node.labels)),
+    table("Pods that have ended", pods.filter(ended).map(pod)),
   ];
 }

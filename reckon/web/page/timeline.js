@@ -12,7 +12,7 @@ let cursorMs = 0;
 
 const update = section($("#timeline"), (wanted, signal) => ask("timeline", wanted, signal), draw);
 
-export function showTimeline(round, timeMs, lastRound) {
+export function showTimeline({ round, first, last }, timeMs) {
   const { lanes, filter, evicted, span } = here();
   cursorMs = timeMs;
   if (document.activeElement !== $("#lanes-filter")) $("#lanes-filter").value = filter ?? "";
@@ -21,9 +21,10 @@ export function showTimeline(round, timeMs, lastRound) {
   // In quarters, so that the stretch stays put while the moment moves within it.
   const quarter = Number($("#lanes-span").value) * 15e3;
   const middle = quarter && Math.round(timeMs / quarter) * quarter;
-  const stretch = quarter ? { from: iso(middle - 2 * quarter), to: iso(middle + 2 * quarter) } : {};
+  const from = Math.max(Date.parse(first.time), middle - 2 * quarter);
+  const stretch = quarter ? { from: iso(from), to: iso(middle + 2 * quarter) } : {};
   const where = evicted && "evicted=true";
-  return update({ at: round, ...stretch, q: filter, where, offset: lanes, limit: LANES }, lastRound);
+  return update({ at: round, ...stretch, q: filter, where, offset: lanes, limit: LANES }, last.round);
 }
 
 function draw(page, wanted) {
