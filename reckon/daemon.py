@@ -102,7 +102,8 @@ class Daemon:
                 if not (persist or self._may_mend(error)):
                     raise
                 if self._complaint != str(error) and not stop.is_set():
-                    rest = "only the webhooks work until the log does" if persist else "will retry"
+                    down = persist and not isinstance(error, Fenced)
+                    rest = "only the webhooks work until the log does" if down else "will retry"
                     logger.error("%s; %s", error, rest)
                 self._complaint = str(error)
             finally:

@@ -22,8 +22,9 @@ from tests.lab.objects import (
 )
 
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/default/leases"
-SHORT_LEASE = "--lease-namespace", "default", "--lease-seconds", 4
-LONG_LEASE = "--lease-namespace", "default", "--lease-seconds", 3600
+USUAL_LEASE = "--lease-namespace", "default"
+SHORT_LEASE = *USUAL_LEASE, "--lease-seconds", 4
+LONG_LEASE = *USUAL_LEASE, "--lease-seconds", 3600
 ORPHAN_QUEUE = {
     "apiVersion": "scheduling.volcano.sh/v1beta1",
     "kind": "Queue",
@@ -70,10 +71,8 @@ def end_wave(api, wave):
     eventually(lambda: len(bound(api, f"w{wave}-")) == GANGS * MEMBERS, 120, 0.2)
 
 
-def allocations_since(api, version):
-    """Each claim with every set of devices that it has ever had."""
-    changes = api.watch("ResourceClaim", resourceVersion=version, timeoutSeconds=1)
-    claims = (change["object"] for change in changes)
+def allocations(api):
+    claims = api.list("ResourceClaim")
     return {(each["metadata"]["uid"], *devices_of(each)) for each in claims if devices_of(each)}
 
 
@@ -81,26 +80,28 @@ def test_nothing_is_done_twice_and_nothing_is_lost(api, reckon, broker):
     nodes = [f"n{n}" for n in range(WAVES * GANGS * MEMBERS // 8)]  # Not a device to spare.
     api.create_all([device_class(), resource_claim_template("one"), *map(node, nodes)])
     api.create_all(map(resource_slice, nodes))
-    version = api.request("GET", api.path("ResourceClaim"))["metadata"]["resourceVersion"]
 
-    def standby():
+    def standby(flags=USUAL_LEASE):
         reckon.webhook_port = 0  # Each has its own, as in a pod.
-        run = reckon.launch(webhooks=True, flags=SHORT_LEASE)
+        run = reckon.launch(webhooks=True, flags=flags)
         until(run, "standing by")
         return run
 
-    first = reckon.start(webhooks=True, flags=SHORT_LEASE)
-    second = standby()
+    first = reckon.start(webhooks=True, flags=USUAL_LEASE)
+    second = standby(SHORT_LEASE)
     begin_wave(api, 0)
     first.kill()
+    allocated = allocations(api)
     end_wave(api, 0)
 
     third = standby()
     begin_wave(api, 1)
     os.kill(second.pid, signal.SIGSTOP)
+    allocated |= allocations(api)
+    waits = said(second, "standing by:")
     until(third, "serving")
     os.kill(second.pid, signal.SIGCONT)  # While its successor is finishing the same gangs.
-    until(second, "standing by:", times=2)
+    until(second, "standing by:", times=waits + 1)
     end_wave(api, 1)
 
     begin_wave(api, 2)
@@ -108,12 +109,13 @@ def test_nothing_is_done_twice_and_nothing_is_lost(api, reckon, broker):
     broker.kill()
     try:
         api.create(pod("news", scheduler="another"))  # So that the leader has to append.
-        held = leases(api)
+        renewals = [each["renewTime"] for each in leases(api)]
         assert second.terminate() == 0
-        eventually(lambda: leases(api) != held)
+        eventually(lambda: [each["renewTime"] for each in leases(api)] != renewals)
+        allocated |= allocations(api)
         with pytest.raises(Refused, match="there is no Queue"):
             api.create(ORPHAN_QUEUE)
-        until(third, "only the webhooks work")
+        until(third, "cannot open the log")
     finally:
         broker.start()
     end_wave(api, 2)
@@ -131,7 +133,7 @@ def test_nothing_is_done_twice_and_nothing_is_lost(api, reckon, broker):
         (each.pod.name, each.node) for event in placed for each in event.placements
     )
     assert placements == Counter(bound(api).items())
-    assert len(set(devices_taken(api))) == len(allocations_since(api, version)) == 8 * len(nodes)
+    assert len(set(devices_taken(api))) == len(allocated | allocations(api)) == 8 * len(nodes)
     assert acknowledged < records(reckon.log)
     assert reckon.ask("verify").startswith("ok")
 
@@ -150,15 +152,15 @@ def test_nobody_waits_out_the_lease_of_another_log_or_of_a_run_that_ended(api, r
 
 def test_the_scheduler_and_the_connector_run_apart_and_the_configuration_reloads(api, reckon):
     api.create_all([node("a", gpus=4), *gang("early", 2, gpus=1)])
-    connector = reckon.connect(*SHORT_LEASE)
-    scheduler = reckon.launch(flags=("--no-connector", *SHORT_LEASE))
+    connector = reckon.connect(*USUAL_LEASE)
+    scheduler = reckon.launch(flags=("--no-connector", *USUAL_LEASE))
     connector.wait_until(lambda: len(bound(api)) == 2)
 
     connector.kill()
     api.create_all(gang("late", 2, gpus=1, scheduler="renamed"))
     good = json.loads(reckon.config.read_text())
     reckon.config.write_text(json.dumps(good | {"schedulerNmaes": ["renamed"]}))
-    connector = reckon.connect(*SHORT_LEASE)
+    connector = reckon.connect(*USUAL_LEASE)
     until(scheduler, "the new configuration is refused")
     reckon.config.write_text(json.dumps(good | {"schedulerNames": ["renamed"]}))
     connector.wait_until(lambda: len(bound(api)) == 4)

@@ -13,6 +13,8 @@ from reckon.events.errors import Unavailable
 from reckon.events.log import DECIDED
 from reckon.events.settings import Integrations, Settings
 from reckon.failover.lease import LeaseElection, Terms, lease_name
+from reckon.visibility import QueueLines
+from tests.quota.objects import flavor, team, ticket
 from tests.scenario import Run, gang, meta, node, pod, sim, workload
 
 TERMS = Terms("default", 10)
@@ -200,3 +202,12 @@ def test_new_settings_that_manage_more_jobs_take_effect_without_a_new_term():
         assert (len(run.all("Workload")), replica.daemon.terms) == (1, 1)
 
     tell(story, meta(workload("Job", pod("train")), labels={"kueue.x-k8s.io/queue-name": "lq"}))
+
+
+def test_a_standby_knows_the_line_of_a_queue():
+    async def story(run, at):
+        _, standby = await pair(run, at)
+        line = await QueueLines(standby.daemon)._read("", "cq")
+        assert [each[0].name for each in line] == ["waiting"]
+
+    tell(story, flavor(), *team("cq", {"cpu": 1}), ticket("running", "cq"), ticket("waiting", "cq"))
