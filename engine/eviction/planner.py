@@ -5,18 +5,19 @@ nodes and devices. Then each is put back, dearest first, and stays if the goal i
 Last, a workload that would go whole is shrunk instead, if other pods of it than the first will do.
 """
 
-from collections.abc import Callable, Container, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from reckon.engine.eviction.anchors import sparing_anchors
 from reckon.engine.eviction.clearing import Clearing, Taken
 from reckon.engine.eviction.victims import Victim, leaving
 from reckon.engine.trial import Trial
 from reckon.events.decisions import Placement
 from reckon.events.devices import ClaimSeen
 from reckon.projections.devices.pools import PoolKey
-from reckon.projections.neighbours.queries import Company, anchor_query
+from reckon.projections.neighbours.queries import Company
 from reckon.projections.quota.accounts import Key
 
 # A rule stops early when a queue has given back what it borrowed, or a budget is spent. If what
@@ -75,23 +76,9 @@ class _Planner:
         self._stopped_early = False
 
     def best(self) -> Plan | None:
-        return next(filter(None, map(self._best_among, self._without_anchors())), None)
-
-    def _without_anchors(self) -> Iterator[Sequence[Victim]]:
-        """Evicting a pod that the preemptor is drawn to can close a domain, so more victims are
-        not always better. First all such pods stay, then any one, and last of all none need."""
-        victims, census = self._rule.victims, self._trial.cluster.census
-        wanted = {anchor_query(each.rules) for each in self._goal.companies} - {None}
-        anchors = [
-            victim.id
-            for victim in (victims if wanted else ())
-            if any(wanted & census.selecting(pod.seen) for pod in victim.pods)
-        ]
-        if anchors:
-            yield _sparing(victims, set(anchors))
-        for anchor in anchors[: -NODE_SETS - 1 : -1] if len(anchors) > 1 else ():
-            yield _sparing(victims, {anchor})
-        yield victims
+        census, companies = self._trial.cluster.census, self._goal.companies
+        choices = sparing_anchors(census, companies, self._rule.victims)
+        return next(filter(None, map(self._best_among, choices)), None)
 
     def _best_among(self, victims: Sequence[Victim]) -> Plan | None:
         found = self._run(victims)
@@ -254,10 +241,6 @@ def _doomed(trial: Trial) -> Iterator[Victim]:
         workload = trial.cluster.workloads[eviction.workload]
         pods = tuple(workload.members[ref.uid] for ref in eviction.pods)
         yield Victim(workload, 0, pods, eviction.whole, leaving=True)
-
-
-def _sparing(victims: Sequence[Victim], ids: Container[Hashable]) -> list[Victim]:
-    return [victim for victim in victims if victim.id not in ids]
 
 
 def _awaited_claims(clearing: Clearing, fitting: Fitting) -> tuple[str, ...]:

@@ -3,15 +3,22 @@
 Each is judged in its turn, against the real pods and those that the round put down before it.
 """
 
-from collections import Counter
-from collections.abc import Collection, Iterator
-from functools import cached_property
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterator
 
 from reckon.engine import filters
 from reckon.engine.invariants.changes import Changes
 from reckon.events.decisions import Held
-from reckon.events.neighbours import ANY_ADDRESS, NeighbourRules, Selection, Spread, Waiver
+from reckon.events.neighbours import (
+    ANY_ADDRESS,
+    HostPort,
+    NeighbourRules,
+    Selection,
+    Spread,
+    Waiver,
+)
 from reckon.events.observations import NodeSeen, PodSeen
+from reckon.events.values import Constraints
 from reckon.projections.cluster import Cluster
 from reckon.projections.matching import selects
 from reckon.projections.neighbours.census import Resident
@@ -21,14 +28,15 @@ Located = tuple[Resident, NodeSeen]
 
 
 def violations(cluster: Cluster, changes: Changes) -> Iterator[str]:
-    if not cluster.census.ruled:
+    if not (cluster.census.ruled and (changes.placed or changes.granted)):
         return
     scene = _Scene(cluster, ())
     for each in changes.placements:
         if broken := scene.add(cluster.pods[each.pod.uid].seen, each.node):
             yield f"pod {each.pod.namespace}/{each.pod.name} on {each.node} breaks {broken}"
     # Nothing says whether these came before the placements or after, so each stands alone.
-    scene = _Scene(cluster, (), in_order=False)
+    if changes.granted:
+        scene = _Scene(cluster, (), in_order=False)
     for seat in (seat for grant in changes.granted for seat in grant.seats):
         if seat.likeness and (broken := scene.add(seat.likeness, seat.node)):
             yield f"seat {seat.id} on {seat.node} breaks {broken}"
@@ -54,6 +62,12 @@ class _Scene:
         self._in_order = in_order
         self._added: list[Located] = []
         self._selected: dict[Selection, list[Located]] = {}
+        self._spread_over: dict[Hashable, dict[str, str]] = {}
+        self._shunned: dict[tuple[str, str], set[Selection]] = defaultdict(set)  # By node label.
+        self._ports: dict[str, list[HostPort]] = defaultdict(list)
+        uids = (who.uid for who in cluster.census.ruled.values() if isinstance(who, PodSeen))
+        for located in filter(None, (self._locate(cluster.pods[uid]) for uid in uids)):
+            self._note_rules(*located)
 
     def add(self, who: Resident, node_name: str) -> str:
         """Returns the first rule that this breaks."""
@@ -62,9 +76,14 @@ class _Scene:
             return ""
         broken = next(self._broken(who, node.seen), "")
         self._added.append((who, node.seen))
-        if who.neighbours:
-            self._ruled.append((who, node.seen))
+        self._note_rules(who, node.seen)
         return broken
+
+    def _note_rules(self, who: Resident, node: NodeSeen) -> None:
+        if rules := who.neighbours:
+            self._ports[node.name] += rules.ports
+            for term in (each for each in rules.anti_affinity if each.topology_key in node.labels):
+                self._shunned[term.topology_key, node.labels[term.topology_key]].add(term.pods)
 
     def _broken(self, who: Resident, node: NodeSeen) -> Iterator[str]:
         rules, waived = who.neighbours or NeighbourRules(), self._cluster.now.settings.waived
@@ -85,19 +104,14 @@ class _Scene:
                 yield f"its spread over {spread.topology_key}"
 
     def _is_repelled(self, who: Resident, node: NodeSeen) -> bool:
-        return any(
-            _share(term.topology_key, node, at) and self._selects(term.pods, who)
-            for other, at in self._ruled
-            for term in (other.neighbours.anti_affinity if other.neighbours else ())
-        )
+        shunned = (each for label in node.labels.items() for each in self._shunned.get(label, ()))
+        return any(self._selects(each, who) for each in shunned)
 
     def _clashes(self, rules: NeighbourRules, node: NodeSeen) -> bool:
-        here = (other.neighbours for other, at in self._ruled if at.name == node.name)
         return any(
             (own.port, own.protocol) == (taken.port, taken.protocol)
             and len({own.address, taken.address} - {ANY_ADDRESS}) < 2
-            for theirs in filter(None, here)
-            for taken in theirs.ports
+            for taken in self._ports[node.name]
             for own in rules.ports
         )
 
@@ -112,21 +126,28 @@ class _Scene:
         return all(any(_share(key, node, at) for at in hosts) for key in keys)
 
     def _skew(self, pod: PodSeen, rules: NeighbourRules, spread: Spread, node: NodeSeen) -> int:
-        own, key = pod.constraints, spread.topology_key
-        domain_of = {
-            each.name: each.labels[key]
-            for each in self._nodes
-            if all(other.topology_key in each.labels for other in rules.spreads)
-            and not (spread.honours_affinity and filters.selector(own, each))
-            and not (spread.honours_affinity and filters.affinity(own, each))
-            and not (spread.honours_taints and filters.taints(own, each))
-        }
+        domain_of = self._domains(pod.constraints, rules, spread)
         counts = Counter(dict.fromkeys(domain_of.values(), 0))
         for other, at in self._pods(spread.pods):
             if at.name in domain_of and not (isinstance(other, PodSeen) and other.terminating):
                 counts[domain_of[at.name]] += 1
         least = min(counts.values(), default=0) if len(counts) >= spread.min_domains else 0
-        return counts[node.labels[key]] + self._selects(spread.pods, pod) - least
+        return counts[node.labels[spread.topology_key]] + self._selects(spread.pods, pod) - least
+
+    def _domains(self, pod: Constraints, rules: NeighbourRules, spread: Spread) -> dict[str, str]:
+        """Of the nodes that count, by their names."""
+        keys = frozenset(each.topology_key for each in rules.spreads)
+        asked = pod, keys, spread.topology_key, spread.honours_affinity, spread.honours_taints
+        if asked not in self._spread_over:
+            self._spread_over[asked] = {
+                each.name: each.labels[spread.topology_key]
+                for each in filter(None, (node.seen for node in self._cluster.nodes))
+                if keys <= each.labels.keys()
+                and not (spread.honours_affinity and filters.selector(pod, each))
+                and not (spread.honours_affinity and filters.affinity(pod, each))
+                and not (spread.honours_taints and filters.taints(pod, each))
+            }
+        return self._spread_over[asked]
 
     def _pods(self, selection: Selection) -> list[Located]:
         if selection not in self._selected:
@@ -142,15 +163,6 @@ class _Scene:
         room = None if pod.seen.uid in self._gone else pod.room
         node = self._cluster.nodes.get(room.node) if room else None
         return (pod.seen, node.seen) if node and node.seen else None
-
-    @cached_property
-    def _ruled(self) -> list[Located]:
-        uids = (who.uid for who in self._cluster.census.ruled.values() if isinstance(who, PodSeen))
-        return list(filter(None, (self._locate(self._cluster.pods[uid]) for uid in uids)))
-
-    @cached_property
-    def _nodes(self) -> list[NodeSeen]:
-        return [node.seen for node in self._cluster.nodes if node.seen]
 
 
 def _share(key: str, one: NodeSeen, other: NodeSeen) -> bool:
