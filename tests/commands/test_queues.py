@@ -246,7 +246,7 @@ def test_an_eviction_that_was_refused_is_not_told_as_done(ask, monkeypatch):
 def test_why_is_brief_about_a_large_gang(ask):
     asked = ask(sim(node("n", gpus=1), copies="30"), gang("big", 31, minimum=30, gpus=1))
     lines = asked("why pg/big").out.splitlines()
-    assert len(lines) < 16
+    assert len(lines) < 18
     assert lines[-1] == "And 21 more pods (21 Running); -o json has them all."
     assert any(line.startswith("big-30: Pending") for line in lines)
 

@@ -109,6 +109,7 @@ def without_one(placed):
     ("change", "problem"),
     [
         (onto("spare"), "round 2 is decided differently: decision 1 was Placed"),
+        (onto("spare"), "  placements[0].node: spare -> a"),
         (onto("small"), "node small is given 8 of nvidia.com/gpu, and has 2"),
         (onto("closed"), "is placed on closed, a node cordoned"),
         (without_one, "gang default/g gets 1 of its 2 pods"),
