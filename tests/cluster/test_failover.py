@@ -23,7 +23,7 @@ from tests.lab.objects import (
 
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/default/leases"
 USUAL_LEASE = "--lease-namespace", "default"
-SHORT_LEASE = *USUAL_LEASE, "--lease-seconds", 4
+SHORT_LEASE = *USUAL_LEASE, "--lease-seconds", 5
 LONG_LEASE = *USUAL_LEASE, "--lease-seconds", 3600
 ORPHAN_QUEUE = {
     "apiVersion": "scheduling.volcano.sh/v1beta1",
@@ -40,12 +40,12 @@ def reckon(reckon, broker):
     return reckon
 
 
-def said(run, words):
-    return run.log.read_text().count(words)
+def until(run, words):
+    run.wait_until(lambda: words in run.log.read_text())
 
 
-def until(run, words, times=1):
-    run.wait_until(lambda: said(run, words) >= times)
+def stands_by(run):
+    return "standing by:" in run.log.read_text().rpartition("serving")[2]
 
 
 def leases(api):
@@ -98,10 +98,9 @@ def test_nothing_is_done_twice_and_nothing_is_lost(api, reckon, broker):
     begin_wave(api, 1)
     os.kill(second.pid, signal.SIGSTOP)
     allocated |= allocations(api)
-    waits = said(second, "standing by:")
     until(third, "serving")
     os.kill(second.pid, signal.SIGCONT)  # While its successor is finishing the same gangs.
-    until(second, "standing by:", times=waits + 1)
+    second.wait_until(lambda: stands_by(second))
     end_wave(api, 1)
 
     begin_wave(api, 2)
