@@ -18,11 +18,13 @@ from reckon.events.decisions import (
     Reported,
     Waiting,
 )
+from reckon.events.devices import ClaimSeen
 from reckon.events.observations import DecisionId
 from reckon.events.steps import Step
 from reckon.events.workloads import Ground
 from reckon.projections.books import by_resource
 from reckon.projections.cluster import Cluster
+from reckon.projections.devices import Stir
 from reckon.projections.holds import Hold
 from reckon.projections.standing import backing_off
 from reckon.projections.survey import NEVER, demand, rank, survey
@@ -135,3 +137,6 @@ def _held(cluster: Cluster, workload: Workload, held: Held) -> None:
         workload.hold = Hold(held, cluster.now.time_ms)
         cluster.holding[workload.key] = workload
         cluster.seat(workload, held.seats)
+        awaited = map(cluster.objects.get, () if held.reservation else held.awaited)
+        if claims := tuple((c.namespace, c.name) for c in awaited if isinstance(c, ClaimSeen)):
+            cluster.stir(Stir(claims=claims))  # Pods that wait to join them no longer may.

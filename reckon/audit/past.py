@@ -36,7 +36,9 @@ if TYPE_CHECKING:
 Whose = tuple[str, str]  # A cluster, and a workload's key.
 
 KEPT_REMOVALS = 32  # For each workload that lives on.
+# How many decisions go by between two sweeps, which cost in proportion to the live objects.
 FEWEST_TO_FORGET = 10_000
+DECISIONS_PER_OBJECT = 4
 
 
 class Placing(NamedTuple):
@@ -104,7 +106,7 @@ class Past:
     def forget_gone(self, state: State) -> None:
         clusters = state.clusters
         live = set[str]().union(*(cluster.objects for cluster in clusters.values()))
-        self._decisions_to_go = max(FEWEST_TO_FORGET, 4 * len(live))
+        self._decisions_to_go = max(FEWEST_TO_FORGET, DECISIONS_PER_OBJECT * len(live))
         for by_workload in self.removals, self.victims, self.losses, self.waived:
             for whose in [w for w in by_workload if w[1] not in clusters[w[0]].workloads]:
                 del by_workload[whose]

@@ -57,7 +57,8 @@ def evictions(whose: Whose, past: Past, *, own: bool) -> Iterator[str]:
         text = f"{_loss(last.decision)} {circumstances(last)}"
         if was_refused(last, past):
             text += " That could not be carried out."
-        yield text + (f" It is the last of {len(removals)} times." if len(removals) > 1 else "")
+        times = past.losses[whose]
+        yield text + (f" It is the last of {times} times." if times > 1 else "")
 
 
 def was_refused(removal: Removal, past: Past) -> bool:
