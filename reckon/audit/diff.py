@@ -69,9 +69,9 @@ def diff(
             pairs = zip(veil.over(before[key]), veil.over(after[key]), strict=True)
             if fields := [each for old, new in pairs for each in differences(old, new)]:
                 changes.append(Change(*head, "changed", fields))
-    points = (Point(state.round, format_time(state.now.time_ms)) for state in states)
-    settings = differences(*(state.now.settings for state in states))
-    return Diff(*points, list(settings), changes)
+    first, last = (Point(state.round, format_time(state.now.time_ms)) for state in states)
+    settings = differences(*veil.over((states[0].now.settings, states[1].now.settings)))
+    return Diff(first, last, list(settings), changes)
 
 
 def lines(found: Diff) -> Iterator[str]:

@@ -180,7 +180,7 @@ def _concerned(directory: Directory, seen: Seen | None, earlier: Seen | None) ->
 
 def _event_type(word: str) -> str:
     records = msgspec.json.decode(avro.current_schema())["fields"][0]["type"]["items"]
-    known = {each["name"].lower(): each["name"] for each in records}
+    known: dict[str, str] = {each["name"].lower(): each["name"] for each in records}
     if word.lower() not in known:
         close = [known[each] for each in get_close_matches(word.lower(), known)]
         hint = f"did you mean {' or '.join(close)}?" if close else "such as Placed or Evicted"

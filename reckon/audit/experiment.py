@@ -144,4 +144,4 @@ def _copier(cluster: Cluster) -> Callable[[], Cluster]:
 
     buffer = io.BytesIO()
     Writer(buffer, pickle.HIGHEST_PROTOCOL).dump(cluster)
-    return lambda: Reader(io.BytesIO(buffer.getvalue())).load()  # type: ignore[no-any-return]
+    return lambda: Reader(io.BytesIO(buffer.getvalue())).load()

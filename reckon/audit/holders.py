@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from reckon.engine.filters import objection
+from reckon.events.devices import ClaimGrant, ClaimSeen
 from reckon.events.observations import NodeSeen
 from reckon.events.reasons import LACK_OF_QUOTA, Cause, Reason
 from reckon.events.values import Constraints, Resources
@@ -130,5 +131,6 @@ def _scarce(lack: Reason, wanted: list[Want]) -> set[str]:
 
 def _devices(cluster: Cluster, pod: Pod) -> dict[str, int]:
     claims = cluster.books.reserved_for(pod.seen.uid)
+    given: tuple[ClaimSeen | ClaimGrant, ...]
     given = (*claims, *(pod.placement.claims if pod.placement else ()))
     return {each.name: len(each.allocation.devices) for each in given if each.allocation}

@@ -169,7 +169,8 @@ def _tell_of_pods(
 def _related(answer: Answer) -> list[Name]:
     sides = (side for each in answer.evictions for side in (each.preemptor, each.victim) if side)
     others = (other for wait in answer.waits for other in (*wait.holders, *wait.ahead))
-    names = [name for each in (*sides, *others) for name in (each.workload, each.queue)]
+    names = [name for each in sides for name in (each.workload, each.queue)]
+    names += (name for each in others for name in (each.workload, each.queue))
     names += (wait.limit.queue for wait in answer.waits if wait.limit)
     names += (Name("node", "", pod.node) for pod in answer.pods if pod.node)
     own = Name(answer.kind, answer.namespace, answer.name)
