@@ -10,6 +10,7 @@ import pytest
 from reckon.audit.moment import LATEST, Moment
 from reckon.events.settings import Policy
 from reckon.export.chargeback import as_text, chargeback, write_csv
+from reckon.snapshots import taking
 from tests.devices import scene
 from tests.dra import objects as dra
 from tests.properties import trees
@@ -160,7 +161,9 @@ def test_a_vgpu_counts_by_the_larger_of_its_memory_and_its_cores():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 3])
-def test_adjacent_ranges_add_up_exactly(seed):
+def test_adjacent_ranges_add_up_exactly(seed, monkeypatch):
+    monkeypatch.setattr(taking, "FEWEST_EVENTS", 40)  # So that ranges start from snapshots.
+    monkeypatch.setattr(taking, "EVENTS_PER_OBJECT", 0)
     rng = random.Random(seed)
     bodies, settings = (trees.share_tree, trees.quota_tree)[seed % 2](rng, True)
     run = play(

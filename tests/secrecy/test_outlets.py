@@ -69,6 +69,7 @@ OUTLETS = {
         log, "export", "chargeback", "-L", "team,example.com/token"
     ),
     "export round": last_round,
+    "export manifests": lambda log: printed(log, "export", "manifests"),
     "reckon log": lambda log: printed(log, "log", "-o", "json"),
 }
 

@@ -16,6 +16,7 @@ from reckon.events.decisions import Decision, Evicted, Placed, QuotaGranted, Rou
 from reckon.events.settings import Settings, Shares
 from reckon.shadow import Shadow
 from reckon.simulation import simulate
+from reckon.snapshots import taking
 from tests.dra import objects as dra
 from tests.properties import stories, trees
 from tests.properties.playing import seeds
@@ -163,7 +164,9 @@ def test_more_news_than_a_round_holds_is_all_given():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", [*seeds(4), 7])
-def test_any_story_verifies_and_comes_to_rest(seed):
+def test_any_story_verifies_and_comes_to_rest(seed, monkeypatch):
+    monkeypatch.setattr(taking, "FEWEST_EVENTS", 40)  # So that it restarts from a snapshot.
+    monkeypatch.setattr(taking, "EVENTS_PER_OBJECT", 0)
     rng = random.Random(seed)
     tell = [trees.share_tree, trees.quota_tree, lambda rng, _: (stories.story(rng), Settings())]
     bodies, settings = tell[seed % 3](rng, False)
