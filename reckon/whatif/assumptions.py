@@ -67,4 +67,4 @@ def _about_others(script: Script) -> Iterator[str]:
         yield "The jobs of CronJobs and JobFlows arrive when they did, whatever came before them."
     slices = (each for each in objects if isinstance(each, SliceSeen))
     if any(device.binding_conditions for each in slices for device in each.devices):
-        yield "Devices' binding conditions are met at once."
+        yield "A pool's devices bind, or fail to, as the first of them did."

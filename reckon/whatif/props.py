@@ -105,13 +105,22 @@ class Props:
             case ReplicatedSeen():
                 return _noted({annotations.INERT: "true"})
             case SliceSeen() if any(each.binding_conditions for each in seen.devices):
-                return _noted({annotations.BIND_AFTER: "0s"})
+                return _noted(self._binding(seen))
             case WorkloadSeen(owner=None):
                 grace = duration(seen.stop_ms or None)
-                return _noted({annotations.RUN: self.ticket_run(seen), annotations.GRACE: grace})
+                return _noted({annotations.RUN: self._ticket_run(seen), annotations.GRACE: grace})
         return {}
 
-    def ticket_run(self, ticket: WorkloadSeen) -> str | None:
+    def _binding(self, seen: SliceSeen) -> Json:
+        """A pool that was asked and never answered stays silent."""
+        pool, bindings = (seen.driver, seen.pool), self._script.bindings
+        if pool not in bindings and pool in self._script.asked_pools:
+            return {annotations.BIND_OUTCOME: "silent"}
+        took_ms, failed = bindings.get(pool, (0, False))
+        outcome = "failed" if failed else "ready"
+        return {annotations.BIND_AFTER: duration(took_ms), annotations.BIND_OUTCOME: outcome}
+
+    def _ticket_run(self, ticket: WorkloadSeen) -> str | None:
         """Less what it has run already."""
         script = self._script
         tenure = script.tenures.get(ticket.uid)

@@ -54,6 +54,9 @@ class Script:
     cues: list[Cue] = field(default_factory=list)
     lives: Lives = field(default_factory=Lives)
     tenures: dict[str, Tenure] = field(default_factory=dict)
+    # By driver and pool: how long devices took to bind, and whether they then failed.
+    bindings: dict[tuple[str, str], tuple[int, bool]] = field(default_factory=dict)
+    asked_pools: set[tuple[str, str]] = field(default_factory=set)
     settings: list[tuple[int, Settings]] = field(default_factory=list)
 
     def is_simulated(self, uid: str) -> bool:
@@ -104,6 +107,7 @@ class _Reader:
         self._members: Counter[tuple[str, str]] = Counter()  # Live pods, by group.
         self._stopped: set[str] = set()  # What Reckon has told to stop.
         self._deleted: set[str] = set()
+        self._allocated_ms: dict[str, int] = {}  # Of claims that await binding conditions.
         for seen in script.standing.values():
             if isinstance(seen, PodSeen):
                 script.lives.stands(seen, self._now_ms)
@@ -150,6 +154,8 @@ class _Reader:
         last = self.script.last.get(event.uid)
         if isinstance(last, NodeSeen):
             (self._nodes.discard if isinstance(event, Gone) else self._nodes.add)(last.name)
+        elif isinstance(event, ClaimSeen):
+            self._time_binding(event)
         elif isinstance(event, WorkloadSeen):
             before = self._tickets.get((event.namespace, event.name))
             self._tickets[event.namespace, event.name] = event
@@ -166,6 +172,18 @@ class _Reader:
             tenure.checks_ms = now_ms - (tenure.reserved_ms or now_ms)
         if ticket.finished and not (before and before.finished) and tenure.admitted_ms:
             tenure.run_ms = now_ms - tenure.admitted_ms
+
+    def _time_binding(self, claim: ClaimSeen) -> None:
+        given = claim.allocation.devices if claim.allocation else ()
+        if not any(each.binding_conditions for each in given):
+            self._allocated_ms.pop(claim.uid, None)
+            return
+        self.script.asked_pools.update((each.driver, each.pool) for each in given)
+        took_ms = self._now_ms - self._allocated_ms.setdefault(claim.uid, self._now_ms)
+        failures = {name for each in given for name in each.binding_failure_conditions}
+        for each in claim.conditions:
+            failed = not failures.isdisjoint(each.true)
+            self.script.bindings.setdefault((each.driver, each.pool), (took_ms, failed))
 
     def _pod(self, event: Seen | Gone) -> None:
         lives = self.script.lives

@@ -1,0 +1,325 @@
+"""Events in which, between them, every field is set. A field that is added needs one here."""
+
+from msgspec.structs import replace
+
+from reckon.connectors.jobs.names import workload_name
+from reckon.connectors.kinds import LEADER_WORKER_SET, STATEFUL_SET
+from reckon.events import batch as b
+from reckon.events import devices as d
+from reckon.events import neighbours as n
+from reckon.events import observations as o
+from reckon.events import policies, provisioning, vgpu
+from reckon.events import queues as q
+from reckon.events import topology as t
+from reckon.events import workloads as w
+from reckon.events.jobs import Ending, JobSeen
+from reckon.events.pod_jobs import GroupTerms, QueuedPart, ReplicatedSeen, TicketTerms
+from reckon.events.settings import Backoff
+from reckon.events.values import (
+    Constraints,
+    Labels,
+    NodeTerm,
+    Operator,
+    Owner,
+    Preference,
+    Requirement,
+    Resources,
+    Taint,
+    Toleration,
+)
+
+T = 1_767_225_600_000
+CPU, LABELS = Resources(cpu=1500), Labels(a="b")
+WANTED = (Requirement("a", Operator.IN, ("b",)),)
+TERM = NodeTerm(WANTED, (Requirement("metadata.name", Operator.IN, ("n",)),))
+TAINTS = (Taint("k", "v", "NoSchedule"),)
+TOLERATIONS = (Toleration("k", "Equal", "v", "NoExecute", 0), Toleration(operator="Exists"))
+CONSTRAINTS = Constraints(LABELS, (TERM,), (Preference(5, TERM),), TOLERATIONS)
+OWNER = Owner("example.com/v1", "Thing", "thing", "owner")
+AMOUNTS = (d.Amount("memory", "1.5"),)
+VOLUME = ("a volume of type persistentVolumeClaim",)
+BY_LABEL = t.TopologyRequest("rack", True, slices=(t.Slicing("host", 2),), company="all")
+BY_TIER = t.TopologyRequest("", True, tiered=True, tier=2)
+NEAR = n.PodTerm("zone", n.Selection(WANTED, ("ns",), WANTED))
+SPREAD = n.Spread("zone", n.Selection(WANTED, ("ns",)), 2, 3, False, True)
+RULES = n.NeighbourRules(
+    (NEAR,),
+    (n.PodTerm("zone", n.NOBODY),),
+    (SPREAD,),
+    (n.HostPort(53, "UDP", "10.0.0.1"),),
+    (replace(NEAR, weight=3), replace(NEAR, weight=-4)),
+    (SPREAD,),
+)
+
+POD = o.PodSeen("pod", "ns", "p", T, "reckon", Resources(cpu=1500, pods=1))
+TERMS = TicketTerms("lq", "urgent", "high", 60_000, "example.com/gate")
+QUEUED = {
+    "managed": "true",
+    "max-exec-time-seconds": "60",
+    "priority-class": "urgent",
+    "queue-name": "lq",
+}
+PODS = [
+    replace(
+        POD,
+        labels=LABELS,
+        constraints=CONSTRAINTS,
+        claims=(
+            d.PodClaim("a", d.ClaimSource.NAMED, "c"),
+            d.PodClaim("b", d.ClaimSource.GENERATED, "c", "t"),
+            d.PodClaim("c", d.ClaimSource.UNNEEDED, "", "t"),
+        ),
+        neighbours=RULES,
+        unsupported=VOLUME,
+        gates=("gate",),
+        priority=7,
+        membership=o.Membership(o.Grouping.NAMED, "g", "worker", 2, "q"),
+        disruption=w.Disruption(True, True, 1500, 60_000, False),
+        topology=BY_LABEL,
+    ),
+    replace(
+        POD,
+        name="j-worker-3",
+        controller=Owner("batch.volcano.sh/v1alpha1", "Job", "j", "job"),
+        node="n",
+        bound_ms=T,
+        phase=o.PodPhase.FAILED,
+        terminating=True,
+        gone_by_ms=T,
+        batch=b.BatchPart(b.Replica("worker", 3), 2, False, 4, 137),
+    ),
+    replace(
+        POD,
+        name="j-worker-3",
+        controller=Owner("batch.volcano.sh/v1alpha1", "Job", "j", "job"),
+        requests=Resources(
+            {
+                "pods": 1,
+                "volcano.sh/vgpu-cores": 60,
+                "volcano.sh/vgpu-memory": 200,
+                "volcano.sh/vgpu-number": 3,
+            }
+        ),
+        node="n",
+        bound_ms=T,
+        phase=o.PodPhase.RUNNING,
+        batch=b.BatchPart(b.Replica("worker", 3), ready=True),
+        vgpu=vgpu.VgpuPart(
+            (vgpu.CardAsk("a", 2, 100, None, 30), vgpu.CardAsk("b", 1, 0, 50)),
+            vgpu.CardChoice(("u",), ("v",), ("T4",)),
+            (vgpu.CardShare("u", 100, 30),),
+        ),
+    ),
+    replace(
+        POD,
+        requests=Resources({"pods": 1, "volcano.sh/vgpu-number": 1}),
+        vgpu=vgpu.VgpuPart((vgpu.CardAsk("a", 1, 0, 100),), vgpu.CardChoice(not_models=("T4",))),
+    ),
+    replace(
+        POD,
+        labels=Labels({f"kueue.x-k8s.io/{key}": value for key, value in QUEUED.items()}),
+        gates=("kueue.x-k8s.io/admission",),
+        membership=o.Membership(o.Grouping.TICKET, "w", "role"),
+        queued=QueuedPart(
+            "w", "role", TERMS, GroupTerms(3, True, True), True, False, True, True, True
+        ),
+    ),
+]
+
+WAY = d.Alternative("r/a", "gpu", None, ("true",), AMOUNTS, TOLERATIONS, True)
+SPEC = d.ClaimSpec(
+    (d.DeviceRequest("r", (WAY,)), d.DeviceRequest("s", (d.Alternative("s", "gpu", 2),))),
+    (d.Constraint("x/y", True, ("r",)),),
+    (d.ConfigScope(("s",)),),
+    ("derivedAttributes",),
+)
+GIVEN = d.AllocatedDevice(
+    "s", "x", "pool", "dev", True, "share", AMOUNTS, TOLERATIONS, ("Up",), ("Down",)
+)
+DEVICE = d.Device(
+    "dev",
+    (
+        d.Attribute("x/b", d.AttributeType.BOOL, ("false",)),
+        d.Attribute("x/i", d.AttributeType.INT, ("0", "1"), True),
+    ),
+    (d.Capacity("m", "8", d.RequestPolicy("2", ("1", "2"), "0", "4", "1")),),
+    (d.CounterSet("set", AMOUNTS),),
+    TAINTS,
+    True,
+    d.Reach(term=TERM),
+    True,
+    ("Up",),
+    ("Down",),
+    ("nodeAllocatableResourceMappings",),
+)
+DEVICES = [
+    d.SliceSeen("s", "s", "x", "pool", 3, 2, None, (DEVICE,), (d.CounterSet("set", AMOUNTS),)),
+    d.SliceSeen("s", "s", "x", "pool", reach=d.Reach("n")),
+    d.DeviceClassSeen("c", "c", 2, T, ("true",), "x/gpu", 2, ("extendedResourceRequest",)),
+    d.TaintRuleSeen("r", "r", TAINTS[0], d.TaintTarget("x", "pool", "dev", "c", ("true",))),
+    d.ClaimTemplateSeen("t", "ns", "t", SPEC),
+    d.ClaimSeen(
+        "c",
+        "ns",
+        "c",
+        SPEC,
+        "pod",
+        True,
+        True,
+        True,
+        d.Allocation((GIVEN,), (TERM,)),
+        T,
+        (d.Consumer("u", "n", "jobs"),),
+        (d.DeviceConditions("x", "pool", "dev", "share", ("Up",)),),
+    ),
+]
+
+SIZE = w.PodSize(
+    (
+        w.ContainerSize(w.ContainerRole.SIDECAR, CPU),
+        w.ContainerSize(w.ContainerRole.MAIN, Resources(cpu=0), CPU),
+    ),
+    CPU,
+    CPU,
+    "kata",
+)
+CLAIMS = (d.PodClaim("a", d.ClaimSource.AWAITED, "", "t"),)
+POD_SET = w.PodSet(
+    "main",
+    4,
+    SIZE,
+    2,
+    CONSTRAINTS,
+    CLAIMS,
+    VOLUME,
+    BY_LABEL,
+    "other",
+    n.Likeness("ns", LABELS, RULES),
+)
+GATED = "It has an admission gate of gate (kueue.x-k8s.io/admission-gated-by)."
+TICKET = w.WorkloadSeen(
+    *("w", "ns", "w", T, 3, "lq", (POD_SET,), 0, "urgent", "high", False, OWNER),
+    *(w.Disruption(max_run_ms=1000), 500, GATED, "gate", "before", "first", True),
+    admission=w.Admission("cq", (w.Assignment("main", 2, Labels(cpu="f"), CPU),)),
+    reserved_ms=T,
+    admitted=True,
+    admitted_ms=T,
+    ran_ms=5000,
+    checks=(w.CheckState("c", w.Answer.RETRY, "later", 2, (w.RoleSelector("main", LABELS),)),),
+    readiness=w.Readiness.RECOVERING,
+    readiness_ms=T,
+    evicted_ms=T,
+    reclaimable=Resources(main=1),
+    finished=True,
+    finished_ms=T,
+    deleting=True,
+    wedged=True,
+    deactivating=True,
+    last_evicted_ms=T,
+    evicted_for=w.Ground.CHECK,
+    set_aside=True,
+    requeues=2,
+    requeue_ms=T,
+)
+GROUPS = (q.ResourceGroup(("cpu",), (q.FlavorQuotas("f", (q.Quota("cpu", 1500, 0, 1000),)),)),)
+SLICE = workload_name(STATEFUL_SET, "s", "s")
+LEADERS = tuple(workload_name(LEADER_WORKER_SET, f"s-{index}", "s") for index in range(2))
+OF_KUEUE = [
+    TICKET,
+    q.QuotaQueueSeen(
+        *("q", "q", T, "all", GROUPS, WANTED, True, q.Stop.DRAIN),
+        q.Preemption(q.Preempt.LOWER, q.Preempt.ANY, True, 0),
+        q.Fungibility(False, True, True),
+        *(0, True, (q.CheckRule("c", ("f",)),), 0, "", True),
+    ),
+    q.CohortSeen("c", "c", "all", GROUPS, 2500),
+    q.LocalQueueSeen("l", "ns", "l", "q", q.Stop.HOLD, 500, CPU),
+    q.FlavorSeen("f", "f", LABELS, TAINTS, TOLERATIONS, "t", q.RequireFit.NEVER, True),
+    q.CheckSeen("c", "c", True, True, "config", True, True),
+    q.TicketPrioritySeen("p", "p", 0),
+    t.TopologySeen("t", "t", ("rack", "host"), True),
+    provisioning.ProvisionConfigSeen("c", "c", "digest", ("cpu",), Backoff(1000, 5000, 2)),
+    provisioning.ProvisionSeen(
+        "p", "ns", "p", "w", "c", 2, "digest", provisioning.Progress.EXPIRED, "late", True
+    ),
+    JobSeen(
+        *(
+            "j",
+            "ns",
+            "j",
+            "Job.batch",
+            2,
+            "lq",
+            (POD_SET,),
+            (),
+            "urgent",
+            "high",
+            60_000,
+            "w",
+            "gate",
+        ),
+        *(True, "", True, True, True, True, True, True, Resources(main=1), Ending.FAILED),
+    ),
+    ReplicatedSeen("s", "ns", "s", STATEFUL_SET.key, 2, TERMS, (SLICE,), Resources(main=3), True),
+    ReplicatedSeen(
+        "s", "ns", "s", LEADER_WORKER_SET.key, 2, TERMS, LEADERS, Resources(leader=1, worker=2)
+    ),
+]
+
+POLICY = b.BatchPolicy(b.BatchAction.RESTART_JOB, (b.BatchEvent.POD_FAILED,), None, 30_000)
+TASKS = (
+    b.BatchTask(
+        "a", 4, 2, 5, (b.BatchPolicy(b.BatchAction.ABORT, exit_code=3),), (), False, 2, "high"
+    ),
+    b.BatchTask("b", 1, 1, after=("a",), after_any=True),
+)
+OF_VOLCANO = [
+    o.GroupSeen(
+        *("g", "ns", "g", T, o.Minimum(4, (o.RoleMinimum("a", 2),)), CPU, "q", "high", ()),
+        *(o.GroupProgress(o.GroupPhase.BROKEN, 1, 2, 3), w.Disruption(True), 0, BY_TIER),
+        (t.Subgroup("s", 2, 2, WANTED, ("part",), t.TopologyRequest("spine", tiered=True)),),
+    ),
+    q.ShareQueueSeen(
+        *("q", "q", T, "top", 2, 3, CPU, CPU, CPU, False, True, True, True),
+        *(q.NodeGroups("volcano.sh/nodegroup-name", ("a",), ("b",), ("c",), ("d",)), 1000),
+    ),
+    q.CommandSeen("c", "ns", "c", T, "q", True),
+    q.CommandSeen("c", "ns", "c", T, "", False, "j", b.BatchAction.ABORT),
+    t.HyperNodeSeen(
+        "h",
+        "h",
+        1,
+        "leaf",
+        (t.Members(True, "low"), t.Members(pattern="n.*"), t.Members(labels=WANTED)),
+    ),
+    b.BatchJobSeen(
+        *("job", "ns", "j", T, 2, OWNER, True, ("reckon", "volcano"), "j-job", 3, 2, 5, 0),
+        *(TASKS, (POLICY,), True, ""),
+        b.BatchState(b.BatchPhase.RESTARTING, 1, 2, b.BatchAction.RESTART_JOB, "again", T),
+        b.BatchCounts(3, (b.TaskCount("a", 1, 2, 3, 4, 5),), 1, True),
+    ),
+]
+
+BOUNDS = policies.Bounds(CPU, CPU)
+OF_THE_CLUSTER = [
+    o.NodeSeen(
+        "n",
+        "n",
+        LABELS,
+        Resources({"memory": 2**40 + 1, "volcano.sh/vgpu-number": 9}),
+        TAINTS,
+        True,
+        (vgpu.Card("u", "NVIDIA-T4", 9, 16_000, False, True),),
+    ),
+    o.NamespaceSeen("ns", "ns", LABELS),
+    o.PriorityClassSeen("p", "p", -5, True, False),
+    policies.BudgetSeen("b", "ns", "b", WANTED, 50, True, True, 4),
+    policies.NamespaceQuotaSeen(
+        "q", "ns", "q", Resources({"cpu": 0, "deviceclass/gpu": 2, "pods": 3})
+    ),
+    policies.LimitRangeSeen("l", "ns", "l", CPU, CPU, BOUNDS, BOUNDS),
+    policies.RuntimeClassSeen("r", "r", CPU),
+    policies.AutoscalerSeen("a", "the Cluster Autoscaler"),
+    policies.AutoscalerSeen("a", "Karpenter's NodePool gpu"),
+]
+SAMPLES = [*OF_THE_CLUSTER, *PODS, *DEVICES, *OF_KUEUE, *OF_VOLCANO]
