@@ -37,6 +37,9 @@ from reckon.audit.why import Answer
 from reckon.cli.options import open_log
 from reckon.connectors.input_error import InputError
 from reckon.events.errors import LogError, NotALog
+from reckon.whatif.changes import read_changes
+from reckon.whatif.engine import Rehearing, decide_again
+from reckon.whatif.report import Report, parse_until, whatif
 
 __all__ = [
     "Activate",
@@ -55,7 +58,9 @@ __all__ = [
     "NotALog",
     "OpenQueue",
     "RaiseQuota",
+    "Rehearing",
     "Remedy",
+    "Report",
     "Tolerate",
     "Uncordon",
     "Verification",
@@ -138,6 +143,28 @@ class Log:
     ) -> Verification:
         """A log that fails is an answer and no error: look at `ok`. `progress` gets each round."""
         return verification.verify(self._store, *_range(start, end), head, progress)
+
+    def whatif(
+        self,
+        *,
+        at: At = None,
+        until: str | None = None,
+        config: Sequence[str] = (),
+        quotas: Sequence[str] = (),
+        add_nodes: Sequence[str] = (),
+        remove_nodes: Sequence[str] = (),
+        apply: Sequence[str] = (),
+        cluster: str | None = None,
+    ) -> Report:
+        """Play the work after `at` again with changes, which are written as for the command."""
+        changes = read_changes(config, quotas, add_nodes, remove_nodes, apply)
+        fork = None if at is None else _moment("at", at)
+        return whatif(self._store, fork, changes, parse_until(until), cluster)
+
+    def decide_again(self, *, at: At = None, until: str | None = None) -> Rehearing:
+        """The rounds after `at` that this version of the engine would decide differently."""
+        fork = None if at is None else _moment("at", at)
+        return decide_again(self._store, fork, parse_until(until))
 
 
 def open(location: str | os.PathLike[str]) -> Log:

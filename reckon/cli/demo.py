@@ -1,14 +1,16 @@
 """`demo`: a day on a shared GPU cluster, then the questions that an operator would ask."""
 
+import io
 import shlex
 import textwrap
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from reckon.cli import audit
+from reckon.cli import audit, whatif
 from reckon.cli.options import in_use, open_log
 from reckon.cli.output import say
 from reckon.connectors.input_error import InputError
@@ -24,13 +26,16 @@ def demo(
 ) -> None:
     """Run a short GPU-cluster story on the simulated cluster. Needs nothing else."""
     _play(log)
-    before, after = "2026-01-03T22:00:00Z", "2026-01-03T22:30:00Z"
+    noon, before, after = (f"2026-01-03T{time}:00Z" for time in ("12:00", "22:00", "22:30"))
 
-    def step(story: str, command: str, run: Callable[[], None]) -> None:
+    quota, nodes = "vision:nvidia.com/gpu=32", "gpu-01=2"
+
+    def step(story: str, command: str, run: Callable[[], None], head: int | None = None) -> None:
         print(textwrap.fill(story, 100), end="\n\n")
-        say(f"$ reckon {command} --log {shlex.quote(log)}")
-        run()
-        say()
+        say(f"$ reckon {command} --log {shlex.quote(log)}{f' | head -n {head}' if head else ''}")
+        with redirect_stdout(io.StringIO()) as printed:
+            run()
+        print(*printed.getvalue().splitlines()[:head], "", sep="\n")
 
     step(
         "Four teams share 96 GPUs, which DRA hands out. Each team owns some, and may borrow what"
@@ -42,13 +47,19 @@ def demo(
         "On Monday, vision asks what happened to that run.",
         f"why job/diffusion -n vision --at {after}",
         lambda: audit.why("job/diffusion", log, at=after, namespace="vision"),
+        head=15,
     )
     step(
         "Nothing has to be taken on trust: each round can be decided again from its inputs.",
         "verify",
         lambda: audit.verify(log),
     )
-    say(f"The log is yours to explore: try `reckon get nodes --log {shlex.quote(log)} --at 5`.")
+    step(
+        "Would that quota and two more nodes have helped? Fork the log at noon, and play it again.",
+        f"whatif --at {noon} --quota {quota} --add-nodes {nodes}",
+        lambda: whatif.whatif(log, at=noon, quota=[quota], add_nodes=[nodes]),
+    )
+    say(f"The log is yours to explore: try `reckon ui --log {shlex.quote(log)}`.")
 
 
 def _play(log: str) -> None:

@@ -49,6 +49,9 @@ def read_changes(
     remove_nodes: Sequence[str] = (),
     apply: Sequence[str] = (),
 ) -> Changes:
+    for given in (config, quotas, add_nodes, remove_nodes, apply):
+        if isinstance(given, str):
+            raise InputError(f"changes come in lists: write [{given!r}]")
     documents = read_documents(list(apply)) if apply else []
     if apply and not sort_documents(documents).entries:
         raise InputError(f"--apply: nothing in {', '.join(apply)} matters to scheduling")

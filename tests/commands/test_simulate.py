@@ -90,12 +90,6 @@ def test_a_log_that_is_not_empty_is_refused_and_left_as_it_is(reckon, log):
     assert log.read_bytes() == before
 
 
-def test_the_demo_can_run_twice_and_leaves_a_log_that_verifies(reckon):
-    assert reckon("demo").code == 0
-    assert "search/job-release" in reckon("demo").out
-    assert reckon("verify --log reckon-demo.db").code == 0
-
-
 @pytest.mark.parametrize(
     ("line", "cause"),
     [

@@ -68,9 +68,9 @@ def test_devices_take_as_long_to_bind_as_they_did():
 def test_a_replay_that_differs_says_where():
     """A check that asks for another try is replayed as one that is slow to pass."""
     verdicts = [answers.says("1m", "Retry"), answers.says("5m", "Ready")]
-    match = whatif(
-        record(answers.setup("budget"), sim(gated.ticket("w"), run="1h"), verdicts)[0]
-    ).match
+    ticket = sim(gated.ticket("w"), run="1h")
+    ticket["spec"]["queueName"] = "q"
+    match = whatif(record(answers.setup("budget"), ticket, verdicts)[0]).match
     assert not match.exact
     assert match.first_difference.endswith("default/w is evicted (check) only in the record")
 
