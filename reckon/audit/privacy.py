@@ -14,6 +14,7 @@ from typing import Any, TypeVar, cast
 import msgspec
 
 from reckon.audit.past import Past
+from reckon.audit.queue_privacy import ForeignQueues
 from reckon.events.decisions import Evicted
 from reckon.events.neighbours import Selection
 from reckon.events.observations import NamespaceSeen, Seen
@@ -35,6 +36,7 @@ class Veil:
     def __init__(self, may_see: MaySee = None) -> None:
         self.may_see = may_see
         self._hides: dict[str, bool] = {"": False}  # By namespace. Asking may cost a request.
+        self.queues = ForeignQueues()
         self._namespaces: set[str] = set()
         self._uids: dict[str, str] = {}  # With their namespaces.
 
@@ -49,7 +51,9 @@ class Veil:
 
     def learn(self, objects: Iterable[Seen]) -> None:
         for seen in objects if self.drawn else ():
-            self.learn_of(seen.uid, namespace_of(seen))
+            self.learn_of(seen.uid, namespace := namespace_of(seen))
+            if not self.hides(namespace):
+                self.queues.learn(seen)
 
     def learn_of(self, uid: str, namespace: str) -> None:
         if namespace:
@@ -78,24 +82,31 @@ class Veil:
             case Enum():
                 return value
             case str():
-                return _MENTION.sub(self._mention, value)
+                return self.queues.replaced(_MENTION.sub(self._mention, value), HIDDEN)
             case msgspec.Struct():
                 return self._struct(value)
             case dict():
-                return type(value)({self._over(k): self._over(v) for k, v in value.items()})
+                kind = value.get("kind")
+                return type(value)(
+                    {self._over(k): self._field(kind, k, v) for k, v in value.items()}
+                )
             case list() | tuple():
                 return type(value)(map(self._over, value))
         return value
 
     def _struct(self, value: msgspec.Struct) -> msgspec.Struct:
         secret = _IDENTITY if self.hides(getattr(value, "namespace", "")) else frozenset()
-        changes = {}
+        changes, kind = {}, getattr(value, "kind", "")
         for name in value.__struct_fields__:
             field = getattr(value, name)
-            changes[name] = HIDDEN if name in secret and type(field) is str else self._over(field)
+            hidden = name in secret and type(field) is str
+            changes[name] = HIDDEN if hidden else self._field(kind, name, field)
         if listing := _listing_of_namespaces(value):
             changes[listing] = tuple(HIDDEN if self.hides(n) else n for n in changes[listing])
         return msgspec.structs.replace(value, **changes)
+
+    def _field(self, kind: object, name: object, value: Any) -> Any:
+        return HIDDEN if self.queues.named_by(kind, name, value) else self._over(value)
 
     def _mention(self, found: re.Match[str]) -> str:
         word, name = found.groups()

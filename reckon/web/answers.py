@@ -109,7 +109,7 @@ class Answers:
             raise InputError("q is empty: give a part of a name")
         self._outline.read_on(READING_SECONDS)
         state = self._moments.at(Moment(round=self._point(self._moment(question, "at")).round))
-        found = search(text, state, self._outline.names, Veil(_may_see(question)))
+        found = search(text, state, self._outline.names, _veil(question, state))
         return Point.of(state).item | page_of(found, given | {"q": ""})
 
     def _why(self, question: Question) -> Item:
@@ -194,8 +194,14 @@ def _veil(question: Question, state: State) -> Veil:
 
 
 def _veiled(veil: Veil, items: Iterable[Item]) -> list[Item]:
-    """All are judged first, which teaches the veil of namespaces that are gone by now."""
-    return veil.over([item for item in items if not veil.hides(_namespace(item))])
+    shown = []
+    for item in items:
+        if veil.hides(namespace := _namespace(item)):  # It may be gone from the state by now.
+            veil.learn_of(item.get("uid", ""), namespace)
+        elif not veil.queues.named_by(item.get("kind"), "name", item["name"]):
+            veil.queues.open.add(item.get("queue", "") if namespace else "")
+            shown.append(item)
+    return veil.over(shown)
 
 
 def _may_see(question: Question) -> MaySee:

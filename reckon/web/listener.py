@@ -78,7 +78,7 @@ async def _serve(
                 runner, exposure.host, exposure.port, ssl_context=exposure.tls
             ).start()
         except OSError as error:
-            cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
             raise InputError(
                 f"cannot listen on {exposure.host}:{exposure.port}: {cause}"
             ) from error

@@ -21,7 +21,8 @@ def search(text: str, state: State, decided: Mapping[Name, int], veil: Veil) -> 
 
     def matches(name: Name) -> bool:
         spelt = f"{name.kind}/{name.name} {name.qualified}" if "/" in text else name.name
-        return text in spelt.lower() and not veil.hides(name.namespace)
+        hidden = veil.hides(name.namespace) or veil.queues.named_by(name.kind, "name", name.name)
+        return text in spelt.lower() and not hidden
 
     found: dict[Name, int | None] = {name: at for name, at in decided.items() if matches(name)}
     found |= dict.fromkeys(filter(matches, _present(state)))

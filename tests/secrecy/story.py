@@ -44,7 +44,7 @@ def bodies():
         dra.template("each", config=_CONFIG),
         meta(dra.user("named", claim="own"), labels={"team": PUBLIC}),
         dra.user("generated", template="each"),
-        *at("90s", node("late")),
+        *at("90s", node("late", labels={"rack": PUBLIC})),
     ]
     return [with_secret(body) for body in found]
 

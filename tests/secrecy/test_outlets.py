@@ -12,11 +12,14 @@ from unittest.mock import patch
 import fastavro
 import pytest
 
+from reckon.audit.views import VIEWS
 from reckon.cli import app
 from reckon.events.log import DECIDED
 from reckon.events.settings import Settings
 from reckon.events.sqlite import SqliteStore
 from reckon.snapshots import taking
+from reckon.web.messages import Question
+from reckon.web.reader import LogReader
 from tests.scenario import Run
 from tests.secrecy.story import PUBLIC, SECRET, bodies, stream_bytes
 
@@ -60,6 +63,21 @@ def last_round(log):
     return printed(log, "export", "round", str(number))
 
 
+def page(log):
+    reader = LogReader(str(log))
+
+    def ask(topic, **parameters):
+        return reader.reply(Question(topic, parameters)).body
+
+    shown = [ask("objects", kind=kind, limit="5000") for kind in VIEWS]
+    shown += [ask("log"), ask("map"), ask("timeline", limit="5000")]
+    found = json.loads(ask("search", q="/", limit="5000"))["items"]
+    for each in {each["kind"]: each for each in found}.values():  # One of each kind.
+        subject = {"object": f"{each['kind']}/{each['name']}", "namespace": each["namespace"]}
+        shown += [ask("why", **subject), ask("history", limit="5000", **subject)]
+    return b"".join([*shown, json.dumps(found).encode()])
+
+
 OUTLETS = {
     "the log": lambda log: streams(log, snapshots=False),
     "snapshots": lambda log: streams(log, snapshots=True),
@@ -70,6 +88,7 @@ OUTLETS = {
     ),
     "export round": last_round,
     "export manifests": lambda log: printed(log, "export", "manifests"),
+    "the page": page,
     "reckon log": lambda log: printed(log, "log", "-o", "json"),
 }
 

@@ -12,7 +12,7 @@ from tests.scenario import GPU, Run, meta, node, pod, sim
 
 START_MS = 1_767_225_600_000  # 2026-01-01, when a simulation starts too.
 OURS, THEIRS = "orchard", "quarry"
-THEIR_NAMES = (THEIRS, "granite", "basalt", "marble", "gravel")
+THEIR_NAMES = (THEIRS, "granite", "basalt", "marble", "gravel", "west")
 
 
 def write_story(path):

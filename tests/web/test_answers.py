@@ -1,14 +1,17 @@
 """What the API answers, asked of the reader itself."""
 
 import json
+import shutil
 
 import msgspec
 import pytest
 
 from reckon.audit.moment import Moment, state_at
+from reckon.audit.privacy import HIDDEN, namespace_of
 from reckon.audit.views import VIEWS
-from reckon.events.sqlite import SqliteStore
+from reckon.events.observations import Gone
 from reckon.events.snapshots import base
+from reckon.events.sqlite import SqliteStore
 from reckon.replay import Replay
 from reckon.snapshots import taking
 from reckon.snapshots.pruning import prune
@@ -146,7 +149,7 @@ def test_bad_questions_are_told_why(ask, topic, parameters, complaint):
 
 @pytest.mark.slow
 def test_a_tenant_finds_no_name_of_another_on_any_route(ask):
-    subjects = ["podgroup/pear", "pod/pear-0", "podgroup/plum", "queue/west", "queue/east"]
+    subjects = ["podgroup/pear", "pod/pear-0", "podgroup/plum", "queue/root", "queue/east"]
     subjects += ["node/gpu-1", "node/dra-0", "device/gpu.example.com/dra-0/gpu-0"]
     questions = [("log", {}), ("timeline", {}), *(("history", {"object": s}) for s in subjects)]
     for at in (minute(5), minute(25), minute(59)):
@@ -161,6 +164,7 @@ def test_a_tenant_finds_no_name_of_another_on_any_route(ask):
     assert [name for name in THEIR_NAMES if name in to_all] == list(THEIR_NAMES)
     assert [name for name in THEIR_NAMES if name in to_ours] == []
     assert "pear-0" in to_ours
+    assert {lane["queue"] for lane in ask("timeline", [OURS])["items"]} == {"east", ""}
     assert "a fault" not in to_all + to_ours
 
 
@@ -179,6 +183,17 @@ def test_a_tenant_cannot_tell_a_hidden_name_from_one_that_does_not_exist(ask):
 
     assert tried("basalt", THEIRS) == tried("nobody", "nowhere")
     assert not any(mark["evictions"] for mark in ask("log", [THEIRS])["marks"])
+
+
+def test_a_preemptor_stays_hidden_once_its_namespace_is_gone(story, tmp_path):
+    shutil.copy(story, tmp_path / "a.db")
+    with SqliteStore(tmp_path / "a.db", writable=True) as store:
+        [cluster] = state_at(store, Moment()).clusters.values()
+        theirs = [uid for uid, seen in cluster.objects.items() if namespace_of(seen) == THEIRS]
+        Scribe(store).round(*map(Gone, theirs))
+    ask = asker(tmp_path / "a.db")
+    [eviction] = by_name(ask("timeline", [OURS]))["pear"]["evictions"]
+    assert eviction["by"] == HIDDEN
 
 
 def test_nearby_moments_and_a_growing_log_fold_only_the_new_rounds(tmp_path, monkeypatch):
