@@ -40,12 +40,12 @@ def reckon(reckon, broker):
     return reckon
 
 
-def until(run, words):
-    run.wait_until(lambda: words in run.log.read_text())
+def until(run, words, after=None):
+    def said():
+        text = run.log.read_text()
+        return text.rpartition(after)[2] if after else text
 
-
-def stands_by(run):
-    return "standing by:" in run.log.read_text().rpartition("serving")[2]
+    run.wait_until(lambda: words in said())
 
 
 def leases(api):
@@ -100,11 +100,11 @@ def test_nothing_is_done_twice_and_nothing_is_lost(api, reckon, broker):
     allocated |= allocations(api)
     until(third, "serving")
     os.kill(second.pid, signal.SIGCONT)  # While its successor is finishing the same gangs.
-    second.wait_until(lambda: stands_by(second))
+    until(second, "standing by:", after="serving")
     end_wave(api, 1)
 
-    begin_wave(api, 2)
     acknowledged = records(reckon.log)
+    begin_wave(api, 2)
     broker.kill()
     try:
         api.create(pod("news", scheduler="another"))  # So that the leader has to append.
@@ -117,6 +117,7 @@ def test_nothing_is_done_twice_and_nothing_is_lost(api, reckon, broker):
         until(third, "cannot open the log")
     finally:
         broker.start()
+    until(third, "scheduling:", after="cannot open the log")
     end_wave(api, 2)
 
     fourth = standby()
