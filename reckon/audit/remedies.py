@@ -107,8 +107,8 @@ class _Search:
         yield from filter(None, [by_quota])
         rooms = [] if by_quota else list(levers.for_room(cluster, workload))
         ending = levers.for_ending(cluster, workload, lacking, lack)
-        yield from filter(None, [self._grow(ending, tried, for_all=True)])
         yield from filter(None, (self._grow(room, tried) for room in rooms))
+        yield from filter(None, [self._grow(ending, tried, for_all=True)])  # It costs the most.
 
     def _grow(self, room: Lever | None, tried: Cluster, for_all: bool = False) -> Remedy | None:
         """`room` answers any lack of room and, if it is `for_all`, a lack of free quota too."""
@@ -171,8 +171,14 @@ class _Search:
 def _narrow(items: Sequence[Any], works: Callable[[Sequence[Any]], bool]) -> None:
     """Ends at a set none of which can be spared: the last of the shortest run is always needed."""
     kept: list[Any] = []
+
+    def enough(count: int) -> bool:
+        return works([*items[:count], *kept])
+
     while items:
-        needed = bisect_left(range(len(items)), True, key=lambda n: works([*items[:n], *kept]))
+        needed = len(items)
+        if enough(needed - 1):  # Mostly it is not, and one trial has then settled it.
+            needed = bisect_left(range(needed - 1), True, key=enough)
         if not needed:
             return
         items, kept = items[: needed - 1], [items[needed - 1], *kept]

@@ -52,6 +52,7 @@ class Wait(msgspec.Struct, rename="camel"):
     remedy: Remedy | None = None
     alternatives: list[Remedy] = []
     no_remedy: str = ""  # Why there is none, as a sentence, if one was looked for.
+    cut_short: bool = False  # The search ran out of trials, so it may have missed a smaller one.
 
 
 def wait_of(cluster: Cluster, workload: Workload, diagnosis: Diagnosis) -> Wait:
@@ -76,6 +77,7 @@ def add_remedy(wait: Wait, state: State, cluster: Cluster, workload: Workload, s
     if wait.reason and wait.reason.cause is Cause.PREEMPTING:
         return
     found = find_remedies(state, cluster, workload, share) if cluster.listed else Found([], True)
+    wait.cut_short = found.exhausted
     if found.remedies:
         wait.remedy, *wait.alternatives = found.remedies
     elif found.exhausted:
@@ -93,6 +95,8 @@ def wait_lines(wait: Wait) -> Iterator[str]:
         what = "more of it" if wait.running else "it"
         yield f"The smallest change that would let {what} run: {wait.remedy}"
     yield from (f"  Or {each}" for each in wait.alternatives)
+    if wait.remedy and wait.cut_short:
+        yield "  The search reached its limit before it had tried every kind of change."
     yield from filter(None, [wait.no_remedy])
 
 
