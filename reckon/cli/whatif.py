@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from reckon.cli.options import Config, Format, Log, Output, open_log
+from reckon.cli.options import Config, Format, Log, Output, in_use, open_log
 from reckon.cli.output import note, say, say_json
 from reckon.connectors.input_error import InputError
 
@@ -70,7 +70,7 @@ def whatif(
             lines = rehearing_lines(rehearing)
         else:
             kept = None if keep is None else stack.enter_context(open_log(keep, writable=True))
-            if kept and (not kept.try_lead() or kept.streams()):
+            if kept and (in_use(kept) or kept.streams()):
                 raise InputError(f"the log {keep} is not empty; --keep needs a new one")
             found = compared = report.whatif(store, moment, changes, duration_ms, cluster, kept)
             lines = report_lines(compared)

@@ -8,6 +8,7 @@ import msgspec
 
 from reckon.audit.moment import Moment, format_time
 from reckon.connectors.input_error import InputError
+from reckon.connectors.kinds import CLUSTER_QUEUE, COHORT, QUEUE
 from reckon.connectors.manifests.duration import parse_duration
 from reckon.events.log import Store
 from reckon.events.sqlite import SqliteStore
@@ -18,6 +19,8 @@ from reckon.whatif.figures import Run, measure, scarcest
 from reckon.whatif.fork import branch, find_fork, frames
 from reckon.whatif.outcome import Fact, Outcome
 from reckon.whatif.script import Script, write_script
+
+_QUEUE_KINDS = tuple(f"{each.name} " for each in (QUEUE, CLUSTER_QUEUE, COHORT))
 
 
 class Match(msgspec.Struct, rename="camel"):
@@ -79,6 +82,9 @@ def whatif(
     runs = [measure(record, end_ms, evictions_known=not fork.shadow), measure(replay, end_ms)]
     if changes:
         alternative, refused = _replay(store, other, changes, end_ms, keep)
+        for refusal in refused.keys() - refusals.keys() if changes.quotas else ():
+            if refusal.startswith(_QUEUE_KINDS):
+                raise InputError(f"--quota: the cluster would refuse {refusal}")
         runs.append(measure(alternative, end_ms))
         refusals |= refused
     return Report(

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from reckon.audit.moment import Moment
 from reckon.audit.verification import verify
+from reckon.connectors.input_error import InputError
 from reckon.connectors.manifests import Document
 from reckon.events.settings import Policy, Settings, Shares
 from reckon.events.sqlite import SqliteStore
@@ -13,9 +14,10 @@ from reckon.whatif.changes import Changes
 from reckon.whatif.report import whatif
 from tests.dra.objects import device_class, slow_machine, template
 from tests.jobs import objects as kueue
+from tests.jobs import operators
 from tests.pod_jobs import objects as gated
 from tests.properties.playing import seeds
-from tests.scenario import GPU, gang, meta, node, pod, priority_class, sim, workload
+from tests.scenario import GPU, gang, meta, node, play, pod, priority_class, sim, workload
 from tests.shadow.rivals import Shadowed, binder
 from tests.tickets import answers
 from tests.volcano_jobs import jobs as volcano
@@ -159,6 +161,23 @@ def test_another_operators_job_runs_by_its_recorded_pods():
     assert whatif(store).unchanged.queues["cq"].hours["cpu"] == pytest.approx(1 / 3, abs=0.001)
     starved = whatif(store, changes=Changes(quotas=["cq:cpu=0"])).changed.queues["cq"]
     assert (starved.still_waiting, starved.hours) == (1, {})
+
+
+def test_a_fork_keeps_the_ticket_of_a_job_that_has_no_skeleton():
+    run = play(kueue.cluster(cpu=40), operators.queued("JobSet"), until="1m")
+    ((_, job),) = run.all("JobSet").items()
+    template = job["spec"]["replicatedJobs"][0]["template"]["spec"]["template"]
+    operators.create_pods(run, job, template, "member")
+    run.until("2m")
+    report = whatif(run.store, Moment(round=run.state.round), duration_ms=600_000)
+    assert report.unchanged.queues["cq"].served == 1
+    assert report.unchanged == report.recorded
+
+
+def test_a_quota_that_the_cluster_would_refuse_is_an_error():
+    changes = Changes(quotas=[f"research/capability:{GPU}=4"])
+    with pytest.raises(InputError, match="is more than its capability"):
+        whatif(example("queues/volcano")[0], changes=changes)
 
 
 def test_a_shadow_log_tells_what_reckon_would_have_done():
