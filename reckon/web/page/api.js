@@ -32,7 +32,7 @@ export async function ask(route, parameters = {}, signal = null) {
 /** Every page of a list. */
 export async function askAll(route, parameters, signal) {
   const items = [];
-  for (let offset = 0; offset !== null; ) {
+  for (let offset = 0; offset !== null;) {
     const page = await ask(route, { ...parameters, offset, limit: 5000 }, signal);
     items.push(...page.items);
     offset = page.next;

@@ -13,7 +13,9 @@ let dragTimer = null;
 /** The time that the reader chose, which may be later than the round on show. */
 export function timeOf({ time }) {
   const { at } = here();
-  return at && !/^\d+$/.test(at) ? Date.parse(at.toUpperCase()) || Date.parse(time) : Date.parse(time);
+  return at && !/^\d+$/.test(at)
+    ? Date.parse(at.toUpperCase()) || Date.parse(time)
+    : Date.parse(time);
 }
 
 export function drawClock(latest) {
@@ -23,12 +25,16 @@ export function drawClock(latest) {
   slider.max = to - from;
   if (!dragging) slider.value = time - from;
   slider.setAttribute("aria-valuetext", `${stamp(log.time)}, round ${log.round}`);
-  if (document.activeElement !== $("#moment")) $("#moment").value = log.last.round ? stamp(iso(time)) : "";
+  if (document.activeElement !== $("#moment"))
+    $("#moment").value = log.last.round ? stamp(iso(time)) : "";
   const reading = log.complete ? "" : " · reading…";
   $("#round").textContent = `round ${number(log.round)} of ${number(log.last.round)}${reading}`;
   $("#live").setAttribute("aria-pressed", !here().at);
   const most = Math.max(1, ...log.marks.map((mark) => mark.starts));
-  fill($("#marks"), log.marks.map((mark) => drawMark(mark, most)));
+  fill(
+    $("#marks"),
+    log.marks.map((mark) => drawMark(mark, most)),
+  );
   fill($("#ticks"), ticks(from, to, slider.clientWidth / 90).map(drawTick));
 }
 

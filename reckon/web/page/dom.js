@@ -8,7 +8,8 @@ export function h(spec, attributes, ...children) {
   const element = document.createElement(tag);
   element.classList.add(...classes);
   for (const [name, value] of Object.entries(attributes ?? {})) {
-    if (name === "style") Object.entries(value).forEach((pair) => element.style.setProperty(...pair));
+    if (name === "style")
+      Object.entries(value).forEach((pair) => element.style.setProperty(...pair));
     else if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (value !== false && value != null) element.setAttribute(name, value);
   }

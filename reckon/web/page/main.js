@@ -47,7 +47,9 @@ function show(log) {
   document.body.classList.remove("locked", "stale");
   $("#sign-out").hidden = !token.get();
   $("#scope").textContent = log.namespaces ? `You see ${log.namespaces.join(", ")}` : "";
-  document.title = [here().object, here().at && stamp(log.time), "Reckon"].filter(Boolean).join(" · ");
+  document.title = [here().object, here().at && stamp(log.time), "Reckon"]
+    .filter(Boolean)
+    .join(" · ");
   pin(log.round);
   makeRoom();
   drawClock(log);

@@ -26,8 +26,15 @@ export function mosaic(nodes, parent) {
     style: { width: `${size[0]}px`, height: `${size[1]}px` },
   });
   paint(canvas, nodes, grid, style);
-  const ring = h("i.ring", { hidden: "", style: { width: `${wide - GAP}px`, height: `${high - GAP}px` } });
-  const caption = h("p.caption", { "aria-live": "polite" }, "Point at a node, or filter by name to see cards.");
+  const ring = h("i.ring", {
+    hidden: "",
+    style: { width: `${wide - GAP}px`, height: `${high - GAP}px` },
+  });
+  const caption = h(
+    "p.caption",
+    { "aria-live": "polite" },
+    "Point at a node, or filter by name to see cards.",
+  );
 
   function point(index) {
     if (!nodes[index]) return false;
@@ -37,7 +44,8 @@ export function mosaic(nodes, parent) {
     caption.textContent = describe(nodes[index]);
     return true;
   }
-  const under = ({ offsetX, offsetY }) => Math.floor(offsetY / high) * columns + Math.floor(offsetX / wide);
+  const under = ({ offsetX, offsetY }) =>
+    Math.floor(offsetY / high) * columns + Math.floor(offsetX / wide);
   const open = () => go(about({ kind: "node", name: nodes[current].name }));
   canvas.addEventListener("pointermove", (event) => point(under(event)));
   canvas.addEventListener("click", (event) => point(under(event)) && open());
@@ -53,7 +61,10 @@ export function mosaic(nodes, parent) {
   return [caption, h("div.mosaic", {}, canvas, ring)];
 }
 
-const corner = (index, { wide, high, columns }) => [(index % columns) * wide, Math.floor(index / columns) * high];
+const corner = (index, { wide, high, columns }) => [
+  (index % columns) * wide,
+  Math.floor(index / columns) * high,
+];
 
 function paint(canvas, nodes, grid, style) {
   const pen = canvas.getContext("2d");
@@ -76,7 +87,8 @@ function paint(canvas, nodes, grid, style) {
     const across = Math.ceil(cells.length / rows);
     const [w, tall] = [width / across, height / rows];
     cells.forEach((colour, n) =>
-      box(colour, x + (n % across) * w, y + Math.floor(n / across) * tall, w - seam, tall - seam));
+      box(colour, x + (n % across) * w, y + Math.floor(n / across) * tall, w - seam, tall - seam),
+    );
   });
 }
 

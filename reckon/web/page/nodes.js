@@ -37,14 +37,21 @@ function draw(all) {
   const devices = taken + sum(nodes.map((node) => node.free + node.unavailable));
   const share = devices ? ` · ${number(taken)} of ${counted(devices, "device")} in use` : "";
   $("#nodes .sum").textContent = counted(nodes.length, "node") + share;
-  const largest = [...used].sort((a, b) => b[1] - a[1]).slice(0, MOST_IN_LEGEND).sort();
+  const largest = [...used]
+    .sort((a, b) => b[1] - a[1])
+    .slice(0, MOST_IN_LEGEND)
+    .sort();
   const legend = largest.map(([queue]) => [colourOf(queue), queue || "no queue"]);
   if (nodes.some((node) => node.free)) legend.push(["--free", "free"]);
   if (nodes.some((node) => node.unavailable)) legend.push(["--bad", "unavailable"]);
-  fill($("#nodes .legend"), legend.map(([colour, name]) => h("li", {}, cell(colour), name)));
+  fill(
+    $("#nodes .legend"),
+    legend.map(([colour, name]) => h("li", {}, cell(colour), name)),
+  );
 
   const body = $("#nodes .body");
-  if (!nodes.length) fill(body, empty(text ? "No node matches." : "There are no nodes at this moment."));
+  if (!nodes.length)
+    fill(body, empty(text ? "No node matches." : "There are no nodes at this moment."));
   else if (nodes.length <= MOST_CARDS) fill(body, h("div.cards", {}, nodes.map(drawCard)));
   else fill(body, mosaic(nodes, body));
 }
@@ -59,11 +66,17 @@ function drawCard(node) {
   ];
   return h(
     "a.node",
-    { href: href(target), title: describe(node), "aria-current": here().object === target.object && "true" },
+    {
+      href: href(target),
+      title: describe(node),
+      "aria-current": here().object === target.object && "true",
+    },
     h("span.name", {}, node.name, node.cordoned && h("small.bad", {}, "cordoned")),
     h("div.cells", {}, cellsOf(node).map(cell)),
     h("div.load", {}, meter("cpu", node.cpu), meter("mem", node.memory)),
   );
 }
 
-$("#nodes-filter").addEventListener("input", ({ target }) => go({ nodes: target.value }, { replace: true }));
+$("#nodes-filter").addEventListener("input", ({ target }) =>
+  go({ nodes: target.value }, { replace: true }),
+);

@@ -19,7 +19,8 @@ const TABS = {
   contents: { load: loadNode, draw: drawNode },
   history: { load: (asked, signal) => ask("history", asked, signal), draw: drawHistory },
 };
-const tabsOf = (kind) => ({ node: ["contents", "history"], device: ["history"] })[kind] ?? ["why", "history"];
+const tabsOf = (kind) =>
+  ({ node: ["contents", "history"], device: ["history"] })[kind] ?? ["why", "history"];
 
 const update = section(
   panel,
@@ -45,24 +46,46 @@ export function showPanel(latest) {
   fill(
     $("#panel .head"),
     h("div", {}, h("span.kind", {}, kind, namespace && ` in ${namespace}`), h("h2", {}, name)),
-    h("a.close", { href: href({ object: null, ns: null, tab: null, entries: null }), "aria-label": "Close" }, "×"),
+    h(
+      "a.close",
+      { href: href({ object: null, ns: null, tab: null, entries: null }), "aria-label": "Close" },
+      "×",
+    ),
   );
-  fill($("#panel nav"), tabs.map((each) =>
-    h("a", { href: href({ tab: each, entries: null }), "aria-current": each === tab && "true" }, each)));
+  fill(
+    $("#panel nav"),
+    tabs.map((each) =>
+      h(
+        "a",
+        { href: href({ tab: each, entries: null }), "aria-current": each === tab && "true" },
+        each,
+      ),
+    ),
+  );
   if (tab !== "history") return update({ tab, object, namespace, at: round });
-  return update({ tab, object, namespace, at: round, offset: entries, limit: ENTRIES }, log.last.round);
+  return update(
+    { tab, object, namespace, at: round, offset: entries, limit: ENTRIES },
+    log.last.round,
+  );
 }
 
 function drawWhy(answer) {
   const [, ...lines] = answer.sentences;
   const pods = answer.pods.map(({ name }) => ({ kind: "pod", namespace: answer.namespace, name }));
-  const nodes = answer.pods.filter(({ node }) => node).map(({ node }) => ({ kind: "node", name: node }));
+  const nodes = answer.pods
+    .filter(({ node }) => node)
+    .map(({ node }) => ({ kind: "node", name: node }));
   const names = [...answer.related, ...pods, ...nodes].filter(
-    ({ kind, name }) => name !== HIDDEN && (kind !== answer.kind || name !== answer.name));
+    ({ kind, name }) => name !== HIDDEN && (kind !== answer.kind || name !== answer.name),
+  );
   const scope = answer.namespace ? ` -n ${word(answer.namespace)}` : "";
   return [
     lines.map((line) => h(styleOf(line), {}, prose(line.trim(), names, answer.namespace))),
-    h("code.command", {}, `reckon why ${word(`${answer.kind}/${answer.name}`)}${scope} --at ${answer.round}`),
+    h(
+      "code.command",
+      {},
+      `reckon why ${word(`${answer.kind}/${answer.name}`)}${scope} --at ${answer.round}`,
+    ),
   ];
 }
 
@@ -96,40 +119,84 @@ function drawRound(entries) {
     { "data-types": firsts.map((entry) => entry.type).join(" ") },
     h("a.when", { href: href({ at: round }) }, `${stamp(time)} · round ${round}`),
     firsts.map(drawEntry),
-    rest.length > 0 && h("details", {}, h("summary", {}, `${rest.length} more`), rest.map(drawEntry)),
+    rest.length > 0 &&
+      h("details", {}, h("summary", {}, `${rest.length} more`), rest.map(drawEntry)),
   );
 }
 
 function drawEntry({ round, object, text, links }) {
-  const named = [object, ...links.map((link) => link.object)].filter((each) => each && each.name !== HIDDEN);
+  const named = [object, ...links.map((link) => link.object)].filter(
+    (each) => each && each.name !== HIDDEN,
+  );
   const causes = links.filter((link) => !link.object).map((link) => ` Cause: round ${link.round}.`);
   return h("p", {}, prose(text + causes.join(""), named, object.namespace, round));
 }
 
 async function loadNode({ object, at }, signal) {
   const name = object.slice("node/".length);
-  const list = (kind, field) => askAll(`objects/${kind}`, { at, where: `${field}=${name}` }, signal);
-  const [[node], pods, devices] = await Promise.all([list("nodes", "name"), list("pods", "node"), list("devices", "node")]);
+  const list = (kind, field) =>
+    askAll(`objects/${kind}`, { at, where: `${field}=${name}` }, signal);
+  const [[node], pods, devices] = await Promise.all([
+    list("nodes", "name"),
+    list("pods", "node"),
+    list("devices", "node"),
+  ]);
   return { node, pods, devices };
 }
 
 function drawNode({ node, pods, devices }) {
   if (!node) return empty("There is no such node at this moment.");
   const table = (title, rows) =>
-    rows.length > 0 && [h("h3", {}, title), h("table", {}, rows.map((row) => h("tr", {}, row.map((cell) => h("td", {}, cell)))))];
+    rows.length > 0 && [
+      h("h3", {}, title),
+      h(
+        "table",
+        {},
+        rows.map((row) =>
+          h(
+            "tr",
+            {},
+            row.map((cell) => h("td", {}, cell)),
+          ),
+        ),
+      ),
+    ];
   const claim = (text) => {
     const [namespace, name] = text.split("/");
-    return h("div.claim", { title: text }, name ? linkTo({ kind: "resourceclaim", namespace, name }, text) : text);
+    return h(
+      "div.claim",
+      { title: text },
+      name ? linkTo({ kind: "resourceclaim", namespace, name }, text) : text,
+    );
   };
   const ended = ({ status }) => status === "Succeeded" || status === "Failed";
-  const pod = (each) => [linkTo({ ...each, kind: "pod" }, `${each.namespace}/${each.name}`), each.status];
-  const device = ({ driver, pool, name }) => linkTo({ kind: "device", name: `${driver}/${pool}/${name}` }, name);
+  const pod = (each) => [
+    linkTo({ ...each, kind: "pod" }, `${each.namespace}/${each.name}`),
+    each.status,
+  ];
+  const device = ({ driver, pool, name }) =>
+    linkTo({ kind: "device", name: `${driver}/${pool}/${name}` }, name);
   return [
     node.cordoned && h("p.bad", {}, "It is cordoned."),
     table("Pods", pods.filter((each) => !ended(each)).map(pod)),
-    table("Devices", devices.map((each) => [device(each), each.claims.length ? each.claims.map(claim) : each.reason || each.state])),
-    table("Requested", Object.entries(node.allocatable).map(([name, all]) => [name, `${node.requested[name] ?? 0} of ${all}`])),
-    table("Taints", node.taints.map(({ key, value, effect }) => [value ? `${key}=${value}` : key, effect])),
+    table(
+      "Devices",
+      devices.map((each) => [
+        device(each),
+        each.claims.length ? each.claims.map(claim) : each.reason || each.state,
+      ]),
+    ),
+    table(
+      "Requested",
+      Object.entries(node.allocatable).map(([name, all]) => [
+        name,
+        `${node.requested[name] ?? 0} of ${all}`,
+      ]),
+    ),
+    table(
+      "Taints",
+      node.taints.map(({ key, value, effect }) => [value ? `${key}=${value}` : key, effect]),
+    ),
     table("Labels", Object.entries(node.labels)),
     table("Pods that have ended", pods.filter(ended).map(pod)),
   ];

@@ -8,7 +8,11 @@ import { counted } from "./words.js";
 
 const ROWS = 6;
 
-const update = section($("#pending"), (wanted, signal) => ask("objects/pending", wanted, signal), draw);
+const update = section(
+  $("#pending"),
+  (wanted, signal) => ask("objects/pending", wanted, signal),
+  draw,
+);
 export const showPending = (round) => update({ at: round, offset: here().waiting, limit: ROWS });
 
 function draw({ items, total }, { offset }) {
@@ -22,7 +26,10 @@ function draw({ items, total }, { offset }) {
 
 function drawItem({ kind, namespace, name, queue, position, priority, reason }) {
   const target = about({ kind: kind === "PodGroup" ? kind : "workload", namespace, name });
-  const standing = [position && `no. ${position}${queue && ` in ${queue}`}`, `priority ${priority}`];
+  const standing = [
+    position && `no. ${position}${queue && ` in ${queue}`}`,
+    `priority ${priority}`,
+  ];
   return h(
     "li",
     {},

@@ -5,7 +5,8 @@ import { about, href } from "./place.js";
 
 const WORD = /(round \d+|[\w./:@-]*\w)/;
 
-export const linkTo = (object, text, at = undefined) => h("a", { href: href(about(object, at)) }, text);
+export const linkTo = (object, text, at = undefined) =>
+  h("a", { href: href(about(object, at)) }, text);
 
 /** A bare name is of the sentence's own `namespace`, or of none. Links lead to round `at`. */
 export function prose(text, objects, namespace, at = undefined) {

@@ -17,7 +17,9 @@ async function load(wanted, signal) {
 
 /** A ClusterQueue's only LocalQueue would repeat its figures. */
 const redundant = ({ kind, state }, above, below) =>
-  kind === "LocalQueue" && state === "Open" && above?.kind === "ClusterQueue" &&
+  kind === "LocalQueue" &&
+  state === "Open" &&
+  above?.kind === "ClusterQueue" &&
   !(below?.kind === "LocalQueue" && below.depth > above.depth);
 
 const update = section($("#queues"), load, draw);
@@ -25,16 +27,23 @@ export const showQueues = (round) => update({ at: round });
 
 function draw(queues) {
   const names = new Set(queues.flatMap((queue) => queue.resources.map((each) => each.resource)));
-  const resources = [...names].sort((a, b) => /[./]/.test(b) - /[./]/.test(a) || a.localeCompare(b));
+  const resources = [...names].sort(
+    (a, b) => /[./]/.test(b) - /[./]/.test(a) || a.localeCompare(b),
+  );
   const resource = names.has(here().resource) ? here().resource : resources[0];
   if (resources.join() !== [...$("#resource").options].map((option) => option.value).join()) {
-    fill($("#resource"), resources.map((name) => h("option", { value: name }, name)));
+    fill(
+      $("#resource"),
+      resources.map((name) => h("option", { value: name }, name)),
+    );
   }
   Object.assign($("#resource"), { value: resource, hidden: !resource });
   const figuresOf = (queue) => queue.resources.filter((each) => each.resource === resource);
   const most = queues.flatMap(figuresOf).reduce((n, each) => Math.max(n, reach(each)), 0) || 1;
   const offset = Number(here().queues ?? 0);
-  const rows = queues.slice(offset, offset + ROWS).map((each) => drawQueue(each, figuresOf(each), most));
+  const rows = queues
+    .slice(offset, offset + ROWS)
+    .map((each) => drawQueue(each, figuresOf(each), most));
   fill(
     $("#queues .body"),
     queues.length ? h("ul.tree", {}, rows) : empty("There are no queues at this moment."),
@@ -56,10 +65,26 @@ function drawQueue(queue, figures, most) {
   return h(
     `li.${local ? "local" : "queue"}`,
     { style: { "--depth": queue.depth, "--colour": `var(${colour})` } },
-    h("div.who", {},
-      h("a.name", { href: href(about({ kind: queue.kind, namespace, name })), title: queue.kind }, queue.name),
-      h("small", { title: counted(queue.workloads, "workload") }, h("span", {}, queue.kind), counts)),
-    h("div.gauges", {}, figures.map((each) => drawGauge(each, most, figures.length > 1))),
+    h(
+      "div.who",
+      {},
+      h(
+        "a.name",
+        { href: href(about({ kind: queue.kind, namespace, name })), title: queue.kind },
+        queue.name,
+      ),
+      h(
+        "small",
+        { title: counted(queue.workloads, "workload") },
+        h("span", {}, queue.kind),
+        counts,
+      ),
+    ),
+    h(
+      "div.gauges",
+      {},
+      figures.map((each) => drawGauge(each, most, figures.length > 1)),
+    ),
   );
 }
 
@@ -72,14 +97,26 @@ function drawGauge({ flavor, used, held, quota, cap, borrowed }, most, flavored)
     lent > 0 && `borrowed ${borrowed}`,
     held !== "0" && `holds ${held} for those that wait`,
     cap && `at most ${cap}`,
-  ].filter(Boolean).join(", ");
+  ]
+    .filter(Boolean)
+    .join(", ");
   return h(
     "div.gauge",
     { role: "img", title: notes, "aria-label": notes },
-    h("div.meter", {},
-      bar("own", quantity(used) - lent), bar("borrowed", lent), bar("held", quantity(held)),
-      quota && h("b.quota", { style: { left: percent(quantity(quota) / most) } })),
-    h("span.figure", {}, used, h("span.muted", {}, quota && ` / ${quota}`, flavored && ` ${flavor}`)),
+    h(
+      "div.meter",
+      {},
+      bar("own", quantity(used) - lent),
+      bar("borrowed", lent),
+      bar("held", quantity(held)),
+      quota && h("b.quota", { style: { left: percent(quantity(quota) / most) } }),
+    ),
+    h(
+      "span.figure",
+      {},
+      used,
+      h("span.muted", {}, quota && ` / ${quota}`, flavored && ` ${flavor}`),
+    ),
   );
 }
 

@@ -17,7 +17,10 @@ async function search() {
   try {
     const page = await ask("search", { q: input.value, at: here().at, limit: SHOWN }, signal);
     const more = page.total - page.items.length;
-    show(page.items, page.total ? more > 0 && `And ${number(more)} more.` : "Nothing has such a name.");
+    show(
+      page.items,
+      page.total ? more > 0 && `And ${number(more)} more.` : "Nothing has such a name.",
+    );
   } catch (error) {
     if (!signal.aborted) show([], sentence(error.message));
   }
@@ -33,7 +36,12 @@ function show(found, note) {
 function drawHit(hit, index) {
   return h(
     "li",
-    { id: `hit-${index}`, role: "option", onclick: () => open(hit), onpointermove: () => activate(index) },
+    {
+      id: `hit-${index}`,
+      role: "option",
+      onclick: () => open(hit),
+      onpointermove: () => activate(index),
+    },
     h("span.kind", {}, hit.kind),
     h("span.name", {}, hit.name, h("small", {}, hit.namespace)),
     hit.round !== null && h("small", {}, `at round ${number(hit.round)}`),

@@ -22,7 +22,10 @@ export function section(root, load, draw) {
     } catch (error) {
       if (signal.aborted) return;
       shown = null;
-      fill(root.querySelector(".body"), h("p.empty.bad", { role: "alert" }, sentence(error.message)));
+      fill(
+        root.querySelector(".body"),
+        h("p.empty.bad", { role: "alert" }, sentence(error.message)),
+      );
     } finally {
       if (!signal.aborted) root.setAttribute("aria-busy", "false");
     }

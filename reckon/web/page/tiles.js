@@ -21,7 +21,9 @@ export function describe({ name, cordoned, pods, cpu, memory, used, free, unavai
     counted(pods, "pod"),
     `cpu ${cpu}%`,
     `memory ${memory}%`,
-    ...Object.entries(used).map(([queue, n]) => `${counted(n, "device")} for ${queue || "no queue"}`),
+    ...Object.entries(used).map(
+      ([queue, n]) => `${counted(n, "device")} for ${queue || "no queue"}`,
+    ),
     free > 0 && `${free} free`,
     unavailable > 0 && `${unavailable} unavailable`,
   ];

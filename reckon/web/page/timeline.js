@@ -24,7 +24,10 @@ export function showTimeline({ round, first, last }, timeMs) {
   const from = Math.max(Date.parse(first.time), middle - 2 * quarter);
   const stretch = quarter ? { from: iso(from), to: iso(middle + 2 * quarter) } : {};
   const where = evicted && "evicted=true";
-  return update({ at: round, ...stretch, q: filter, where, offset: lanes, limit: LANES }, last.round);
+  return update(
+    { at: round, ...stretch, q: filter, where, offset: lanes, limit: LANES },
+    last.round,
+  );
 }
 
 function draw(page, wanted) {
@@ -46,7 +49,13 @@ function draw(page, wanted) {
   const cursor = h("b", { style: { left: percent(scale.place(cursorMs)) } });
   fill(
     body,
-    h("div.lanes", {}, h("div.guides", {}, guides, cursor), h("div.ticks", {}, axis.map(drawTick)), rows),
+    h(
+      "div.lanes",
+      {},
+      h("div.guides", {}, guides, cursor),
+      h("div.ticks", {}, axis.map(drawTick)),
+      rows,
+    ),
     pager("lanes", Number(wanted.offset ?? 0), LANES, page.total),
   );
 }
@@ -61,11 +70,18 @@ function drawLane(lane, scale) {
   return h(
     "div.lane",
     { "aria-current": chosen && "true" },
-    h("a.name", { href: href(target), title: `${lane.namespace}/${lane.name}` },
-      lane.title, lane.namespace !== lane.queue && h("small", {}, lane.namespace)),
-    h("div.track", {},
+    h(
+      "a.name",
+      { href: href(target), title: `${lane.namespace}/${lane.name}` },
+      lane.title,
+      lane.namespace !== lane.queue && h("small", {}, lane.namespace),
+    ),
+    h(
+      "div.track",
+      {},
       lasting.map((span) => drawSpan(lane, span, scale)),
-      lane.evictions.map((eviction) => drawEviction(lane, eviction, scale))),
+      lane.evictions.map((eviction) => drawEviction(lane, eviction, scale)),
+    ),
   );
 }
 
@@ -73,7 +89,10 @@ function drawSpan(lane, span, { from, last, place }) {
   const start = Math.max(from, Date.parse(span.from));
   const end = span.to ? Date.parse(span.to) : last;
   const title = `${lane.title}: ${span.state} from ${stamp(span.from)}, for ${duration(end - start)}`;
-  const style = { left: percent(place(start)), width: percent((span.to ? place(end) : 1) - place(start)) };
+  const style = {
+    left: percent(place(start)),
+    width: percent((span.to ? place(end) : 1) - place(start)),
+  };
   const within = start < cursorMs && cursorMs < end;
   const target = within ? about(lane) : about(lane, span.round);
   return h(`a.span.${span.state}`, { href: href(target), title, "aria-label": title, style });
@@ -86,7 +105,11 @@ function drawEviction(lane, { round, time, ground, by }, { place }) {
 }
 
 $("#lanes-filter").addEventListener("input", ({ target }) =>
-  go({ filter: target.value, lanes: null }, { replace: true }));
+  go({ filter: target.value, lanes: null }, { replace: true }),
+);
 $("#lanes-evicted").addEventListener("change", ({ target }) =>
-  go({ evicted: target.checked ? 1 : null, lanes: null }));
-$("#lanes-span").addEventListener("change", ({ target }) => go({ span: target.value, lanes: null }));
+  go({ evicted: target.checked ? 1 : null, lanes: null }),
+);
+$("#lanes-span").addEventListener("change", ({ target }) =>
+  go({ span: target.value, lanes: null }),
+);

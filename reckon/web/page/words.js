@@ -2,9 +2,15 @@
 
 const SUFFIXES = { m: 1e-3, Ki: 2 ** 10, Mi: 2 ** 20, Gi: 2 ** 30, Ti: 2 ** 40 };
 const [MINUTE, HOUR, DAY] = [60e3, 3600e3, 86400e3];
-const STEPS = [1e3, 5e3, 15e3, MINUTE, 5 * MINUTE, 15 * MINUTE, 30 * MINUTE, HOUR, 3 * HOUR]
-  .concat([6 * HOUR, 12 * HOUR, DAY, 2 * DAY, 7 * DAY, 30 * DAY, 365 * DAY]);
-const DATE = new Intl.DateTimeFormat("en-GB", { weekday: "short", day: "numeric", month: "short", timeZone: "UTC" });
+const STEPS = [1e3, 5e3, 15e3, MINUTE, 5 * MINUTE, 15 * MINUTE, 30 * MINUTE, HOUR, 3 * HOUR].concat(
+  [6 * HOUR, 12 * HOUR, DAY, 2 * DAY, 7 * DAY, 30 * DAY, 365 * DAY],
+);
+const DATE = new Intl.DateTimeFormat("en-GB", {
+  weekday: "short",
+  day: "numeric",
+  month: "short",
+  timeZone: "UTC",
+});
 
 export const number = (n) => n.toLocaleString("en");
 export const counted = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
@@ -19,7 +25,11 @@ export function quantity(text) {
 }
 
 export function duration(ms) {
-  const [unit, name] = [[DAY, "d"], [HOUR, "h"], [MINUTE, "min"]].find(([u]) => ms >= u) ?? [1e3, "s"];
+  const [unit, name] = [
+    [DAY, "d"],
+    [HOUR, "h"],
+    [MINUTE, "min"],
+  ].find(([u]) => ms >= u) ?? [1e3, "s"];
   return `${Number((ms / unit).toFixed(1))} ${name}`;
 }
 
