@@ -6,6 +6,7 @@ All streams share the file, so a crash can never keep a round and lose the obser
 import fcntl
 import os
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -75,14 +76,17 @@ class SqliteStore:
             after = page[-1][0]
 
     def trim(self, stream: str, before: int) -> None:
-        # In short transactions, for which a running scheduler's appends can wait.
+        # In short transactions with pauses as long, since SQLite keeps no queue of writers:
+        # a running scheduler would otherwise never get its turn.
         query = (
             "DELETE FROM records WHERE offset IN"
             " (SELECT offset FROM records WHERE stream = ? AND offset < ? ORDER BY offset LIMIT ?)"
         )
         with self._explained("prune"):
+            began = time.monotonic()
             while self._db.execute(query, (stream, before, TRIMMED_AT_ONCE)).rowcount:
-                pass
+                time.sleep(time.monotonic() - began)
+                began = time.monotonic()
 
     def streams(self) -> list[str]:
         names: list[str] = []
