@@ -16,7 +16,7 @@ from reckon.connectors.simulated.api.served import served_kind
 from reckon.connectors.simulated.api.store import Write
 from reckon.connectors.simulated.objects import controller_of, has_ended, is_dying, node_of, uid_of
 from reckon.connectors.skeletons.fields import duration
-from reckon.events.observations import PodSeen
+from reckon.events.observations import Grouping, PodSeen
 from reckon.whatif.lives import Fate, Life
 from reckon.whatif.operators import Operators
 from reckon.whatif.props import Props
@@ -82,7 +82,8 @@ class Casting:
         self._lives[pod.uid], self._players[life.final] = life, pod.uid
         notes = self._timing(life, elapsed_ms if pod.node else 0)
         stage.create(merged(body, {"metadata": {"annotations": notes}}))
-        if life.ungated_ms is not None and pod.gates and not (pod.queued or pod.membership.role):
+        ours_to_lift = pod.membership.grouping is Grouping.TICKET
+        if life.ungated_ms is not None and pod.gates and not ours_to_lift:
             stage.at(life.ungated_ms, partial(self._amend, pod.uid, {"schedulingGates": None}))
         if pod.scheduler not in self._served and not pod.node and life.bound_ms is not None:
             stage.at(life.bound_ms, partial(self._amend, pod.uid, {"nodeName": life.last.node}))

@@ -17,7 +17,7 @@ from tests.jobs import objects as kueue
 from tests.jobs import operators
 from tests.pod_jobs import objects as gated
 from tests.properties.playing import seeds
-from tests.scenario import GPU, gang, meta, node, play, pod, priority_class, sim, workload
+from tests.scenario import GPU, gang, group, meta, node, play, pod, priority_class, sim, workload
 from tests.shadow.rivals import Shadowed, binder
 from tests.tickets import answers
 from tests.volcano_jobs import jobs as volcano
@@ -65,6 +65,12 @@ def test_devices_take_as_long_to_bind_as_they_did():
     claims = [{"name": "device", "resourceClaimTemplateName": "one"}]
     asking = sim(pod("p", resourceClaims=claims), run="10m")
     check_exact(*record(device_class(), template("one"), slow_machine("n", 1, after="90s"), asking))
+
+
+def test_a_gate_is_lifted_when_it_was():
+    held = sim(pod("p", group="g", role="worker", schedulingGates=[{"name": "a"}]), run="1m")
+    lifted = sim(pod("p", group="g", role="worker"), run="1m", at="5m")
+    check_exact(*record(node("n"), group("g", 1), held, lifted))
 
 
 def test_a_replay_that_differs_says_where():
@@ -131,8 +137,8 @@ def test_a_controller_replaces_a_pod_that_only_the_replay_evicts():
 
 
 def test_a_gang_is_cleared_away_only_once_it_has_run():
-    group, *pods = gang("g", 2, gpus=4, script={"run": "1h", "at": "1m"})
-    tidied = [sim(each, delete_at="62m") for each in (group, *pods)]
+    bodies = gang("g", 2, gpus=4, script={"run": "1h", "at": "1m"})
+    tidied = [sim(each, delete_at="62m") for each in bodies]
     store, _ = record(node("n", gpus=8), tidied)
     blocker = Document.of(sim(pod("first", gpus=8), run="2h"))
     after = whatif(store, None, Changes(documents=[blocker]), 9 * 3_600_000).changed.queues[
