@@ -44,6 +44,10 @@ class Casting:
         for life in script.lives:
             if life.first.uid in script.standing:
                 self._create(life, life.first, script.fork.time_ms - (life.bound_ms or 0))
+                # Its node went before the fork, so the garbage collector will not see that happen.
+                stranded = life.first.node and not stage.store.get(kinds.NODE, "", life.first.node)
+                if stranded and life.fate is Fate.EVICTED and life.stopped_ms is not None:
+                    stage.at(life.stopped_ms, partial(stage.delete, life.first.uid))
             elif not life.follows and not script.is_made(life.first):
                 born_ms = stage.now_ms if self._operators.runs(life.first) else life.born_ms
                 stage.at(born_ms, partial(self._enter, life, life.first))

@@ -73,6 +73,13 @@ def test_a_gate_is_lifted_when_it_was():
     check_exact(*record(node("n"), group("g", 1), held, lifted))
 
 
+def test_a_pod_whose_node_has_gone_goes_when_it_went():
+    stranded = sim(pod("p", nodeName="lost"), delete_at="10m")
+    stranded["status"] = {"phase": "Running"}
+    report = whatif(record(node("n"), stranded, sim(pod("later"), at="1h"))[0])
+    assert report.unchanged.total.hours == report.recorded.total.hours == {"cpu": 0.167}
+
+
 def test_a_replay_that_differs_says_where():
     """A check that asks for another try is replayed as one that is slow to pass."""
     verdicts = [answers.says("1m", "Retry"), answers.says("5m", "Ready")]
