@@ -33,7 +33,6 @@ EVENT = Kind("v1", "Event", "events", True)
 SECRET = Kind("v1", "Secret", "secrets", True)
 SERVICE = Kind("v1", "Service", "services", True)
 CONFIG_MAP = Kind("v1", "ConfigMap", "configmaps", True)
-VOLUME_CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims", True)
 NETWORK_POLICY = Kind("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies", True)
 PRIORITY_CLASS = Kind("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", False)
 LEASE = Kind("coordination.k8s.io/v1", "Lease", "leases", True)
@@ -49,6 +48,23 @@ LEADER_WORKER_SET = Kind("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", "lead
 DAEMON_SET = Kind("apps/v1", "DaemonSet", "daemonsets", True)
 
 POD_GROUP = Kind("scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups", True)
+
+VOLUME_CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims", True)
+VOLUME = Kind("v1", "PersistentVolume", "persistentvolumes", False)
+STORAGE_CLASS = Kind("storage.k8s.io/v1", "StorageClass", "storageclasses", False)
+CSI_DRIVER = Kind("storage.k8s.io/v1", "CSIDriver", "csidrivers", False)
+CSI_NODE = Kind("storage.k8s.io/v1", "CSINode", "csinodes", False)
+STORAGE_CAPACITY = Kind("storage.k8s.io/v1", "CSIStorageCapacity", "csistoragecapacities", True)
+VOLUME_ATTACHMENT = Kind("storage.k8s.io/v1", "VolumeAttachment", "volumeattachments", False)
+OF_STORAGE = (
+    STORAGE_CLASS,
+    CSI_DRIVER,
+    CSI_NODE,
+    STORAGE_CAPACITY,
+    VOLUME,
+    VOLUME_CLAIM,
+    VOLUME_ATTACHMENT,
+)
 
 DEVICE_CLASS = Kind("resource.k8s.io/v1", "DeviceClass", "deviceclasses", False)
 RESOURCE_SLICE = Kind("resource.k8s.io/v1", "ResourceSlice", "resourceslices", False)

@@ -88,6 +88,13 @@ PURPOSES = (
         since=36,
     ),
     _to(
+        "place pods that have volumes",
+        Needed.FOR_A_FEATURE,
+        _may("get list watch patch", "", "persistentvolumes persistentvolumeclaims"),
+        _may("list watch", "storage.k8s.io", "csidrivers csinodes csistoragecapacities"),
+        _may("list watch", "storage.k8s.io", "storageclasses volumeattachments"),
+    ),
+    _to(
         "run Volcano's jobs",
         Needed.ALWAYS,
         _may("get list watch create patch delete", _BATCH, "jobs"),

@@ -14,6 +14,7 @@ from reckon.events.reasons import Reason
 from reckon.events.settings import Settings
 from reckon.events.steps import Step
 from reckon.events.values import Owner, Ref, Resources, Value
+from reckon.events.volumes import Mounts, VolumeChoice
 from reckon.events.workloads import Admission, Ground
 
 
@@ -62,6 +63,7 @@ class Placement(Value, frozen=True):
     claims: tuple[ClaimGrant, ...] = ()
     candidates: int = 0  # How many nodes passed the filters and had room.
     seat: str = ""  # The one that was held for it.
+    volumes: tuple[VolumeChoice, ...] = ()  # For its claims that are not bound yet.
 
 
 class Placed(Value, frozen=True):
@@ -126,6 +128,7 @@ class Seat(Value, frozen=True):
     requests: Resources
     claims: tuple[ClaimGrant, ...] = ()
     likeness: Likeness | None = None  # If the pod has labels, or rules about other pods.
+    mounts: Mounts | None = None
 
 
 class QuotaGranted(Value, frozen=True):

@@ -18,6 +18,7 @@ from reckon.events.queues import QueueObservation
 from reckon.events.topology import Subgroup, TopologyObservation, TopologyRequest
 from reckon.events.values import Constraints, Labels, Owner, Resources, Taint, Value
 from reckon.events.vgpu import Card, VgpuPart
+from reckon.events.volumes import PodVolumes, StorageObservation
 from reckon.events.workloads import Disruption, WorkloadSeen
 
 
@@ -97,6 +98,7 @@ class PodSeen(Value, frozen=True):
     batch: BatchPart | None = None
     queued: QueuedPart | None = None
     vgpu: VgpuPart | None = None
+    volumes: PodVolumes | None = None
 
 
 class RoleMinimum(Value, frozen=True):
@@ -177,6 +179,7 @@ class Failed(Value, frozen=True):
     cause: str
     pod: str = ""
     devices_at_fault: bool = False
+    volumes_at_fault: bool = False
 
 
 class Superseded(Value, frozen=True):
@@ -203,6 +206,7 @@ Seen = (
     | PolicyObservation
     | TopologyObservation
     | ProvisionObservation
+    | StorageObservation
 )
 Outcome = Applied | Failed | Superseded
 Observation = Seen | Gone | Listing | Listed | Outcome

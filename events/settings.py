@@ -167,6 +167,8 @@ class Settings(Value, frozen=True):
     repair_timeout_ms: int = 300_000
     # How long a pod waits for its devices' binding conditions before it tries elsewhere.
     binding_timeout_ms: int = 600_000
+    # How long a gang waits for its volumes to be bound before it gives up its room.
+    volume_timeout_ms: int = 600_000
     # A round ends once it has decided for this many pods. The gang in hand is finished first.
     round_size: int = 500
     require_fit: RequireFit = RequireFit.AUTO

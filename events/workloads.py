@@ -6,6 +6,7 @@ from reckon.events.devices import PodClaim
 from reckon.events.neighbours import Likeness
 from reckon.events.topology import TopologyAssignment, TopologyRequest
 from reckon.events.values import Constraints, Labels, Owner, Resources, Value
+from reckon.events.volumes import PodVolumes
 
 LONGEST_NOTE = 512  # So much is kept of another controller's message.
 
@@ -54,6 +55,7 @@ class PodSet(Value, frozen=True):
     topology: TopologyRequest | None = None
     scheduler: str = ""  # Unless it is left to the default one, whose place we take.
     likeness: Likeness | None = None  # If its pods have labels, or rules about other pods.
+    volumes: PodVolumes | None = None
 
 
 class Assignment(Value, frozen=True):

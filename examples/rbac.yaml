@@ -22,6 +22,14 @@ rules:
     resources: [pods/binding, events]
     verbs: [create]
 
+  # Volumes. Without these two rules, only pods that have volumes wait.
+  - apiGroups: [""]
+    resources: [persistentvolumes, persistentvolumeclaims]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [storage.k8s.io]
+    resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
+    verbs: [list, watch]
+
   # Gangs
   - apiGroups: [scheduling.volcano.sh]
     resources: [podgroups]

@@ -21,9 +21,10 @@ from reckon.connectors.dialects.kueue import classes, provisioning, topology, wo
 from reckon.connectors.dialects.kueue import queues as quota_queues
 from reckon.connectors.dialects.volcano_jobs import cron, flows
 from reckon.connectors.dialects.volcano_jobs.jobs import normalize_job, salvage_job
+from reckon.connectors.dialects.volumes import claims, supply
 from reckon.connectors.jobs.catalog import ADAPTERS, READ_KINDS
 from reckon.connectors.pod_jobs import parents
-from reckon.events import devices, observations, queues
+from reckon.events import devices, observations, queues, volumes
 from reckon.events.batch import BatchJobSeen
 from reckon.events.flows import FlowSeen, JobTemplateSeen, ScheduleSeen
 from reckon.events.jobs import JobSeen
@@ -69,6 +70,15 @@ def _of_groups(parent: parents.Parent) -> Dialect:
     return Dialect(parent.kind, normalize, ReplicatedSeen, made=made, dispensable=True)
 
 
+_OF_STORAGE = (
+    Dialect(kinds.STORAGE_CLASS, supply.normalize_class, volumes.StorageClassSeen),
+    Dialect(kinds.CSI_DRIVER, supply.normalize_driver, volumes.StorageDriverSeen),
+    Dialect(kinds.CSI_NODE, supply.normalize_node, volumes.StorageNodeSeen),
+    Dialect(kinds.STORAGE_CAPACITY, supply.normalize_capacity, volumes.StorageCapacitySeen),
+    Dialect(kinds.VOLUME, supply.normalize_volume, volumes.VolumeSeen),
+    Dialect(kinds.VOLUME_CLAIM, claims.normalize_claim, volumes.VolumeClaimSeen),
+    Dialect(kinds.VOLUME_ATTACHMENT, supply.normalize_attachment, volumes.AttachmentSeen),
+)
 DIALECTS = (
     Dialect(kinds.NAMESPACE, cluster.normalize_namespace, observations.NamespaceSeen),
     Dialect(kinds.PRIORITY_CLASS, cluster.normalize_priority_class, observations.PriorityClassSeen),
@@ -126,6 +136,7 @@ DIALECTS = (
     *map(_of_census, READ_KINDS),
     *(_of_census(adapter.kind) for adapter in ADAPTERS),
     *map(_of_groups, (parents.STATEFUL_SETS, parents.LEADER_WORKER_SETS)),
+    *(dialect._replace(dispensable=True) for dialect in _OF_STORAGE),
     Dialect(kinds.DISRUPTION_BUDGET, policies.normalize_budget, BudgetSeen),
     Dialect(kinds.RESOURCE_QUOTA, policies.normalize_namespace_quota, NamespaceQuotaSeen),
     Dialect(kinds.LIMIT_RANGE, policies.normalize_limit_range, LimitRangeSeen),

@@ -13,6 +13,7 @@ from reckon.connectors.dialects.pod_topology import pod_topology
 from reckon.connectors.dialects.pod_wire import Pod, PodSpec
 from reckon.connectors.dialects.requests import pod_requests
 from reckon.connectors.dialects.volcano_jobs.parts import batch_part
+from reckon.connectors.dialects.volumes.claims import pod_volumes
 from reckon.connectors.dialects.wire import epoch_ms, labels, read
 from reckon.connectors.pod_jobs.marks import queued_part
 from reckon.events.observations import Grouping, Membership, PodSeen
@@ -83,6 +84,7 @@ def normalize_pod(obj: Json) -> PodSeen:
         batch=batch_part(pod, obj),
         queued=queued,
         vgpu=cards,
+        volumes=pod_volumes(spec) if spec.volumes else None,
     )
 
 

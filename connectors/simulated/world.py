@@ -26,6 +26,7 @@ from reckon.connectors.simulated.controllers.replica_set import ReplicaSets
 from reckon.connectors.simulated.controllers.resource_quota import ResourceQuotas
 from reckon.connectors.simulated.controllers.stateful_set import StatefulSets
 from reckon.connectors.simulated.controllers.tickets import OwnerlessWorkloads
+from reckon.connectors.simulated.controllers.volumes import EphemeralClaims, VolumeBinder
 from reckon.connectors.simulated.scenario.entries import sort_documents
 from reckon.connectors.simulated.scenario.imports import connect, start_ms
 from reckon.connectors.simulated.scenario.rehearsal import rehearse
@@ -105,6 +106,8 @@ def _start_controllers(server: ApiServer, agenda: Agenda) -> None:
         ResourceQuotas,
         ClaimCreation,
         ClaimRelease,
+        EphemeralClaims,
+        VolumeBinder,
     ):
         controller(server, agenda)
     inventory = Inventory(server.store)

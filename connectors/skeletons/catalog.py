@@ -13,10 +13,12 @@ from reckon.connectors.skeletons import (
     tickets,
     volcano,
     volcano_jobs,
+    volumes,
 )
 from reckon.connectors.skeletons.kin import Kin
 from reckon.events import devices as dra
 from reckon.events import flows, observations, policies, provisioning, queues, topology
+from reckon.events import volumes as storage
 from reckon.events.batch import BatchJobSeen
 from reckon.events.jobs import JobSeen
 from reckon.events.pod_jobs import ReplicatedSeen
@@ -36,6 +38,13 @@ SKELETONS: dict[type, Callable[[Any, Kin], Json | None]] = {
     dra.SliceSeen: devices.resource_slice,
     dra.TaintRuleSeen: devices.taint_rule,
     dra.ClaimTemplateSeen: devices.claim_template,
+    storage.StorageClassSeen: volumes.storage_class,
+    storage.StorageDriverSeen: volumes.driver,
+    storage.StorageNodeSeen: volumes.node,
+    storage.StorageCapacitySeen: volumes.capacity,
+    storage.VolumeSeen: volumes.volume,
+    storage.VolumeClaimSeen: volumes.claim,
+    storage.AttachmentSeen: volumes.attachment,
     topology.HyperNodeSeen: volcano.hyper_node,
     topology.TopologySeen: kueue.topology,
     queues.ShareQueueSeen: volcano.queue,
@@ -57,7 +66,8 @@ SKELETONS: dict[type, Callable[[Any, Kin], Json | None]] = {
     queues.CommandSeen: volcano.command,
 }
 # All that these do is make jobs, from a calendar and templates that the log does not hold.
-WITHOUT_SKELETON = (flows.ScheduleSeen, flows.FlowSeen, flows.JobTemplateSeen)
+_MAKERS = flows.ScheduleSeen, flows.FlowSeen, flows.JobTemplateSeen
+WITHOUT_SKELETON = (*_MAKERS, storage.StorageDenialSeen)  # And this is no object at all.
 
 _RANKS = {event: rank for rank, event in enumerate(SKELETONS)}
 

@@ -10,7 +10,7 @@ from reckon.connectors.dialects.vgpu import PREFIX
 from reckon.connectors.dialects.volcano_jobs.parts import JOB_VERSION
 from reckon.connectors.jobs import names
 from reckon.connectors.pod_jobs import marks
-from reckon.connectors.skeletons import fields, neighbours, templates, vgpu
+from reckon.connectors.skeletons import fields, neighbours, templates, vgpu, volumes
 from reckon.connectors.skeletons.kin import Kin
 from reckon.events.batch import BatchPart
 from reckon.events.devices import ClaimSource
@@ -58,7 +58,7 @@ def spec(seen: PodSeen, kin: Kin) -> Json:
             preemptionPolicy=not disruption.may_preempt and "Never",
             restartPolicy="Never",
             containers=[first | present(ports=neighbours.ports(rules)), *others],
-            volumes=templates.volumes(seen.unsupported),
+            volumes=volumes.of_pod(seen.volumes),
         )
         | fields.given(activeDeadlineSeconds=fields.max_run_s(disruption))
         | templates.placement(seen.constraints, seen.claims, rules)

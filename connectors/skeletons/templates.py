@@ -8,7 +8,7 @@ from reckon.connectors.client import Json
 from reckon.connectors.dialects import volcano_topology
 from reckon.connectors.dialects.kueue import topology as kueue
 from reckon.connectors.dialects.spelling import present, term_json, toleration_json
-from reckon.connectors.skeletons import neighbours
+from reckon.connectors.skeletons import neighbours, volumes
 from reckon.connectors.skeletons.fields import PREFERRED, REQUIRED, given, quantities
 from reckon.events.devices import ClaimSource, PodClaim
 from reckon.events.neighbours import Likeness, NeighbourRules
@@ -19,7 +19,6 @@ from reckon.events.workloads import ContainerRole, ContainerSize, PodSet
 IMAGE = "skeleton"
 # Stands for a hard constraint that the log only names. Leaving it out would let the pod run.
 UNSUPPORTED_GATE = "reckon.dev/unsupported"
-_VOLUME = "a volume of type "
 
 
 def placement(constraints: Constraints, claims: Iterable[PodClaim], rules: NeighbourRules) -> Json:
@@ -44,13 +43,8 @@ def _claim(claim: PodClaim) -> Json:
     return {"name": claim.name, "resourceClaimTemplateName": claim.template}
 
 
-def volumes(unsupported: Iterable[str]) -> list[Json]:
-    sources = (each.removeprefix(_VOLUME) for each in unsupported if each.startswith(_VOLUME))
-    return [{"name": f"volume-{index}", source: {}} for index, source in enumerate(sources)]
-
-
 def gates(names: Iterable[str], unsupported: Iterable[str]) -> list[Json]:
-    held = [UNSUPPORTED_GATE] if any(not each.startswith(_VOLUME) for each in unsupported) else []
+    held = [UNSUPPORTED_GATE] if any("a volume of type" not in each for each in unsupported) else []
     return [{"name": name} for name in dict.fromkeys((*names, *held))]
 
 
@@ -90,7 +84,7 @@ def template(pod_set: PodSet, priority_class: str = "") -> Json:
         containers=[each for role, each in containers if role is ContainerRole.MAIN],
         resources=present(requests=quantities(size.whole)),
         overhead=quantities(size.overhead),
-        volumes=volumes(pod_set.unsupported),
+        volumes=volumes.of_pod(pod_set.volumes),
         schedulingGates=gates((), pod_set.unsupported),
     )
     return {

@@ -25,6 +25,7 @@ def apply(top: Section, settings: Settings) -> Settings:
         scheduler_names=top.get("schedulerNames", Names),
         repair_timeout_ms=top.duration_ms("repairTimeout"),
         binding_timeout_ms=top.duration_ms("bindingTimeout", least_ms=1),
+        volume_timeout_ms=top.duration_ms("volumeTimeout", least_ms=1),
         round_size=top.get("roundSize", Annotated[int, Meta(ge=1, le=100_000)]),
         require_fit=top.get("requireFit", RequireFit),
         min_run_ms=top.duration_ms("minRunTime"),

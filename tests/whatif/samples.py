@@ -11,6 +11,7 @@ from reckon.events import observations as o
 from reckon.events import policies, provisioning, vgpu
 from reckon.events import queues as q
 from reckon.events import topology as t
+from reckon.events import volumes as v
 from reckon.events import workloads as w
 from reckon.events.jobs import Ending, JobSeen
 from reckon.events.pod_jobs import GroupTerms, QueuedPart, ReplicatedSeen, TicketTerms
@@ -22,6 +23,7 @@ from reckon.events.values import (
     Operator,
     Owner,
     Preference,
+    Ref,
     Requirement,
     Resources,
     Taint,
@@ -37,7 +39,6 @@ TOLERATIONS = (Toleration("k", "Equal", "v", "NoExecute", 0), Toleration(operato
 CONSTRAINTS = Constraints(LABELS, (TERM,), (Preference(5, TERM),), TOLERATIONS)
 OWNER = Owner("example.com/v1", "Thing", "thing", "owner")
 AMOUNTS = (d.Amount("memory", "1.5"),)
-VOLUME = ("a volume of type persistentVolumeClaim",)
 BY_LABEL = t.TopologyRequest("rack", True, slices=(t.Slicing("host", 2),), company="all")
 BY_TIER = t.TopologyRequest("", True, tiered=True, tier=2)
 NEAR = n.PodTerm("zone", n.Selection(WANTED, ("ns",), WANTED))
@@ -70,7 +71,6 @@ PODS = [
             d.PodClaim("c", d.ClaimSource.UNNEEDED, "", "t"),
         ),
         neighbours=RULES,
-        unsupported=VOLUME,
         gates=("gate",),
         priority=7,
         membership=o.Membership(o.Grouping.NAMED, "g", "worker", 2, "q"),
@@ -191,7 +191,7 @@ POD_SET = w.PodSet(
     2,
     CONSTRAINTS,
     CLAIMS,
-    VOLUME,
+    (),
     BY_LABEL,
     "other",
     n.Likeness("ns", LABELS, RULES),
@@ -322,4 +322,35 @@ OF_THE_CLUSTER = [
     policies.AutoscalerSeen("a", "the Cluster Autoscaler"),
     policies.AutoscalerSeen("a", "Karpenter's NodePool gpu"),
 ]
-SAMPLES = [*OF_THE_CLUSTER, *PODS, *DEVICES, *OF_KUEUE, *OF_VOLCANO]
+ID = "0123456789abcdef01234567"
+ASKED = v.VolumeRequest("fast", 2**30, ("ReadWriteOnce",), True, WANTED, "gold")
+EBS = v.Attachable("ebs.csi.aws.com", ID, "kubernetes.io/aws-ebs")
+IN_ZONE = Requirement("topology.kubernetes.io/zone", Operator.IN, ("a", "b"))
+ZONAL = v.Vicinity((NodeTerm((IN_ZONE,)),))
+DISKS = v.Disk("awsElasticBlockStore", ID, True, (), EBS), v.Disk("rbd", f"{ID}/{ID}", False, (ID,))
+VOLUMES = v.PodVolumes(("data",), (v.EphemeralVolume("scratch", ASKED),), DISKS)
+TICKET = next(each for each in OF_KUEUE if isinstance(each, w.WorkloadSeen))
+SOURCES = "persistentVolumeClaim", "awsElasticBlockStore", "rbd", "ephemeral"
+HELD = {
+    "volumes": VOLUMES,
+    "unsupported": tuple(f"a volume of type {each}" for each in SOURCES),
+}
+STORAGE = [
+    replace(POD, **HELD),
+    replace(
+        TICKET, pod_sets=tuple(replace(each, scheduler="other", **HELD) for each in TICKET.pod_sets)
+    ),
+    v.VolumeClaimSeen("c", "ns", "c", ASKED, "v", True, "n", "pod", True, True),
+    v.VolumeSeen(
+        *("v", "v", "fast", 7, ("ReadOnlyMany",), True, "gold", Labels({IN_ZONE.key: "a__b"})),
+        *(replace(ZONAL, zones=(IN_ZONE,)), EBS, Ref("c", "ns", "c"), True, True),
+    ),
+    v.StorageClassSeen("s", "s", 5000, v.Attachable("disks"), True, ZONAL, True),
+    v.StorageDriverSeen("d", "disks", True),
+    v.StorageNodeSeen(
+        "n", "n", (v.NodeDriver("disks", ("zone",)),), Resources({"disks": 0}), (EBS.plugin,)
+    ),
+    v.StorageCapacitySeen("c", "ns", "c", "fast", ZONAL, 0, 5),
+    v.AttachmentSeen("a", "a", "n", "disks", "v"),
+]
+SAMPLES = [*STORAGE, *OF_THE_CLUSTER, *PODS, *DEVICES, *OF_KUEUE, *OF_VOLCANO]

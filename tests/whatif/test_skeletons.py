@@ -19,6 +19,7 @@ from reckon.connectors.skeletons.kin import Kin
 from reckon.connectors.skeletons.templates import UNSUPPORTED_GATE
 from reckon.events.observations import Seen
 from reckon.events.values import Value
+from reckon.events.volumes import StorageDenialSeen
 from reckon.whatif.fork import frames
 from tests.properties.playing import seeds
 from tests.whatif import samples
@@ -68,7 +69,7 @@ def test_a_skeleton_is_read_back_as_its_event(seen):
 
 
 def test_every_watched_kind_has_a_skeleton_and_a_sample():
-    watched = {dialect.event for dialect in DIALECTS}
+    watched = {StorageDenialSeen, *(dialect.event for dialect in DIALECTS)}
     assert watched == set(get_args(Seen)) == {*SKELETONS, *WITHOUT_SKELETON}
     assert {type(each) for each in samples.SAMPLES} == set(SKELETONS)
 

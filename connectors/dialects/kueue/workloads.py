@@ -17,6 +17,7 @@ from reckon.connectors.dialects.kueue.workload_status import ground_of
 from reckon.connectors.dialects.neighbours import template_likeness
 from reckon.connectors.dialects.pod_topology import pod_topology
 from reckon.connectors.dialects.pod_wire import Pod
+from reckon.connectors.dialects.volumes.claims import pod_volumes
 from reckon.connectors.dialects.wire import (
     Condition,
     Meta,
@@ -148,6 +149,7 @@ def _pod_set(
         topology=written or annotated,
         scheduler="" if ours else scheduler,
         likeness=template_likeness(template.spec, meta, job, siblings),
+        volumes=pod_volumes(template.spec),
     )
 
 

@@ -113,7 +113,7 @@ _RULES = {
         _shaped(shapes.ClaimTemplate), devices.default_claim_template, devices.check_spec_unchanged
     ),
     kinds.WORKLOAD: _Rules(_readable, _script_workload),
-    **dict.fromkeys(VOLCANO_JOBS, _Rules(_readable)),
+    **dict.fromkeys((*VOLCANO_JOBS, *kinds.OF_STORAGE), _Rules(_readable)),
 }
 
 

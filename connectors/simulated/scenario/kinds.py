@@ -30,9 +30,7 @@ _SCHEDULING_KINDS = (
     "CronJob",
     "DaemonSet",
     "HorizontalPodAutoscaler",
-    "PersistentVolume",
     "ReplicationController",
-    "StorageClass",
     "Workflow",
 )
 _FORMS = {

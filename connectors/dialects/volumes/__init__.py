@@ -1,0 +1,1 @@
+"""Storage, into the log. Attributes, parameters and references to Secrets stay out of it."""
