@@ -1,0 +1,63 @@
+"""`make soak`: play many seeds, or tell one."""
+
+import argparse
+import os
+import sys
+import time
+from collections import Counter
+from multiprocessing import Pool
+
+from tests.faults.dice import Fault, Moment
+from tests.faults.run import play
+
+REPORT_EVERY = 100
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="make soak ARGS=", description=__doc__)
+    parser.add_argument("--first", type=int, default=0, help="the first seed (0)")
+    parser.add_argument("--count", type=_positive, default=10_000, help="how many (10000)")
+    parser.add_argument("--workers", type=_positive, default=os.cpu_count(), help="(all cores)")
+    parser.add_argument("--seed", type=int, help="play only this one, and print all that happens")
+    options = parser.parse_args()
+    if options.seed is not None:
+        return tell(options.seed)
+    return soak(range(options.first, options.first + options.count), options.workers)
+
+
+def tell(seed):
+    outcome = play(seed)
+    print(*outcome.trace, f"digest {outcome.digest}", sep="\n")
+    print(outcome.report if outcome.problem else f"seed {seed} passes")
+    return bool(outcome.problem)
+
+
+def soak(seeds, workers):
+    began, failed, fired = time.monotonic(), [], Counter()
+    with Pool(workers) as pool:
+        for done, outcome in enumerate(pool.imap(_untraced, seeds, chunksize=5), 1):
+            fired += outcome.fired
+            if outcome.problem:
+                failed.append(outcome.seed)
+                print(outcome.report, flush=True)
+            if done % REPORT_EVERY == 0 or done == len(seeds):
+                took = f"{time.monotonic() - began:.0f} s"
+                print(f"{done} of {len(seeds)} seeds, {len(failed)} failed, {took}", flush=True)
+    for kind in (*Fault, *Moment):
+        print(f"{fired[kind]:9} {kind.name.lower().replace('_', ' ')}")
+    print(f"failed: {' '.join(map(str, failed))}" if failed else f"all {len(seeds)} seeds pass")
+    return bool(failed)
+
+
+def _untraced(seed):
+    return play(seed)._replace(trace=[])
+
+
+def _positive(text):
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,85 @@
+"""The log's store, in memory, and each process's unreliable way to it."""
+
+import asyncio
+from collections import defaultdict
+from functools import partial
+
+from reckon.connectors.clock import wait_for
+from reckon.events.errors import Unavailable
+from tests.faults.dice import Fault
+
+LATEST_MS = 60_000
+OUTCOMES = Fault.APPEND_LOST, Fault.APPEND_UNANSWERED, Fault.APPEND_LATE, Fault.APPEND_DOUBLED
+
+
+class Broker:
+    def __init__(self, clock):
+        self.records = defaultdict(list)
+        self._clock = clock
+        self._dozing = []
+        self._size, self._sizes_seen = 0, {}
+
+    def append(self, stream, stored):
+        self.records[stream].append(stored)
+        self._size += 1
+        for event in self._dozing:
+            event.set()
+        return len(self.records[stream])
+
+    def read(self, stream, after):
+        return enumerate(self.records.get(stream, [])[after:], after + 1)
+
+    def streams(self):
+        return sorted(self.records)
+
+    def check(self):
+        """Lists have no structure that could be unsound."""
+
+    async def growth(self, reader, longest_ms):
+        """Until there are records that were not there when `reader` last asked."""
+        if self._sizes_seen.get(reader) == self._size:
+            self._dozing.append(grown := asyncio.Event())
+            try:
+                await wait_for(self._clock, grown, self._clock.now_ms() + longest_ms)
+            finally:
+                self._dozing.remove(grown)
+        self._sizes_seen[reader] = self._size
+
+
+class Connection:
+    """The `OpenStore` of one process."""
+
+    def __init__(self, machine):
+        self._machine, self._run = machine, machine.run
+        self._broker, self._dice = machine.run.log, machine.run.dice
+        self.streams = self._broker.streams
+
+    def __enter__(self):
+        self._machine.alive()
+        return self
+
+    def __exit__(self, *_):
+        pass
+
+    def __str__(self):
+        return "the simulated log"
+
+    def append(self, stream, stored):
+        self._machine.step()
+        fault, land = self._dice.which(*OUTCOMES), partial(self._broker.append, stream, stored)
+        if fault:
+            self._run.note(self._machine.name, f"appends to {stream}: {fault.name}")
+        offset = None if fault in (Fault.APPEND_LOST, Fault.APPEND_LATE) else land()
+        if fault in (Fault.APPEND_LATE, Fault.APPEND_DOUBLED):
+            self._run.later(self._dice.span_ms(LATEST_MS), land)
+        if fault not in (None, Fault.APPEND_DOUBLED):
+            raise Unavailable("the broker did not answer")
+        self._machine.step()
+        return offset
+
+    def read(self, stream, after):
+        self._machine.alive()
+        if self._dice.strikes(Fault.LOG_UNREADABLE):
+            self._run.note(self._machine.name, f"cannot read {stream}")
+            raise Unavailable("the broker did not answer")
+        return self._broker.read(stream, after)

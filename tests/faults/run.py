@@ -1,0 +1,247 @@
+"""One seed: replicas of the real daemon under faults, then healing, and then the reckoning."""
+
+import asyncio
+import gc
+import logging
+import random
+import traceback
+from collections import Counter
+from contextlib import ExitStack, suppress
+from contextvars import Context
+from functools import cache, partial
+from hashlib import sha256
+from inspect import isawaitable
+from itertools import count
+from types import SimpleNamespace
+from typing import NamedTuple
+from unittest.mock import patch
+
+from reckon.audit.verification import verify
+from reckon.daemon import Daemon, Part
+from reckon.events import avro, log
+from reckon.failover.lease import LeaseElection, Terms, lease_name
+from reckon.replay import Replay
+from reckon.snapshots import taking
+from tests.faults.broker import Broker, Connection
+from tests.faults.dice import Dice, Moment
+from tests.faults.machine import Machine
+from tests.faults.network import Link
+from tests.faults.site import Site
+from tests.faults.story import story
+
+TERMS = Terms("default", 30)
+FAULTY_MS = 150_000
+LOOK_MS = 10_000
+PATIENCE_MS = 1_800_000  # Several of the longest backoffs.
+QUIET_MS = 40_000
+MOST_RECORDS = 3_000
+TOGETHER = [Part.BOTH], [Part.BOTH] * 2, [Part.BOTH] * 2
+APART = [Part.SCHEDULER, Part.CONNECTOR], [Part.SCHEDULER, Part.CONNECTOR] * 2
+
+
+class Outcome(NamedTuple):
+    seed: int
+    problem: str
+    fired: Counter
+    digest: str  # Of the whole log and all that happened.
+    trace: list[str]
+
+    @property
+    def report(self):
+        again = f'make soak ARGS="--seed {self.seed}"'
+        return f"seed {self.seed}: {self.problem}\n  To see it again: {again}"
+
+
+class Run:
+    def __init__(self, seed):
+        self.seed, self.dice = seed, Dice(seed)
+        bodies, self.settings = story(random.Random(seed))
+        self.sites = [Site("default", bodies, self.settings)]
+        self.clock = self.sites[0].world.clock
+        self.log = Broker(self.clock)
+        self.problem, self.trace = "", []
+        self.terms = 0
+        self._start_ms = self.clock.now_ms()
+        self._machines = {}
+        self._acknowledged = []
+        self._awaited = set()
+        for site in self.sites:
+            site.join(self)
+
+    def note(self, who, what):
+        self.trace.append(f"{(self.clock.now_ms() - self._start_ms) / 1000:9.3f} {who} {what}")
+
+    def fail(self, problem):
+        """The first problem ends the run."""
+        if not self.problem:
+            self.problem = problem
+            self.note("PROBLEM:", problem)
+            self._main.cancel()
+
+    def later(self, delay_ms, action):
+        async def act():
+            await self.clock.sleep(delay_ms)
+            if isawaitable(result := action()):
+                await result
+
+        task = asyncio.create_task(self._reported(act()), context=Context())  # It is nobody's.
+        self._awaited.add(task)
+        task.add_done_callback(self._awaited.discard)
+
+    def play(self):
+        with self._instruments():
+            with suppress(asyncio.CancelledError):
+                self.clock.run(self._direct, self._start_ms + 10 * PATIENCE_MS)
+            self.problem = self.problem or next(self._audit(), "")
+        stored = (record for stream in self.log.streams() for record in self.log.records[stream])
+        digest = sha256(b"".join([*stored, "".join(self.trace).encode()])).hexdigest()
+        return Outcome(self.seed, self.problem, +self.dice.fired, digest, self.trace)
+
+    async def _direct(self):
+        self._main = asyncio.current_task()
+        parts = self.dice.choice([*TOGETHER, *APART])
+        self.dice.fired[Moment.APART] += Part.BOTH not in parts
+        kept = (self._keep(f"{part.value}-{index}", part) for index, part in enumerate(parts))
+        replicas = [asyncio.create_task(self._reported(each)) for each in kept]
+        try:
+            await self.clock.sleep(FAULTY_MS)
+            self._heal()
+            await self._come_to_rest()
+            for site in self.sites:
+                site.probe()
+            await self._come_to_rest()
+            self._main.cancel()
+        finally:
+            for machine in self._machines.values():
+                machine.dead = True
+            for task in replicas:
+                task.cancel()
+
+    def _heal(self):
+        self.note("everything", "heals")
+        self.dice.heal()
+        for machine in self._machines.values():
+            machine.heal()
+
+    async def _come_to_rest(self):
+        """All work is done, no request is on its way, and the log has been idle for a while."""
+        began_ms, size, grown_ms = self.clock.now_ms(), 0, 0
+        while True:
+            now_ms, before = self.clock.now_ms(), size
+            if (size := sum(map(len, self.log.records.values()))) != before:
+                grown_ms = now_ms
+            unrest = next((why for site in self.sites for why in site.unfinished()), "")
+            if not unrest and (self._awaited or now_ms - grown_ms < QUIET_MS or self._busy()):
+                unrest = "the log is not idle, or a decision is open"
+            if not unrest:
+                return
+            if now_ms - began_ms > PATIENCE_MS:
+                self.fail(f"no progress: {unrest}")
+            await self.clock.sleep(LOOK_MS)
+
+    def _busy(self):
+        states = [machine.daemon.state for machine in self._machines.values()]
+        return not all(states) or any(len(c.open) for s in states for c in s.clusters.values())
+
+    async def _keep(self, name, part):
+        """As a kubelet does: a process that ends is started again."""
+        for life in count():
+            machine = self._machines[name] = Machine(f"{name}.{life}", self)
+            machine.daemon = self._daemon(machine, part)
+            machine.task = asyncio.create_task(machine.daemon.run(machine.stop))
+            try:
+                await machine.task
+            except asyncio.CancelledError:
+                if not machine.dead or asyncio.current_task().cancelling():
+                    raise
+            machine.dead = True
+            await self.clock.sleep(self.dice.span_ms(20_000))
+
+    def _daemon(self, machine, part):
+        [site] = self.sites
+        link = Link(machine, site.world.client, 1000 * TERMS.duration_s)
+        nearby = self.dice.random() < 0.5  # Then it can tell that a holder has died.
+
+        def is_gone(holder):
+            return nearby and all(m.dead or m.name != holder for m in self._machines.values())
+
+        def elect(_, streams):
+            names = [lease_name("log", stream) for stream in streams]
+            return LeaseElection(link, machine, TERMS, names, machine.name, is_gone)
+
+        opened = partial(Connection, machine)
+        daemon = Daemon(link, machine, opened, elect, self.settings, site.cluster, part)
+        daemon.companions.append(_Witness(machine))
+        return daemon
+
+    async def _reported(self, work):
+        try:
+            await work
+        except Exception:
+            self.fail(f"an exception:\n{traceback.format_exc()}")
+
+    def _audit(self):
+        fired, valid = self.dice.fired, set()
+        for site in self.sites:
+            site.minutes.catch_up()
+            fired[Moment.PLACEMENT_UNDONE] += sum(bool(pod) for _, pod in site.minutes.called_off)
+            for chain in site.minutes.chains:
+                valid |= chain.valid
+                fired[Moment.RECORD_FENCED] += chain.fenced
+        if lost := [told for digest, told in self._acknowledged if digest not in valid]:
+            yield f"an acknowledged record was lost: {lost[0]}"
+        found = verify(self.log)
+        if found.problem or found.open_decisions:
+            yield f"verify: {found.problem or 'a decision is still open'}"
+
+    def _instruments(self):
+        """They watch, make a run repeatable, or make it cheaper. None changes what is done."""
+        append, restore, seal, sealed = log.Writer.append, Replay._restore, log.seal, []
+
+        def sealing(record):
+            sealed[:] = [seal(record)]
+            return sealed[0]
+
+        def acknowledging(writer, events):
+            append(writer, events)
+            self._acknowledged.append((sealed[0][-32:], type(events[0]).__name__))
+            if len(self._acknowledged) > MOST_RECORDS:
+                self.fail("no progress: the log grows without end")
+
+        def restoring(replay, snapshot):
+            reader = restore(replay, snapshot)
+            self.dice.fired[Moment.RECOVERY_FROM_SNAPSHOT] += 1
+            return reader
+
+        stack = ExitStack()
+        gc.disable()
+        stack.callback(gc.enable)
+        for owner, name, value in (
+            (log, "seal", sealing),
+            (log.Writer, "append", acknowledging),
+            (Replay, "_restore", restoring),
+            (log, "secrets", SimpleNamespace(token_bytes=self.dice.randbytes)),
+            (avro, "decode", cache(avro.decode)),
+            (taking, "FEWEST_EVENTS", self.dice.choice([150, 250, 4_000])),
+            (logging.Logger, "isEnabledFor", lambda *_: False),
+        ):
+            stack.enter_context(patch.object(owner, name, value))
+        return stack
+
+
+class _Witness:
+    def __init__(self, machine):
+        self._machine = machine
+
+    async def lead(self):
+        run = self._machine.run
+        run.note(self._machine.name, "leads")
+        run.terms += 1
+        run.dice.fired[Moment.TAKE_OVER] += self._machine.daemon.state.round > 2
+
+    def stand_by(self):
+        self._machine.run.note(self._machine.name, "stands by")
+
+
+def play(seed):
+    return Run(seed).play()
