@@ -95,7 +95,7 @@ class Mirror:
     def watched(self, kind: Kind, obj: Json) -> None:
         uid = obj["metadata"]["uid"]
         if uid in self._ahead[kind.key]:
-            if _older(obj["metadata"]["resourceVersion"], self._versions[uid]):
+            if is_older(obj["metadata"]["resourceVersion"], self._versions[uid]):
                 return
             self._ahead[kind.key].remove(uid)
         self._take(kind, obj)
@@ -103,7 +103,7 @@ class Mirror:
     def answered(self, kind: Kind, obj: Json) -> None:
         uid, version = obj["metadata"]["uid"], obj["metadata"]["resourceVersion"]
         known = self._versions.get(uid)
-        if uid not in self._deleted and (known is None or _older(known, version)):
+        if uid not in self._deleted and (known is None or is_older(known, version)):
             self._ahead[kind.key].add(uid)
             self._take(kind, obj)
 
@@ -122,7 +122,7 @@ class Mirror:
 
     def listed(self, kind: Kind, listing: Listing) -> None:
         present = {obj["metadata"]["uid"] for obj in listing.items}
-        newer = {u for u in self._ahead[kind.key] if _older(listing.version, self._versions[u])}
+        newer = {u for u in self._ahead[kind.key] if is_older(listing.version, self._versions[u])}
         for uid in dict.fromkeys((*self.uids(kind), *self.jobs.uids(kind))):
             if uid not in present and uid not in newer:
                 self._versions.pop(uid, None)
@@ -174,6 +174,6 @@ def _normalize(dialect: Dialect, obj: Json) -> Seen | None:
     return None
 
 
-def _older(version: str, other: str) -> bool:
+def is_older(version: str, other: str) -> bool:
     """Within one kind, resourceVersions compare as decimal numbers of any length."""
     return (len(version), version) < (len(other), other)

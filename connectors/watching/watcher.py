@@ -18,7 +18,7 @@ from reckon.connectors.dialects.catalog import BY_KIND_KEY
 from reckon.connectors.kinds import POD_GROUP, Kind
 from reckon.connectors.translator import Translator
 from reckon.connectors.versions import best_served, readable
-from reckon.connectors.watching.mirror import Mirror
+from reckon.connectors.watching.mirror import Mirror, is_older
 from reckon.events import observations
 
 logger = logging.getLogger(__name__)
@@ -146,6 +146,8 @@ class Watcher:
             began_ms = self._clock.now_ms()
             async for change in self._client.watch(served, version):
                 metadata = change.object["metadata"]
+                if is_older(metadata["resourceVersion"], version):
+                    continue  # A repeat, which would make a bound pod look unbound again.
                 version = metadata["resourceVersion"]
                 if change.type == "DELETED":
                     self._mirror.watched(served, change.object)  # It may have finished, too.

@@ -98,8 +98,10 @@ class RunningTurn(Turn):
     def _return_quota(self) -> QuotaReturned | None:
         """Once its pods are gone. One that is being deleted takes its admission with it."""
         workload, seen = self.workload, self._ticket.seen
-        stopped_ms = (seen.evicted_ms or 0) + (0 if seen.owner else seen.stop_ms)
-        if seen.deleting or stopped_ms > self.cluster.now.time_ms:
+        # With nothing to wait for, the time of eviction is not looked at: another clock told it.
+        stop_ms = 0 if seen.owner else seen.stop_ms
+        stopping = stop_ms and (seen.evicted_ms or 0) + stop_ms > self.cluster.now.time_ms
+        if seen.deleting or stopping:
             return None
         if any(pod.room for pod in workload.members.values()):
             return None
