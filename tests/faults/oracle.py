@@ -51,7 +51,9 @@ class Oracle:
 
     def _claim(self, old, claim):
         if devices(claim) and devices(claim) != devices(old):
-            given = Counter(d for each in self._store.all(kinds.RESOURCE_CLAIM) for d in devices(each))
+            given = Counter(
+                d for each in self._store.all(kinds.RESOURCE_CLAIM) for d in devices(each)
+            )
             yield from (f"was given {d}, which another has" for d in devices(claim) if given[d] > 1)
         for user in sorted(consumers(claim) - consumers(old)):
             grants = (grant for each in self._placements(user) for grant in each.claims)
@@ -130,7 +132,9 @@ def group_name(pod):
 
 def claim_names(pod):
     made = status(pod).get("resourceClaimStatuses", ())
-    named = [each.get("resourceClaimName") for each in (*pod["spec"].get("resourceClaims", ()), *made)]
+    named = [
+        each.get("resourceClaimName") for each in (*pod["spec"].get("resourceClaims", ()), *made)
+    ]
     if story.GPU in pod["spec"]["containers"][0]["resources"]["requests"]:
         extended = status(pod).get("extendedResourceClaimStatus") or {}
         named.append(extended.get("resourceClaimName", "for its extended resource"))

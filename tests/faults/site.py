@@ -38,7 +38,10 @@ class Site:
                 yield f"the Volcano Job {name(job)} is {phase}"
         for pod in self._store.all(kinds.POD):
             endless = name(pod).startswith(("service", "probe"))
-            if not (ended(pod) or (endless and node(pod))) or "deletionTimestamp" in pod["metadata"]:
+            if (
+                not (ended(pod) or (endless and node(pod)))
+                or "deletionTimestamp" in pod["metadata"]
+            ):
                 yield f"the pod {name(pod)} is {pod['status']['phase']}"
         for ticket in filter(quota, self._store.all(kinds.WORKLOAD)):
             yield f"the Workload {name(ticket)} still has quota"
@@ -79,7 +82,9 @@ class Site:
         if lost is None:
             dice.fired[fault] -= 1
             return
-        dice.fired[Moment.LOSS_IN_MID_GANG] += len(pods) > 1 and any(p and not node(p) for p in pods)
+        dice.fired[Moment.LOSS_IN_MID_GANG] += len(pods) > 1 and any(
+            p and not node(p) for p in pods
+        )
         self._run.note(self.cluster, f"loses {lost['kind']} {name(lost)}")
         if fault is not Fault.POD_LOST:
             back = partial(self._restore, self._store.kind_of(lost), name(lost))
