@@ -45,15 +45,14 @@ class Minutes:
         self._cluster = cluster
         self._decisions = defaultdict(list)
 
-    def standing(self, uid, *kinds):
-        """The decisions about an object, but for those that the log says can no longer land."""
+    def decided(self, uid, *kinds):
         self.catch_up()
-        return [
-            decision
-            for id, decision in self._decisions[uid]
-            if (not kinds or isinstance(decision, kinds))
-            and not {(id, ""), (id, uid)} & self.called_off
-        ]
+        return {id: each for id, each in self._decisions[uid] if isinstance(each, kinds)}
+
+    def standing(self, uid, kind):
+        """Without those that the log says can no longer take effect, and whose room is free."""
+        decided = self.decided(uid, kind).items()
+        return [each for id, each in decided if not {(id, ""), (id, uid)} & self.called_off]
 
     def catch_up(self):
         decided, observed = self.chains

@@ -2,10 +2,10 @@
 
 import random
 from collections import Counter
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
 
 
-class Fault(Enum):
+class Fault(IntEnum):
     CRASH = auto()
     STOP = auto()  # SIGTERM.
     PAUSE = auto()
@@ -45,7 +45,7 @@ class Moment(Enum):
     APART = auto()
 
 
-# The chance at each opportunity, and the most in a run. What ends a term is dear, and so rare.
+# The chance at each opportunity, and the most in a run.
 ODDS = {
     Fault.CRASH: (0.004, 2),
     Fault.STOP: (0.002, 1),
@@ -71,6 +71,9 @@ ODDS = {
     Fault.DEVICES_LOST: (0.04, 2),
     Fault.POD_LOST: (0.04, 2),
 }
+# A new term costs as much as a whole workload.
+ENDING_A_TERM = (Fault.CRASH, Fault.STOP, Fault.PAUSE, Fault.LOG_UNREADABLE)
+ENDING_A_TERM += (Fault.APPEND_LOST, Fault.APPEND_UNANSWERED, Fault.APPEND_LATE)
 
 
 class Dice(random.Random):
@@ -79,17 +82,19 @@ class Dice(random.Random):
     def __init__(self, seed):
         super().__init__(f"faults {seed}")
         self.fired = Counter()
-        self._chances = {
-            fault: chance * self.choice([0, 0, 1, 1, 3]) for fault, (chance, _) in ODDS.items()
-        }
+        self._terms_to_end = self.choice([1, 1, 2, 2, 4])
+        factors = {fault: self.choice([0, 0, 1, 1, 3]) for fault in Fault}
+        self._chances = {fault: ODDS[fault][0] * n for fault, n in factors.items() if n}
 
     def strikes(self, fault, weight=1):
         """The caller must then bring it about."""
-        if self.random() >= self._chances.get(fault, 0) * weight:
+        if fault not in self._chances or self.random() >= self._chances[fault] * weight:
             return False
         self.fired[fault] += 1
         if self.fired[fault] == ODDS[fault][1]:
             del self._chances[fault]
+        if sum(self.fired[each] for each in ENDING_A_TERM) == self._terms_to_end:
+            self._chances = {f: n for f, n in self._chances.items() if f not in ENDING_A_TERM}
         return True
 
     def which(self, *faults):

@@ -21,6 +21,7 @@ class Machine:
         self._dice, self._clock = run.dice, run.clock
         self._skew_ms = 0
         self._paused_until_ms = self._settled_ms = 0
+        self._may_jump(weight=50)  # No two machines need agree.
 
     def now_ms(self):
         return self._clock.now_ms() + self._skew_ms
@@ -29,6 +30,7 @@ class Machine:
         if duration_ms == LONGEST_PAUSE_MS:
             # Looking at a quiet log four times a second would be most of the cost of a run.
             await self.run.log.growth(self, LONGEST_DOZE_MS)
+            duration_ms = self._dice.randint(1, duration_ms)
         await self._clock.sleep(duration_ms)
         await self.awake()
 
@@ -67,9 +69,12 @@ class Machine:
         if not self.stop.is_set() and dice.strikes(Fault.STOP, weight):
             self.run.note(self.name, "is told to stop")
             self.stop.set()
+        self._may_jump(weight)
+
+    def _may_jump(self, weight):
         for fault, sign in (Fault.CLOCK_FORWARD, 1), (Fault.CLOCK_BACK, -1):
-            if dice.strikes(fault, weight):
-                self._skew_ms += sign * dice.randint(1, LONGEST_JUMP_MS)
+            if self._dice.strikes(fault, weight):
+                self._skew_ms += sign * (LONGEST_JUMP_MS >> self._dice.randrange(8))
                 self.run.note(self.name, f"has a clock that is off by {self._skew_ms} ms")
 
     def may_pause(self, lease_ms, weight):

@@ -30,9 +30,9 @@ class Oracle:
             yield from self._bound(pod)
         if dying(pod) and not dying(old) and sender.get():
             owners = [each["uid"] for each in pod["metadata"].get("ownerReferences", ())]
-            steps = [step for each in owners for step in self._minutes.standing(each, Step)]
-            if not (steps or self._minutes.standing(uid(pod), Evicted, Released, Step)):
-                yield "was deleted without a standing decision"
+            steps = [step for each in owners for step in self._minutes.decided(each, Step)]
+            if not (steps or self._minutes.decided(uid(pod), Evicted, Released, Step)):
+                yield "was deleted without a durable decision"
 
     def _bound(self, pod):
         if node(pod) not in [each.node for each in self._placements(uid(pod))]:
@@ -72,13 +72,13 @@ class Oracle:
                 yield "took its cohort past its quota"
         if holds(ticket, "Evicted") and not holds(old, "Evicted"):
             self._run.dice.fired[Moment.EVICTION] += 1
-            if not self._minutes.standing(uid(ticket), Evicted, Step):
-                yield "was evicted without a standing decision"
+            if not self._minutes.decided(uid(ticket), Evicted, Step):
+                yield "was evicted without a durable decision"
 
     def _job(self, old, job):
         changed = old and old["spec"].get("suspend") != job["spec"].get("suspend")
-        if changed and not self._minutes.standing(uid(job), Step):
-            yield "was started or stopped without a standing decision"
+        if changed and not self._minutes.decided(uid(job), Step):
+            yield "was started or stopped without a durable decision"
 
     def _placements(self, pod_uid):
         decisions = self._minutes.standing(pod_uid, Placed)

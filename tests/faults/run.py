@@ -16,6 +16,7 @@ from types import SimpleNamespace
 from typing import NamedTuple
 from unittest.mock import patch
 
+from reckon import apart
 from reckon.audit.verification import verify
 from reckon.daemon import Daemon, Part
 from reckon.events import avro, log
@@ -35,7 +36,7 @@ LOOK_MS = 10_000
 PATIENCE_MS = 1_800_000  # Several of the longest backoffs.
 QUIET_MS = 40_000
 MOST_RECORDS = 3_000
-TOGETHER = [Part.BOTH], [Part.BOTH] * 2, [Part.BOTH] * 2
+TOGETHER = [Part.BOTH], [Part.BOTH], [Part.BOTH] * 2, [Part.BOTH] * 2
 APART = [Part.SCHEDULER, Part.CONNECTOR], [Part.SCHEDULER, Part.CONNECTOR] * 2
 
 
@@ -221,6 +222,7 @@ class Run:
             (log.Writer, "append", acknowledging),
             (Replay, "_restore", restoring),
             (log, "secrets", SimpleNamespace(token_bytes=self.dice.randbytes)),
+            (apart, "SHORTEST_PAUSE_MS", apart.LONGEST_PAUSE_MS),  # See `Machine.sleep`.
             (avro, "decode", cache(avro.decode)),
             (taking, "FEWEST_EVENTS", self.dice.choice([150, 250, 4_000])),
             (logging.Logger, "isEnabledFor", lambda *_: False),

@@ -28,7 +28,7 @@ def story(rng):
     bodies = [*_cluster(rng), *_queues(rng, kinds)]
     if _gang in kinds and rng.random() < 0.3:
         bodies += _service(rng)
-    count = rng.randint(3, 4)
+    count = rng.choice([2, 3, 3, 4])
     for index in range(count):
         # The later, the more urgent, so that they evict.
         level = LEVELS[min(2, rng.randint(0, 1) + 2 * index // (count - 1))]
