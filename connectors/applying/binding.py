@@ -13,7 +13,7 @@ from functools import partial
 from reckon.connectors.applying import vgpu
 from reckon.connectors.applying.checks import check_gang, check_placement, is_bound
 from reckon.connectors.applying.claims import Claims
-from reckon.connectors.applying.gateway import Gateway, Stale
+from reckon.connectors.applying.gateway import FENCE, Gateway, Stale
 from reckon.connectors.applying.notices import Notices
 from reckon.connectors.applying.slots import serving
 from reckon.connectors.client import NOT_FOUND, ApiError, Json
@@ -30,8 +30,6 @@ from reckon.projections.devices.binding import deadline_ms
 from reckon.projections.open_decisions import Open
 
 logger = logging.getLogger(__name__)
-
-FENCE = "reckon.dev/fenced-at"
 
 
 class DevicesFailed(Exception):

@@ -17,6 +17,8 @@ from reckon.events.values import Ref
 T = TypeVar("T")
 
 URGENT_REQUESTS = 64
+# Set to an object's resourceVersion so as to change that, which voids the writes on their way.
+FENCE = "reckon.dev/fenced-at"
 
 
 class Stale(Exception):

@@ -7,12 +7,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from reckon.connectors.applying.gateway import Gateway, Stale
+from reckon.connectors.applying.gateway import FENCE, Gateway, Stale
 from reckon.connectors.applying.wording import eviction_message
+from reckon.connectors.client import ApiError
 from reckon.connectors.dialects.kueue import check_status, workload_status
 from reckon.connectors.dialects.status import Status
 from reckon.connectors.kinds import WORKLOAD
-from reckon.connectors.retry import persist
+from reckon.connectors.retry import LONGEST_WAIT_MS, persist
 from reckon.events.decisions import Admitted, Evicted, QuotaGranted, QuotaReturned, Waiting
 from reckon.events.values import Ref
 from reckon.events.workloads import WorkloadSeen
@@ -21,11 +22,17 @@ from reckon.projections.open_decisions import Open
 
 Edit = Callable[[WorkloadSeen, Status], None]
 
+# With their waits, these outlast the minute for which an API server works on a request.
+FENCE_ATTEMPTS = 24
+
 
 class Tickets:
     def __init__(self, gateway: Gateway, cluster: Cluster) -> None:
         self._gateway = gateway
         self._cluster = cluster
+        self._inherited = {
+            entry.id for entry in cluster.open
+        }  # An earlier connector may have tried.
 
     async def grant(self, entry: Open, grant: QuotaGranted) -> None:
         def edit(seen: WorkloadSeen, status: Status) -> None:
@@ -40,7 +47,43 @@ class Tickets:
             else:
                 workload_status.grant(status, grant)
 
-        await edit_ticket(self._gateway, grant.ticket, edit)
+        in_doubt = entry.id in self._inherited
+
+        async def attempt(repeat: bool) -> None:
+            nonlocal in_doubt
+            in_doubt |= repeat
+            await _attempt(self._gateway, grant.ticket, edit, repeat)
+
+        try:
+            await self._gateway.urgently(attempt)
+        except ApiError:
+            if not in_doubt or await self._fence(grant.ticket):
+                raise
+            await edit_ticket(self._gateway, grant.ticket, edit)  # It tells whose grant landed.
+
+    async def _fence(self, ticket: Ref) -> bool:
+        """A failed grant frees its quota, so an earlier attempt must not land afterwards.
+
+        Returns False if it is too late for that, because the ticket has quota.
+        """
+        gateway = self._gateway
+
+        async def attempt(_: bool) -> bool:
+            kind = gateway.mirror.served(WORKLOAD)
+            found = await gateway.read(kind, ticket)
+            if found is None:
+                return True
+            if (seen := gateway.mirror.get(ticket.uid, WorkloadSeen)) and seen.admission:
+                return False
+            fence = {FENCE: gateway.mirror.version(ticket.uid)}
+            await gateway.update(kind, ticket, {"metadata": {"annotations": fence}})
+            return True
+
+        for _ in range(FENCE_ATTEMPTS):
+            with suppress(ApiError):
+                return await gateway.urgently(attempt)
+            await gateway.clock.sleep(LONGEST_WAIT_MS)
+        return True  # A ticket that takes no write at all must not keep quota for ever.
 
     async def admit(self, admitted: Admitted) -> None:
         def edit(seen: WorkloadSeen, status: Status) -> None:

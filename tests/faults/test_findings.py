@@ -1,6 +1,10 @@
 """What the simulation has found in the product, each as a small case of its own."""
 
-from reckon.connectors.client import Change
+from functools import partial
+
+import pytest
+
+from reckon.connectors.client import INVALID, UNREACHABLE, ApiError, Change
 from reckon.connectors.dialects.status import Status
 from reckon.connectors.kinds import POD
 from reckon.events.decisions import Placed
@@ -36,3 +40,22 @@ def test_quota_comes_back_from_a_workload_that_was_evicted_by_a_clock_that_runs_
 
     monkeypatch.setattr(Status, "__init__", ahead)
     assert admitted(run.until("1m")) == {"high"}
+
+
+def test_a_grant_that_was_given_up_cannot_land_once_its_quota_has_gone_to_another():
+    run = start(flavor(), team("cq", {"cpu": 1}), ticket("first", "cq"), ticket("second", "cq"))
+    patch, stragglers = run.world.client.patch, []
+
+    async def unanswered_and_then_refused(kind, namespace, name, body, **options):
+        request = partial(patch, kind, namespace, name, body, **options)
+        if name == "first" and body.get("status", {}).get("admission"):
+            stragglers.append(request)
+            raise ApiError(INVALID if stragglers[1:] else UNREACHABLE, "no")
+        if name == "first" and "status" in body:
+            raise ApiError(INVALID, "no")
+        return await request()
+
+    run.world.client.patch = unanswered_and_then_refused
+    assert admitted(run.until("500ms")) == {"second"}
+    with pytest.raises(ApiError, match="has been modified"):
+        run.world.run(stragglers[0])
