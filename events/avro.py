@@ -17,6 +17,7 @@ import fastavro
 import msgspec
 import zstandard
 
+from reckon.events.avro_reader import BatchReader, Unusual
 from reckon.events.batch import BATCH_STEPS
 from reckon.events.decisions import Decision, Round
 from reckon.events.errors import NotALog
@@ -58,6 +59,7 @@ class Codec(Generic[V]):
 
     def __init__(self, classes: Iterable[type[V]]) -> None:
         self._classes = {cls.__name__: cls for cls in classes}
+        self._readers: dict[bytes, BatchReader] = {}  # By the writer's schema.
 
     @cached_property
     def schema(self) -> bytes:
@@ -79,8 +81,18 @@ class Codec(Generic[V]):
         return zstandard.compress(buffer.getvalue())
 
     def decode(self, payload: bytes, schema: bytes) -> list[V]:
+        data = zstandard.decompress(payload)
+        if schema not in self._readers:
+            self._readers[schema] = BatchReader(json.loads(schema), self._classes)
+        try:
+            return self._readers[schema].read(data)
+        except Unusual:
+            return self.decode_slowly(data, schema)
+
+    def decode_slowly(self, data: bytes, schema: bytes) -> list[V]:
+        """What any Avro means, and the judge of the short cut. `data` is not compressed."""
         batch: Any = fastavro.schemaless_reader(
-            io.BytesIO(zstandard.decompress(payload)),
+            io.BytesIO(data),
             _parsed(schema),
             None,
             return_record_name=True,

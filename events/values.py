@@ -15,8 +15,8 @@ V = TypeVar("V")
 LARGEST = 2**63 - 1  # Of the integers that the log can hold. A sum that goes there is cut to it.
 
 
-class Value(msgspec.Struct, frozen=True, cache_hash=True, forbid_unknown_fields=True):
-    """Base of everything in the log."""
+class Value(msgspec.Struct, frozen=True, cache_hash=True, forbid_unknown_fields=True, gc=False):
+    """Base of everything in the log. None is in a cycle, so the collector need not visit them."""
 
 
 class FrozenMap(dict[str, V]):

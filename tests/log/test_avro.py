@@ -1,5 +1,6 @@
 import io
 import json
+from contextlib import suppress
 from enum import StrEnum
 from types import NoneType
 from typing import get_args, get_origin
@@ -12,10 +13,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reckon.events import avro
+from reckon.events.avro_reader import BatchReader, Unusual
 from reckon.events.errors import NotALog
-from reckon.events.observations import PriorityClassSeen
+from reckon.events.observations import Gone, PodSeen, PriorityClassSeen
 from reckon.events.values import Labels, Resources
 
+CODEC = avro.Codec(avro.EVENT_CLASSES)
+QUICK = BatchReader(json.loads(CODEC.schema), {cls.__name__: cls for cls in avro.EVENT_CLASSES})
 LONGS = st.integers(-(2**63), 2**63 - 1)
 TEXTS = st.text(max_size=4)
 PLAIN = {
@@ -46,8 +50,9 @@ def values(annotation):
 @given(data=st.data())
 def test_every_event_comes_back_as_it_went_in(cls, data):
     event = data.draw(values(cls))
-    [back] = avro.decode(avro.encode([event]), avro.current_schema())
-    assert (back, hash(back)) == (event, hash(event))
+    stored = zstandard.decompress(avro.encode([event, event]))
+    for events in QUICK.read(stored), CODEC.decode_slowly(stored, CODEC.schema):
+        assert [(repr(back), hash(back)) for back in events] == [(repr(event), hash(event))] * 2
 
 
 def written_with(name, /, **body):
@@ -71,3 +76,30 @@ def test_a_field_that_an_older_writer_lacked_takes_its_default():
 def test_what_a_newer_writer_added_is_never_dropped_in_silence(newer):
     with pytest.raises(NotALog, match="newer Reckon"):
         avro.decode(*newer)
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        written_with("Gone", uid=1),
+        written_with("PriorityClassSeen", uid="u"),
+        written_with("Gone", **{"uid_ = print('run'); uid": "u"}),
+    ],
+)
+def test_a_schema_that_fits_no_class_is_refused_and_never_run(odd, capsys):
+    with pytest.raises(NotALog):
+        avro.decode(*odd)
+    assert capsys.readouterr().out == ""
+
+
+def test_the_short_cut_never_reads_bytes_otherwise_than_fastavro():
+    pod = PodSeen("u", "ns", "é" * 40, 2**41, "s", Resources(cpu=-1), Labels(a="b"), gates=("g",))
+    whole = zstandard.decompress(avro.encode([pod, Gone("u"), pod]))
+    assert QUICK.read(whole) == [pod, Gone("u"), pod]
+    for at in range(len(whole)):
+        with pytest.raises(Unusual):
+            QUICK.read(whole[:at])
+        for byte in (0, 1, 2, 4, 0x80):
+            altered = whole[:at] + bytes([byte]) + whole[at + 1 :]
+            with suppress(Unusual):
+                assert QUICK.read(altered) == CODEC.decode_slowly(altered, CODEC.schema)
