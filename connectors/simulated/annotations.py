@@ -14,6 +14,7 @@ PREFIX = "reckon.dev/sim-"
 AT = f"{PREFIX}at"
 DELETE_AT = f"{PREFIX}delete-at"
 COPIES = f"{PREFIX}copies"
+START = f"{PREFIX}start"
 RUN = f"{PREFIX}run"
 EXIT = f"{PREFIX}exit"
 GRACE = f"{PREFIX}grace"
@@ -24,7 +25,7 @@ CLUSTER = f"{PREFIX}cluster"
 INERT = "reckon.dev/played-back"
 
 OF_DOCUMENTS = (AT, DELETE_AT, COPIES)
-OF_PODS = (RUN, EXIT, GRACE)
+OF_PODS = (START, RUN, EXIT, GRACE)
 READY, FAILED, SILENT = range(3)
 
 
@@ -44,7 +45,7 @@ def _outcome(text: str) -> int:
 
 
 _READERS: dict[str, Callable[[str], int]] = {
-    **dict.fromkeys((AT, DELETE_AT, RUN, GRACE, BIND_AFTER), parse_duration),
+    **dict.fromkeys((AT, DELETE_AT, START, RUN, GRACE, BIND_AFTER), parse_duration),
     COPIES: partial(_whole_number, most=MOST_COPIES),
     EXIT: partial(_whole_number, most=255),
     BIND_OUTCOME: _outcome,

@@ -56,7 +56,7 @@ def _status(seen: WorkloadSeen) -> Json:
     return present(
         admission=seen.admission and _admission(seen.admission),
         conditions=list(_conditions(seen)),
-        admissionChecks=list(map(_check, seen.checks)),
+        admissionChecks=list(map(check_entry, seen.checks)),
         reclaimablePods=[{"name": name, "count": n} for name, n in seen.reclaimable.items()],
         requeueState=present(count=seen.requeues, requeueAt=fields.time(seen.requeue_ms)),
         accumulatedPastExecutionTimeSeconds=seen.ran_ms // 1000,
@@ -98,7 +98,7 @@ def _admission(admission: Admission) -> Json:
     return {"clusterQueue": admission.queue, "podSetAssignments": assignments}
 
 
-def _check(check: CheckState) -> Json:
+def check_entry(check: CheckState) -> Json:
     updates = [{"name": each.role, "nodeSelector": dict(each.labels)} for each in check.selectors]
     said = {"name": check.name, "state": check.answer.title(), "message": check.message}
     return said | present(retryCount=check.retries, podSetUpdates=updates)

@@ -8,7 +8,7 @@ from reckon.audit.phrases import counted
 from reckon.cli.output import table
 from reckon.whatif.engine import Rehearing
 from reckon.whatif.figures import Figures, Run
-from reckon.whatif.report import Report
+from reckon.whatif.report import NEAR_MS, Report
 
 TOTAL = "(all)"
 MOST_DECISIONS_SHOWN = 5
@@ -57,9 +57,10 @@ def _verdict(report: Report) -> str:
     facts = "binds, allocations, admissions and evictions"
     if match.exact:
         return f"Replayed unchanged, it matches the record: all {match.facts} {facts}."
+    near = f", and {match.near} more differ only in place or by up to {NEAR_MS // 1000}s"
     return (
         f"Replayed unchanged, it differs from the record: {match.alike} of {match.facts} {facts}"
-        f" are the same. First, {match.first_difference}."
+        f" are the same{near if match.near else ''}. First, {match.first_difference}."
     )
 
 

@@ -62,7 +62,7 @@ def _about_others(script: Script) -> Iterator[str]:
     if operated := sum(map(script.is_operated, tickets)):
         yield f"Played without their operator, by their recorded pods: {counted(operated, 'job')}."
     if any(each.checks for each in tickets):
-        yield "Admission checks pass after as long as they took, and nodes come when they came."
+        yield "Admission checks answer as they did, after as long, and nodes come when they came."
     if any(isinstance(each, WITHOUT_SKELETON) for each in objects):
         yield "The jobs of CronJobs and JobFlows arrive when they did, whatever came before them."
     slices = (each for each in objects if isinstance(each, SliceSeen))

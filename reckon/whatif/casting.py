@@ -9,13 +9,14 @@ from reckon.connectors import kinds
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.pods import normalize_pod
 from reckon.connectors.pod_jobs.marks import GATE
-from reckon.connectors.simulated.annotations import EXIT, GRACE, RUN
+from reckon.connectors.simulated.annotations import EXIT, GRACE, RUN, START
 from reckon.connectors.simulated.api.names import derived_suffix, derived_uid
 from reckon.connectors.simulated.api.patches import merged
 from reckon.connectors.simulated.api.served import served_kind
 from reckon.connectors.simulated.api.store import Write
 from reckon.connectors.simulated.objects import controller_of, has_ended, is_dying, node_of, uid_of
 from reckon.connectors.skeletons.fields import duration
+from reckon.events.jobs import QUOTA_GATES
 from reckon.events.observations import Grouping, PodSeen
 from reckon.whatif.lives import Fate, Life
 from reckon.whatif.operators import Operators
@@ -25,6 +26,7 @@ from reckon.whatif.stage import Stage
 from reckon.whatif.submitted import submitted_pod
 
 _OF_NODES = (kinds.DAEMON_SET.name, kinds.NODE.name)  # Their pods are tied to one node.
+_OUR_GATES = {GATE, *QUOTA_GATES}
 
 
 class Casting:
@@ -101,8 +103,10 @@ class Casting:
         grace_ms = 0
         if life.fate in (Fate.EVICTED, Fate.DELETED) and life.stopped_ms is not None:
             grace_ms = (life.over_ms or script.end_ms + 1) - life.stopped_ms
+        start_ms = max(0, life.start_ms(script.end_ms) - elapsed_ms)
         return {
-            RUN: None if run_ms is None else duration(max(0, run_ms - elapsed_ms)),
+            START: duration(start_ms or None),
+            RUN: None if run_ms is None else duration(max(0, run_ms - elapsed_ms - start_ms)),
             EXIT: str(min(255, ending.exit_code)) if ending.exit_code > 0 else None,
             GRACE: duration(grace_ms or None),
         }
@@ -143,9 +147,22 @@ class Casting:
         if pod := self._stage.store.find(uid):
             if life := self._lives.get(uid):
                 self._players[life.final], notes = uid, self._timing(life, 0)
+                pod = self._gated(pod, life)
             else:
                 notes = {RUN: duration(self._script.lives.usual_ms(normalize_pod(pod)))}
             self._stage.server.amend(pod, {"metadata": {"annotations": notes}})
+
+    def _gated(self, pod: Json, life: Life) -> Json:
+        """The log has the gates of a job's pods, but not those of its template."""
+        gates = [each for each in life.first.gates if each not in _OUR_GATES]
+        if not gates or node_of(pod):
+            return pod
+        stage = self._stage
+        if life.ungated_ms is not None:
+            lifted_ms = stage.now_ms + life.ungated_ms - life.born_ms
+            stage.at(lifted_ms, partial(self._amend, uid_of(pod), {"schedulingGates": None}))
+        all_gates = [*(pod["spec"].get("schedulingGates") or ()), *({"name": e} for e in gates)]
+        return stage.server.amend(pod, {"spec": {"schedulingGates": all_gates}})
 
     def _replace(self, life: Life, ended: bool, stops: bool, is_over: bool) -> None:
         """Called when a pod stops and again when it is over, unless the two are one."""

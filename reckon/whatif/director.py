@@ -39,6 +39,7 @@ from reckon.whatif.operators import Operators
 from reckon.whatif.props import Props, RecordedNames
 from reckon.whatif.script import AUTOMATIC_GROUP, Cue, Script
 from reckon.whatif.stage import Stage
+from reckon.whatif.verdicts import Verdicts
 
 _WORK = (kinds.POD, kinds.JOB, kinds.VOLCANO_JOB, kinds.WORKLOAD)
 
@@ -88,6 +89,7 @@ class Director:
         self.stage = stage
         self._members = Index(server.store, [kinds.POD], _live_group)
         server.store.listen(_WORK, self._on_work)
+        Verdicts(script, stage)
         casting = Casting(script, self._props, stage, Operators(script, stage))
         for seen in sorted(script.standing.values(), key=creation_order):
             if not isinstance(seen, PodSeen) and (body := self._props.manifest(seen)):

@@ -30,6 +30,7 @@ class Life:
     last: PodSeen
     fate: Fate = Fate.UNSEEN
     bound_ms: int | None = None
+    running_ms: int | None = None
     ungated_ms: int | None = None
     stopped_ms: int | None = None  # When it ended, or was told to.
     over_ms: int | None = None  # When it ended, or went.
@@ -54,6 +55,15 @@ class Life:
         if self.run_ms is None or self.last.phase is not PodPhase.FAILED:
             return 0
         return (self.last.batch and self.last.batch.exit_code) or 1
+
+    def start_ms(self, end_ms: int) -> int:
+        """How long it took from its binding to run: at least as long as it was seen not to."""
+        if self.bound_ms is None or (self.running_ms is None and self.run_ms is not None):
+            return 0
+        if self.running_ms is None:
+            waited_ms = (self.stopped_ms or end_ms) - self.bound_ms
+            return waited_ms + 1 if waited_ms > 0 else 0
+        return self.running_ms - self.bound_ms
 
     def lasted_ms(self, end_ms: int) -> int:
         over_ms = end_ms if self.over_ms is None else self.over_ms
@@ -86,6 +96,8 @@ class Lives:
         """One that is there at the fork. If it has stopped, its successor comes when it came."""
         life = self.by_uid[pod.uid] = Life(pod, now_ms, pod)
         life.bound_ms = min(pod.bound_ms, now_ms) if pod.node else None
+        if pod.phase is PodPhase.RUNNING:
+            life.running_ms = life.bound_ms
         if pod.phase in OVER:
             life.fate, life.stopped_ms, life.over_ms = Fate.ENDED, now_ms, now_ms
         elif pod.terminating:
@@ -107,6 +119,8 @@ class Lives:
         life.last = pod
         if pod.node and life.bound_ms is None:
             life.bound_ms = now_ms
+        if pod.phase is PodPhase.RUNNING and life.running_ms is None:
+            life.running_ms = now_ms
         if pod.terminating:
             self._stop(life, now_ms, told)
         if pod.phase in OVER and life.over_ms is None:

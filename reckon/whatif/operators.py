@@ -1,8 +1,7 @@
-"""Stand-ins for those who answer to a ticket: its job's operator, and its admission checks."""
+"""A stand-in for the operators of jobs: it starts their pods, and says when they have finished."""
 
 from collections import defaultdict
 from functools import partial
-from statistics import median_low
 
 from reckon.connectors import kinds
 from reckon.connectors.client import Json
@@ -11,7 +10,6 @@ from reckon.connectors.simulated.annotations import RUN
 from reckon.connectors.simulated.api.store import Index, Write
 from reckon.connectors.simulated.objects import (
     condition,
-    dig,
     has_ended,
     holds,
     name_of,
@@ -23,7 +21,7 @@ from reckon.connectors.simulated.objects import (
 from reckon.connectors.skeletons.fields import duration
 from reckon.events.observations import Grouping, PodSeen
 from reckon.events.workloads import WorkloadSeen
-from reckon.whatif.script import Script, Tenure
+from reckon.whatif.script import Script
 from reckon.whatif.stage import Act, Stage
 
 Key = tuple[str, str]
@@ -35,11 +33,12 @@ class Operators:
         self._stage = stage
         tickets = (each for each in script.last.values() if isinstance(each, WorkloadSeen))
         self._operated = {(t.namespace, t.name): t for t in tickets if script.is_operated(t)}
-        self._had_pods = {_ticket_of(life.first) for life in script.lives}
+        self._started = {_ticket_of(life.first) for life in script.lives}
+        self._started.update(
+            key for key, each in self._operated.items() if script.tenures[each.uid].admitted_ms
+        )
         self._held: defaultdict[Key, list[Act]] = defaultdict(list)
         self._live_pods = Index(stage.store, [kinds.POD], _live_ticket)
-        took_ms = [t.checks_ms for t in script.tenures.values() if t.checks_ms]
-        self._usual_checks_ms = median_low(took_ms) if took_ms else None
         stage.store.listen([kinds.WORKLOAD], self._on_ticket)
         stage.store.listen([kinds.POD], self._on_pod)
 
@@ -61,14 +60,6 @@ class Operators:
             stage.at(stage.now_ms, partial(self._start, key))
         if old and holds(ticket, "Evicted") and not holds(old, "Evicted"):
             stage.at(stage.now_ms, partial(self._run_afresh, uid))
-        if _awaits_checks(ticket) and not (old and _awaits_checks(old)):
-            tenure = self._script.tenures.get(uid, Tenure())
-            took_ms = self._usual_checks_ms if tenure.reserved_ms is None else tenure.checks_ms
-            if took_ms is not None:
-                since_ms = (
-                    tenure.reserved_ms if old is None and tenure.reserved_ms else stage.now_ms
-                )
-                stage.at(since_ms + took_ms, partial(self._pass_checks, uid))
 
     def _on_pod(self, write: Write) -> None:
         if write.old and has_ended(write.latest):
@@ -83,7 +74,7 @@ class Operators:
             return
         for create in self._held.pop(key, ()):
             create()
-        if key not in self._had_pods and not self._live_pods.uids(key):
+        if key not in self._started and not self._live_pods.uids(key):
             for pod_set in ticket["spec"]["podSets"]:
                 for index in range(pod_set["count"]):
                     self._stage.create(_pod_of(ticket, pod_set, index))
@@ -104,11 +95,6 @@ class Operators:
             notes = {RUN: duration(tenure.run_ms)}
             self._stage.server.amend(ticket, {"metadata": {"annotations": notes}})
 
-    def _pass_checks(self, uid: str) -> None:
-        if (ticket := self._stage.store.find(uid)) and _awaits_checks(ticket):
-            checks = [each | {"state": "Ready"} for each in ticket["status"]["admissionChecks"]]
-            self._stage.server.amend(ticket, {"status": {"admissionChecks": checks}})
-
 
 def _ticket_of(pod: PodSeen) -> Key | None:
     member = pod.membership
@@ -124,11 +110,6 @@ def _runs(ticket: Json) -> bool:
     return (
         holds(ticket, "Admitted") and not holds(ticket, "Evicted") and not holds(ticket, "Finished")
     )
-
-
-def _awaits_checks(ticket: Json) -> bool:
-    checks = dig(ticket, "status", "admissionChecks") or ()
-    return holds(ticket, "QuotaReserved") and any(each["state"] == "Pending" for each in checks)
 
 
 def _pod_of(ticket: Json, pod_set: Json, index: int) -> Json:

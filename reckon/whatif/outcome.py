@@ -34,7 +34,12 @@ class Fact(NamedTuple):
     """Two runs with the same facts were scheduled alike."""
 
     time_ms: int
-    text: str
+    what: str
+    where: str = ""
+
+    @property
+    def text(self) -> str:
+        return f"{self.what} {self.where}".rstrip()
 
 
 class Meter:
@@ -196,19 +201,18 @@ class Outcome:
     def _note(self, before: Seen | None, seen: Seen) -> None:
         match seen, before:
             case PodSeen(), _ if seen.node and not getattr(before, "node", ""):
-                self._fact(f"pod {seen.namespace}/{seen.name} is bound to {seen.node}")
+                self._fact(f"pod {seen.namespace}/{seen.name} is bound", f"to {seen.node}")
             case WorkloadSeen(admitted=True, admission=granted), _ if granted and not getattr(
                 before, "admitted", False
             ):
                 flavors = sorted({name for a in granted.assignments for name in a.flavors.values()})
-                self._fact(
-                    f"Workload {seen.namespace}/{seen.name} is admitted in {', '.join(flavors)}"
-                )
+                what = f"Workload {seen.namespace}/{seen.name} is admitted"
+                self._fact(what, f"in {', '.join(flavors)}")
             case ClaimSeen(allocation=given), _ if given and given != getattr(
                 before, "allocation", None
             ):
                 devices = ", ".join(f"{each.pool}/{each.device}" for each in given.devices)
-                self._fact(f"claim {seen.namespace}/{seen.name} gets {devices}")
+                self._fact(f"claim {seen.namespace}/{seen.name} gets", devices)
 
     def _note_eviction(self, eviction: Evicted) -> None:
         pods = [
@@ -218,8 +222,8 @@ class Outcome:
         for ref in eviction.pods or filter(None, [eviction.ticket]):
             self._fact(f"{ref.namespace}/{ref.name} is evicted ({eviction.ground})")
 
-    def _fact(self, text: str) -> None:
-        self.facts.append(Fact(self.now_ms, text))
+    def _fact(self, what: str, where: str = "") -> None:
+        self.facts.append(Fact(self.now_ms, what, where))
 
 
 def _key(pod: PodSeen) -> str:

@@ -17,8 +17,7 @@ from reckon.events.devices import ClaimSeen, SliceSeen
 from reckon.events.jobs import Ending, JobSeen
 from reckon.events.observations import Grouping, GroupSeen, PodPhase, PodSeen, Seen
 from reckon.events.pod_jobs import ReplicatedSeen
-from reckon.events.provisioning import ProvisionConfigSeen, ProvisionSeen
-from reckon.events.queues import CheckSeen
+from reckon.events.provisioning import ProvisionSeen
 from reckon.events.workloads import WorkloadSeen
 from reckon.whatif.lives import Fate, Life
 from reckon.whatif.script import Script
@@ -71,14 +70,12 @@ class Props:
                 self._lives_of[owner.uid].append(life)
 
     def manifest(self, seen: Seen) -> Json | None:
-        if isinstance(seen, ProvisionSeen | ProvisionConfigSeen):
-            return None  # Checks are answered as they were, and nodes come when they came.
-        if isinstance(seen, CheckSeen):
-            seen = replace(seen, provisions=False, config="")
+        if isinstance(seen, ProvisionSeen):
+            return None  # Reckon asks again, and its check is answered as it was.
         if isinstance(seen, WorkloadSeen) and seen.owner and self._script.is_operated(seen):
             # Its job is not in the replay, and the ticket must not be taken for an orphan.
             owner = replace(seen.owner, uid=derived_uid(seen.owner.uid))
-            seen = replace(seen, owner=owner, readiness=None)
+            seen = replace(seen, owner=owner)
         body = skeleton(seen, self._kin)
         return body and merged(body, self._hindsight(seen, body))
 

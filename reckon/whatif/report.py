@@ -1,6 +1,6 @@
 """`whatif`: the record, its replay and its changed replay, side by side."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import zip_longest
 
@@ -20,6 +20,7 @@ from reckon.whatif.fork import branch, find_fork, frames
 from reckon.whatif.outcome import Fact, Outcome
 from reckon.whatif.script import Script, write_script
 
+NEAR_MS = 10_000
 _QUEUE_KINDS = tuple(f"{each.name} " for each in (QUEUE, CLUSTER_QUEUE, COHORT))
 
 
@@ -30,6 +31,7 @@ class Match(msgspec.Struct, rename="camel"):
     facts: int  # How many of those the record has,
     alike: int  # and how many of them the replay has too, at the same time.
     first_difference: str = ""
+    near: int = 0  # Of the others, those that it has within `NEAR_MS`, in whatever place.
 
 
 class Report(msgspec.Struct, rename="camel"):
@@ -124,5 +126,21 @@ def _compare(recorded: Sequence[Fact], replayed: Sequence[Fact], end_ms: int) ->
             fact = min(filter(None, pair))
             where = "record" if fact == pair[0] else "replay"
             text = f"at {format_time(fact.time_ms)}, {fact.text} only in the {where}"
-            return Match(False, len(recorded), alike, text)
+            return Match(False, len(recorded), alike, text, _near(recorded, replayed))
     return Match(True, len(recorded), alike)
+
+
+def _near(recorded: Sequence[Fact], replayed: Sequence[Fact]) -> int:
+    """A real cluster takes a moment over each step, and that reorders what comes close together."""
+    then, now = Counter(recorded), Counter(replayed)
+    times_ms: defaultdict[str, list[int]] = defaultdict(list)
+    for fact in (now - then).elements():
+        times_ms[fact.what].append(fact.time_ms)
+    count = 0
+    for fact in (then - now).elements():
+        for time_ms in times_ms[fact.what]:
+            if abs(time_ms - fact.time_ms) <= NEAR_MS:
+                times_ms[fact.what].remove(time_ms)
+                count += 1
+                break
+    return count

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from reckon.connectors import kinds
 from reckon.events.batch import BatchJobSeen, BatchPodsDeleted
 from reckon.events.decisions import Decision, Evicted, Released
@@ -20,6 +22,7 @@ from reckon.events.workloads import WorkloadSeen
 from reckon.whatif.fork import Fork, Frame
 from reckon.whatif.lives import OVER, Fate, Lives
 from reckon.whatif.submitted import submitted
+from reckon.whatif.tenures import Tenure
 
 AUTOMATIC_GROUP = "podgroup-"
 _UID_LENGTH = 36
@@ -32,16 +35,6 @@ class Cue(NamedTuple):
     before: Seen | None
     after: Seen | None
     once_done: bool = False  # It was deleted only when its work was done.
-
-
-@dataclass
-class Tenure:
-    """What is known of a ticket's time with quota."""
-
-    reserved_ms: int | None = None
-    admitted_ms: int | None = None
-    checks_ms: int | None = None  # How long its admission checks took, if they ever passed.
-    run_ms: int | None = None
 
 
 @dataclass
@@ -113,8 +106,7 @@ class _Reader:
                 script.lives.stands(seen, self._now_ms)
                 self._count(seen, 1)
             elif isinstance(seen, WorkloadSeen):
-                reserved_ms = seen.reserved_ms if seen.admission else None
-                script.tenures[seen.uid] = Tenure(reserved_ms, seen.admitted_ms or None)
+                script.tenures.setdefault(seen.uid, Tenure()).stands(seen)
                 self._tickets[seen.namespace, seen.name] = seen
 
     def read(self, frame: Frame) -> None:
@@ -159,19 +151,12 @@ class _Reader:
         elif isinstance(event, WorkloadSeen):
             before = self._tickets.get((event.namespace, event.name))
             self._tickets[event.namespace, event.name] = event
-            self._time(event, before if before and before.uid == event.uid else None)
+            tenure = self.script.tenures.setdefault(event.uid, Tenure())
+            tenure.moves(
+                before if before and before.uid == event.uid else None, event, self._now_ms
+            )
         elif isinstance(last, WorkloadSeen) and not last.finished:
             self._tickets.pop((last.namespace, last.name), None)
-
-    def _time(self, ticket: WorkloadSeen, before: WorkloadSeen | None) -> None:
-        tenure, now_ms = self.script.tenures.setdefault(ticket.uid, Tenure()), self._now_ms
-        if ticket.admission and not (before and before.admission):
-            tenure.reserved_ms = now_ms
-        if ticket.admitted and not (before and before.admitted):
-            tenure.admitted_ms = now_ms
-            tenure.checks_ms = now_ms - (tenure.reserved_ms or now_ms)
-        if ticket.finished and not (before and before.finished) and tenure.admitted_ms:
-            tenure.run_ms = now_ms - tenure.admitted_ms
 
     def _time_binding(self, claim: ClaimSeen) -> None:
         given = claim.allocation.devices if claim.allocation else ()
@@ -218,6 +203,8 @@ class _Reader:
             return
         if not isinstance(event, Gone):
             self._present[event.uid] = event
+            if isinstance(before, WorkloadSeen) and isinstance(event, WorkloadSeen):
+                before = self._cue_switch(before, event)
             if not script.is_made(event):
                 self._cue_change(before, event)
         going = isinstance(event, Gone) or _is_going(event)
@@ -225,13 +212,19 @@ class _Reader:
             self._deleted.add(seen.uid)
             script.cues.append(Cue(self._now_ms, seen, None, self._is_done(seen)))
 
+    def _cue_switch(self, before: WorkloadSeen, ticket: WorkloadSeen) -> WorkloadSeen:
+        """Users switch any ticket off and on, whoever made it. Returns `before`, so switched."""
+        switched = replace(before, active=ticket.active)
+        if before.active != ticket.active:
+            if ticket.active or ticket.uid not in self._stopped:
+                self._cue_change(before, switched)
+            self._stopped.discard(ticket.uid)
+        return switched
+
     def _cue_change(self, before: Seen | None, seen: Seen) -> None:
         first = self.script.first[seen.uid]
         then, now = before and submitted(before, first), submitted(seen, first)
-        deactivated = (
-            isinstance(seen, WorkloadSeen) and not seen.active and seen.uid in self._stopped
-        )
-        if then != now and not deactivated:
+        if then != now:
             self.script.cues.append(Cue(self._now_ms, then, now))
 
     def _is_deleted_from_outside(self, seen: Seen) -> bool:

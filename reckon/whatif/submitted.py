@@ -8,7 +8,7 @@ from reckon.events.jobs import JobSeen
 from reckon.events.observations import GroupSeen, PodPhase, PodSeen, Seen
 from reckon.events.pod_jobs import ReplicatedSeen
 from reckon.events.policies import NamespaceQuotaSeen
-from reckon.events.queues import LocalQueueSeen
+from reckon.events.queues import CheckSeen, LocalQueueSeen
 from reckon.events.values import Resources
 from reckon.events.workloads import WorkloadSeen
 
@@ -31,6 +31,8 @@ def submitted(seen: Seen, first: Seen) -> Seen:
             return replace(seen, generation=1)
         case LocalQueueSeen():
             return replace(seen, consumed=None)
+        case CheckSeen(provisions=True):
+            return replace(seen, active=False, judged=False)
         case NamespaceQuotaSeen():
             return first  # A new limit cannot be told from a change in use.
     return seen

@@ -19,7 +19,6 @@ from tests.pod_jobs import objects as gated
 from tests.properties.playing import seeds
 from tests.scenario import GPU, gang, group, meta, node, play, pod, priority_class, sim, workload
 from tests.shadow.rivals import Shadowed, binder
-from tests.tickets import answers
 from tests.volcano_jobs import jobs as volcano
 from tests.whatif.records import example, random_story, record
 
@@ -80,14 +79,15 @@ def test_a_pod_whose_node_has_gone_goes_when_it_went():
     assert report.unchanged.total.hours == report.recorded.total.hours == {"cpu": 0.167}
 
 
-def test_a_replay_that_differs_says_where():
-    """A check that asks for another try is replayed as one that is slow to pass."""
-    verdicts = [answers.says("1m", "Retry"), answers.says("5m", "Ready")]
-    ticket = sim(gated.ticket("w"), run="1h")
-    ticket["spec"]["queueName"] = "q"
-    match = whatif(record(answers.setup("budget"), ticket, verdicts)[0]).match
-    assert not match.exact
-    assert match.first_difference.endswith("default/w is evicted (check) only in the record")
+def test_a_replay_that_differs_says_where_and_how_near_it_came():
+    """An edit to a pod is not replayed, so there it is bound only when the taint goes."""
+    tainted = node("n") | {"spec": {"taints": [{"key": "k", "effect": "NoSchedule"}]}}
+    edited = sim(pod("p", tolerations=[{"operator": "Exists"}]), at="55s")
+    for lifted, near in ("1m", 1), ("2m", 0):
+        cleared = sim(node("n") | {"spec": {"taints": []}}, at=lifted)
+        match = whatif(record(tainted, cleared, pod("p"), edited)[0]).match
+        assert (match.exact, match.facts, match.alike, match.near) == (False, 1, 0, near)
+        assert match.first_difference.endswith("pod default/p is bound to n only in the record")
 
 
 def two_in_turn():

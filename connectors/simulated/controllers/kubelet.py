@@ -1,10 +1,10 @@
-"""Every node's kubelet: a bound pod starts at once, and ends when its annotations say."""
+"""Every node's kubelet: a bound pod starts and ends when its annotations say."""
 
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.wire import timestamp
 from reckon.connectors.kinds import NODE, POD
 from reckon.connectors.simulated.agenda import Agenda
-from reckon.connectors.simulated.annotations import EXIT, GRACE, RUN, scripted
+from reckon.connectors.simulated.annotations import EXIT, GRACE, RUN, START, scripted
 from reckon.connectors.simulated.api.server import ApiServer
 from reckon.connectors.simulated.api.store import Index, Write
 from reckon.connectors.simulated.controllers.controller import Controller
@@ -26,6 +26,7 @@ _OVERDUE = 256  # No exit code: it is terminated, unless it ends by itself at th
 class Kubelets(Controller):
     def __init__(self, server: ApiServer, agenda: Agenda) -> None:
         super().__init__(server, agenda)
+        self._bound_ms: dict[str, int] = {}
         self._started_ms: dict[str, int] = {}
         self._signalled_ms: dict[str, int] = {}
         self._pods_on = Index(self.store, [POD], lambda pod: [node_of(pod)])
@@ -37,6 +38,7 @@ class Kubelets(Controller):
         if node_of(write.latest) or is_dying(write.latest):
             self.wake([uid])
         if write.new is None:
+            self._bound_ms.pop(uid, None)
             self._started_ms.pop(uid, None)
             self._signalled_ms.pop(uid, None)
 
@@ -47,8 +49,13 @@ class Kubelets(Controller):
     def reconcile(self, pod: Json) -> int | None:
         due_ms = None
         if node_of(pod) and not has_ended(pod):
-            if pod["status"]["phase"] == "Pending" and self._can_start(pod):
-                pod = self._start(pod)
+            if pod["status"]["phase"] == "Pending":
+                bound_ms = self._bound_ms.setdefault(uid_of(pod), self.now_ms)
+                start_ms = bound_ms + (scripted(pod, START) or 0)
+                if start_ms > self.now_ms and not is_dying(pod):
+                    return start_ms
+                if self._can_start(pod):
+                    pod = self._start(pod)
             if ending := self._ending(pod):
                 due_ms, exit_code = ending
                 if due_ms <= self.now_ms:
