@@ -74,6 +74,7 @@ class Daemon:
         self.open_log = open_log
         self.settings = settings
         self.cluster = cluster
+        self.part = part
         self.companions: list[Companion] = []
         self.store: OpenStore | None = None  # While the log is open,
         self.state: State | None = None  # once it has been read to its end,
@@ -82,7 +83,6 @@ class Daemon:
         self._client = client
         self._clock = clock
         self._elect = elect
-        self._part = part
         self._reach = reach
         self._opened = False
         self._complaint = ""
@@ -122,15 +122,15 @@ class Daemon:
         """A log that has never opened is more likely misnamed than down."""
         if isinstance(error, Fenced):
             # With no Lease between them, two shadows would fence each other for ever.
-            return self._part is not Part.SHADOW
+            return self.part is not Part.SHADOW
         return self._opened and isinstance(error, Unavailable | Pruned)
 
     async def _term(self, store: OpenStore, stop: asyncio.Event) -> None:
-        log = Replay.latest(store, only=self.cluster if self._part is Part.CONNECTOR else None)
+        log = Replay.latest(store, only=self.cluster if self.part is Part.CONNECTOR else None)
         await first_of(stop.wait(), _catch_up(log))
         if stop.is_set():
             return
-        refuse_mixing(log.state, store, advisory=self._part is Part.SHADOW)
+        refuse_mixing(log.state, store, advisory=self.part is Part.SHADOW)
         self.state, self._complaint = log.state, ""
         candidacy = self._elect(store, self._streams())
         try:
@@ -151,12 +151,12 @@ class Daemon:
     async def _lead(
         self, store: OpenStore, log: Replay, candidacy: Candidacy, stop: asyncio.Event
     ) -> None:
-        refuse_mixing(log.state, store, advisory=self._part is Part.SHADOW)  # It was empty then.
+        refuse_mixing(log.state, store, advisory=self.part is Part.SHADOW)  # It was empty then.
         role = self.role = self._take_role(candidacy.guard(self._client), store, log)
         self.terms += 1
-        connecting = self._part is Part.CONNECTOR
+        connecting = self.part is Part.CONNECTOR
         served = self.cluster if connecting else ", ".join(self.settings.scheduler_names)
-        verb = "advising on" if self._part is Part.SHADOW else "serving"
+        verb = "advising on" if self.part is Part.SHADOW else "serving"
         logger.info("%s %s from round %d of %s", verb, served, log.state.round, store)
         for companion in self.companions:
             await companion.lead()
@@ -170,7 +170,7 @@ class Daemon:
 
     def _take_role(self, client: Client, store: OpenStore, log: Replay) -> Role:
         clock, cluster = self._clock, self.cluster
-        match self._part:
+        match self.part:
             case Part.BOTH:
                 return Service(client, clock, store, self.settings, cluster, PATIENCE_MS, log=log)
             case Part.SHADOW:
@@ -181,8 +181,8 @@ class Daemon:
                 return ConnectorAlone(client, clock, store, cluster, PATIENCE_MS, log=log)
 
     def _streams(self) -> list[str]:
-        decided = [] if self._part is Part.CONNECTOR else [DECIDED]
-        return decided if self._part is Part.SCHEDULER else [*decided, OBSERVED + self.cluster]
+        decided = [] if self.part is Part.CONNECTOR else [DECIDED]
+        return decided if self.part is Part.SCHEDULER else [*decided, OBSERVED + self.cluster]
 
 
 async def _catch_up(log: Replay) -> None:

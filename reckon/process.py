@@ -19,6 +19,8 @@ from reckon.failover.aside import Aside
 from reckon.failover.candidacy import Candidacy, FileLocks
 from reckon.failover.lease import LeaseElection, Terms, lease_name
 from reckon.failover.presence import Presence
+from reckon.metrics.monitor import Monitor
+from reckon.metrics.vitals import read_configuration
 from reckon.racing import first_of
 from reckon.shadow import Unopposed
 
@@ -38,6 +40,7 @@ class Process:
         part: Part,
         kubeconfig: Path | None,
         terms: Terms,
+        monitor: Monitor | None = None,
     ) -> None:
         self.configuration = configuration
         self.stop = asyncio.Event()  # Set by SIGTERM or SIGINT.
@@ -45,10 +48,11 @@ class Process:
         self._part = part
         self._kubeconfig = kubeconfig
         self._terms = terms
+        self._monitor = monitor
         self._patience_s = PATIENCE_S
         opened = partial(open_log, log, writable=True, patience_s=lambda: self._patience_s)
         self.daemon = Daemon(
-            client,
+            monitor.counted(client) if monitor else client,
             self._clock,
             opened,
             self._elect,
@@ -57,6 +61,9 @@ class Process:
             part,
             self._reach,
         )
+        if monitor:
+            monitor.attend(self.daemon, self._clock)
+            monitor.sources.append(partial(read_configuration, files=configuration))
 
     async def run(self, *, persist: bool = False) -> None:
         # State is large and long-lived, and at the default threshold is scanned over and over.
@@ -64,8 +71,10 @@ class Process:
         for each in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(each, self.stop.set)
             signal.signal(each, self._hurry)  # The loop still hears of it, by its wake-up socket.
-        reloading = self.configuration.run(self._clock, self.daemon.reconfigure)
-        await first_of(self.daemon.run(self.stop, persist=persist), reloading)
+        beside = [self.configuration.run(self._clock, self.daemon.reconfigure)]
+        if self._monitor:
+            beside.append(self._monitor.run(self.stop, webhooks=persist))
+        await first_of(self.daemon.run(self.stop, persist=persist), *beside)
 
     async def _reach(self) -> None:
         def open_and_close() -> None:

@@ -1,11 +1,12 @@
 """Reading a log in its one total order: each round's observations, then its decisions."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple, Self, cast
 
 from reckon.audit.past import Past
 from reckon.audit.past_kept import restore_past
+from reckon.events.avro import Event
 from reckon.events.decisions import Cut, Decision, Round
 from reckon.events.errors import Damaged
 from reckon.events.log import DECIDED, OBSERVED, Reader, Store, clusters
@@ -19,6 +20,7 @@ from reckon.events.snapshots import (
     snapshots,
     values_in,
 )
+from reckon.projections.cluster import Cluster
 from reckon.projections.snapshots import restore
 from reckon.projections.state import State
 from reckon.snapshots.mentions import Mentions
@@ -43,6 +45,8 @@ class Replay:
         self.state = State()
         self.past = Past()
         self.mentions: Mentions | None = None  # Only for whoever takes snapshots.
+        # It is shown each batch of observations before that is folded.
+        self.on_observed: Callable[[Cluster, Sequence[Event]], None] | None = None
         self.folded = 0  # Events, since it was made.
         self._only = only
         self._store = store
@@ -140,5 +144,7 @@ class Replay:
             self.folded += len(events)
             if self.mentions:
                 self.mentions.note_observed(self.state.clusters.get(cluster), events)
+            if self.on_observed and (known := self.state.clusters.get(cluster)):
+                self.on_observed(known, events)
             for event in events:
                 yield cluster, cast(Observation, event)

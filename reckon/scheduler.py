@@ -1,5 +1,8 @@
 """The round: read, fold, decide, append."""
 
+import time
+from collections.abc import Callable
+
 from reckon.connectors.input_error import InputError
 from reckon.engine.decide import ENGINE_VERSION, Verdict, decide
 from reckon.engine.memo import Memo
@@ -25,11 +28,12 @@ class Scheduler:
         refuse_mixing(self.state, store, advisory=advisory)
         self._advisory = advisory
         self.settings = settings  # The next round records a change.
+        self.on_round: Callable[[Recorded, float], None] | None = None  # With its seconds.
         self._memo = Memo()
 
     def round(self, now_ms: int) -> Verdict:
         """After a `LogError` this scheduler is spent: its state is ahead of the log."""
-        state, log = self.state, self.log
+        state, log, began = self.state, self.log, time.perf_counter()
         time_ms = max(now_ms, state.now.time_ms)
         settings = None if state.round and self.settings == state.now.settings else self.settings
         earlier_cuts = log.cuts()
@@ -42,7 +46,9 @@ class Scheduler:
             number, complete = state.round + 1, verdict.complete
             round = Round(number, time_ms, cuts, ENGINE_VERSION, settings, complete, self._advisory)
             self._writer.append([round, *verdict.decisions])
-            log.conclude(Recorded(round, verdict.decisions))
+            log.conclude(recorded := Recorded(round, verdict.decisions))
+            if self.on_round:
+                self.on_round(recorded, time.perf_counter() - began)
             if self.snapshots.due:
                 self.snapshots.begin(self._writer.position)
         self.snapshots.proceed()

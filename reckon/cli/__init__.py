@@ -12,7 +12,8 @@ import typer
 
 from reckon.cli import audit, cluster, demo, doctor, driver, export, simulate, story, ui, whatif
 from reckon.cli.log import log_app
-from reckon.cli.output import OnlyOnce, complain
+from reckon.cli.logs import last_words
+from reckon.cli.output import OnlyOnce
 from reckon.connectors.client import ApiError
 from reckon.connectors.input_error import InputError
 from reckon.events.errors import LogError, NotALog
@@ -79,8 +80,8 @@ def main() -> None:
     try:
         app(prog_name="reckon")
     except (InputError, NotALog) as error:
-        complain(error)
+        last_words(error)
         sys.exit(2)
     except (LogError, ApiError) as error:
-        complain(error)
+        last_words(error)
         sys.exit(1)

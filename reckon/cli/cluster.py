@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from reckon.cli.options import Config, Kubeconfig, LeaseNamespace, LeaseSeconds, Log
+from reckon.cli import logs
+from reckon.cli.options import Config, Format, Kubeconfig, LeaseNamespace, LeaseSeconds, Log
 from reckon.cli.output import say
 from reckon.cli.ui import AllowHost, Listen, RequireToken, TlsCert, TlsKey, page
 from reckon.connectors.input_error import InputError
@@ -76,6 +77,7 @@ def run(
     allow_host: AllowHost = None,
     tls_cert: TlsCert = None,
     tls_key: TlsKey = None,
+    log_format: logs.LogFormat = Format.TEXT,
 ) -> None:
     """Schedule a cluster. A second run on the same log stands by until the first ends."""
     import asyncio
@@ -86,10 +88,12 @@ def run(
     from reckon.connectors.webhooks.address import parse_address
     from reckon.daemon import Part
     from reckon.failover.lease import Terms
+    from reckon.metrics.monitor import Monitor
     from reckon.process import Process
     from reckon.shadow import SHADOWED
     from reckon.webhooks import Webhooks, note_absence
 
+    logs.use(log_format)
     _check_name("--cluster", cluster)
     _check_name("--lease-namespace", lease_namespace)
     terms = Terms(lease_namespace, lease_seconds)
@@ -104,6 +108,7 @@ def run(
         flags["scheduler_names"] = tuple(dict.fromkeys(scheduler_name or SHADOWED))
     configuration = Reloader(config or (), **flags)
     part = Part.SHADOW if shadow else Part.SCHEDULER if no_connector else Part.BOTH
+    monitor = None if listen is None else Monitor()
 
     async def work() -> None:
         async with kubernetes.connect(kubeconfig) as client:
@@ -116,6 +121,7 @@ def run(
                 part,
                 kubeconfig,
                 terms,
+                monitor,
             )
             if address:
                 await Webhooks(process, kubeconfig, address, visibility).run()
@@ -124,7 +130,8 @@ def run(
                     await note_absence(client)
                 await process.run()
 
-    with page(log, listen, require_token, allow_host, tls_cert, tls_key, kubeconfig):
+    routes = monitor.routes() if monitor else ()
+    with page(log, listen, require_token, allow_host, tls_cert, tls_key, kubeconfig, routes):
         asyncio.run(work())
 
 
@@ -134,6 +141,12 @@ def connect(
     kubeconfig: Kubeconfig = None,
     lease_namespace: LeaseNamespace = LEASE_NAMESPACE,
     lease_seconds: LeaseSeconds = LEASE_SECONDS,
+    listen: Listen = None,
+    require_token: RequireToken = False,
+    allow_host: AllowHost = None,
+    tls_cert: TlsCert = None,
+    tls_key: TlsKey = None,
+    log_format: logs.LogFormat = Format.TEXT,
 ) -> None:
     """Be a cluster's connector, for a scheduler that runs elsewhere on the same log."""
     import asyncio
@@ -142,19 +155,24 @@ def connect(
     from reckon.connectors import kubernetes
     from reckon.daemon import Part
     from reckon.failover.lease import Terms
+    from reckon.metrics.monitor import Monitor
     from reckon.process import Process
 
+    logs.use(log_format)
     _check_name("--cluster", cluster)
     _check_name("--lease-namespace", lease_namespace)
     terms = Terms(lease_namespace, lease_seconds)
+    monitor = None if listen is None else Monitor()
 
     async def work() -> None:
         async with kubernetes.connect(kubeconfig) as client:
             await client.greet()
-            process = Process(client, log, Reloader(()), cluster, Part.CONNECTOR, kubeconfig, terms)
-            await process.run()
+            files, part = Reloader(()), Part.CONNECTOR
+            await Process(client, log, files, cluster, part, kubeconfig, terms, monitor).run()
 
-    asyncio.run(work())
+    routes = monitor.routes() if monitor else ()
+    with page(log, listen, require_token, allow_host, tls_cert, tls_key, kubeconfig, routes):
+        asyncio.run(work())
 
 
 def _check_name(option: str, name: str) -> None:

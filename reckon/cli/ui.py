@@ -1,19 +1,22 @@
 """`ui`, and the options of its listener, which `run` has too."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from reckon.cli.options import Kubeconfig, Log, open_log
 from reckon.connectors.input_error import InputError
 
+if TYPE_CHECKING:
+    from aiohttp.web import RouteDef
+
 Listen = Annotated[
     str | None,
     typer.Option(
-        metavar="HOST:PORT", help="Serve the web page here. Off loopback it wants tokens."
+        metavar="HOST:PORT", help="Serve HTTP here. Off loopback, the web page wants tokens."
     ),
 ]
 RequireToken = Annotated[
@@ -59,6 +62,7 @@ def page(
     tls_cert: Path | None,
     tls_key: Path | None,
     kubeconfig: Path | None,
+    more: Sequence["RouteDef"] = (),
 ) -> Iterator[None]:
     """Serves while the block runs, if there is somewhere to `listen`."""
     if listen is None:
@@ -79,6 +83,6 @@ def page(
         tls_cert=tls_cert,
         tls_key=tls_key,
     )
-    with listening(exposure, log, kubeconfig) as url:
+    with listening(exposure, log, kubeconfig, more) as url:
         print(f"The page is at {url}", flush=True)
         yield

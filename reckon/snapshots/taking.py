@@ -36,6 +36,8 @@ EVENTS_PER_OBJECT = 3
 
 class Snapshotter:
     def __init__(self, store: Store, log: Replay) -> None:
+        self.written = self.failed = 0
+        self.failing = False  # Whether the last was given up.
         self._store = store
         self._log = log
         self._taken_at = 0  # How many events had been folded.
@@ -69,10 +71,10 @@ class Snapshotter:
         """A snapshot is only a short cut, so scheduling goes on without one that fails."""
         try:
             if self._writing and not next(self._writing, False):
-                self._writing = None
+                self._writing, self.written, self.failing = None, self.written + 1, False
         except (LogError, OverflowError) as error:
             logger.warning("a snapshot was given up: %s", error)
-            self._writing = None
+            self._writing, self.failed, self.failing = None, self.failed + 1, True
 
     def _write(
         self,
