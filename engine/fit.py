@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from reckon.engine.device_fit import DeviceFit, Equipped
@@ -13,6 +14,7 @@ from reckon.engine.filters import objection
 from reckon.engine.memo import ClusterMemo
 from reckon.engine.neighbours.rules import Rules
 from reckon.engine.scoring import scores
+from reckon.engine.volumes.mounting import Mounting
 from reckon.events.decisions import Placement
 from reckon.events.devices import ClaimGrant
 from reckon.events.reasons import Obstacle
@@ -73,6 +75,9 @@ class Fit:
         company = candidate.shape.company
         return company and Rules(self.cluster, self.memo, company, self._heeds_seats)
 
+    def mounting(self, candidate: Candidate) -> Mounting | None:
+        return candidate.volumes and Mounting(self.cluster, self.memo, candidate.volumes)
+
     def best(self, candidate: Candidate, allowed: Mask | None = None) -> Spot | None:
         roomy = self.roomy(candidate)
         rows = np.flatnonzero(roomy if allowed is None else roomy & allowed)
@@ -89,6 +94,8 @@ class Fit:
             row, claims = found
         node, pod = self.nodes.at(row), candidate.pod
         placement = Placement(pod.ref, node.name, node.uid, pod.seen.requests, claims, len(rows))
+        if mounting := self.mounting(candidate):
+            placement = replace(placement, volumes=mounting.choices(node))
         return Spot(row, placement)
 
     def eligible(self, candidate: Candidate) -> Mask:
@@ -98,6 +105,9 @@ class Fit:
             mask[self._avoided] = False
         if self._confines is not None:
             mask &= self._confines
+        if mounting := self.mounting(candidate):
+            for _, closed in mounting.closures():
+                mask &= ~closed
         if rules := self.rules(candidate):
             for _, closed in rules.closed_for_good():
                 mask &= ~closed
@@ -124,12 +134,16 @@ class Fit:
         `alone` says that no pods of other shapes come with them.
         """
         slots, rules = self.slots_by_node(candidate, enough), self.rules(candidate)
-        return rules.most(slots, alone) if rules else int(slots.sum())
+        most = rules.most(slots, alone) if rules else int(slots.sum())
+        mounting = self.mounting(candidate)
+        return min(most, mounting.most()) if mounting else most
 
     def slots_by_node(self, candidate: Candidate, enough: int) -> Column:
         slots: Column = np.where(self.eligible(candidate), enough, 0)
         for _, amount, free in self._supplies(candidate):
             slots = np.minimum(slots, free // amount)
+        if mounting := self.mounting(candidate):
+            slots = mounting.cap(slots)
         rules = self.rules(candidate)
         return rules.one_to_a_node(slots) if rules else slots
 
@@ -140,6 +154,9 @@ class Fit:
             if not (candidate.need and resource in candidate.need.extended):
                 offered = self.nodes.allocatable.get(resource, 0)
                 slots = np.minimum(slots, offered // min(amount, COLUMN_LIMIT + 1))
+        if mounting := self.mounting(candidate):
+            for _, closed in mounting.out_of_reach():
+                slots[closed] = 0
         rules = self.rules(candidate)
         return int((rules.one_to_a_node(slots) if rules else slots).sum())
 
@@ -152,8 +169,8 @@ class Fit:
         if self._confines is not None:
             counts["outside its topology"] = int(np.count_nonzero(eligible & ~self._confines))
             eligible &= self._confines
-        rules = self.rules(candidate)
-        for text, closed in rules.closures() if rules else ():
+        stateful = filter(None, (self.mounting(candidate), self.rules(candidate)))
+        for text, closed in (closure for each in stateful for closure in each.closures()):
             counts[text] += int(np.count_nonzero(eligible & closed))
             eligible &= ~closed
         for resource, amount, free in self._supplies(candidate):

@@ -20,6 +20,7 @@ from reckon.engine.neighbours.crowding import crowded_out
 from reckon.engine.neighbours.gathering import gatherings
 from reckon.engine.sharing import nodes_for_company
 from reckon.engine.trial import Trial
+from reckon.engine.volumes.homes import homeless, homes
 from reckon.events.reasons import Cause, Reason
 from reckon.projections.demand import Candidate, Shape
 from reckon.projections.workloads import Shortfall
@@ -28,7 +29,8 @@ from reckon.projections.workloads import Shortfall
 def place_gang(trial: Trial, candidates: Sequence[Candidate], short: Shortfall) -> Reason | None:
     """Leaves the gang in the trial, or leaves the trial as it was and says why."""
     # Each pod prefers other nodes by itself, but the first ones may leave the last no choice.
-    if len(candidates) > 1 and (failing := _failing_nodes(trial, candidates)):
+    failing = _failing_nodes(trial, candidates) if len(candidates) > 1 else set()
+    if failing := failing.union(*(each.pod.shunned for each in candidates)):
         with trial.fit.avoiding(failing):
             if _place(trial, candidates, short) is None:
                 return None
@@ -72,7 +74,8 @@ def _search(
 ) -> bool | None:
     start = len(trial.placements)
     sharing = nodes_for_company(trial.fit, order[: short.pods])
-    for confined in filter(None, chain([sharing], gatherings(trial.fit, order, short.pods))):
+    gathered = chain(homes(trial.fit, order, short.pods), gatherings(trial.fit, order, short.pods))
+    for confined in filter(None, chain([sharing], gathered)):
         if _greedy(trial, order, short, confined, swap) is None:
             return True
         trial.roll_back(start)
@@ -199,6 +202,7 @@ def _hopeless(trial: Trial, order: Sequence[Candidate], short: Shortfall) -> boo
     if (
         not Missing(short).within(possible)
         or crowded_out(trial.fit, order) > len(order) - short.pods
+        or homeless(trial.fit, order, short.pods)
     ):
         return True
     usable = np.logical_or.reduce([trial.fit.possible(each) for each in examples.values()])

@@ -76,6 +76,7 @@ class Search:
         examples = {candidate.shape: candidate for candidate in order}.values()
         self._uses_devices = any(candidate.need for candidate in examples)
         self._ruled = any(each.shape.company and each.shape.company.binding for each in examples)
+        self._ruled |= not all(m.is_plain for m in map(trial.fit.mounting, examples) if m)
         self._eligibility = np.array([trial.fit.eligible(candidate) for candidate in examples])
         self._resources = sorted({r for candidate in examples for r in candidate.shape.requests})
 

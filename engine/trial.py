@@ -16,6 +16,7 @@ from reckon.engine.memo import ClusterMemo
 from reckon.events.decisions import Evicted, Placement, Seat
 from reckon.events.observations import PodSeen
 from reckon.events.settings import Policy
+from reckon.events.volumes import Mounts
 from reckon.projections.cluster import Cluster
 from reckon.projections.demand import Candidate, Shape
 from reckon.projections.quota.accounts import AccountId, Charge, Use
@@ -42,6 +43,7 @@ class Trial:
         ]
         self._changes: list[tuple[Sequence[Charge], Sequence[Seat], int]] = []
         self._neighbours: dict[int, PodSeen] = {}  # The placed pods that rules concern, by index.
+        self._mounts: dict[int, Mounts] = {}  # Likewise, of those that have volumes.
         self._lifted: set[str] = set()  # The workloads whose holds are off the books.
         self._streak: Shape | None = None  # Of the last pod, if it went to its best node.
 
@@ -101,7 +103,7 @@ class Trial:
             placement = spot.placement
         self.place(placement, candidate)
         settings = self.cluster.now.settings
-        plain = candidate.need is None and candidate.shape.company is None
+        plain = not (candidate.need or candidate.shape.company or candidate.volumes)
         if plain and settings.placement is Policy.PACK and not settings.scoring:
             self._streak = candidate.shape
         return True
@@ -113,6 +115,10 @@ class Trial:
         if candidate.shape.company:
             self._neighbours[len(self.placements)] = candidate.pod.seen
             self.cluster.census.count(candidate.pod.seen, placement.node, 1)
+        if candidate.volumes:
+            mounts = candidate.volumes.mounts(placement.volumes)
+            self._mounts[len(self.placements)] = mounts
+            self.cluster.storage.usage.count(mounts, placement.node, 1)
         self.placements.append(placement)
 
     def roll_back(self, kept: int) -> None:
@@ -122,6 +128,8 @@ class Trial:
             placement = self.placements.pop()
             if pod := self._neighbours.pop(len(self.placements), None):
                 self.cluster.census.count(pod, placement.node, -1)
+            if mounts := self._mounts.pop(len(self.placements), None):
+                self.cluster.storage.usage.count(mounts, placement.node, -1)
             self.cluster.devices.release(placement.pod.uid, confirmed=False)
             self.cluster.nodes.charge(placement.node, placement.requests, -1)
 

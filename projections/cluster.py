@@ -32,6 +32,7 @@ from reckon.projections.quota.queues import Queues
 from reckon.projections.seating import Seating
 from reckon.projections.topology import Topology
 from reckon.projections.vacancies import keep_vacancy
+from reckon.projections.volumes.state import Storage
 from reckon.projections.workloads import NO_SEATS, Pod, Room, Stage, Workload, workload_key
 
 
@@ -55,7 +56,8 @@ class Cluster:
         self.agenda = Agenda()
         self.census = Census(self.nodes, self.agenda)
         self.topology = Topology()
-        self.seating = Seating(self.nodes, self.devices, self.census)
+        self.storage = Storage(self.nodes, self.agenda)
+        self.seating = Seating(self.nodes, self.devices, self.census, self.storage.usage)
         self.queues = Queues()
         self.books = Books(self)
         self.occupants = Occupants(self)
@@ -153,6 +155,8 @@ class Cluster:
         for stir in self.seating.give_back(seats):
             self.stir(stir)
         self.census.announce(seat.likeness for seat in seats)
+        for seat in seats:
+            self.storage.announce(seat.mounts)
 
     def end_hold(self, workload: Workload) -> None:
         if self.holding.pop(workload.key, None):
@@ -175,6 +179,8 @@ class Cluster:
         self.open.end(Waiting, before.uid)
         self._index_claims(before.uid, before, None)
         self.census.follow(before.uid, None, "", workload.key)
+        if before.volumes:
+            self.storage.follow_pod(before.uid, None, "", (), workload.key)
         self._move(before, room, None)
         paid = pod.charges
         self.books.drop_pod(pod)
@@ -233,6 +239,9 @@ class Cluster:
         self._move(seen, room, now)
         counted = seen if now or pod.stage is Stage.PENDING else None
         self.census.follow(seen.uid, counted, now.node if now else "", workload.key)
+        if seen.volumes or (before and before.volumes):
+            node, choices = now.node if now else "", pod.placement.volumes if pod.placement else ()
+            self.storage.follow_pod(seen.uid, counted, node, choices, workload.key)
         paid = pod.charges
         self.books.follow_pod(workload, pod)
         if workload.ticket and seen.node and not (pod.decision or (before and before.node)):

@@ -10,6 +10,7 @@ from reckon.projections.devices import Need
 from reckon.projections.neighbours.queries import Company
 from reckon.projections.quota.accounts import AccountId
 from reckon.projections.tickets import Ask
+from reckon.projections.volumes.needs import VolumeNeed
 from reckon.projections.workloads import Pod, Shortfall
 
 
@@ -21,6 +22,7 @@ class Shape(NamedTuple):
     devices: Hashable | None
     company: Company | None
     bond: Hashable | None = None  # What topology ties it to.
+    volumes: Hashable | None = None
 
 
 class Candidate(NamedTuple):
@@ -29,6 +31,7 @@ class Candidate(NamedTuple):
     pod: Pod
     shape: Shape
     need: Need | None
+    volumes: VolumeNeed | None = None
 
     @property
     def role(self) -> str:
@@ -37,6 +40,8 @@ class Candidate(NamedTuple):
     @property
     def independent(self) -> bool:
         """Whether placing it does nothing to other pods but take room."""
+        if self.volumes and not self.volumes.independent:
+            return False
         return self.need is None or self.need.independent
 
 

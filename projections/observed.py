@@ -36,6 +36,7 @@ from reckon.events.policies import BudgetSeen, LimitRangeSeen, NamespaceQuotaSee
 from reckon.events.queues import CommandSeen, LocalQueueSeen, QueueObservation
 from reckon.events.topology import HyperNodeSeen, TopologySeen
 from reckon.events.vgpu import vgpu_claim_name
+from reckon.events.volumes import StorageObservation
 from reckon.events.workloads import WorkloadSeen
 from reckon.projections.cluster import Cluster
 from reckon.projections.devices import Stir
@@ -97,6 +98,8 @@ def _seen(cluster: Cluster, seen: Seen, earlier: Seen | None) -> None:
             cluster.census.follow_namespace(seen.name, seen)
             if cluster.queues.locals.within(seen.name):
                 cluster.reconsider(seen.name)
+        case _ if isinstance(seen, StorageObservation):
+            cluster.storage.observe(seen)
         case _ if isinstance(seen, QueueObservation | PolicyObservation):
             cluster.queues.shelf_of(seen).observe(seen)
             _rule_changed(cluster, seen, earlier)
@@ -118,6 +121,7 @@ def _gone(cluster: Cluster, last: Seen) -> None:
             workload = cluster.workloads.get(ticket_key(last.namespace, last.name))
             if workload and workload.ticket and workload.ticket.seen == last:
                 cluster.census.follow_ticket(workload.key, last, None)
+                cluster.storage.follow_ticket(workload.key, None)
                 _replace_ticket(cluster, workload, None)
                 cluster.settle(workload)
         case NodeSeen():
@@ -142,6 +146,8 @@ def _gone(cluster: Cluster, last: Seen) -> None:
         case NamespaceSeen():
             if cluster.census.namespaces.get(last.name) == last:
                 cluster.census.follow_namespace(last.name, None)
+        case _ if isinstance(last, StorageObservation):
+            cluster.storage.forget(last)
         case _ if isinstance(last, QueueObservation | PolicyObservation):
             cluster.queues.shelf_of(last).forget(last)
             cluster.bulletins.forget(last.uid)
@@ -249,6 +255,7 @@ def _ticket_seen(cluster: Cluster, seen: WorkloadSeen) -> None:
     workload = cluster.workload(ticket_key(seen.namespace, seen.name), seen.namespace, seen.name)
     ticket = workload.ticket
     cluster.census.follow_ticket(workload.key, ticket.seen if ticket else None, seen)
+    cluster.storage.follow_ticket(workload.key, seen)
     if ticket is None or ticket.seen.uid != seen.uid:
         _replace_ticket(cluster, workload, ticket := Ticket(seen))
     ticket.follow(seen)

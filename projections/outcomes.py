@@ -18,6 +18,8 @@ from reckon.projections.cluster import Cluster
 from reckon.projections.open_decisions import kind_of
 from reckon.projections.workloads import Setback, Workload, set_back, workload_key
 
+MOST_SHUNNED = 8
+
 
 def fold_outcome(cluster: Cluster, outcome: Outcome) -> None:
     entry = cluster.open.get(outcome.decision)
@@ -59,6 +61,8 @@ def _placement_undone(
     with cluster.editing(pod):
         pod.placement = pod.decision = None
         pod.setback = _set_back(cluster, workload_key(pod.seen), pod.setback, outcome)
+        if isinstance(outcome, Failed) and outcome.volumes_at_fault:
+            pod.shunned = (*pod.shunned, placement.node)[-MOST_SHUNNED:]
         if isinstance(outcome, Failed) and outcome.devices_at_fault:
             gang = [grant for each in decision.placements for grant in each.claims]
             cluster.devices.shun(placement.claims, gang)

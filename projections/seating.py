@@ -11,12 +11,14 @@ from reckon.events.decisions import Seat
 from reckon.projections.devices import ClaimKey, Devices, Stir
 from reckon.projections.neighbours.census import Census
 from reckon.projections.nodes import Nodes
+from reckon.projections.volumes.usage import Usage
 
 _HELD_FOR = "(held for) "
 
 
 class Seating:
-    def __init__(self, nodes: Nodes, devices: Devices, census: Census) -> None:
+    def __init__(self, nodes: Nodes, devices: Devices, census: Census, storage: Usage) -> None:
+        self._storage = storage
         self._census = census
         self._nodes = nodes
         self._devices = devices
@@ -35,6 +37,8 @@ class Seating:
             self._nodes.charge(seat.node, seat.requests, 1)
             if seat.likeness:
                 self._census.seat(seat.likeness, seat.node, 1)
+            if seat.mounts:
+                self._storage.count(seat.mounts, seat.node, 1, seat=True)
             self._held.setdefault(seat.node, Counter()).update(seat.requests)
             for grant in seat.claims:
                 self._devices.inventory.take(_holder(grant.namespace, grant.name), grant.allocation)
@@ -44,6 +48,8 @@ class Seating:
         for seat in seats:
             if seat.likeness:
                 self._census.seat(seat.likeness, seat.node, -1)
+            if seat.mounts:
+                self._storage.count(seat.mounts, seat.node, -1, seat=True)
             self._nodes.charge(seat.node, seat.requests, -1)
             self._held[seat.node] -= Counter(seat.requests)
             if not self._held[seat.node]:

@@ -30,6 +30,7 @@ from reckon.projections.standing import (
 )
 from reckon.projections.tickets import Ticket
 from reckon.projections.topology import bond, in_units, topology_key
+from reckon.projections.volumes.needs import of_pod
 from reckon.projections.workloads import Pod, Workload
 
 if TYPE_CHECKING:
@@ -203,8 +204,12 @@ def _candidate(cluster: Cluster, workload: Workload, pod: Pod) -> Candidate | Re
         if is_given_up(cluster, claim):
             text = f"ResourceClaim {claim.name} is giving up its devices to a preemptor."
             return Reason(Cause.CLAIM_NOT_READY, text)
+    volumes = of_pod(cluster.storage, seen, workload.key)
+    if isinstance(volumes, Reason):
+        return volumes
     company = cluster.census.company(seen, workload.key, seen.constraints)
     devices = need.shape if need else None
     constraints = constraints_of(cluster, workload, seen)
-    shape = Shape(seen.requests, constraints, devices, company, bond(workload.group, seen))
-    return Candidate(pod, shape, need)
+    tie, stored = bond(workload.group, seen), volumes and volumes.shape
+    shape = Shape(seen.requests, constraints, devices, company, tie, stored)
+    return Candidate(pod, shape, need, volumes)

@@ -17,6 +17,7 @@ from reckon.projections.books import by_flavor, by_key
 from reckon.projections.holds import Hold
 from reckon.projections.neighbours.census import likeness_of
 from reckon.projections.quota.accounts import Charge
+from reckon.projections.volumes.usage import mounts_of
 from reckon.projections.workloads import Pod, Workload
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ def keep_vacancy(cluster: Cluster, workload: Workload, pod: Pod, paid: tuple[Cha
         for claim in cluster.books.claims_of(pod)
         if claim.allocation and claim.owner_uid == seen.uid
     )
-    seat = Seat(seen.uid, seen.membership.role, seen.node, seen.requests, claims, likeness_of(seen))
+    role, likeness = seen.membership.role, likeness_of(seen)
+    seat = Seat(seen.uid, role, seen.node, seen.requests, claims, likeness, mounts_of(seen))
     cluster.add_seat(workload, seat)
     cluster.settle(workload)

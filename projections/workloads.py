@@ -72,7 +72,16 @@ class Room(NamedTuple):
 
 
 class Pod:
-    __slots__ = ("charges", "decision", "evicted", "placement", "reason", "seen", "setback")
+    __slots__ = (
+        "charges",
+        "decision",
+        "evicted",
+        "placement",
+        "reason",
+        "seen",
+        "setback",
+        "shunned",
+    )
 
     def __init__(self, seen: PodSeen) -> None:
         self.seen = seen
@@ -82,6 +91,7 @@ class Pod:
         self.setback: Setback | None = None
         self.evicted = False  # From the decision on, so that a gang never leaves pod by pod.
         self.charges: tuple[Charge, ...] = ()
+        self.shunned: tuple[str, ...] = ()  # The last nodes for which its volumes did not come.
 
     @property
     def ref(self) -> Ref:

@@ -16,6 +16,7 @@ from reckon.connectors.applying.claims import Claims
 from reckon.connectors.applying.gateway import FENCE, Gateway, Stale
 from reckon.connectors.applying.notices import Notices
 from reckon.connectors.applying.slots import serving
+from reckon.connectors.applying.volumes import Volumes, VolumesFailed
 from reckon.connectors.client import NOT_FOUND, ApiError, Json
 from reckon.connectors.clock import wait_for
 from reckon.connectors.dialects import dra, volcano
@@ -36,10 +37,10 @@ class DevicesFailed(Exception):
     """A device's driver could not get it ready."""
 
 
-Failure = Stale | DevicesFailed | ApiError | ValueError
+Failure = Stale | DevicesFailed | VolumesFailed | ApiError | ValueError
 Failures = dict[str, Failure]
 """By the UID of the pod."""
-_FAILURES = (Stale, DevicesFailed, ApiError, ValueError)
+_FAILURES = (Stale, DevicesFailed, VolumesFailed, ApiError, ValueError)
 
 
 class Binding:
@@ -54,6 +55,7 @@ class Binding:
         self._cluster = cluster
         self._entry = entry
         self._decision = entry.decision
+        self._volumes = Volumes(gateway, cluster, entry.time_ms)
         self._reserved: dict[Ref, Placement] = {}
 
     async def run(self, read_group: Callable[[], Awaitable[object]]) -> None:
@@ -78,9 +80,13 @@ class Binding:
                 raise Stale("another pod of the gang dropped out")
             await read_group()  # Watches have no order across kinds: the group may be stale.
             self._check(left)
-            if not any(each.claims for each in left):
+            if not any(each.claims or each.volumes for each in left):
                 return {}
-            return await self._for_each(left, self._reserve) or await self._await_devices(left)
+            return (
+                await self._for_each(left, self._reserve)
+                or await self._for_each(left, self._volumes.ask)  # Last: it may be for good.
+                or await self._await_readiness(left)
+            )
         except _FAILURES as failure:
             return {each.pod.uid: failure for each in left}
 
@@ -114,13 +120,18 @@ class Binding:
         await self._reserve(placement)
         await self._bind(placement)
 
-    async def _await_devices(self, left: Sequence[Placement]) -> Failures:
-        """Wait for binding conditions. This holds no slot, so it holds up nobody else."""
+    async def _await_readiness(self, left: Sequence[Placement]) -> Failures:
+        """Wait for binding conditions and volumes. This holds no slot, so holds up nobody else."""
         refs = (*self._reserved, *(each.pod for each in left), self._decision.group)
         uids = [ref.uid for ref in refs if ref] + [each.node_uid for each in left]
-        with self._mirror.following(uids) as changed:
+        with self._mirror.following([*uids, *self._volumes.followed(left)]) as changed:
             while True:
                 failures, deadlines_ms = self._look_at_devices()
+                for each in left:
+                    try:
+                        deadlines_ms += filter(None, [self._volumes.due_ms(each)])
+                    except VolumesFailed as failure:
+                        failures.setdefault(each.pod.uid, failure)
                 if failures:
                     return failures
                 self._check(left)
@@ -196,6 +207,7 @@ class Binding:
     async def _give_up(self, placements: Sequence[Placement], failures: Failures) -> None:
         """Their room is freed only once no bind and no allocation of theirs can land any more."""
         await asyncio.gather(*map(self._undo, placements))
+        await self._volumes.withdraw(placements)
         for placement in placements:
             uid, id = placement.pod.uid, self._entry.id
             failure = failures.get(uid) or Stale("another pod of the gang could not start")
@@ -205,7 +217,8 @@ class Binding:
             if isinstance(failure, Stale):
                 self._mirror.tell(Superseded(id, str(failure), uid))
             else:
-                self._mirror.tell(Failed(id, str(failure), uid, isinstance(failure, DevicesFailed)))
+                at_fault = isinstance(failure, DevicesFailed), isinstance(failure, VolumesFailed)
+                self._mirror.tell(Failed(id, str(failure), uid, *at_fault))
 
     async def _undo(self, placement: Placement) -> None:
         while True:

@@ -2,6 +2,7 @@
 
 from reckon.connectors.applying.gateway import Stale
 from reckon.connectors.applying.vgpu import check_cards
+from reckon.connectors.applying.volumes import check_claims
 from reckon.connectors.watching.mirror import Mirror
 from reckon.events.decisions import Placed, Placement
 from reckon.events.observations import GroupSeen, NodeSeen, PodSeen
@@ -32,6 +33,7 @@ def check_placement(mirror: Mirror, cluster: Cluster, placement: Placement) -> P
         raise Stale(f"node {node.name} now has the taint {taint.key}")
     if pod.vgpu:
         check_cards(node, placement)
+    check_claims(cluster, pod)
     ledger = cluster.nodes.get(node.name)
     by_dra = {asked.resource for grant in placement.claims for asked in grant.extended}
     counted = placement.requests.keys() - by_dra

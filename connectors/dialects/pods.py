@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from msgspec import ValidationError
 from msgspec.structs import replace
 
 from reckon.connectors.client import Json
@@ -21,21 +22,6 @@ from reckon.events.pod_jobs import QueuedPart
 from reckon.events.values import Constraints, Owner, Preference
 
 DEFAULT_SCHEDULER = "default-scheduler"
-# Volumes that tie a pod to some nodes, or count against a node's attach limit.
-_PLACED_VOLUMES = frozenset(
-    {
-        "persistentVolumeClaim",
-        "ephemeral",
-        "awsElasticBlockStore",
-        "azureDisk",
-        "cinder",
-        "gcePersistentDisk",
-        "iscsi",
-        "portworxVolume",
-        "rbd",
-        "vsphereVolume",
-    }
-)
 _SHARED_GPUS = (vgpu.PREFIX, "volcano.sh/gpu-")
 _CRITICAL_CLASSES = ("system-cluster-critical", "system-node-critical")
 _TICKET = "kueue.x-k8s.io/workload"
@@ -91,7 +77,11 @@ def normalize_pod(obj: Json) -> PodSeen:
 def salvage_pod(obj: Json, cause: str) -> PodSeen:
     """A pod with constraints that cannot be read is never placed, but still takes its room."""
     spec = {key: value for key, value in obj["spec"].items() if key not in _CONSTRAINTS}
-    return replace(normalize_pod(obj | {"spec": spec}), unsupported=(cause,))
+    try:
+        seen = normalize_pod(obj | {"spec": spec})
+    except ValidationError:
+        seen = normalize_pod(obj | {"spec": spec | {"volumes": []}})
+    return replace(seen, unsupported=(cause,))
 
 
 def _membership(pod: Pod, queued: QueuedPart | None) -> Membership:
@@ -136,7 +126,5 @@ def _unsupported(pod: Pod) -> Iterator[str]:
 
 def unbuilt_constraints(spec: PodSpec) -> Iterator[str]:
     """Those that the default scheduler implements, and Reckon does not."""
-    for volume in spec.volumes:
-        yield from (f"a volume of type {source}" for source in volume if source in _PLACED_VOLUMES)
     if spec.scheduling_group or spec.workload_ref:
         yield "a Kubernetes scheduling group (schedulingGroup)"

@@ -46,8 +46,14 @@ def _template(spec: Json, name: str) -> Json:
         pod[field] = [*(pod.get(field) or ()), *(role.get(field) or ())]
     mounted = {each["name"] for each in role.get("volumeMounts") or ()}
     volumes = (each for each in spec.get("volumes") or () if each["name"] in mounted)
+    volumes = (each for each in volumes if not _is_on_demand(each))
     pod["volumes"] = [*(pod.get("volumes") or ()), *volumes]
     return deepcopy({"metadata": _stated(metadata), "spec": _stated(pod)})
+
+
+def _is_on_demand(volume: Json) -> bool:
+    """Spark makes such a claim for each pod, once it runs."""
+    return (volume.get("persistentVolumeClaim") or {}).get("claimName") == "OnDemand"
 
 
 def _base_pod(role: Json) -> Json:

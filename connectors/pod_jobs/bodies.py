@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 from reckon.connectors.client import Json
-from reckon.connectors.dialects.kueue import topology
 from reckon.connectors.jobs import names, workloads
 from reckon.connectors.jobs.adapter import PodSet
 from reckon.connectors.kinds import POD
@@ -35,12 +34,6 @@ def for_replica(step: ReplicaTicketRequested, obj: Json, settings: Settings, ver
     kind = parent.kind
     obj = obj | {"apiVersion": kind.api_version, "kind": kind.name}
     pod_sets = workloads.pod_sets_body(parent.pod_sets(obj))
-    for each in pod_sets:
-        # Volumes leave the pods to kube-scheduler, so no domain may be promised for them.
-        asks_for_domain = topology.read_annotations(names.annotations_of(each["template"]))
-        if asks_for_domain and (claimed := parents.claimed_volumes(parent, obj)):
-            pod = each["template"]["spec"]
-            pod["volumes"] = [*(pod.get("volumes") or ()), *claimed]
     spec = workloads.workload_spec(obj, pod_sets, step.urgency, version)
     body = workloads.workload_body(step.name, obj, spec, settings)
     notes, (owner,) = body["metadata"]["annotations"], body["metadata"]["ownerReferences"]
@@ -58,8 +51,22 @@ def pod_set(role: str, pod: Json, count: int) -> PodSet:
     # Other pods' rules, and its own, select it by its labels.
     labels = {k: v for k, v in names.labels_of(pod).items() if not k.startswith("kueue.x-k8s.io/")}
     metadata = {key: each for key, each in (("annotations", notes), ("labels", labels)) if each}
-    template = {"metadata": metadata, "spec": pod["spec"]}
+    template = {
+        "metadata": metadata,
+        "spec": pod["spec"] if count == 1 else _unclaimed(pod["spec"]),
+    }
     return PodSet(role, template, count, index_label=marks.INDEX)
+
+
+def _unclaimed(spec: Json) -> Json:
+    """The pods of a role may each name other claims, so those of one cannot stand for all."""
+    if "volumes" not in spec:
+        return spec
+    volumes = (
+        {"name": each["name"], "emptyDir": {}} if "persistentVolumeClaim" in each else each
+        for each in spec["volumes"]
+    )
+    return spec | {"volumes": list(volumes)}
 
 
 def pod_reference(pod: Ref) -> Json:

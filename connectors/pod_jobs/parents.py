@@ -108,13 +108,6 @@ def _in_turn(parent: Parent, spec: Json) -> bool:
     return spec.get("startupPolicy") == "LeaderReady"
 
 
-def claimed_volumes(parent: Parent, obj: Json) -> list[Json]:
-    """Those that its controller adds to each pod."""
-    spec = obj["spec"] if parent is STATEFUL_SETS else obj["spec"]["leaderWorkerTemplate"]
-    claims = (each["metadata"]["name"] for each in spec.get("volumeClaimTemplates") or ())
-    return [{"name": name, "persistentVolumeClaim": {"claimName": name}} for name in claims]
-
-
 def _groups(parent: Parent, obj: Json) -> int:
     """A rolling update may surge beyond the replicas that are asked for."""
     wanted, status = replicas(obj), obj.get("status") or {}

@@ -44,7 +44,7 @@ def _claim(claim: PodClaim) -> Json:
 
 
 def gates(names: Iterable[str], unsupported: Iterable[str]) -> list[Json]:
-    held = [UNSUPPORTED_GATE] if any("a volume of type" not in each for each in unsupported) else []
+    held = [UNSUPPORTED_GATE] if any(unsupported) else []
     return [{"name": name} for name in dict.fromkeys((*names, *held))]
 
 

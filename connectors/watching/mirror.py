@@ -19,9 +19,10 @@ from reckon.connectors.dialects.catalog import BY_KIND_KEY, Dialect
 from reckon.connectors.dialects.status import EDITED_KINDS
 from reckon.connectors.dialects.wire import without_nulls
 from reckon.connectors.jobs.census import Census, Verdicts
-from reckon.connectors.kinds import Kind
+from reckon.connectors.kinds import OF_STORAGE, Kind
 from reckon.events.observations import Gone, Observation, Seen
 from reckon.events.settings import Settings
+from reckon.events.volumes import StorageDenialSeen
 
 S = TypeVar("S", bound=Seen)
 
@@ -115,6 +116,12 @@ class Mirror:
             self._deleted.popitem(last=False)
         self._change(uid, None)
         self._change_jobs(self.jobs.forget(kind, uid))
+
+    def denied(self, kind: Kind, denied: bool) -> None:
+        """Storage that goes unseen must not pass for storage that sets no limits."""
+        if kind in OF_STORAGE:
+            uid = f"denied/{kind.key}"
+            self._change(uid, StorageDenialSeen(uid, kind.plural) if denied else None)
 
     def expect_listing(self, kind: Kind) -> None:
         """A list that starts now is newer than all that is known, whatever its versions say."""

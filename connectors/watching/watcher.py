@@ -57,13 +57,19 @@ class Watcher:
         """Waits for as long as the cluster does not serve the kind, which then has no objects."""
         while True:
             self._mirror.expect_listing(self._kind)
-            served, listing = await self._find()
+            try:
+                served, listing = await self._find()
+            except ApiError as error:
+                if error.status == FORBIDDEN:
+                    self._mirror.denied(self._kind, True)
+                raise
             if served:
                 self._complaint, self._missed_ms = "", None
                 self._mirror.serves(served)
             elif self._mirror.uids(self._kind):
                 self._doubt_absence()
             self._mirror.listed(self._kind, listing)
+            self._mirror.denied(self._kind, False)
             self._set_current(True)
             if served:
                 return served, listing.version

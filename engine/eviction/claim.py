@@ -13,12 +13,14 @@ from reckon.engine.eviction.victims import price_of_one
 from reckon.engine.trial import Trial
 from reckon.events.decisions import Decision, Evicted, Held, Placement, Preemptor, Seat
 from reckon.events.values import Resources
+from reckon.events.volumes import Mounts, PodVolumes
 from reckon.events.workloads import Admission, Assignment
 from reckon.projections.books import by_flavor, by_resource
 from reckon.projections.cluster import Cluster
 from reckon.projections.neighbours.census import likeness_of
 from reckon.projections.standing import overdue_ms, priority
 from reckon.projections.tickets import Ticket, usage_of
+from reckon.projections.volumes.usage import mounts_of
 from reckon.projections.workloads import Pod, Stage, Workload
 
 
@@ -56,17 +58,23 @@ def seats(
 ) -> tuple[Seat, ...]:
     """Each goes by its pod's name. Devices that pods share are kept by the first one's seat."""
     found, granted = [], set[str]()
-    likenesses = (
-        {a.name: a.pod_set.likeness for a in workload.ticket.asks} if workload.ticket else {}
-    )
+    pod_sets = {a.name: a.pod_set for a in workload.ticket.asks} if workload.ticket else {}
     for each in placements:
         pod = cluster.pods.get(each.pod.uid)
         role = pod.seen.membership.role if pod else each.pod.name.rpartition("-")[0]
         claims = tuple(c for c in each.claims if not (c.preallocated or c.name in granted))
         granted.update(claim.name for claim in claims)
-        likeness = likeness_of(pod.seen) if pod else likenesses.get(role)
-        found.append(Seat(each.pod.name, role, each.node, each.requests, claims, likeness))
+        likeness = likeness_of(pod.seen) if pod else pod_sets[role].likeness
+        mounts = mounts_of(pod.seen, each.volumes) if pod else _mounts(each, pod_sets[role].volumes)
+        found.append(Seat(each.pod.name, role, each.node, each.requests, claims, likeness, mounts))
     return tuple(found)
+
+
+def _mounts(stand_in: Placement, volumes: PodVolumes | None) -> Mounts | None:
+    if volumes is None:
+        return None
+    names = dict.fromkeys((*volumes.claims, *(each.claim.name for each in stand_in.volumes)))
+    return Mounts(stand_in.pod.namespace, tuple(names), volumes.disks, stand_in.volumes)
 
 
 def tree_of(cluster: Cluster, flavors: Sequence[str]) -> str:

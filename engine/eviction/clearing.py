@@ -13,6 +13,7 @@ from reckon.events.devices import Allocation, ClaimSeen
 from reckon.events.policies import BudgetSeen
 from reckon.events.workloads import Ground
 from reckon.projections.quota.accounts import Charge
+from reckon.projections.volumes.usage import mounts_of
 from reckon.projections.workloads import Pod
 
 
@@ -119,6 +120,8 @@ class Clearing:
         for pod in taken.pods:
             assert pod.room is not None
             (self._pods.remove if sign > 0 else self._pods.add)(pod.seen.uid)
+            if mounts := mounts_of(pod.seen, pod.placement.volumes if pod.placement else ()):
+                cluster.storage.usage.count(mounts, pod.room.node, sign)
             node = cluster.nodes.get(pod.room.node)
             if node and node.seen:
                 cluster.nodes.charge(*pod.room, sign)

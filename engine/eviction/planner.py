@@ -19,6 +19,7 @@ from reckon.events.devices import ClaimSeen
 from reckon.projections.devices.pools import PoolKey
 from reckon.projections.neighbours.queries import Company
 from reckon.projections.quota.accounts import Key
+from reckon.projections.volumes.usage import mounts_of
 
 # A rule stops early when a queue has given back what it borrowed, or a budget is spent. If what
 # it took by then was scattered, it is tried again on so many sets of nodes.
@@ -216,10 +217,13 @@ class _Planner:
 
     def _in_the_way(self, taken: Taken, fitting: Fitting) -> bool:
         """Whether it has anything on the same nodes, or from the same pools of devices, or may
-        matter to the preemptor's neighbours from elsewhere."""
+        matter to the preemptor's neighbours or volumes from elsewhere."""
         if not fitting.placements:
             return self._goal.fit is not None
         if self._concerns and self._is_of_concern(taken):
+            return True
+        mounts = (*(mounts_of(pod.seen) for pod in taken.pods), *(s.mounts for s in taken.seats))
+        if any(map(self._trial.cluster.storage.reaches_far, mounts)):
             return True
         nodes = {placement.node for placement in fitting.placements}
         if _on(taken.victim, nodes) or any(

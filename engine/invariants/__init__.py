@@ -8,7 +8,7 @@ check costs nothing in a round that has no decision of its kind.
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from reckon.engine.invariants import evictions, holds, neighbours, placements, quotas, room
+from reckon.engine.invariants import evictions, holds, neighbours, placements, quotas, room, volumes
 from reckon.engine.invariants.changes import Changes
 from reckon.events.decisions import Decision, WorkloadDecision
 from reckon.projections.cluster import Cluster
@@ -44,6 +44,7 @@ def _in_cluster(cluster: Cluster, changes: Changes) -> Iterator[str]:
     yield from room.violations(cluster, changes)
     yield from placements.violations(cluster, changes)
     yield from neighbours.violations(cluster, changes)
+    yield from volumes.violations(cluster, changes)
     yield from quotas.violations(cluster, changes)
     yield from evictions.violations(cluster, changes)
     yield from holds.violations(cluster, changes)

@@ -76,7 +76,8 @@ def _alike(job: JobSeen, own: PodSet, asked: PodSet, has_quota: bool) -> bool:
 
 def _where(pod_set: PodSet) -> tuple[object, ...]:
     rules = pod_set.likeness and pod_set.likeness.neighbours
-    return pod_set.constraints, rules, pod_set.topology, pod_set.unsupported, pod_set.scheduler
+    nodes = pod_set.constraints, rules, pod_set.topology, pod_set.volumes
+    return *nodes, pod_set.unsupported, pod_set.scheduler
 
 
 def needed(job: JobSeen) -> tuple[int, ...]:

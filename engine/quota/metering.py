@@ -108,7 +108,7 @@ def _without(candidate: Candidate, classes: frozenset[str]) -> Candidate | None:
     if claims == need.claims:
         return None
     need = replace(need, claims=claims, shape=(need.shape, tuple(sorted(classes))))
-    return Candidate(candidate.pod, candidate.shape._replace(devices=need.shape), need)
+    return candidate._replace(shape=candidate.shape._replace(devices=need.shape), need=need)
 
 
 def _claim_without(claim: ClaimSeen, classes: frozenset[str]) -> ClaimSeen:

@@ -17,6 +17,7 @@ from reckon.projections.devices import Need, Unready
 from reckon.projections.devices.needs import spec_problem
 from reckon.projections.tickets import Ask, Ticket, ticket_key
 from reckon.projections.topology import bond
+from reckon.projections.volumes.needs import VolumeNeed, of_stand_in
 from reckon.projections.workloads import Pod
 
 
@@ -46,6 +47,8 @@ def refuse_stand_ins(cluster: Cluster, ticket: Ticket) -> Reason | None:
             return Reason(Cause.UNSUPPORTED, "a required topology for another scheduler's pods")
         if isinstance(need := _named_need(cluster, ticket, ask), Unready):
             return Reason(Cause.CLAIM_NOT_READY, need.text)
+        if isinstance(volumes := _volumes(cluster, ticket, ask, ""), Reason):
+            return volumes
         for name, spec in ask.templates:
             if problem := spec_problem(spec, cluster.devices.classes):
                 return Reason(Cause.CLAIM_NOT_READY, f"Its claim {name} {problem}.")
@@ -84,8 +87,11 @@ def stand_ins(
     for index in range(count):
         pod = replace(model, uid=f"{seen.uid}/{ask.name}-{index}", name=f"{ask.name}-{index}")
         need = _with_templates(named, ask, pod)
-        shape = Shape(ask.requests, constraints, need and need.shape, company, bond(None, pod))
-        yield Candidate(Pod(pod), shape, need)
+        volumes = _volumes(cluster, ticket, ask, pod.uid)
+        assert not isinstance(volumes, Reason)
+        devices, stored = need and need.shape, volumes and volumes.shape
+        shape = Shape(ask.requests, constraints, devices, company, bond(None, pod), stored)
+        yield Candidate(Pod(pod), shape, need, volumes)
 
 
 def pod_set_of(stand_in_name: str) -> str:
@@ -96,6 +102,11 @@ def _named_need(cluster: Cluster, ticket: Ticket, ask: Ask) -> Need | Unready | 
     """For the claims that exist already, and for extended resources."""
     named = tuple(each for each in ask.pod_set.claims if each.source is ClaimSource.NAMED)
     return cluster.devices.need("", ticket.seen.namespace, named, ask.requests)
+
+
+def _volumes(cluster: Cluster, ticket: Ticket, ask: Ask, uid: str) -> VolumeNeed | Reason | None:
+    namespace, volumes = ticket.seen.namespace, ask.pod_set.volumes
+    return of_stand_in(cluster.storage, namespace, volumes, uid, ticket.seen.uid)
 
 
 def _with_templates(named: Need | None, ask: Ask, pod: PodSeen) -> Need | None:

@@ -82,6 +82,7 @@ def _covers(large: Shape, small: Shape) -> bool:
     return (
         large.constraints == small.constraints
         and large.company == small.company
+        and small.volumes in (None, large.volumes)
         and small.devices in (None, large.devices)
         and all(large.requests.get(name, 0) >= n for name, n in small.requests.items())
     )

@@ -135,16 +135,21 @@ class Usher:
         of_its_rank = self._vacant.get(f"{assignment.pod_set}-{_index(candidate.pod)}")
         seats = filter(None, chain([of_its_rank], of_its_set))
         first = next(seats, None)
-        if first is None or candidate.shape.company is None:
+        if first is None or not (candidate.shape.company or candidate.volumes):
             return first
         return next(self._open(chain([first], seats), candidate), first)
 
     def _open(self, seats: Iterable[Seat], candidate: Candidate) -> Iterator[Seat]:
-        """Pods come in any order, and each must keep to its spread and affinity as it is bound."""
+        """Pods come in any order, and each must keep to its spread and affinity as it is bound.
+
+        One whose volumes are bound takes a seat that reaches them.
+        """
         fit = self._trial.fit
         with fit.on_its_own_seat():
             rules = fit.rules(candidate)
         closures = [closed for _, closed in rules.closures()] if rules else []
+        if mounting := fit.mounting(candidate):
+            closures += (closed for _, closed in mounting.out_of_reach())
         for seat in seats:
             node = fit.nodes.get(seat.node)
             if node and not any(closed[node.row] for closed in closures):

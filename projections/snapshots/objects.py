@@ -20,6 +20,7 @@ from reckon.events.provisioning import ProvisionConfigSeen
 from reckon.events.queues import QueueObservation
 from reckon.events.topology import HyperNodeSeen, TopologySeen
 from reckon.events.values import Labels, Resources, Value
+from reckon.events.volumes import StorageObservation
 from reckon.events.workloads import WorkloadSeen
 from reckon.projections.cluster import Cluster
 from reckon.projections.observed import fold_observation
@@ -102,6 +103,8 @@ def _by_its_name(cluster: Cluster, seen: Seen) -> Seen | None:
             return cluster.makers.templates.get((seen.namespace, seen.name))
         case ProvisionConfigSeen():
             return cluster.provisions.configs.get(seen.name)
+        case _ if isinstance(seen, StorageObservation):
+            return cluster.storage.catalog.namesake(seen)
         case _ if isinstance(seen, QueueObservation | PolicyObservation):
             return cluster.queues.shelf_of(seen).get(seen.name, getattr(seen, "namespace", ""))
     return seen

@@ -34,6 +34,7 @@ class PodKept(Value, frozen=True):
     reason: Reason | None = None
     setback: SetbackKept | None = None
     evicted: bool = False
+    shunned: tuple[str, ...] = ()
 
 
 class TicketKept(Value, frozen=True):
@@ -83,7 +84,8 @@ VALUES = PodKept, WorkloadKept, HoldKept
 def keep(cluster: Cluster) -> Iterator[Value]:
     for uid, pod in cluster.pods.items():
         setback = kept_setback(pod.setback) if pod.setback else None
-        if any(memories := (pod.placement, pod.decision, pod.reason, setback, pod.evicted)):
+        memories = pod.placement, pod.decision, pod.reason, setback, pod.evicted, pod.shunned
+        if any(memories):
             yield PodKept(uid, *memories)
     yield from map(_kept_workload, cluster.workloads.values())
     for hold in filter(None, (workload.hold for workload in cluster.holding.values())):
@@ -160,7 +162,7 @@ def _restore_pod(cluster: Cluster, pod: Pod, kept: PodKept) -> None:
     if kept.placement or kept.evicted:
         with cluster.editing(pod, settle=False):
             pod.placement, pod.evicted = kept.placement, kept.evicted
-    pod.decision, pod.reason = kept.decision, kept.reason
+    pod.decision, pod.reason, pod.shunned = kept.decision, kept.reason, kept.shunned
     pod.setback = kept.setback.setback if kept.setback else None
     if kept.reason:
         cluster.devices.faulted.note(kept.uid, kept.reason)

@@ -153,6 +153,11 @@ class Locator:
         self._catch_up()
         return set().union(*(self._by_value(key).get(value, ()) for key, value in anchors))
 
+    def is_narrow(self, reach: Vicinity, most: int) -> bool:
+        self._catch_up()
+        counts = [len(self._by_value(key).get(value, ())) for key, value in _anchors(reach)]
+        return bool(counts) and sum(counts) <= most
+
     def _by_value(self, key: str) -> dict[str | None, set[str]]:
         if key not in self._names:
             self._names[key] = defaultdict(set)

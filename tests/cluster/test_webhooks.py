@@ -84,7 +84,7 @@ def test_it_defaults_refuses_and_converts_and_its_absence_blocks_nothing_else(ap
     assert "PRIVATE KEY" not in run.log.read_text()
 
 
-def test_a_volume_that_a_later_webhook_adds_leaves_the_pod_to_kube_scheduler(api, reckon):
+def test_a_volume_that_a_later_webhook_adds_does_not_change_who_places_the_pod(api, reckon):
     """An API server asks webhooks in the order of their names, and Spark's comes after ours."""
     reckon.start(webhooks=True)
     ours = api.get("MutatingWebhookConfiguration", "reckon")["webhooks"]
@@ -95,7 +95,7 @@ def test_a_volume_that_a_later_webhook_adds_leaves_the_pod_to_kube_scheduler(api
     started = {"labels": {POD_SET: "driver"}, "annotations": {WORKLOAD: "w"}}
     for name, marks in (("started", started), ("gated", {"labels": {QUEUE: "lq"}})):
         asked_again = meta(pod(name, schedulerName="reckon", volumes=volumes), **marks)
-        assert api.create(asked_again)["spec"]["schedulerName"] == "default-scheduler"
+        assert api.create(asked_again)["spec"]["schedulerName"] == "reckon"
 
 
 def test_a_standby_answers_and_takes_over_and_an_old_certificate_is_renewed(api, reckon):

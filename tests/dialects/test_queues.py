@@ -100,7 +100,7 @@ def test_a_workloads_template_is_kept_as_written():
         initContainers=[{"restartPolicy": "Always"}, {}],
         resourceClaims=[{"name": "gpu", "resourceClaimTemplateName": "one"}],
         nodeSelector={"zone": "a"},
-        volumes=[{"name": "data", "persistentVolumeClaim": {}}],
+        volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}],
     )
     [pod_set] = seen(ticket(template=template)).pod_sets
     sidecar, init, main = pod_set.size.containers
@@ -108,7 +108,7 @@ def test_a_workloads_template_is_kept_as_written():
     assert (sidecar.role, init.role) == (ContainerRole.SIDECAR, ContainerRole.INIT)
     assert (main.requests, main.limits) == ({"cpu": 0}, {"memory": 1024})
     assert pod_set.claims[0].source is ClaimSource.AWAITED
-    assert pod_set.unsupported == ("a volume of type persistentVolumeClaim",)
+    assert (pod_set.volumes.claims, pod_set.unsupported) == (("data",), ())
 
 
 def test_only_a_workload_priority_class_is_followed():

@@ -147,8 +147,8 @@ def test_pods_of_another_scheduler_take_quota_alone():
 
 
 def test_pods_that_only_the_default_scheduler_can_place_are_left_to_it():
-    volume = {"name": "data", "persistentVolumeClaim": {"claimName": "data"}}
-    run = Run([*cluster(), job(template=template(volumes=[volume]))], Settings())
+    grouped = template(schedulingGroup={"podGroupName": "g"})
+    run = Run([*cluster(), job(template=grouped)], Settings())
     service = Service(run.world.client, run.world.clock, run.store, Settings(webhooks=True))
     run.world.run(service.run, 60_000)
     schedulers = [pod["spec"]["schedulerName"] for pod in run.all("Pod").values()]

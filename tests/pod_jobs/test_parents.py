@@ -2,7 +2,6 @@
 
 import pytest
 
-from reckon.connectors.dialects.kueue.topology import REQUIRED
 from reckon.connectors.jobs import names
 from reckon.connectors.kinds import LEADER_WORKER_SET, STATEFUL_SET
 from reckon.connectors.pod_jobs import marks
@@ -130,10 +129,3 @@ def test_without_seats_a_leader_starts_alone_only_if_its_workers_wait_for_it(pol
 def test_without_seats_the_first_pod_of_a_fast_group_starts_and_may_make_the_others():
     first = member("first", 3, notes={marks.FAST: "true"})
     assert running(play(without_seats(), first, until="1m")) == {"first"}
-
-
-def test_a_required_topology_is_not_passed_over_for_pods_that_get_volume_claims():
-    claims, inner = [{"metadata": {"name": "data"}, "spec": {}}], pod(notes={REQUIRED: "rack"})
-    body = replicated("StatefulSet", 2, inner=inner, volumeClaimTemplates=claims)
-    (pod_set,) = workload(play(body, until="1s"), "s")["spec"]["podSets"]
-    assert "persistentVolumeClaim" in pod_set["template"]["spec"]["volumes"][0]

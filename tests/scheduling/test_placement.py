@@ -165,11 +165,12 @@ SPREAD = {"maxSkew": 1, "topologyKey": "zone", "whenUnsatisfiable": "DoNotSchedu
 
 
 def test_a_hard_constraint_that_is_not_built_is_never_ignored():
-    spec = {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]}
+    shared = {"volcano.sh/gpu-memory": 1}
+    spec = {"containers": [{"name": "c", "image": "i", "resources": {"limits": shared}}]}
     run = play(node("a", labels={"zone": "east"}), pod("p", **spec), pod("q"))
     assert run.nodes == {"q": "a"}
     assert run.condition("p")["reason"] == "Unsupported"
-    assert "persistentVolumeClaim" in run.why("p")
+    assert "a share of a GPU" in run.why("p")
 
 
 def test_soft_constraints_and_plain_volumes_hold_nothing_up():

@@ -99,8 +99,9 @@ def test_a_late_start_and_a_start_without_room_are_told_apart():
 
 
 def test_a_constraint_that_reckon_lacks_is_not_held_against_the_rival():
-    volume = {"name": "data", "persistentVolumeClaim": {"claimName": "data"}}
-    run = Shadowed(node("n1"), theirs("db", volumes=[volume]), rival=binder((1, "db", "n1")))
+    limits = {"limits": {"volcano.sh/gpu-memory": 1}}
+    db = theirs("db", containers=[{"name": "c", "image": "i", "resources": limits}])
+    run = Shadowed(node("n1"), db, rival=binder((1, "db", "n1")))
 
     assert run.findings == {"db": "not-judged"}
 

@@ -30,6 +30,7 @@ CACHES = {
     "Devices": {"_served"},
     "Shun": {"_shape"},
     "Topology": {"version"},
+    "Usage": {"locator"},
     "Census": {"_by_tag", "_tallies_by_tag"},
 }
 # Where something stale may linger, or is worked out only when it is read.

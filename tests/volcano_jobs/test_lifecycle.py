@@ -317,7 +317,7 @@ def test_volumes_are_claimed_and_mounted():
     mounts = run.container("j-worker-0")["volumeMounts"]
     assert {m["mountPath"]: claims[m["name"]] for m in mounts} == {"/new": name, "/old": "data"}
     assert run.job_status["controlledResources"]["volume-pvc-data"] == "data"
-    assert "persistentVolumeClaim" in run.why("j-worker-0")
+    assert "PersistentVolumeClaim data is not bound" in run.why("j-worker-0")
 
 
 def test_a_job_whose_pods_are_always_refused_is_terminated():

@@ -330,16 +330,9 @@ ZONAL = v.Vicinity((NodeTerm((IN_ZONE,)),))
 DISKS = v.Disk("awsElasticBlockStore", ID, True, (), EBS), v.Disk("rbd", f"{ID}/{ID}", False, (ID,))
 VOLUMES = v.PodVolumes(("data",), (v.EphemeralVolume("scratch", ASKED),), DISKS)
 TICKET = next(each for each in OF_KUEUE if isinstance(each, w.WorkloadSeen))
-SOURCES = "persistentVolumeClaim", "awsElasticBlockStore", "rbd", "ephemeral"
-HELD = {
-    "volumes": VOLUMES,
-    "unsupported": tuple(f"a volume of type {each}" for each in SOURCES),
-}
 STORAGE = [
-    replace(POD, **HELD),
-    replace(
-        TICKET, pod_sets=tuple(replace(each, scheduler="other", **HELD) for each in TICKET.pod_sets)
-    ),
+    replace(POD, volumes=VOLUMES),
+    replace(TICKET, pod_sets=tuple(replace(each, volumes=VOLUMES) for each in TICKET.pod_sets)),
     v.VolumeClaimSeen("c", "ns", "c", ASKED, "v", True, "n", "pod", True, True),
     v.VolumeSeen(
         *("v", "v", "fast", 7, ("ReadOnlyMany",), True, "gold", Labels({IN_ZONE.key: "a__b"})),

@@ -34,7 +34,7 @@ EXEMPT = {
     # Only other operators' jobs have them, and those have no skeleton.
     "JobSeen": {"late", "problem"},
     # The words of a fault cannot be brought back.
-    "GroupSeen": {"unsupported"},
+    **{name: {"unsupported"} for name in ("GroupSeen", "PodSeen", "PodSet")},
     **{
         name: {"problem"}
         for name in (

@@ -10,7 +10,7 @@ from reckon.events.settings import Settings
 def name_scheduler(pod: Json, settings: Settings) -> None:
     """A pod that names another keeps it. Ours goes to any other that Reckon can place.
 
-    It is taken back too: a later webhook, such as the Spark operator's, may add a volume.
+    It is taken back too: a later webhook may add a constraint that Reckon does not implement.
     """
     spec, ours = pod["spec"], settings.scheduler_names[0]
     if spec.get("schedulerName") in (None, "", DEFAULT_SCHEDULER, ours):
