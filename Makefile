@@ -9,7 +9,7 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help demo lint check test test-matrix test-kubelet lab bench lock
+.PHONY: help demo lint check test test-matrix test-kubelet soak lab bench lock
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
@@ -35,6 +35,9 @@ test-matrix: .venv/.development ## Gangs, queues and DRA on real Kubernetes 1.29
 
 test-kubelet: .venv/.development ## The node driver under a real kubelet; needs root and containerd
 	$(BIN)/pytest -m kubelet $(ARGS)
+
+soak: .venv/.development ## Play 10,000 seeds of the fault simulation (ARGS=--help for options)
+	$(BIN)/python -m tests.faults $(ARGS)
 
 lab: .venv/.development ## Run a local cluster with pretend GPU nodes until Ctrl-C
 	@exec $(BIN)/python -m tests.lab

@@ -140,6 +140,10 @@ class Gateway:
         if self.mirror.version(ref.uid):
             await self.read(kind, ref)
 
+    def fence(self, ref: Ref) -> Json:
+        """A patch that is sure to change the object's version."""
+        return {"metadata": {"annotations": {FENCE: self.mirror.version(ref.uid)}}}
+
     def preconditions(self, ref: Ref) -> Json:
         version = self.mirror.version(ref.uid)
         if version is None:

@@ -1,11 +1,14 @@
 """The log's store, in memory, and each process's unreliable way to it."""
 
 import asyncio
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import partial
 
+from reckon.audit.moment import LATEST
 from reckon.connectors.clock import wait_for
 from reckon.events.errors import Unavailable
+from reckon.events.snapshots import INDEX
+from reckon.snapshots.pruning import prune
 from tests.faults.dice import Fault
 
 LATEST_MS = 60_000
@@ -15,6 +18,7 @@ OUTCOMES = Fault.APPEND_LOST, Fault.APPEND_UNANSWERED, Fault.APPEND_LATE, Fault.
 class Broker:
     def __init__(self, clock):
         self.records = defaultdict(list)
+        self._trimmed = Counter()  # They stay in `records`, for the oracle.
         self._clock = clock
         self._dozing = []
         self._size, self._sizes_seen = 0, {}
@@ -27,7 +31,11 @@ class Broker:
         return len(self.records[stream])
 
     def read(self, stream, after):
+        after = max(after, self._trimmed[stream])
         return enumerate(self.records.get(stream, [])[after:], after + 1)
+
+    def trim(self, stream, before):
+        self._trimmed[stream] = max(self._trimmed[stream], before - 1)
 
     def streams(self):
         return sorted(self.records)
@@ -74,8 +82,13 @@ class Connection:
             self._run.later(self._dice.span_ms(LATEST_MS), land)
         if fault not in (None, Fault.APPEND_DOUBLED):
             raise Unavailable("the broker did not answer")
+        if stream == INDEX and self._dice.strikes(Fault.LOG_PRUNED):
+            self._run.later(self._dice.span_ms(LATEST_MS), self._prune)
         self._machine.step()
         return offset
+
+    def _prune(self):
+        self._run.note("an operator", f"prunes {prune(self._broker, LATEST).rounds} rounds")
 
     def read(self, stream, after):
         self._machine.alive()

@@ -16,6 +16,7 @@ class Fault(IntEnum):
     APPEND_LATE = auto()
     APPEND_DOUBLED = auto()
     LOG_UNREADABLE = auto()
+    LOG_PRUNED = auto()
     REQUEST_SLOW = auto()
     REQUEST_LOST = auto()
     WRITE_UNANSWERED = auto()
@@ -57,6 +58,7 @@ ODDS = {
     Fault.APPEND_LATE: (0.004, 1),
     Fault.APPEND_DOUBLED: (0.03, 10),
     Fault.LOG_UNREADABLE: (0.001, 1),
+    Fault.LOG_PRUNED: (0.15, 1),
     Fault.REQUEST_SLOW: (0.1, 40),
     Fault.REQUEST_LOST: (0.04, 20),
     Fault.WRITE_UNANSWERED: (0.06, 20),
@@ -79,11 +81,12 @@ ENDING_A_TERM += (Fault.APPEND_LOST, Fault.APPEND_UNANSWERED, Fault.APPEND_LATE)
 class Dice(random.Random):
     """Each run has only some kinds of fault, since all at once would crowd each other out."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, favoured=()):
         super().__init__(f"faults {seed}")
         self.fired = Counter()
         self._terms_to_end = self.choice([1, 1, 2, 2, 4])
         factors = {fault: self.choice([0, 0, 1, 1, 3]) for fault in Fault}
+        factors |= dict.fromkeys(favoured, 4)
         self._chances = {fault: ODDS[fault][0] * n for fault, n in factors.items() if n}
 
     def strikes(self, fault, weight=1):

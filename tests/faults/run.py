@@ -1,30 +1,23 @@
 """One seed: replicas of the real daemon under faults, then healing, and then the reckoning."""
 
 import asyncio
-import gc
-import logging
 import random
 import traceback
 from collections import Counter
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from contextvars import Context
-from functools import cache, partial
+from functools import partial
 from hashlib import sha256
 from inspect import isawaitable
 from itertools import count
-from types import SimpleNamespace
 from typing import NamedTuple
-from unittest.mock import patch
 
-from reckon import apart
 from reckon.audit.verification import verify
 from reckon.daemon import Daemon, Part
-from reckon.events import avro, log
 from reckon.failover.lease import LeaseElection, Terms, lease_name
-from reckon.replay import Replay
-from reckon.snapshots import taking
 from tests.faults.broker import Broker, Connection
 from tests.faults.dice import Dice, Moment
+from tests.faults.instruments import instruments
 from tests.faults.machine import Machine
 from tests.faults.network import Link
 from tests.faults.site import Site
@@ -47,15 +40,14 @@ class Outcome(NamedTuple):
     digest: str  # Of the whole log and all that happened.
     trace: list[str]
 
-    @property
-    def report(self):
-        again = f'make soak ARGS="--seed {self.seed}"'
+    def report(self, plant=None):
+        again = f'make soak ARGS="--seed {self.seed}{f" --plant {plant}" if plant else ""}"'
         return f"seed {self.seed}: {self.problem}\n  To see it again: {again}"
 
 
 class Run:
-    def __init__(self, seed):
-        self.seed, self.dice = seed, Dice(seed)
+    def __init__(self, seed, favoured=()):
+        self.seed, self.dice = seed, Dice(seed, favoured)
         bodies, self.settings = story(random.Random(seed))
         self.sites = [Site("default", bodies, self.settings)]
         self.clock = self.sites[0].world.clock
@@ -66,6 +58,7 @@ class Run:
         self._machines = {}
         self._acknowledged = []
         self._awaited = set()
+        self._over = self._rested = False
         for site in self.sites:
             site.join(self)
 
@@ -85,15 +78,18 @@ class Run:
             if isawaitable(result := action()):
                 await result
 
-        task = asyncio.create_task(self._reported(act()), context=Context())  # It is nobody's.
+        if self._over:
+            return
+        task = asyncio.create_task(self._reported(act), context=Context())  # It is nobody's.
         self._awaited.add(task)
         task.add_done_callback(self._awaited.discard)
 
     def play(self):
-        with self._instruments():
+        with instruments(self.dice, self._acknowledge):
             with suppress(asyncio.CancelledError):
                 self.clock.run(self._direct, self._start_ms + 10 * PATIENCE_MS)
-            self.problem = self.problem or next(self._audit(), "")
+            unended = "" if self._rested else "no progress: the run never ended"
+            self.problem = self.problem or unended or next(self._audit(), "")
         stored = (record for stream in self.log.streams() for record in self.log.records[stream])
         digest = sha256(b"".join([*stored, "".join(self.trace).encode()])).hexdigest()
         return Outcome(self.seed, self.problem, +self.dice.fired, digest, self.trace)
@@ -102,7 +98,9 @@ class Run:
         self._main = asyncio.current_task()
         parts = self.dice.choice([*TOGETHER, *APART])
         self.dice.fired[Moment.APART] += Part.BOTH not in parts
-        kept = (self._keep(f"{part.value}-{index}", part) for index, part in enumerate(parts))
+        kept = (
+            partial(self._keep, f"{part.value}-{index}", part) for index, part in enumerate(parts)
+        )
         replicas = [asyncio.create_task(self._reported(each)) for each in kept]
         try:
             await self.clock.sleep(FAULTY_MS)
@@ -111,8 +109,10 @@ class Run:
             for site in self.sites:
                 site.probe()
             await self._come_to_rest()
+            self._rested = True
             self._main.cancel()
         finally:
+            self._over = True
             for machine in self._machines.values():
                 machine.dead = True
             for task in replicas:
@@ -131,6 +131,8 @@ class Run:
             now_ms, before = self.clock.now_ms(), size
             if (size := sum(map(len, self.log.records.values()))) != before:
                 grown_ms = now_ms
+            for site in self.sites:
+                site.give_up_the_hopeless()
             unrest = next((why for site in self.sites for why in site.unfinished()), "")
             if not unrest and (self._awaited or now_ms - grown_ms < QUIET_MS or self._busy()):
                 unrest = "the log is not idle, or a decision is open"
@@ -177,7 +179,7 @@ class Run:
 
     async def _reported(self, work):
         try:
-            await work
+            await work()
         except Exception:
             self.fail(f"an exception:\n{traceback.format_exc()}")
 
@@ -195,40 +197,10 @@ class Run:
         if found.problem or found.open_decisions:
             yield f"verify: {found.problem or 'a decision is still open'}"
 
-    def _instruments(self):
-        """They watch, make a run repeatable, or make it cheaper. None changes what is done."""
-        append, restore, seal, sealed = log.Writer.append, Replay._restore, log.seal, []
-
-        def sealing(record):
-            sealed[:] = [seal(record)]
-            return sealed[0]
-
-        def acknowledging(writer, events):
-            append(writer, events)
-            self._acknowledged.append((sealed[0][-32:], type(events[0]).__name__))
-            if len(self._acknowledged) > MOST_RECORDS:
-                self.fail("no progress: the log grows without end")
-
-        def restoring(replay, snapshot):
-            reader = restore(replay, snapshot)
-            self.dice.fired[Moment.RECOVERY_FROM_SNAPSHOT] += 1
-            return reader
-
-        stack = ExitStack()
-        gc.disable()
-        stack.callback(gc.enable)
-        for owner, name, value in (
-            (log, "seal", sealing),
-            (log.Writer, "append", acknowledging),
-            (Replay, "_restore", restoring),
-            (log, "secrets", SimpleNamespace(token_bytes=self.dice.randbytes)),
-            (apart, "SHORTEST_PAUSE_MS", apart.LONGEST_PAUSE_MS),  # See `Machine.sleep`.
-            (avro, "decode", cache(avro.decode)),
-            (taking, "FEWEST_EVENTS", self.dice.choice([150, 250, 4_000])),
-            (logging.Logger, "isEnabledFor", lambda *_: False),
-        ):
-            stack.enter_context(patch.object(owner, name, value))
-        return stack
+    def _acknowledge(self, digest, told):
+        self._acknowledged.append((digest, told))
+        if len(self._acknowledged) > MOST_RECORDS:
+            self.fail("no progress: the log grows without end")
 
 
 class _Witness:
@@ -245,5 +217,5 @@ class _Witness:
         self._machine.run.note(self._machine.name, "stands by")
 
 
-def play(seed):
-    return Run(seed).play()
+def play(seed, favoured=()):
+    return Run(seed, favoured).play()

@@ -10,7 +10,19 @@ from tests.faults import story
 from tests.faults.chain import Minutes
 from tests.faults.dice import Fault, Moment
 from tests.faults.network import sender
-from tests.faults.oracle import Oracle, consumers, devices, ended, holds, name, node, quota, uid
+from tests.faults.oracle import (
+    Oracle,
+    consumers,
+    devices,
+    ended,
+    group_name,
+    holds,
+    name,
+    node,
+    quota,
+    status,
+    uid,
+)
 
 LONGEST_ABSENCE_MS = 60_000
 
@@ -48,6 +60,18 @@ class Site:
         for claim in filter(devices, self._store.all(kinds.RESOURCE_CLAIM)):
             if not name(claim).startswith("probe"):
                 yield f"the claim {name(claim)} still has devices"
+
+    def give_up_the_hopeless(self):
+        """As its user would: a gang can never form again once a pod that had succeeded is lost."""
+        pods = self._store.all(kinds.POD)
+        for job in self._store.all(kinds.JOB):
+            left = sum(
+                group_name(p) == name(job) and status(p)["phase"] == "Succeeded" for p in pods
+            )
+            is_gang = self._store.get(kinds.POD_GROUP, "default", name(job))
+            if is_gang and not holds(job, "Complete") and status(job).get("succeeded", 0) > left:
+                self._run.note(self.cluster, f"gives up the Job {name(job)}")
+                self._server.delete(job)
 
     def probe(self):
         if service := self._store.get(kinds.DEPLOYMENT, "default", "service"):

@@ -1,0 +1,56 @@
+"""Faults put into the product on purpose, to show that the simulation would catch them."""
+
+from contextlib import AbstractContextManager
+from typing import NamedTuple
+from unittest.mock import patch
+
+from reckon.connectors.applying.binding import Binding
+from reckon.connectors.applying.claims import Claims
+from reckon.connectors.applying.gateway import Gateway
+from reckon.events.log import Batch, Reader
+from tests.faults.dice import Fault
+
+
+class Plant(NamedTuple):
+    patch: AbstractContextManager
+    provoked_by: tuple[Fault, ...]  # A search that favours these finds it sooner.
+    symptom: str  # A pattern.
+
+
+def _any_writer_counts(reader, record, own_digest, chain=Reader._chain):
+    if record.claim or record.writer == reader.writer:
+        return chain(reader, record, own_digest)
+    reader.writer, reader.sequence, reader.digest = record.writer, reader.sequence + 1, own_digest
+    return Batch(reader.sequence, record.payload, reader._schema)
+
+
+async def _no_fence(binding, placement, repeat):
+    return True
+
+
+def _uid_alone(gateway, ref, preconditions=Gateway.preconditions):
+    return {"uid": preconditions(gateway, ref)["uid"]}
+
+
+async def _no_withdrawal(claims, pod, grant):
+    pass
+
+
+STRAGGLING = Fault.WRITE_LATE, Fault.WRITE_REFUSED
+UNDECIDED = "without a standing decision|past its|which another has|was taken from|nothing for it"
+PLANTS = {
+    "no-fencing": Plant(
+        patch.object(Reader, "_chain", _any_writer_counts),
+        (Fault.PAUSE,),
+        "acknowledged record was lost|Damaged|without a (standing|durable) decision",
+    ),
+    "room-freed-early": Plant(patch.object(Binding, "_fence", _no_fence), STRAGGLING, UNDECIDED),
+    "no-precondition": Plant(
+        patch.object(Gateway, "preconditions", _uid_alone), STRAGGLING, UNDECIDED
+    ),
+    "devices-kept": Plant(
+        patch.object(Claims, "withdraw", _no_withdrawal),
+        (Fault.POD_LOST, *STRAGGLING),
+        "no progress",
+    ),
+}
