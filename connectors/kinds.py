@@ -48,6 +48,10 @@ LEADER_WORKER_SET = Kind("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", "lead
 DAEMON_SET = Kind("apps/v1", "DaemonSet", "daemonsets", True)
 
 POD_GROUP = Kind("scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups", True)
+PLUGINS_POD_GROUP = Kind("scheduling.x-k8s.io/v1alpha1", "PodGroup", "podgroups", True)
+NATIVE_POD_GROUP = Kind("scheduling.k8s.io/v1beta1", "PodGroup", "podgroups", True)
+NATIVE_WORKLOAD = Kind("scheduling.k8s.io/v1beta1", "Workload", "workloads", True)
+EVICTION_REQUEST = Kind("lifecycle.k8s.io/v1alpha1", "EvictionRequest", "evictionrequests", True)
 
 VOLUME_CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims", True)
 VOLUME = Kind("v1", "PersistentVolume", "persistentvolumes", False)

@@ -74,6 +74,19 @@ PURPOSES = (
         _may("list watch", "topology.volcano.sh", "hypernodes"),
     ),
     _to(
+        "run the PodGroups of Kubernetes and of scheduler-plugins",
+        Needed.FOR_A_FEATURE,
+        _may("get list watch", "scheduling.k8s.io", "podgroups"),
+        _may("patch", "scheduling.k8s.io", "podgroups/status"),
+        _may("get list watch", "scheduling.x-k8s.io", "podgroups"),
+        _may("patch", "scheduling.x-k8s.io", "podgroups/status"),
+    ),
+    _to(
+        "give an evictionNotice",
+        Needed.FOR_A_FEATURE,
+        _may("get create delete", "lifecycle.k8s.io", "evictionrequests"),
+    ),
+    _to(
         "allocate devices",
         Needed.ALWAYS,
         _may("list watch", _DRA, "resourceslices devicetaintrules resourceclaimtemplates"),

@@ -3,12 +3,13 @@
 from reckon.connectors import kinds
 from reckon.connectors.client import Client, Json
 from reckon.connectors.dialects.dra import versions as dra
+from reckon.connectors.dialects.groups import versions as groups
 from reckon.connectors.jobs.catalog import ADAPTERS
 from reckon.connectors.kinds import Kind
 from reckon.connectors.spelling import Spelling
 
 # Kinds that the rest of Reckon knows in one version only, with their other versions, best first.
-CONVERTED: dict[Kind, tuple[Spelling, ...]] = {**dra.SPELLINGS}
+CONVERTED: dict[Kind, tuple[Spelling, ...]] = {**dra.SPELLINGS, **groups.SPELLINGS}
 
 _MODELS = {kind.key: kind for kind in CONVERTED}
 _SPELLINGS = {

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from reckon.engine import advice, queue_upkeep
 from reckon.engine.cycles import Cycles
+from reckon.engine.eviction import notice
 from reckon.engine.lanes import streams
 from reckon.engine.lifecycles import machines
 from reckon.engine.memo import Memo
@@ -43,6 +44,7 @@ def decide(state: State, memo: Memo) -> Verdict:
     room = state.now.settings.round_size
     for cluster in (each for each in state.clusters.values() if each.listed):
         decisions += filter(None, (queue_upkeep.obey(cluster), *queue_upkeep.reports(cluster)))
+        decisions += notice.endings(cluster)
         decisions += machines.steps(cluster)
         if counted := queue_upkeep.count_devices(cluster, memo.of(cluster.name).stock):
             return Verdict([*decisions, counted], complete=False)  # Shares depend on it.
@@ -104,7 +106,7 @@ def _turns(trial: Trial) -> Iterator[list[Decision]]:
 
 def _timers(cluster: Cluster) -> tuple[int | None, ...]:
     alarms = cluster.agenda.next_alarm_ms, cluster.docket.next_alarm_ms
-    return *alarms, queue_upkeep.next_report_ms(cluster)
+    return *alarms, queue_upkeep.next_report_ms(cluster), notice.next_deadline_ms(cluster)
 
 
 def _size(decision: Decision) -> int:

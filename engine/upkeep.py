@@ -48,7 +48,7 @@ def release(cluster: Cluster, workload: Workload) -> Released | None:
 def report(cluster: Cluster, workload: Workload) -> Reported | None:
     """The group's status, if it is not what was last published or has been overwritten since."""
     group, last = workload.group, workload.report
-    if group is None:
+    if group is None or workload.dormant:
         return None
     if workload.members and not any(_ours(cluster, pod) for pod in workload.members.values()):
         return None
@@ -56,7 +56,7 @@ def report(cluster: Cluster, workload: Workload) -> Reported | None:
     reason = None if workload.completed else workload.reason
     if last and (last.progress, last.reason) == (now, reason):
         in_flight = cluster.open.concerning(Reported, workload.key)
-        if group.progress == now or in_flight or workload.report_refused:
+        if group.passive or group.progress == now or in_flight or workload.report_refused:
             return None
     ref = Ref(group.uid, group.namespace, group.name)
     still = last is not None and (last.reason is None) == (reason is None)

@@ -23,6 +23,7 @@ from reckon.events.decisions import Decision, Round
 from reckon.events.errors import NotALog
 from reckon.events.flows import FLOW_STEPS
 from reckon.events.jobs import JOB_STEPS
+from reckon.events.notices import NoticeEnded
 from reckon.events.observations import Observation
 from reckon.events.pod_jobs import POD_JOB_STEPS
 from reckon.events.provisioning import PROVISION_STEPS
@@ -40,6 +41,7 @@ _STEPS: tuple[type[Step], ...] = (
     *PROVISION_STEPS,
     *BATCH_STEPS,
     *FLOW_STEPS,
+    NoticeEnded,
 )
 EVENT_CLASSES: tuple[type[Event], ...] = tuple(
     cls for cls in (*get_args(Event), *_STEPS) if cls is not Step

@@ -166,6 +166,8 @@ class Evicted(Value, frozen=True):
 
     Unless it goes `whole`, the workload keeps its minimum, and a ticket is not marked but has
     its admission replaced by `shrunk`.
+
+    If any pods are `asked` to stop, nothing else is done until a `NoticeEnded` says so.
     """
 
     cluster: str
@@ -176,6 +178,8 @@ class Evicted(Value, frozen=True):
     by: Preemptor | None = None
     ticket: Ref | None = None
     shrunk: Admission | None = None
+    asked: tuple[Ref, ...] = ()
+    deadline_ms: int = 0  # Of those that are asked.
 
 
 class Held(Value, frozen=True):
@@ -191,6 +195,7 @@ class Held(Value, frozen=True):
     quota: tuple[Amounts, ...] = ()
     reservation: bool = False  # They are left to finish, not evicted.
     start_by_ms: int | None = None  # When they will have finished, if they all say so.
+    notice_until_ms: int = 0  # The last deadline of any that were given notice.
 
 
 class QueueKind(StrEnum):

@@ -99,6 +99,7 @@ class PodSeen(Value, frozen=True):
     queued: QueuedPart | None = None
     vgpu: VgpuPart | None = None
     volumes: PodVolumes | None = None
+    heeds_notice: bool = False  # Something will act on a request that it stop.
 
 
 class RoleMinimum(Value, frozen=True):
@@ -143,6 +144,11 @@ class GroupSeen(Value, frozen=True):
     patience_ms: int | None = None  # How long it may wait before room is reserved for it.
     topology: TopologyRequest | None = None
     subgroups: tuple[Subgroup, ...] = ()
+    priority: int | None = None  # If it states the value, and not only a class.
+    claims: tuple[PodClaim, ...] = ()  # Members that list the same share it, for the group's life.
+    # It only describes its pods, whichever scheduler has them. So it has no turn and no status of
+    # ours until they come, reserves nothing, and has their priority unless it states one.
+    passive: bool = False
 
 
 class Gone(Value, frozen=True):

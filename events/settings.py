@@ -176,6 +176,8 @@ class Settings(Value, frozen=True):
     min_run_ms: int = 0
     # How long a victim may outstay its grace period before its preemptor plans elsewhere.
     eviction_timeout_ms: int = 600_000
+    # How long a victim that heeds a notice has to stop by itself. With 0 none is given.
+    eviction_notice_ms: int = 0
     shares: Shares = Shares()
     quotas: Quotas = Quotas()
     pods_ready: PodsReady | None = PodsReady()

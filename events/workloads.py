@@ -19,6 +19,7 @@ class Disruption(Value, frozen=True):
     min_run_ms: int = 0
     max_run_ms: int | None = None
     may_preempt: bool = True
+    indivisible: bool = False  # Not even pods beyond its minimum go without the rest.
 
 
 class ContainerRole(StrEnum):

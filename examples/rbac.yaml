@@ -37,6 +37,15 @@ rules:
   - apiGroups: [scheduling.volcano.sh]
     resources: [podgroups/status] # For a CRD that makes status a subresource.
     verbs: [patch]
+  - apiGroups: [scheduling.k8s.io, scheduling.x-k8s.io]
+    resources: [podgroups]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.k8s.io, scheduling.x-k8s.io]
+    resources: [podgroups/status]
+    verbs: [patch]
+  - apiGroups: [lifecycle.k8s.io]
+    resources: [evictionrequests] # Only with evictionNotice.
+    verbs: [get, create, delete]
   # A pod's controller may state the minimum of its automatic group.
   - apiGroups: [apps]
     resources: [daemonsets, replicasets, statefulsets]

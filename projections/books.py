@@ -13,10 +13,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from reckon.events.decisions import Placement, QueueKind
 from reckon.events.devices import ClaimSeen
+from reckon.events.observations import GroupSeen
 from reckon.events.queues import DEFAULT_QUEUE, Amounts
 from reckon.events.values import LARGEST, Resources
 from reckon.events.vgpu import MEMORY_RESOURCE, VGPU
 from reckon.projections.devices import ClaimKey, Need
+from reckon.projections.devices.group_claims import is_of_group
 from reckon.projections.devices.vgpu import relative_memory
 from reckon.projections.quota.accounts import AccountId, Charge, Key, Use
 from reckon.projections.quota.consumption import Consumption
@@ -25,7 +27,7 @@ from reckon.projections.quota.ledger import Ledger, local_id, unflavored
 from reckon.projections.quota.prices import claim_price, device_resource, grant_price, spec_price
 from reckon.projections.quota.queues import ROOT
 from reckon.projections.quota.totals import Total, follow_totals
-from reckon.projections.workloads import LIVE, Pod, Workload, workload_key
+from reckon.projections.workloads import LIVE, Pod, Workload, group_key, workload_key
 
 if TYPE_CHECKING:
     from reckon.projections.cluster import Cluster
@@ -67,7 +69,12 @@ class Books:
         self._reserved_for: dict[str, dict[ClaimKey, None]] = {}  # By pod.
 
     def claims_of(self, pod: Pod) -> list[ClaimSeen]:
-        return self.reserved_for(pod.seen.uid)
+        """Those that are reserved for it, and those of its group's that it uses."""
+        seen, own = pod.seen, self.reserved_for(pod.seen.uid)
+        if not (seen.claims and seen.membership.group):
+            return own
+        named = (self._cluster.devices.claims.get((seen.namespace, c.claim)) for c in seen.claims)
+        return own + [each for each in named if each and is_of_group(each) and each not in own]
 
     def reserved_for(self, pod_uid: str) -> list[ClaimSeen]:
         """The allocated claims that are reserved for a pod, which may have gone."""
@@ -93,6 +100,9 @@ class Books:
         for uid in dict.fromkeys([*(consumer.uid for consumer in (*before, *after)), *naming]):
             if pod := self._cluster.pods.get(uid):
                 self.follow_pod(self._cluster.workloads[workload_key(pod.seen)], pod)
+        for consumer in set(before).symmetric_difference(after):
+            if isinstance(group := self._cluster.objects.get(consumer.uid), GroupSeen):
+                self.review(self._cluster.workloads[group_key(group.namespace, group.name)])
 
     def follow_local_queue(self, namespace: str, name: str) -> None:
         id, seen = local_id(namespace, name), self._cluster.queues.locals.get(name, namespace)

@@ -14,6 +14,7 @@ from reckon.projections.agenda import Agenda
 from reckon.projections.books import Books
 from reckon.projections.bulletins import Bulletins
 from reckon.projections.devices import ClaimKey, Devices, Need, Stir, Unready, behind_leftover
+from reckon.projections.devices.group_claims import claims_within
 from reckon.projections.devices.vgpu import with_cards
 from reckon.projections.holds import Hold
 from reckon.projections.lifecycles.batch import BatchJobs
@@ -93,7 +94,9 @@ class Cluster:
 
         if not pod.node and (leftovers := self.devices.leftovers(pod.uid)):
             return behind_leftover(leftovers[0])
-        need = self.devices.need(pod.uid, pod.namespace, pod.claims, pod.requests, shared)
+        workload = self.workloads.get(workload_key(pod)) if pod.claims else None
+        claims = claims_within(workload.group if workload else None, pod)
+        need = self.devices.need(pod.uid, pod.namespace, claims, pod.requests, shared)
         if pod.vgpu is None or isinstance(need, Unready):
             return need
         return with_cards(need, pod, spread=self.now.settings.vgpu is Policy.SPREAD)

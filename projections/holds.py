@@ -40,7 +40,8 @@ class Hold:
             cluster.agenda.touch(self.decision.workload)
         if left and not reservation:
             pods = filter(None, map(cluster.pods.get, left))
-            due = min((pod.seen.gone_by_ms or self.moved_ms for pod in pods), default=self.moved_ms)
+            asked_ms = max(self.moved_ms, self.decision.notice_until_ms)
+            due = min((pod.seen.gone_by_ms or asked_ms for pod in pods), default=self.moved_ms)
             deadline_ms = due + cluster.now.settings.eviction_timeout_ms
             if deadline_ms != self.deadline_ms:
                 self.deadline_ms = deadline_ms

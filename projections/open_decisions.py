@@ -36,6 +36,7 @@ class OpenDecisions:
     def __init__(self) -> None:
         self._open: dict[DecisionId, Open] = {}
         self._by_part: dict[tuple[type[Decision], str], Open] = {}
+        self.notices: dict[DecisionId, Evicted] = {}  # The evictions that ask before they act.
 
     def __iter__(self) -> Iterator[Open]:
         """Oldest first."""
@@ -66,12 +67,25 @@ class OpenDecisions:
             self.end(kind, part)
             entry.parts.add(part)
             self._by_part[kind, part] = self._open[id] = entry
+        if isinstance(decision, Evicted) and decision.asked:
+            self.notices[id] = decision
 
     def end(self, kind: type[Decision], part: str) -> None:
         if entry := self._by_part.pop((kind, part), None):
             entry.parts.remove(part)
             if not entry.parts:
                 del self._open[entry.id]
+                self.notices.pop(entry.id, None)
+
+    def notice_ms(self, pod_uid: str) -> int:
+        """The deadline of the notice that a pod is under, or 0."""
+        entry = self.concerning(Evicted, pod_uid)
+        return self.notices[entry.id].deadline_ms if entry and entry.id in self.notices else 0
+
+
+def notice_subject(eviction: DecisionId) -> str:
+    """Of the step that ends it."""
+    return f"notice-{eviction.round}-{eviction.index}"
 
 
 def kind_of(decision: Decision) -> type[Decision]:

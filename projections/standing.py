@@ -33,9 +33,12 @@ def priority(cluster: Cluster, workload: Workload) -> int:
         if named := cluster.queues.priorities.get(seen.priority_class):
             return named.value
         return cluster.priorities.of(seen.pod_priority_class) if seen.pod_priority_class else 0
-    if workload.group is not None:
-        return cluster.priorities.of(workload.group.priority_class)
-    pods = workload.pending or workload.members
+    group = workload.group
+    if group and group.priority is not None:
+        return group.priority
+    if group and (group.priority_class or not group.passive):
+        return cluster.priorities.of(group.priority_class)
+    pods = workload.members if group else workload.pending or workload.members
     return max((pod.seen.priority for pod in pods.values()), default=0)
 
 

@@ -182,6 +182,9 @@ def _held_up(cluster: Cluster, workload: Workload, pod: Pod) -> Reason | None:
         return Reason(Cause.GATED, ", ".join(seen.gates))
     if unsupported := seen.unsupported + (workload.group.unsupported if workload.group else ()):
         return Reason(Cause.UNSUPPORTED, " and ".join(unsupported))
+    group, queue = workload.group, seen.membership.queue
+    if group and group.passive and queue not in ("", group.queue):
+        return Reason(Cause.UNSUPPORTED, f"a queue ({queue}) that its PodGroup does not name")
     if seen.vgpu and seen.vgpu.asks and now.settings.vgpu is None:
         return Reason(Cause.CLAIM_NOT_READY, _VGPU_OFF)
     if seen.membership.grouping is Grouping.TICKET and workload.ticket is None:

@@ -270,7 +270,11 @@ class Workload:
     def needs_admission(self) -> bool:
         if self.ticket is not None:
             return self.ticket.waiting
-        return self.group is not None and not self.admitted and not self.completed
+        return self.group is not None and not (self.admitted or self.completed or self.dormant)
+
+    @property
+    def dormant(self) -> bool:
+        return self.group is not None and self.group.passive and not self.members
 
     @property
     def partial(self) -> bool:
@@ -308,7 +312,7 @@ class Workload:
         A gang that has its pods and finds no nodes for them keeps nothing. Its pods hold its
         place in line, and a gang that can never fit must not lock everybody else out.
         """
-        if self.group is None or self.completed or self.winding_down:
+        if self.group is None or self.group.passive or self.completed or self.winding_down:
             return {}
         if reason and reason.cause not in (Cause.TOO_FEW_PODS, Cause.CLAIM_NOT_READY, Cause.GATED):
             return {}

@@ -17,7 +17,7 @@ from reckon.connectors.applying.gateway import Gateway
 from reckon.connectors.applying.notices import Notices
 from reckon.connectors.applying.slots import serving
 from reckon.connectors.applying.writer import Writer
-from reckon.connectors.kinds import POD_GROUP
+from reckon.connectors.dialects.groups.names import locate
 from reckon.events.decisions import (
     DevicesCounted,
     GroupRequested,
@@ -29,6 +29,7 @@ from reckon.events.decisions import (
     Reported,
     Waiting,
 )
+from reckon.events.notices import NoticeEnded
 from reckon.events.observations import DecisionId
 from reckon.events.steps import Step
 from reckon.events.values import Ref
@@ -95,6 +96,8 @@ class Applier:
                     self._start_in_lane(COMMANDS, entry)
                 case DevicesCounted():
                     pass
+                case NoticeEnded():
+                    self._start_in_lane(decision.workload, entry)
                 case Step():
                     self._start_in_lane(decision.subject, entry)
                 case _:
@@ -123,7 +126,7 @@ class Applier:
     async def _read_group(self, group: Ref | None) -> None:
         if group is not None:
             if group not in self._group_reads:
-                read = self._gateway.urgently(lambda _: self._gateway.read(POD_GROUP, group))
+                read = self._gateway.urgently(lambda _: self._gateway.read(*locate(group)))
                 self._group_reads[group] = asyncio.ensure_future(read)
             await self._group_reads[group]
 

@@ -14,6 +14,7 @@ from reckon.connectors.applying import vgpu
 from reckon.connectors.applying.checks import check_gang, check_placement, is_bound
 from reckon.connectors.applying.claims import Claims
 from reckon.connectors.applying.gateway import FENCE, Gateway, Stale
+from reckon.connectors.applying.group_claims import GroupClaims
 from reckon.connectors.applying.notices import Notices
 from reckon.connectors.applying.slots import serving
 from reckon.connectors.applying.volumes import Volumes, VolumesFailed
@@ -57,6 +58,7 @@ class Binding:
         self._decision = entry.decision
         self._volumes = Volumes(gateway, cluster, entry.time_ms)
         self._reserved: dict[Ref, Placement] = {}
+        self._sharing = GroupClaims(gateway, claims, cluster, entry.decision)
 
     async def run(self, read_group: Callable[[], Awaitable[object]]) -> None:
         serving.set(self._entry.id)
@@ -114,7 +116,8 @@ class Binding:
 
     async def _reserve(self, placement: Placement) -> None:
         for grant in vgpu.real_claims(placement):
-            self._reserved[await self._claims.reserve(placement.pod, grant)] = placement
+            group = self._sharing.holder(grant)
+            self._reserved[await self._claims.reserve(placement.pod, grant, group)] = placement
 
     async def _reserve_and_bind(self, placement: Placement) -> None:
         await self._reserve(placement)
@@ -207,6 +210,7 @@ class Binding:
     async def _give_up(self, placements: Sequence[Placement], failures: Failures) -> None:
         """Their room is freed only once no bind and no allocation of theirs can land any more."""
         await asyncio.gather(*map(self._undo, placements))
+        await self._sharing.withdraw(placements)
         await self._volumes.withdraw(placements)
         for placement in placements:
             uid, id = placement.pod.uid, self._entry.id
@@ -226,7 +230,8 @@ class Binding:
                 if await self._gateway.urgently(partial(self._fence, placement)):
                     for grant in vgpu.real_claims(placement):
                         with suppress(Stale):
-                            await self._claims.withdraw(placement.pod, grant)
+                            if not self._sharing.holder(grant):
+                                await self._claims.withdraw(placement.pod, grant)
                 return
             except ApiError as error:
                 logger.warning("cannot undo the placement of %s: %s", placement.pod.name, error)

@@ -12,6 +12,8 @@ from weakref import WeakValueDictionary
 from reckon.connectors.applying.gateway import Gateway, Stale
 from reckon.connectors.client import CONFLICT, INVALID, ApiError, Json
 from reckon.connectors.dialects import dra
+from reckon.connectors.dialects.groups import native
+from reckon.connectors.dialects.groups.names import locate
 from reckon.connectors.kinds import DEVICE_CLASS, POD, RESOURCE_CLAIM
 from reckon.events.devices import Allocation, ClaimGrant, ClaimSeen
 from reckon.events.observations import PodSeen
@@ -25,15 +27,17 @@ class Claims:
         self._one_request_each = False  # Learned when the server refuses a container's second.
         self._locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
-    async def reserve(self, pod: Ref, grant: ClaimGrant) -> Ref:
-        """Leaves the claim allocated as granted and reserved for the pod. Returns the claim."""
+    async def reserve(self, pod: Ref, grant: ClaimGrant, group: Ref | None = None) -> Ref:
+        """Leaves the claim allocated as granted, and reserved for the group if there is one, or
+        else for the pod. Returns the claim."""
         if grant.extended:
             return await self._gateway.urgently(partial(self._create_extended, pod, grant))
-        await self._in_turn(grant, partial(self._reserve, pod, grant))
+        consumer = native.consumer(locate(group)[1]) if group else _consumer(pod)
+        await self._in_turn(grant, partial(self._reserve, consumer, grant))
         return Ref(grant.uid, grant.namespace, grant.name)
 
     async def withdraw(self, pod: Ref, grant: ClaimGrant) -> None:
-        """Undo any part of `reserve`."""
+        """Undo any part of `reserve`. For a group's claim, the group stands in for the pod."""
 
         async def attempt(_: bool) -> None:
             if grant.extended:
@@ -63,15 +67,15 @@ class Claims:
         async with self._locks.setdefault((grant.namespace, grant.name), asyncio.Lock()):
             await self._gateway.urgently(attempt)
 
-    async def _reserve(self, pod: Ref, grant: ClaimGrant, repeat: bool) -> None:
+    async def _reserve(self, consumer: Json, grant: ClaimGrant, repeat: bool) -> None:
         gateway, ref = self._gateway, Ref(grant.uid, grant.namespace, grant.name)
         claim = await gateway.read(RESOURCE_CLAIM, ref) if repeat else None
         seen = self._usable(ref)
         if seen.allocation is not None:
             if _devices(seen.allocation) != _devices(grant.allocation):
                 raise Stale(f"ResourceClaim {ref.name} was allocated by someone else")
-            if not _reserved(seen, pod):
-                await self._write_status(ref, {"reservedFor": [_consumer(pod)]})
+            if not _reserved(seen, consumer["uid"]):
+                await self._write_status(ref, {"reservedFor": [consumer]})
             return
         if grant.preallocated:
             raise Stale(f"ResourceClaim {ref.name} has lost its allocation")
@@ -83,7 +87,7 @@ class Claims:
         if claim is None or self._usable(ref).allocation is not None:
             raise ApiError(CONFLICT, f"ResourceClaim {ref.name} changed while it was allocated")
         allocation = dra.allocation_json(grant, claim, classes, gateway.clock.now_ms())
-        await self._write_status(ref, {"allocation": allocation, "reservedFor": [_consumer(pod)]})
+        await self._write_status(ref, {"allocation": allocation, "reservedFor": [consumer]})
 
     async def _unreserve(self, pod: Ref, ref: Ref, grant: ClaimGrant) -> None:
         """By the claim controller's rule: the last consumer to leave frees the devices."""
@@ -91,7 +95,7 @@ class Claims:
         seen = self._gateway.mirror.get(ref.uid, ClaimSeen)
         if claim is None or seen is None:
             return
-        if _reserved(seen, pod):
+        if _reserved(seen, pod.uid):
             if len(seen.reserved_for) > 1 or not seen.protected:
                 await self._write_status(
                     ref, {"reservedFor": [{"$patch": "delete", "uid": pod.uid}]}
@@ -189,8 +193,8 @@ def _consumer(pod: Ref) -> Json:
     return {"resource": "pods", "name": pod.name, "uid": pod.uid}
 
 
-def _reserved(claim: ClaimSeen, pod: Ref) -> bool:
-    return any(consumer.uid == pod.uid for consumer in claim.reserved_for)
+def _reserved(claim: ClaimSeen, uid: str) -> bool:
+    return any(consumer.uid == uid for consumer in claim.reserved_for)
 
 
 def _devices(allocation: Allocation) -> list[tuple[str, str, str, str]]:

@@ -1,10 +1,19 @@
 """PodGroups: publishing their status, and creating those that pods get unasked."""
 
+from contextlib import suppress
+from functools import partial
+
 from reckon.connectors.applying.gateway import Gateway, Stale
+from reckon.connectors.applying.wording import eviction_message
 from reckon.connectors.client import CONFLICT, NOT_FOUND, ApiError
 from reckon.connectors.dialects import volcano
-from reckon.connectors.kinds import POD, POD_GROUP
-from reckon.events.decisions import GroupRequested, Reported
+from reckon.connectors.dialects.groups import native, plugins
+from reckon.connectors.dialects.groups.names import locate
+from reckon.connectors.dialects.status import Status
+from reckon.connectors.kinds import NATIVE_POD_GROUP, POD, POD_GROUP
+from reckon.events.decisions import Evicted, GroupRequested, Reported
+from reckon.events.observations import GroupSeen
+from reckon.events.values import Ref
 from reckon.projections.open_decisions import Open
 
 
@@ -16,6 +25,31 @@ class Groups:
         self._mirror = gateway.mirror
 
     async def report(self, entry: Open, report: Reported, repeat: bool) -> None:
+        kind, ref = locate(report.group)
+
+        def edit(status: Status) -> None:
+            seen = self._mirror.get(ref.uid, GroupSeen)
+            if not (entry.parts and seen):
+                raise Stale("a newer status is on its way")
+            if kind == NATIVE_POD_GROUP:
+                native.report(status, report)
+            else:
+                plugins.report(status, report, seen.minimum.count)
+
+        if kind == POD_GROUP:
+            await self._report_to_volcano(entry, report, repeat)
+        else:
+            await self._gateway.edit_status(kind, ref, edit, repeat)
+
+    async def disrupt(self, group: GroupSeen, eviction: Evicted) -> None:
+        """Unlike the rest, it is no single attempt. An eviction goes ahead without it."""
+        kind, ref = locate(Ref(group.uid, group.namespace, group.name))
+        if kind == NATIVE_POD_GROUP:
+            edit = partial(native.disrupt, message=eviction_message(eviction))
+            with suppress(Stale, ApiError):
+                await self._gateway.urgently(partial(self._gateway.edit_status, kind, ref, edit))
+
+    async def _report_to_volcano(self, entry: Open, report: Reported, repeat: bool) -> None:
         if repeat:
             await self._gateway.read(POD_GROUP, report.group)
         if not entry.parts:

@@ -9,6 +9,7 @@ again. For a status or a release there is no other choice: it stays open, and is
 import logging
 from functools import partial
 
+from reckon.connectors.applying.evictions import Evictions
 from reckon.connectors.applying.gateway import Gateway, Stale
 from reckon.connectors.applying.groups import Groups
 from reckon.connectors.applying.notices import Notices
@@ -30,11 +31,9 @@ from reckon.events.decisions import (
     Reported,
     Waiting,
 )
-from reckon.events.jobs import JobSeen
+from reckon.events.notices import NoticeEnded
 from reckon.events.observations import Applied, Failed, Superseded
 from reckon.events.steps import Step
-from reckon.events.values import Ref
-from reckon.events.workloads import WorkloadSeen
 from reckon.projections.cluster import Cluster
 from reckon.projections.open_decisions import Open
 
@@ -51,12 +50,15 @@ class Writer:
         self._notices = notices
         self._now = cluster.now
         self._groups = Groups(gateway)
+        self._evictions = Evictions(gateway, notices, cluster)
         self._pods = Pods(gateway, notices, cluster)
         self._queues = Queues(gateway)
         self._tickets = Tickets(gateway, cluster)
 
     async def apply(self, entry: Open) -> Open | None:
         """Returns what is to be tried again later."""
+        if await self._evictions.give_notice(entry):
+            return None
         try:
             await self._write(entry)
         except Stale as stale:
@@ -73,11 +75,6 @@ class Writer:
             self._mirror.tell(Applied(entry.id))
         return None
 
-    def _has_job(self, ticket: Ref) -> bool:
-        seen = self._mirror.get(ticket.uid, WorkloadSeen)
-        job = self._mirror.get(seen.owner.uid, JobSeen) if seen and seen.owner else None
-        return job is not None and job.ending is None
-
     async def _write(self, entry: Open) -> None:
         match decision := entry.decision:
             case Waiting():
@@ -93,13 +90,10 @@ class Writer:
                 await self._tickets.grant(entry, decision)
             case Admitted():
                 await self._tickets.admit(decision)
-            case Evicted() if decision.ticket and self._has_job(decision.ticket):
-                # Deleted by us, they would count as failures. Its lifecycle takes it from here.
-                await self._pods.single_out(entry, decision)
-                await self._tickets.evict(entry, decision)
             case Evicted():
-                await self._tickets.evict(entry, decision)
-                await self._pods.evict(entry, decision)
+                await self._evictions.evict(entry, decision)
+            case NoticeEnded():
+                await self._evictions.end_notice(decision)
             case QuotaReturned():
                 await self._tickets.requeue(entry, decision)
             case QueueReported():

@@ -17,6 +17,7 @@ from reckon.connectors.dialects import (
     volcano_topology,
 )
 from reckon.connectors.dialects.dra import templates
+from reckon.connectors.dialects.groups import names, native, plugins
 from reckon.connectors.dialects.kueue import classes, provisioning, topology, workloads
 from reckon.connectors.dialects.kueue import queues as quota_queues
 from reckon.connectors.dialects.volcano_jobs import cron, flows
@@ -79,13 +80,26 @@ _OF_STORAGE = (
     Dialect(kinds.VOLUME_CLAIM, claims.normalize_claim, volumes.VolumeClaimSeen),
     Dialect(kinds.VOLUME_ATTACHMENT, supply.normalize_attachment, volumes.AttachmentSeen),
 )
+
+
+def _of_gangs(
+    kind: kinds.Kind,
+    normalize: Callable[[Json], observations.GroupSeen],
+    salvage: Callable[[Json, str], observations.GroupSeen],
+) -> Dialect:
+    def made(seen: observations.Seen) -> bool:
+        return names.split(seen.name)[0] == kind
+
+    return Dialect(kind, normalize, observations.GroupSeen, salvage, made, kind != kinds.POD_GROUP)
+
+
 DIALECTS = (
     Dialect(kinds.NAMESPACE, cluster.normalize_namespace, observations.NamespaceSeen),
     Dialect(kinds.PRIORITY_CLASS, cluster.normalize_priority_class, observations.PriorityClassSeen),
     Dialect(kinds.NODE, cluster.normalize_node, observations.NodeSeen),
-    Dialect(
-        kinds.POD_GROUP, volcano.normalize_group, observations.GroupSeen, volcano.salvage_group
-    ),
+    _of_gangs(kinds.POD_GROUP, volcano.normalize_group, volcano.salvage_group),
+    _of_gangs(kinds.NATIVE_POD_GROUP, native.normalize_group, native.salvage_group),
+    _of_gangs(kinds.PLUGINS_POD_GROUP, plugins.normalize_group, plugins.salvage_group),
     Dialect(kinds.POD, pods.normalize_pod, observations.PodSeen, pods.salvage_pod),
     Dialect(kinds.DEVICE_CLASS, dra.normalize_class, devices.DeviceClassSeen, dra.salvage_class),
     Dialect(kinds.RESOURCE_SLICE, dra.normalize_slice, devices.SliceSeen),

@@ -122,6 +122,7 @@ class PodSpec(Wire):
     volumes: tuple[dict[str, Any], ...] = ()
     scheduling_group: dict[str, Any] | None = None
     workload_ref: dict[str, Any] | None = None
+    eviction_responders: tuple[dict[str, Any], ...] = ()
 
 
 class ContainerStatus(Wire):

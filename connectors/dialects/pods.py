@@ -9,6 +9,7 @@ from reckon.connectors.client import Json
 from reckon.connectors.dialects import vgpu, volcano
 from reckon.connectors.dialects.annotations import Options
 from reckon.connectors.dialects.dra import pod_claims
+from reckon.connectors.dialects.groups import marks
 from reckon.connectors.dialects.neighbours import neighbour_rules
 from reckon.connectors.dialects.pod_topology import pod_topology
 from reckon.connectors.dialects.pod_wire import Pod, PodSpec
@@ -27,7 +28,6 @@ _CRITICAL_CLASSES = ("system-cluster-critical", "system-node-critical")
 _TICKET = "kueue.x-k8s.io/workload"
 _POD_SET = "kueue.x-k8s.io/podset"
 _CONSTRAINTS = ("affinity", "tolerations", "topologySpreadConstraints", "resourceClaims")
-_COSCHEDULING_LABEL = "scheduling.x-k8s.io/pod-group"
 
 
 def normalize_pod(obj: Json) -> PodSeen:
@@ -39,11 +39,12 @@ def normalize_pod(obj: Json) -> PodSeen:
     disruption = options.disruption(spec.active_deadline_seconds, critical, may_preempt)
     topology, unreadable = pod_topology(meta.annotations)
     queued = queued_part(pod, obj)
-    unbuilt = unsupported(pod, requests)
+    member = _membership(pod, queued)
+    unbuilt = unsupported(requests)
     if cards := vgpu.vgpu_part(pod, requests):
         requests = vgpu.of_all_cards(requests, cards)
         others = (name for name in requests if not name.startswith(vgpu.PREFIX))
-        unbuilt = (*unsupported(pod, others), *dict.fromkeys(vgpu.unsupported(pod)))
+        unbuilt = (*unsupported(others), *dict.fromkeys(vgpu.unsupported(pod)))
     return PodSeen(
         uid=meta.uid,
         namespace=meta.namespace,
@@ -55,10 +56,10 @@ def normalize_pod(obj: Json) -> PodSeen:
         constraints=constraints(spec),
         claims=pod_claims(obj),
         neighbours=neighbour_rules(spec, meta.namespace, meta.labels),
-        unsupported=(*unbuilt, *options.faults, *unreadable),
+        unsupported=(*unbuilt, *options.faults, *unreadable, *marks.conflicts(pod, member)),
         gates=tuple(gate.name for gate in spec.scheduling_gates),
         priority=spec.priority,
-        membership=_membership(pod, queued),
+        membership=member,
         controller=Owner(owner.api_version, owner.kind, owner.name, owner.uid) if owner else None,
         node=spec.node_name,
         phase=pod.status.phase,
@@ -70,6 +71,7 @@ def normalize_pod(obj: Json) -> PodSeen:
         batch=batch_part(pod, obj),
         queued=queued,
         vgpu=cards,
+        heeds_notice=bool(spec.eviction_responders),
         volumes=pod_volumes(spec) if spec.volumes else None,
     )
 
@@ -90,7 +92,7 @@ def _membership(pod: Pod, queued: QueuedPart | None) -> Membership:
         return Membership(Grouping.TICKET, ticket, meta.labels.get(_POD_SET, ""), pod.spec.priority)
     if queued and queued.ticket:
         return Membership(Grouping.TICKET, queued.ticket, queued.role, pod.spec.priority)
-    return volcano.membership(pod)
+    return marks.membership(pod) or volcano.membership(pod)
 
 
 def _bound_ms(pod: Pod) -> int:
@@ -113,18 +115,12 @@ def constraints(spec: PodSpec) -> Constraints:
     )
 
 
-def unsupported(pod: Pod, requested: Iterable[str]) -> tuple[str, ...]:
+def unsupported(requested: Iterable[str]) -> tuple[str, ...]:
     shared = [f"a share of a GPU ({name})" for name in requested if name.startswith(_SHARED_GPUS)]
-    return tuple(dict.fromkeys((*_unsupported(pod), *shared)))
-
-
-def _unsupported(pod: Pod) -> Iterator[str]:
-    yield from unbuilt_constraints(pod.spec)
-    if _COSCHEDULING_LABEL in pod.metadata.labels:
-        yield f"a scheduler-plugins PodGroup ({_COSCHEDULING_LABEL})"
+    return tuple(dict.fromkeys(shared))
 
 
 def unbuilt_constraints(spec: PodSpec) -> Iterator[str]:
-    """Those that the default scheduler implements, and Reckon does not."""
+    """Those that the default scheduler implements, and Reckon does not on a ticket's quota."""
     if spec.scheduling_group or spec.workload_ref:
         yield "a Kubernetes scheduling group (schedulingGroup)"

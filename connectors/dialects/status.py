@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 
 from reckon.connectors.client import Json
+from reckon.connectors.dialects.groups.names import KINDS as GROUPS
 from reckon.connectors.dialects.wire import timestamp
 from reckon.connectors.kinds import (
     ADMISSION_CHECK,
     CLUSTER_QUEUE,
     COHORT,
     LOCAL_QUEUE,
-    POD_GROUP,
     QUEUE,
     WORKLOAD,
 )
@@ -19,7 +19,7 @@ LONGEST_MESSAGE = 32_768
 # Others write to their status too, so the mirror keeps it for us to edit.
 EDITED_KINDS = {
     kind.key
-    for kind in (ADMISSION_CHECK, WORKLOAD, CLUSTER_QUEUE, LOCAL_QUEUE, COHORT, QUEUE, POD_GROUP)
+    for kind in (ADMISSION_CHECK, WORKLOAD, CLUSTER_QUEUE, LOCAL_QUEUE, COHORT, QUEUE, *GROUPS)
 }
 
 

@@ -37,7 +37,7 @@ from reckon.events.observations import (
 )
 from reckon.events.queues import DEFAULT_QUEUE
 from reckon.events.reasons import Cause, Reason, describe
-from reckon.events.values import Owner
+from reckon.events.values import Owner, Resources
 
 SCHEDULER = "volcano"
 GROUP_NAME = "scheduling.k8s.io/group-name"
@@ -92,8 +92,6 @@ def normalize_group(obj: Json) -> GroupSeen:
     roles = tuple(RoleMinimum(r, n) for r, n in sorted(spec.min_task_member.items()) if n > 0)
     if spec.min_member < sum(role.count for role in roles):
         roles = ()  # Volcano's rule: the smaller, overall minimum wins.
-    wanted = {r: q for r, q in spec.min_resources.items() if not r.startswith(_QUOTA_PREFIXES)}
-    wanted.pop(PERCENTAGE, None)  # No node has any of it.
     phase, counts = _PHASES.get(status.phase), (status.running, status.succeeded, status.failed)
     options = Options(meta)
     disruption, patience_ms = options.disruption(), options.duration_ms(*WAITING_TIME)
@@ -105,7 +103,7 @@ def normalize_group(obj: Json) -> GroupSeen:
         name=meta.name,
         created_ms=epoch_ms(meta.creation_timestamp),
         minimum=Minimum(max(spec.min_member, in_subgroups), roles),
-        min_resources=resources(amounts(wanted)),
+        min_resources=min_resources(spec.min_resources),
         queue=spec.queue or DEFAULT_QUEUE,
         priority_class=spec.priority_class_name,
         unsupported=tuple(options.faults),
@@ -115,6 +113,12 @@ def normalize_group(obj: Json) -> GroupSeen:
         topology=spec.network_topology.request() if spec.network_topology else None,
         subgroups=subgroups,
     )
+
+
+def min_resources(stated: dict[str, Quantity]) -> Resources:
+    wanted = {r: q for r, q in stated.items() if not r.startswith(_QUOTA_PREFIXES)}
+    wanted.pop(PERCENTAGE, None)  # No node has any of it.
+    return resources(amounts(wanted))
 
 
 def salvage_group(obj: Json, cause: str) -> GroupSeen:

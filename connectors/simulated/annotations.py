@@ -18,6 +18,7 @@ START = f"{PREFIX}start"
 RUN = f"{PREFIX}run"
 EXIT = f"{PREFIX}exit"
 GRACE = f"{PREFIX}grace"
+CHECKPOINT = f"{PREFIX}checkpoint"
 BIND_AFTER = f"{PREFIX}bind-after"
 BIND_OUTCOME = f"{PREFIX}bind-outcome"
 CLUSTER = f"{PREFIX}cluster"
@@ -25,7 +26,7 @@ CLUSTER = f"{PREFIX}cluster"
 INERT = "reckon.dev/played-back"
 
 OF_DOCUMENTS = (AT, DELETE_AT, COPIES)
-OF_PODS = (START, RUN, EXIT, GRACE)
+OF_PODS = (START, RUN, EXIT, GRACE, CHECKPOINT)
 READY, FAILED, SILENT = range(3)
 
 
@@ -45,7 +46,7 @@ def _outcome(text: str) -> int:
 
 
 _READERS: dict[str, Callable[[str], int]] = {
-    **dict.fromkeys((AT, DELETE_AT, START, RUN, GRACE, BIND_AFTER), parse_duration),
+    **dict.fromkeys((AT, DELETE_AT, START, RUN, GRACE, CHECKPOINT, BIND_AFTER), parse_duration),
     COPIES: partial(_whole_number, most=MOST_COPIES),
     EXIT: partial(_whole_number, most=255),
     BIND_OUTCOME: _outcome,

@@ -18,7 +18,9 @@ from reckon.connectors.simulated.controllers.claims import ClaimCreation, ClaimR
 from reckon.connectors.simulated.controllers.deployment import Deployments
 from reckon.connectors.simulated.controllers.device_taints import DeviceTaintEviction
 from reckon.connectors.simulated.controllers.driver import BindingDriver
+from reckon.connectors.simulated.controllers.eviction_requests import EvictionRequests
 from reckon.connectors.simulated.controllers.garbage import GarbageCollector
+from reckon.connectors.simulated.controllers.group_claims import GroupClaimCreation
 from reckon.connectors.simulated.controllers.inventory import Inventory
 from reckon.connectors.simulated.controllers.job import Jobs, JobTracking
 from reckon.connectors.simulated.controllers.kubelet import Kubelets
@@ -104,8 +106,10 @@ def _start_controllers(server: ApiServer, agenda: Agenda) -> None:
         ReplicaSets,
         StatefulSets,
         ResourceQuotas,
+        GroupClaimCreation,
         ClaimCreation,
         ClaimRelease,
+        EvictionRequests,
         EphemeralClaims,
         VolumeBinder,
     ):

@@ -7,6 +7,7 @@ from reckon.connectors.client import Json
 from reckon.connectors.skeletons import (
     cluster,
     devices,
+    groups,
     jobs,
     kueue,
     pods,
@@ -58,7 +59,7 @@ SKELETONS: dict[type, Callable[[Any, Kin], Json | None]] = {
     BatchJobSeen: volcano_jobs.job,
     JobSeen: jobs.job,
     ReplicatedSeen: jobs.replicated,
-    observations.GroupSeen: volcano.group,
+    observations.GroupSeen: groups.group,
     WorkloadSeen: tickets.ticket,
     provisioning.ProvisionSeen: kueue.provision_request,
     dra.ClaimSeen: devices.claim,

@@ -41,6 +41,9 @@ from reckon.events.values import Owner
 _CONFIG: Json = {"opaque": {"driver": "reckon.dev", "parameters": {}}}
 
 
+_GROUPS = {kinds.NATIVE_POD_GROUP.plural: kinds.NATIVE_POD_GROUP.group}  # Of a claim's consumers.
+
+
 def device_class(seen: DeviceClassSeen, _: Kin) -> Json:
     spec = present(
         selectors=_selectors(seen.selectors),
@@ -94,7 +97,8 @@ def claim(seen: ClaimSeen, kin: Kin) -> Json:
     status = present(
         allocation=seen.allocation and _allocation(seen.allocation, seen.allocated_ms),
         reservedFor=[
-            present(resource=c.resource, name=c.name, uid=c.uid) for c in seen.reserved_for
+            present(apiGroup=_GROUPS.get(c.resource), resource=c.resource, name=c.name, uid=c.uid)
+            for c in seen.reserved_for
         ],
         devices=list(map(_report, seen.conditions)),
     )

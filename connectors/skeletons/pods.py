@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from reckon.connectors import kinds
 from reckon.connectors.client import Json
 from reckon.connectors.dialects import volcano
+from reckon.connectors.dialects.groups.names import split
 from reckon.connectors.dialects.spelling import present
 from reckon.connectors.dialects.vgpu import PREFIX
 from reckon.connectors.dialects.volcano_jobs.parts import JOB_VERSION
@@ -13,11 +14,12 @@ from reckon.connectors.pod_jobs import marks
 from reckon.connectors.skeletons import fields, neighbours, templates, vgpu, volumes
 from reckon.connectors.skeletons.kin import Kin
 from reckon.events.batch import BatchPart
-from reckon.events.devices import ClaimSource
 from reckon.events.neighbours import NeighbourRules
 from reckon.events.observations import Grouping, PodSeen
 from reckon.events.pod_jobs import QueuedPart
 from reckon.events.workloads import Disruption
+
+_RESPONDER = {"name": "reckon.dev/stand-in", "priority": 1000}
 
 
 def pod(seen: PodSeen, kin: Kin) -> Json:
@@ -51,12 +53,15 @@ def spec(seen: PodSeen, kin: Kin) -> Json:
     disruption = seen.disruption or Disruption()
     rules = seen.neighbours or NeighbourRules()
     first, *others = _containers(seen)
+    kind, group = split(seen.membership.group)
     return (
         present(
             schedulerName=seen.scheduler,
             priorityClassName=_priority_class(seen, disruption, kin),
             preemptionPolicy=not disruption.may_preempt and "Never",
             restartPolicy="Never",
+            schedulingGroup=kind == kinds.NATIVE_POD_GROUP and {"podGroupName": group},
+            evictionResponders=seen.heeds_notice and [_RESPONDER],
             containers=[first | present(ports=neighbours.ports(rules)), *others],
             volumes=volumes.of_pod(seen.volumes),
         )
@@ -93,6 +98,8 @@ def _membership_notes(seen: PodSeen) -> Json:
     if member.grouping is Grouping.TICKET:
         implied = queued and (queued.ticket, queued.role) == (member.group, member.role)
         return {} if implied else {names.WORKLOAD: member.group}
+    if split(member.group)[0] != kinds.POD_GROUP:  # Its spec or a label names the group.
+        return present(**{volcano.QUEUE_NAME: member.queue})
     grouped = member.grouping is not Grouping.ALONE
     notes = {
         volcano.GROUP_NAME: member.grouping is not Grouping.BY_OWNER and member.group,
@@ -122,12 +129,10 @@ def _status(seen: PodSeen) -> Json:
     conditions = [fields.condition("PodScheduled", True, seen.bound_ms)] if seen.node else []
     if seen.queued and seen.queued.ready:
         conditions.append(fields.condition("Ready", True))
-    made = (ClaimSource.GENERATED, ClaimSource.UNNEEDED)
-    claims = (each for each in seen.claims if each.source in made)
     return present(
         phase=seen.phase.value,
         conditions=conditions,
-        resourceClaimStatuses=[present(name=c.name, resourceClaimName=c.claim) for c in claims],
+        resourceClaimStatuses=templates.claim_statuses(seen.claims),
         containerStatuses=seen.batch and seen.node and [_container_status(seen.batch)],
     )
 

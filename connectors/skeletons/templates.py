@@ -33,11 +33,16 @@ def placement(constraints: Constraints, claims: Iterable[PodClaim], rules: Neigh
         affinity=present(nodeAffinity=of_nodes, **neighbours.affinities(rules)),
         topologySpreadConstraints=neighbours.spreads(rules),
         tolerations=list(map(toleration_json, constraints.tolerations)),
-        resourceClaims=list(map(_claim, claims)),
+        resourceClaims=list(map(claim_source, claims)),
     )
 
 
-def _claim(claim: PodClaim) -> Json:
+def claim_statuses(claims: Iterable[PodClaim]) -> list[Json]:
+    made = (c for c in claims if c.source in (ClaimSource.GENERATED, ClaimSource.UNNEEDED))
+    return [present(name=each.name, resourceClaimName=each.claim) for each in made]
+
+
+def claim_source(claim: PodClaim) -> Json:
     if claim.source is ClaimSource.NAMED:
         return {"name": claim.name, "resourceClaimName": claim.claim}
     return {"name": claim.name, "resourceClaimTemplateName": claim.template}

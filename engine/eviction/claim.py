@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from reckon.engine import topology
 from reckon.engine.eviction.by_waiting import WaitingRule, end_ms
 from reckon.engine.eviction.clearing import Taken
+from reckon.engine.eviction.notice import with_notice
 from reckon.engine.eviction.planner import Goal, Plan, plan
 from reckon.engine.eviction.victims import price_of_one
 from reckon.engine.trial import Trial
@@ -31,7 +32,11 @@ def preempt(cluster: Cluster, workload: Workload, found: Plan) -> list[Decision]
             by_workload.setdefault(taken.victim.workload.key, []).append(taken)
     by = _preemptor(cluster, workload)
     evictions = [_eviction(cluster, parts, by) for parts in by_workload.values()]
-    return [*evictions, _hold(cluster, workload, found)]
+    evictions = [with_notice(cluster, each) for each in evictions]
+    held = _hold(cluster, workload, found)
+    deadlines_ms = [each.deadline_ms for each in evictions]
+    deadlines_ms += map(cluster.open.notice_ms, held.awaited)
+    return [*evictions, replace(held, notice_until_ms=max(deadlines_ms, default=0))]
 
 
 def may_reserve(trial: Trial, workload: Workload) -> bool:

@@ -115,6 +115,8 @@ def _spare(ticket: Ticket, assignment: Assignment) -> int:
 
 def _surplus(workload: Workload, level: int, exposed: list[Pod]) -> Iterator[Victim]:
     """Any of its pods may be among those that go. The clearing keeps count."""
+    if workload.disruption and workload.disruption.indivisible:
+        return
     if (units := eviction_units(workload)) is not None:
         for number, unit in enumerate(unit for unit in units if set(unit) <= set(exposed)):
             yield Victim(workload, level, tuple(unit), False, unit[0].seen.membership.role, number)

@@ -59,6 +59,8 @@ def _broken(workload: Workload, eviction: Evicted) -> Iterator[str]:
     if eviction.whole:
         if staying:
             yield f"{workload.key} is evicted whole, but for pod {staying[0].seen.name}"
+    elif workload.disruption and workload.disruption.indivisible:
+        yield f"{workload.key} loses only some pods, and is to go whole or not at all"
     elif workload.ticket:
         yield from _shrunk_too_far(workload.key, workload.ticket, eviction.shrunk, staying)
     else:

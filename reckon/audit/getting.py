@@ -2,9 +2,11 @@
 
 import msgspec
 
+from reckon.audit.group_names import kind_meant, spellings
 from reckon.audit.jobs import SHORT_NAMES, without_group
 from reckon.audit.moment import Moment, format_time, state_at
-from reckon.audit.views import VIEWS, Item, View
+from reckon.audit.views import VIEWS, Item
+from reckon.connectors.dialects.groups.names import split
 from reckon.connectors.input_error import InputError
 from reckon.events.log import Store
 from reckon.projections.state import State
@@ -36,17 +38,19 @@ def plural_of(kind: str) -> str:
     raise InputError(f"there is no kind {kind!r}; use one of {', '.join(VIEWS)}")
 
 
-def items_of(state: State, view: View, name: str | None) -> list[Item]:
+def items_of(state: State, kind: str, name: str | None) -> list[Item]:
+    plural, api = plural_of(kind), kind_meant(kind)
+    names = None if name is None else spellings(plural, name)
     return [
         {"cluster": cluster.name} | item
         for cluster in state.clusters.values()
-        for item in view.items(cluster)
-        if name in (None, item["name"])
+        for item in VIEWS[plural].items(cluster)
+        if (names is None or item["name"] in names) and (not api or split(item["name"])[0] == api)
     ]
 
 
 def get(store: Store, kind: str, name: str | None, namespace: str | None, moment: Moment) -> Items:
     view, state = VIEWS[plural_of(kind)], state_at(store, moment)
     scope = namespace if view.namespaced else None
-    items = [e for e in items_of(state, view, name) if scope is None or e["namespace"] == scope]
+    items = [e for e in items_of(state, kind, name) if scope is None or e["namespace"] == scope]
     return Items(state.round, format_time(state.now.time_ms), items)

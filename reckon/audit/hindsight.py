@@ -5,6 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from reckon.audit.entries import Entry, Selection, entries
+from reckon.audit.group_names import spellings
 from reckon.audit.moment import Moment, Stretch, replay_at, stretches
 from reckon.audit.names import Name
 from reckon.audit.privacy import MaySee
@@ -79,4 +80,4 @@ def mentioning(store: Store, reference: str, until: Moment) -> list[Stretch]:
     if kinds[0] == "deployment":
         first = base(store)
         return [Stretch(first.round if first else 0, None)]
-    return stretches(store, [name.rpartition("/")[2]], until)
+    return stretches(store, spellings(kinds[0], name.rpartition("/")[2]), until)

@@ -7,6 +7,7 @@ from itertools import groupby
 import msgspec
 
 from reckon.audit.entries import Entry, Selection, entries
+from reckon.audit.group_names import spellings
 from reckon.audit.hindsight import mentioning
 from reckon.audit.moment import LATEST, Moment, Stretch
 from reckon.audit.names import QUEUE_KINDS, Link, Name
@@ -123,6 +124,9 @@ def _choose(
     found = [each for each in found if each[1].namespace in ("", "default")] or found
     kind = min((each.kind for _, each in found), key=kinds.index, default="")
     found = [each for each in found if each[1].kind == kind]
+    meant = spellings(kind, parse_any(reference)[1])
+    name = min((each.name for _, each in found), key=meant.index, default="")
+    found = [each for each in found if each[1].name == name]
     if len(found) > 1:
         places = ", ".join(f"{each.namespace or each.name} in {cluster}" for cluster, each in found)
         raise InputError(f"there is more than one {reference} ({places}); use -n or --cluster")

@@ -28,6 +28,7 @@ from reckon.events.decisions import (
 )
 from reckon.events.devices import ClaimGrant, ClaimSeen, SliceSeen, extended_claim_name
 from reckon.events.jobs import JobRef
+from reckon.events.notices import NoticeEnded
 from reckon.events.observations import DecisionId, Grouping, GroupSeen, PodSeen, Seen
 from reckon.events.queues import DEFAULT_QUEUE, LocalQueueSeen
 from reckon.events.values import Ref
@@ -108,7 +109,9 @@ class Directory:
             case WorkloadSeen() if seen.owner:
                 yield owner_name(seen.owner, seen.namespace)
             case ClaimSeen():
-                yield from (Name("pod", seen.namespace, each.name) for each in seen.reserved_for)
+                for each in seen.reserved_for:
+                    group = None if each.resource == "pods" else self.find(each.uid)
+                    yield name_of(group) if group else Name("pod", seen.namespace, each.name)
                 yield from map(device_name, seen.allocation.devices if seen.allocation else ())
             case SliceSeen():
                 pool = f"{seen.driver}/{seen.pool}"
@@ -136,7 +139,7 @@ class Directory:
         if isinstance(decision, QueueReported):
             yield Name(QUEUE_KINDS[decision.kind], decision.queue.namespace, decision.queue.name)
             return
-        if isinstance(decision, WorkloadDecision):
+        if isinstance(decision, WorkloadDecision | NoticeEnded):
             yield (subject := self.workload(decision.workload))
             if seen := self._named.get(subject):
                 yield from self.around(seen)

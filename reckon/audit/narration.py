@@ -7,6 +7,7 @@ from reckon.audit.differences import differences
 from reckon.audit.mentions import Directory
 from reckon.audit.names import Name, device_name, name_of
 from reckon.audit.phrases import GROUNDS, counted, quantities, some
+from reckon.audit.times import format_time
 from reckon.events.batch import BatchJobMoved
 from reckon.events.decisions import (
     Admitted,
@@ -26,6 +27,7 @@ from reckon.events.decisions import (
 )
 from reckon.events.devices import ClaimSeen
 from reckon.events.jobs import JobSeen
+from reckon.events.notices import NoticeEnd, NoticeEnded
 from reckon.events.observations import (
     Applied,
     Failed,
@@ -42,6 +44,11 @@ from reckon.events.workloads import WorkloadSeen
 
 _DETAILS = ("cause", "halt", "ending", "answer", "readiness", "message", "problem")
 _BOOKKEEPING = re.compile(r"(_ms|generation)$")
+_NOTICE_ENDS = {
+    NoticeEnd.HEEDED: "stopped within its notice",
+    NoticeEnd.EXPIRED: "outstayed its notice, and is made to stop",
+    NoticeEnd.WITHDRAWN: "had its notice withdrawn, since nobody waits for its room any more",
+}
 _STATUSES: dict[str, Callable[[WorkloadSeen], object]] = {
     "has quota": lambda seen: seen.admission,
     "has no quota": lambda seen: not seen.admission,
@@ -97,6 +104,8 @@ def of_decision(decision: Decision, objects: list[Name], directory: Directory) -
             return f"{subject} waits. {describe(decision.reason)}"
         case Evicted():
             return f"{subject} {_eviction(decision, directory)}."
+        case NoticeEnded():
+            return f"{subject} {_NOTICE_ENDS[decision.ending]}."
         case Released():
             seconds = decision.partial_ms // 1000
             lost = _pods(decision.deleted) or "no pods"
@@ -179,6 +188,8 @@ def _eviction(decision: Evicted, directory: Directory) -> str:
     if by := decision.by:
         queue = f", queue {by.queue}" if by.queue else ""
         lost += f" for {directory.preemptor(by)} (priority {by.priority}{queue})"
+    if decision.asked:
+        lost += f", with notice until {format_time(decision.deadline_ms)}"
     return f"{lost}. Ground: {decision.ground} ({GROUNDS[decision.ground]})"
 
 

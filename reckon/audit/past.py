@@ -22,7 +22,8 @@ from reckon.events.decisions import (
     Round,
 )
 from reckon.events.log import DECIDED, Reader, Store
-from reckon.events.observations import PodSeen
+from reckon.events.notices import NoticeEnd, NoticeEnded
+from reckon.events.observations import DecisionId, PodSeen
 from reckon.events.settings import Settings
 from reckon.events.ticket_steps import TicketDeactivated
 from reckon.events.values import Ref
@@ -132,7 +133,21 @@ class Past:
             if pod is None or pod.seen.terminating:
                 del self.unconfirmed[ref]
             elif not pod.evicted:
-                del self.unconfirmed[ref], self.removed[ref]
+                del self.unconfirmed[ref]
+                _, removal = self.removed.pop(ref)
+                if not pod.setback:
+                    self._forget_withdrawn(removal)
+
+    def _forget_withdrawn(self, removal: Removal) -> None:
+        """A notice that was taken back evicted nobody."""
+        decision = removal.decision
+        if not (isinstance(decision, Evicted) and decision.asked and decision.by):
+            return
+        if removal in self.removals.get(whose := (decision.cluster, decision.workload), ()):
+            self.removals[whose].remove(removal)
+            self.losses[whose] -= 1
+        if removal in (victims := self.victims.get((decision.cluster, decision.by.workload), [])):
+            victims.remove(removal)
 
 
 def _is_action(move: BatchJobMoved) -> bool:
@@ -143,13 +158,17 @@ def _is_action(move: BatchJobMoved) -> bool:
 
 def removals_in(store: Store) -> tuple[list[Removal], int]:
     """Without folding anything. With the time of the last round."""
-    found, time_ms = list[Removal](), 0
+    found, time_ms = dict[DecisionId, Removal](), 0
     for batch in Reader(store, DECIDED).read():
         round, *decisions = batch.events()
         assert isinstance(round, Round)
-        found += (Removal(round, d) for d in decisions if isinstance(d, Evicted | Released))
+        for index, each in enumerate(decisions):
+            if isinstance(each, Evicted | Released):
+                found[DecisionId(round.number, index)] = Removal(round, each)
+            elif isinstance(each, NoticeEnded) and each.ending is NoticeEnd.WITHDRAWN:
+                found.pop(each.eviction, None)
         time_ms = round.time_ms
-    return found, time_ms
+    return list(found.values()), time_ms
 
 
 def when(round: Round) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from reckon.audit.past import Removal, when
+from reckon.audit.times import format_time
 from reckon.events.decisions import Evicted, Released
 from reckon.events.reasons import amount
 from reckon.events.workloads import Ground
@@ -53,6 +54,8 @@ def circumstances(removal: Removal) -> str:
         seconds = decision.partial_ms // 1000
         return f"{when(round)}, because its gang had been below its minimum for {seconds}s."
     ground = f"Ground: {decision.ground} ({GROUNDS.get(decision.ground, 'see its status')})."
+    if decision.asked:
+        ground += f" It was given notice until {format_time(decision.deadline_ms)}."
     if (by := decision.by) is None:
         return f"{when(round)}. {ground}"
     queue = f", queue {by.queue}" if by.queue else ""

@@ -2,6 +2,7 @@
 
 from typing import get_args
 
+from reckon.audit.group_names import qualified, spellings
 from reckon.audit.jobs import without_group
 from reckon.audit.names import QUEUE_KINDS, Name, kind_seen
 from reckon.audit.subjects import ALIASES, KINDS
@@ -30,7 +31,7 @@ def parse_any(text: str) -> tuple[tuple[str, ...], str]:
     kinds = parse_kind(word)
     if kinds == ("device",) and name.count("/") < 2:
         raise InputError(f"a device is named device/DRIVER/POOL/NAME, and got {text!r}")
-    return kinds, name
+    return kinds, qualified(word, name)
 
 
 def parse_kind(text: str) -> tuple[str, ...]:
@@ -43,4 +44,4 @@ def parse_kind(text: str) -> tuple[str, ...]:
 
 def is_named(kinds: tuple[str, ...], name: str, namespace: str | None, found: Name) -> bool:
     here = namespace is None or found.namespace in ("", namespace)
-    return found.name == name and found.kind in kinds and here
+    return found.kind in kinds and here and found.name in spellings(kinds[0], name)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+from reckon.audit.group_names import qualified, spellings
 from reckon.audit.jobs import (
     JOB_KINDS,
     MAKER_KINDS,
@@ -79,7 +80,7 @@ def parse_reference(text: str) -> tuple[str, str]:
     if not (kind and name):
         kind, name = (kind, name) if slash or kind in KINDS else ("", text)
         raise InputError(f"expected KIND/NAME, such as {kind or 'pod'}/{name or 'trainer-0'}")
-    kind = without_group(kind)
+    kind, name = without_group(kind), qualified(kind, name)
     for spelling in (kind, kind.removesuffix("s")):
         if (found := ALIASES.get(spelling, spelling)) in KINDS:
             return found, name
@@ -88,7 +89,9 @@ def parse_reference(text: str) -> tuple[str, str]:
 
 def find_subjects(state: State, past: Past, kind: str, name: str) -> list[Subject]:
     """One for each cluster and namespace that has such an object."""
-    found = _find(state, past, kind, name)
+    found: dict[tuple[str, str], Subject] = {}
+    for spelling in spellings(kind, name):
+        found = _find(state, past, kind, spelling) | found
     if kind == "job":  # As for kubectl, the batch Job comes first.
         found = _find(state, past, "vcjob", name) | found
     return list(found.values())

@@ -40,7 +40,7 @@ def get(
     with open_log(log, writable=False) as store:
         state = state_at(store, moment)
 
-    everywhere = items_of(state, view, name)
+    everywhere = items_of(state, kind, name)
     scope = None if all_namespaces or not view.namespaced else namespace or "default"
     items = [item for item in everywhere if scope is None or item["namespace"] == scope]
     place = f"{f' in namespace {scope}' if scope else ''} at round {state.round}"

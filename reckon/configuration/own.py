@@ -30,6 +30,7 @@ def apply(top: Section, settings: Settings) -> Settings:
         require_fit=top.get("requireFit", RequireFit),
         min_run_ms=top.duration_ms("minRunTime"),
         eviction_timeout_ms=top.duration_ms("evictionTimeout", least_ms=1),
+        eviction_notice_ms=top.duration_ms("evictionNotice"),
         shares=_shares(top, settings.shares),
     )
     if placement := top.get("placement", Policy):

@@ -9,6 +9,8 @@ from msgspec.structs import replace
 
 from reckon.connectors import kinds
 from reckon.connectors.client import Json
+from reckon.connectors.dialects.groups.marks import PLUGINS_LABEL
+from reckon.connectors.dialects.groups.names import KINDS as GROUP_KINDS
 from reckon.connectors.dialects.volcano import GROUP_NAME
 from reckon.connectors.jobs.names import annotations_of
 from reckon.connectors.manifests import Document
@@ -114,7 +116,7 @@ class Director:
     def _on_work(self, write: Write) -> None:
         store, found = self.stage.store, [write.latest]
         if write.kind == kinds.POD and write.old:
-            groups = (store.get(kinds.POD_GROUP, *key) for key in _live_group(write.old))
+            groups = (store.get(*key) for key in _live_group(write.old))
             found = list(filter(None, groups))
         for uid in self._once_done.intersection(map(uid_of, found)):
             self.stage.at(self.stage.now_ms, partial(self._delete_if_done, uid))
@@ -126,15 +128,19 @@ class Director:
 
     def _is_done(self, obj: Json) -> bool:
         kind = self.stage.store.kind_of(obj)
-        if kind == kinds.POD_GROUP:
-            return not self._members.uids((namespace_of(obj), name_of(obj)))
+        if kind in GROUP_KINDS:
+            return not self._members.uids((kind, namespace_of(obj), name_of(obj)))
         if kind == kinds.VOLCANO_JOB:
             return dig(obj, "status", "state", "phase") in FINISHED
         return any(holds(obj, ending) for ending in ("Complete", "Failed", "Finished"))
 
 
-def _live_group(pod: Json) -> list[tuple[str, str]]:
+def _live_group(pod: Json) -> list[tuple[kinds.Kind, str, str]]:
     if has_ended(pod) or is_dying(pod):
         return []
+    if name := dig(pod, "spec", "schedulingGroup", "podGroupName"):
+        return [(kinds.NATIVE_POD_GROUP, namespace_of(pod), name)]
+    if name := dig(pod, "metadata", "labels", PLUGINS_LABEL):
+        return [(kinds.PLUGINS_POD_GROUP, namespace_of(pod), name)]
     automatic = AUTOMATIC_GROUP + (controller_of(pod) or pod["metadata"])["uid"]
-    return [(namespace_of(pod), annotations_of(pod).get(GROUP_NAME, automatic))]
+    return [(kinds.POD_GROUP, namespace_of(pod), annotations_of(pod).get(GROUP_NAME, automatic))]

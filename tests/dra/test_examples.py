@@ -129,7 +129,7 @@ def test_cpus_are_shared_unless_they_are_mapped_to_the_nodes_own(demo):
     assert "nodeAllocatableResourceMappings, which Reckon does not implement" in mapped.why("pod0")
 
 
-def test_claims_of_a_kubernetes_pod_group_are_refused_by_name(demo):
+def test_each_kubernetes_pod_group_gets_one_claim_for_all_its_pods(demo):
     run = demo("podgroup-resourceclaimtemplate")
-    assert ["schedulingGroup" in run.why(name) for name in run.all("Pod")] == [True] * 4
-    assert traces(run) == []
+    assert len(run.nodes) == 4
+    assert held(run).keys() == run.all("PodGroup").keys()

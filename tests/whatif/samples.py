@@ -346,4 +346,24 @@ STORAGE = [
     v.StorageCapacitySeen("c", "ns", "c", "fast", ZONAL, 0, 5),
     v.AttachmentSeen("a", "a", "n", "disks", "v"),
 ]
-SAMPLES = [*STORAGE, *OF_THE_CLUSTER, *PODS, *DEVICES, *OF_KUEUE, *OF_VOLCANO]
+NATIVE, PLUGINS = "g@scheduling.k8s.io", "g@scheduling.x-k8s.io"
+OF_OTHER_GANGS = [
+    o.GroupSeen(
+        *("native", "ns", NATIVE, T, o.Minimum(4)),
+        queue="q",
+        disruption=w.Disruption(may_preempt=False, indivisible=True),
+        topology=t.TopologyRequest("rack", required=True),
+        priority=0,
+        claims=(d.PodClaim("link", d.ClaimSource.GENERATED, "g-link", "links"),),
+        passive=True,
+    ),
+    o.GroupSeen("plugins", "ns", PLUGINS, T, o.Minimum(2), CPU, "default", passive=True),
+    replace(POD, membership=o.Membership(o.Grouping.NAMED, NATIVE, queue="q")),
+    replace(
+        POD,
+        labels=Labels({"scheduling.x-k8s.io/pod-group": "g"}),
+        membership=o.Membership(o.Grouping.NAMED, PLUGINS),
+        heeds_notice=True,
+    ),
+]
+SAMPLES = [*OF_OTHER_GANGS, *STORAGE, *OF_THE_CLUSTER, *PODS, *DEVICES, *OF_KUEUE, *OF_VOLCANO]

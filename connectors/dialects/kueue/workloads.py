@@ -10,6 +10,7 @@ from reckon.connectors.client import Json
 from reckon.connectors.dialects import pods
 from reckon.connectors.dialects.annotations import RELEASE_AFTER, Options, problem
 from reckon.connectors.dialects.dra import pod_claims
+from reckon.connectors.dialects.groups.marks import in_template
 from reckon.connectors.dialects.kueue import workload_wire as wire
 from reckon.connectors.dialects.kueue.finalizer import is_wedged
 from reckon.connectors.dialects.kueue.versions import respelt
@@ -136,6 +137,7 @@ def _pod_set(
     asked = [name for each in size.containers for name in (*each.requests, *each.limits)]
     annotated, unreadable = pod_topology(meta.annotations)
     written = pod_set.topology_request.request() if pod_set.topology_request else None
+    grouped = in_template(Pod(metadata=meta, spec=template.spec))
     scheduler = template.spec.scheduler_name
     ours = scheduler == pods.DEFAULT_SCHEDULER and not any(pods.unbuilt_constraints(template.spec))
     return PodSet(
@@ -145,7 +147,7 @@ def _pod_set(
         min_count=pod_set.min_count,
         constraints=pods.constraints(template.spec),
         claims=pod_claims(pod_set_json["template"]),
-        unsupported=pods.unsupported(Pod(metadata=meta, spec=template.spec), asked) + unreadable,
+        unsupported=grouped + pods.unsupported(asked) + unreadable,
         topology=written or annotated,
         scheduler="" if ours else scheduler,
         likeness=template_likeness(template.spec, meta, job, siblings),

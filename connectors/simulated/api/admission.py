@@ -94,6 +94,8 @@ _RULES = {
     kinds.NODE: _Rules(_shaped(shapes.Node), _default_node),
     kinds.POD: _Rules(_shaped(shapes.Pod), pods.default_pod, pods.check_pod_update),
     kinds.POD_GROUP: _Rules(_shaped(shapes.PodGroup), _default_pod_group),
+    kinds.NATIVE_POD_GROUP: _Rules(_readable),
+    kinds.PLUGINS_POD_GROUP: _Rules(_readable),
     kinds.PRIORITY_CLASS: _Rules(
         _shaped(shapes.PriorityClass), policies.default_priority_class, _check_priority_class_update
     ),

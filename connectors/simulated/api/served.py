@@ -23,6 +23,7 @@ OF_KUEUE = (
 )
 VOLCANO_JOBS = (kinds.VOLCANO_JOB, kinds.VOLCANO_CRON_JOB, kinds.JOB_TEMPLATE, kinds.JOB_FLOW)
 OF_VOLCANO = (kinds.HYPER_NODE, kinds.QUEUE, kinds.COMMAND, kinds.POD_GROUP, *VOLCANO_JOBS)
+GANGS = (kinds.NATIVE_WORKLOAD, kinds.NATIVE_POD_GROUP, kinds.PLUGINS_POD_GROUP)
 OF_OPERATORS = (
     kinds.LEADER_WORKER_SET,
     *READ_KINDS,
@@ -46,7 +47,9 @@ FROM_MANIFESTS = (
     kinds.PROVISIONING_REQUEST,
     *OF_VOLCANO,
     *OF_OPERATORS,
+    *GANGS,
     kinds.POD,
+    kinds.EVICTION_REQUEST,
 )
 # Made for jobs, and passed over in the input, so that its Secrets are never printed. A job's
 # ConfigMaps are kept with the autoscaler's.
@@ -75,10 +78,20 @@ WITH_STATUS_SUBRESOURCE = frozenset(
         kinds.HYPER_NODE,
         kinds.QUEUE,
         *VOLCANO_JOBS,
+        kinds.NATIVE_POD_GROUP,
+        kinds.PLUGINS_POD_GROUP,
+        kinds.EVICTION_REQUEST,
     )
 )
 CUSTOM = frozenset(
-    (*OF_OPERATORS, *OF_KUEUE, *OF_VOLCANO, kinds.NODE_POOL, kinds.PROVISIONING_REQUEST)
+    (
+        *OF_OPERATORS,
+        *OF_KUEUE,
+        *OF_VOLCANO,
+        kinds.NODE_POOL,
+        kinds.PROVISIONING_REQUEST,
+        kinds.PLUGINS_POD_GROUP,
+    )
 )
 # Other versions. An object is kept in the first, and Kueue's are converted only in manifests.
 ALSO_SERVED_AS: dict[Kind, tuple[str, ...]] = {

@@ -2,6 +2,7 @@
 
 from reckon.connectors.client import Json
 from reckon.connectors.dialects import volcano
+from reckon.connectors.dialects.groups.marks import PLUGINS_LABEL
 from reckon.connectors.jobs import census, names, templates
 from reckon.connectors.jobs.adapter import UNREADABLE
 from reckon.connectors.jobs.reading import problem_of
@@ -54,12 +55,18 @@ def _is_child(pod: Json) -> bool:
     return names.WORKLOAD in names.annotations_of(pod) and not copied
 
 
+def _names_a_group(pod: Json) -> bool:
+    labelled = PLUGINS_LABEL in names.labels_of(pod)
+    annotated = volcano.GROUP_NAME in names.annotations_of(pod)
+    return labelled or annotated or bool((pod.get("spec") or {}).get("schedulingGroup"))
+
+
 def _is_managed(pod: Json, context: Context) -> bool:
     """One that names no queue is left to its job, or to its PodGroup, if it has either."""
     settings = context.settings
     if not census.is_enabled("pod", settings) or not jobs.in_managed_namespace(pod, context):
         return False
-    belongs = census.owning_job(pod, settings) or volcano.GROUP_NAME in names.annotations_of(pod)
+    belongs = census.owning_job(pod, settings) or _names_a_group(pod)
     if belongs and not names.labels_of(pod).get(names.QUEUE):
         return False
     jobs.default_labels(pod, context)

@@ -1,0 +1,74 @@
+"""What pods and groups say of each other and of queues, in either API."""
+
+from collections.abc import Iterator
+
+from reckon.connectors.dialects import volcano
+from reckon.connectors.dialects.annotations import Options
+from reckon.connectors.dialects.groups.names import logged_name
+from reckon.connectors.dialects.pod_wire import Pod
+from reckon.connectors.dialects.wire import Meta, epoch_ms
+from reckon.connectors.kinds import NATIVE_POD_GROUP, PLUGINS_POD_GROUP, Kind
+from reckon.events.observations import Grouping, GroupSeen, Membership, Minimum
+from reckon.events.queues import DEFAULT_QUEUE
+
+PLUGINS_LABEL = "scheduling.x-k8s.io/pod-group"
+KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
+
+
+def bare_group(kind: Kind, meta: Meta) -> GroupSeen:
+    """All that its metadata says."""
+    options = Options(meta)
+    disruption, patience_ms = options.disruption(), options.duration_ms(*volcano.WAITING_TIME)
+    faults = options.faults
+    if KUEUE_QUEUE in meta.labels:
+        # Kueue's quota is for pod sets that are stated beforehand, and a PodGroup states none.
+        faults.append(f"a LocalQueue for a PodGroup ({KUEUE_QUEUE}; use {volcano.QUEUE_NAME})")
+    return GroupSeen(
+        uid=meta.uid,
+        namespace=meta.namespace,
+        name=logged_name(kind, meta.name),
+        created_ms=epoch_ms(meta.creation_timestamp),
+        minimum=Minimum(1),
+        queue=_queue(meta) or DEFAULT_QUEUE,
+        unsupported=tuple(faults),
+        disruption=disruption,
+        patience_ms=patience_ms,
+        passive=True,
+    )
+
+
+def membership(pod: Pod) -> Membership | None:
+    if not (named := _named(pod)):
+        return None
+    return Membership(Grouping.NAMED, named[0], "", pod.spec.priority, _queue(pod.metadata))
+
+
+def conflicts(pod: Pod, member: Membership) -> Iterator[str]:
+    """A pod is in one workload. To choose one of two would be to ignore what the other asks."""
+    named = _named(pod)
+    if named and member.grouping is Grouping.TICKET:
+        yield f"both PodGroup {named[0]} and Kueue's Workload {member.group}"
+    elif named and (other := named[1:] or [pod.metadata.annotations.get(volcano.GROUP_NAME)])[0]:
+        yield f"two PodGroups at once ({named[0]} and {other[0]})"
+    if pod.spec.scheduling_group and pod.spec.scheduling_group.keys() != {"podGroupName"}:
+        yield "a schedulingGroup that is not just a podGroupName"
+    if pod.spec.workload_ref:
+        yield "the workloadRef of Kubernetes 1.35"
+
+
+def _named(pod: Pod) -> list[str]:
+    native = pod.spec.scheduling_group and pod.spec.scheduling_group.get("podGroupName")
+    named = [logged_name(NATIVE_POD_GROUP, str(native))] if native else []
+    if name := pod.metadata.labels.get(PLUGINS_LABEL):
+        named.append(logged_name(PLUGINS_POD_GROUP, name))
+    return named
+
+
+def _queue(meta: Meta) -> str:
+    return meta.annotations.get(volcano.QUEUE_NAME) or meta.labels.get(volcano.QUEUE_NAME, "")
+
+
+def in_template(pod: Pod) -> tuple[str, ...]:
+    """A ticket gets no quota for pods that would then wait for being in two workloads."""
+    named = _named(pod) or pod.spec.scheduling_group or pod.spec.workload_ref
+    return ("a PodGroup besides its Workload",) if named else ()
