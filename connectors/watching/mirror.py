@@ -40,6 +40,9 @@ class Mirror:
         self._seen = dict(logged)
         self._versions: dict[str, str] = {}
         self._ahead: dict[str, set[str]] = defaultdict(set)  # Of the watch, by kind.
+        # Those by name too, with their versions: the watch may yet tell of earlier namesakes.
+        self._named: dict[str, dict[tuple[str, str], tuple[str, str]]] = defaultdict(dict)
+        self._listed: dict[str, str] = {}  # The version of each kind's last listing.
         self._deleted: OrderedDict[str, None] = OrderedDict()
         self._waiters: dict[str, list[asyncio.Event]] = defaultdict(list)
         self._served: dict[str, Kind] = {}
@@ -95,6 +98,11 @@ class Mirror:
 
     def watched(self, kind: Kind, obj: Json) -> None:
         uid = obj["metadata"]["uid"]
+        if (named := self._named[kind.key]) and (name := _name(obj)) in named:
+            if self._outlived(kind, obj):
+                return
+            if not is_older(obj["metadata"]["resourceVersion"], named[name][1]):
+                del named[name]
         if uid in self._ahead[kind.key]:
             if is_older(obj["metadata"]["resourceVersion"], self._versions[uid]):
                 return
@@ -103,9 +111,11 @@ class Mirror:
 
     def answered(self, kind: Kind, obj: Json) -> None:
         uid, version = obj["metadata"]["uid"], obj["metadata"]["resourceVersion"]
-        known = self._versions.get(uid)
-        if uid not in self._deleted and (known is None or is_older(known, version)):
+        # What is no newer than a listing, and was not in it, had gone by then.
+        known = self._versions.get(uid, self._listed.get(kind.key, ""))
+        if uid not in self._deleted and is_older(known, version) and not self._outlived(kind, obj):
             self._ahead[kind.key].add(uid)
+            self._named[kind.key][_name(obj)] = uid, version
             self._take(kind, obj)
 
     def deleted(self, kind: Kind, uid: str) -> None:
@@ -126,8 +136,10 @@ class Mirror:
     def expect_listing(self, kind: Kind) -> None:
         """A list that starts now is newer than all that is known, whatever its versions say."""
         self._ahead[kind.key].clear()
+        self._named[kind.key].clear()
 
     def listed(self, kind: Kind, listing: Listing) -> None:
+        self._listed[kind.key] = listing.version
         present = {obj["metadata"]["uid"] for obj in listing.items}
         newer = {u for u in self._ahead[kind.key] if is_older(listing.version, self._versions[u])}
         for uid in dict.fromkeys((*self.uids(kind), *self.jobs.uids(kind))):
@@ -138,6 +150,15 @@ class Mirror:
                 self._change_jobs(self.jobs.forget(kind, uid))
         for obj in listing.items:
             self.watched(kind, obj)
+
+    def _outlived(self, kind: Kind, obj: Json) -> bool:
+        """Whether a later object is known to have its name. Then it is gone, whatever it says."""
+        uid, version = obj["metadata"]["uid"], obj["metadata"]["resourceVersion"]
+        namesake, latest = self._named[kind.key].get(_name(obj), (uid, ""))
+        if namesake != uid and is_older(version, latest):
+            self.deleted(kind, uid)
+            return True
+        return False
 
     def _take(self, kind: Kind, obj: Json) -> None:
         uid, version = obj["metadata"]["uid"], obj["metadata"]["resourceVersion"]
@@ -179,6 +200,10 @@ def _normalize(dialect: Dialect, obj: Json) -> Seen | None:
             with suppress(msgspec.ValidationError):
                 return dialect.salvage(obj, f"a field that cannot be read ({error})")
     return None
+
+
+def _name(obj: Json) -> tuple[str, str]:
+    return obj["metadata"].get("namespace", ""), obj["metadata"]["name"]
 
 
 def is_older(version: str, other: str) -> bool:

@@ -4,13 +4,15 @@ from functools import partial
 
 import pytest
 
-from reckon.connectors.client import INVALID, UNREACHABLE, ApiError, Change
+from reckon.connectors.client import INVALID, UNREACHABLE, ApiError, Change, Listing
 from reckon.connectors.dialects.status import Status
-from reckon.connectors.kinds import POD
+from reckon.connectors.kinds import POD, RESOURCE_CLAIM
+from reckon.connectors.watching.mirror import Mirror
 from reckon.events.decisions import Placed
 from tests.dra.interruptions import start
+from tests.dra.objects import claim
 from tests.quota.objects import admitted, at, flavor, team, ticket
-from tests.scenario import node, pod, sim
+from tests.scenario import meta, node, pod, sim
 
 
 def test_an_old_watch_event_that_comes_again_does_not_free_a_bound_pods_room():
@@ -59,3 +61,23 @@ def test_a_grant_that_was_given_up_cannot_land_once_its_quota_has_gone_to_anothe
     assert admitted(run.until("500ms")) == {"second"}
     with pytest.raises(ApiError, match="has been modified"):
         run.world.run(stragglers[0])
+
+
+def claim_at(version, uid="new"):
+    return meta(claim("c"), namespace="default", uid=uid, resourceVersion=str(version))
+
+
+def test_late_news_of_an_object_does_not_displace_the_one_that_has_its_name_now():
+    mirror = Mirror({})
+    mirror.answered(RESOURCE_CLAIM, claim_at(9))
+    mirror.watched(RESOURCE_CLAIM, claim_at(5, "old"))
+    mirror.answered(RESOURCE_CLAIM, claim_at(6, "older"))
+    assert [each.uid for each in mirror.drain()] == ["new"]
+
+
+def test_a_late_answer_does_not_bring_back_what_a_listing_lacked():
+    mirror = Mirror({})
+    mirror.listed(RESOURCE_CLAIM, Listing([], "7"))
+    mirror.answered(RESOURCE_CLAIM, claim_at(5, "old"))
+    mirror.answered(RESOURCE_CLAIM, claim_at(9))
+    assert [each.uid for each in mirror.drain()] == ["new"]
