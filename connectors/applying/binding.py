@@ -13,7 +13,7 @@ from functools import partial
 from reckon.connectors.applying import vgpu
 from reckon.connectors.applying.checks import check_gang, check_placement, is_bound
 from reckon.connectors.applying.claims import Claims
-from reckon.connectors.applying.gateway import FENCE, Gateway, Stale
+from reckon.connectors.applying.gateway import Gateway, Stale
 from reckon.connectors.applying.group_claims import GroupClaims
 from reckon.connectors.applying.notices import Notices
 from reckon.connectors.applying.slots import serving
@@ -247,7 +247,7 @@ class Binding:
         pod = self._mirror.get(ref.uid, PodSeen)
         if pod is None or pod.node:
             return pod is None
-        body: Json = {"metadata": {"annotations": {FENCE: self._mirror.version(ref.uid)}}}
+        body = self._gateway.fence(ref)
         if any(grant.extended for grant in placement.claims):
             body["status"] = {"extendedResourceClaimStatus": None}
         with suppress(Stale):

@@ -5,6 +5,7 @@ the reservation. Each write is guarded by the claim's resourceVersion.
 """
 
 import asyncio
+from collections import deque
 from collections.abc import Awaitable, Callable
 from functools import partial
 from weakref import WeakValueDictionary
@@ -26,6 +27,8 @@ class Claims:
         self._classes: dict[str, Json] = {}
         self._one_request_each = False  # Learned when the server refuses a container's second.
         self._locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+        # The versions of our last writes, so that a group's claim is not fenced for each pod.
+        self._written: deque[str] = deque(maxlen=256)
 
     async def reserve(self, pod: Ref, grant: ClaimGrant, group: Ref | None = None) -> Ref:
         """Leaves the claim allocated as granted, and reserved for the group if there is one, or
@@ -76,6 +79,8 @@ class Claims:
                 raise Stale(f"ResourceClaim {ref.name} was allocated by someone else")
             if not _reserved(seen, consumer["uid"]):
                 await self._write_status(ref, {"reservedFor": [consumer]})
+            elif gateway.mirror.version(ref.uid) not in self._written:
+                await self._fence(ref)  # An earlier connector's withdrawal may be on its way.
             return
         if grant.preallocated:
             raise Stale(f"ResourceClaim {ref.name} has lost its allocation")
@@ -102,7 +107,10 @@ class Claims:
                 )
                 return
             claim = await self._write_status(ref, _UNALLOCATED)
-        elif seen.allocation is not None or grant.preallocated:
+        elif seen.allocation is not None:
+            await self._fence(ref)  # The reservation may be on its way.
+            return
+        elif grant.preallocated:
             return
         await self._drop_finalizer(ref, claim)
 
@@ -115,11 +123,14 @@ class Claims:
             raise Stale("the pod is gone")
         one_each = self._one_request_each
         wanted = dra.extended_claim(grant, pod_json, classes, gateway.clock.now_ms(), one_each)
+        if found:
+            gateway.mirror.answered(RESOURCE_CLAIM, found)
         same_requests = found and found["spec"]["devices"] == wanted.claim["spec"]["devices"]
         seen = dra.normalize_claim(found) if found else None
         allocation = seen.allocation if seen and same_requests else None
         if seen and allocation and _devices(allocation) == _devices(grant.allocation):
             ref = Ref(seen.uid, seen.namespace, seen.name)
+            await self._fence(ref)
         else:
             if seen:  # Left by an attempt that was cut short.
                 await self._delete_extended(pod, grant)
@@ -127,7 +138,9 @@ class Claims:
             ref = Ref(created["metadata"]["uid"], grant.namespace, grant.name)
             status = {"allocation": wanted.allocation, "reservedFor": [_consumer(pod)]}
             await self._write_status(ref, status)
-        body = {"status": {"extendedResourceClaimStatus": wanted.pod_status}}
+        body: Json = {"status": {"extendedResourceClaimStatus": wanted.pod_status}}
+        if seen:  # The status may be there already, and its removal on its way.
+            body |= gateway.fence(pod)
         try:
             await gateway.update(POD, pod, body, subresource="status")
         except ApiError as error:
@@ -174,9 +187,15 @@ class Claims:
     async def _write_status(self, ref: Ref, status: Json) -> Json:
         # Only a change to one reservation among others needs the dearer, strategic patch.
         strategic = "allocation" not in status
-        return await self._gateway.update(
+        written = await self._gateway.update(
             RESOURCE_CLAIM, ref, {"status": status}, subresource="status", strategic=strategic
         )
+        self._written.append(written["metadata"]["resourceVersion"])
+        return written
+
+    async def _fence(self, ref: Ref) -> None:
+        fenced = await self._gateway.update(RESOURCE_CLAIM, ref, self._gateway.fence(ref))
+        self._written.append(fenced["metadata"]["resourceVersion"])
 
     async def _drop_finalizer(self, ref: Ref, claim: Json) -> None:
         finalizers = claim["metadata"].get("finalizers", ())

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from reckon.connectors.applying.gateway import FENCE, Gateway, Stale
+from reckon.connectors.applying.gateway import Gateway, Stale
 from reckon.connectors.applying.wording import eviction_message
 from reckon.connectors.client import ApiError
 from reckon.connectors.dialects.kueue import check_status, workload_status
@@ -75,8 +75,7 @@ class Tickets:
                 return True
             if (seen := gateway.mirror.get(ticket.uid, WorkloadSeen)) and seen.admission:
                 return False
-            fence = {FENCE: gateway.mirror.version(ticket.uid)}
-            await gateway.update(kind, ticket, {"metadata": {"annotations": fence}})
+            await gateway.update(kind, ticket, gateway.fence(ticket))
             return True
 
         for _ in range(FENCE_ATTEMPTS):

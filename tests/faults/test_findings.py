@@ -1,5 +1,6 @@
 """What the simulation has found in the product, each as a small case of its own."""
 
+import asyncio
 from functools import partial
 
 import pytest
@@ -10,9 +11,9 @@ from reckon.connectors.kinds import POD, RESOURCE_CLAIM
 from reckon.connectors.watching.mirror import Mirror
 from reckon.events.decisions import Placed
 from tests.dra.interruptions import start
-from tests.dra.objects import claim
+from tests.dra.objects import claim, device_class, machine, template, user
 from tests.quota.objects import admitted, at, flavor, team, ticket
-from tests.scenario import meta, node, pod, sim
+from tests.scenario import GPU, meta, node, pod, sim
 
 
 def test_an_old_watch_event_that_comes_again_does_not_free_a_bound_pods_room():
@@ -81,3 +82,27 @@ def test_a_late_answer_does_not_bring_back_what_a_listing_lacked():
     mirror.answered(RESOURCE_CLAIM, claim_at(5, "old"))
     mirror.answered(RESOURCE_CLAIM, claim_at(9))
     assert [each.uid for each in mirror.drain()] == ["new"]
+
+
+@pytest.mark.parametrize("member", [user("p", template="one"), pod("p", gpus=1)])
+def test_a_withdrawal_that_outlives_its_connector_cannot_take_a_running_pods_devices(member):
+    run = start(device_class(extendedResourceName=GPU), template("one"), machine("a", 1), member)
+    client, stragglers = run.world.client, []
+    patch, bind = client.patch, client.bind
+
+    async def refuse(*_):
+        raise ApiError(INVALID, "no")
+
+    async def hold_withdrawals(kind, namespace, name, body, **options):
+        request = partial(patch, kind, namespace, name, body, **options)
+        if body.get("status", {}).get("allocation", "kept") is None:
+            stragglers.append(request)
+            await asyncio.Event().wait()
+        return await request()
+
+    client.patch, client.bind = hold_withdrawals, refuse
+    assert run.until("1s").nodes == {}
+    client.patch, client.bind = patch, bind
+    assert run.until("2s").nodes == {"p": "a"}
+    with pytest.raises(ApiError, match="has been modified"):
+        run.world.run(stragglers[0])
