@@ -15,3 +15,4 @@ preemptByShare: false
 reclaim: false
 minRunTime: 0
 evictionTimeout: 10m
+evictionNotice: 0s

@@ -16,6 +16,7 @@ from reckon.projections.agenda import ASIDE, Lane, Rank
 from reckon.projections.confinement import in_flavors, in_queue
 from reckon.projections.demand import Candidate, Demand, Lack, Shape, Survey, Terms, TicketDemand
 from reckon.projections.devices import Unready
+from reckon.projections.devices.group_claims import for_group
 from reckon.projections.holds import is_given_up
 from reckon.projections.lifecycles.tickets import requeued_ms
 from reckon.projections.quota.queues import DEFAULT
@@ -203,6 +204,8 @@ def _candidate(cluster: Cluster, workload: Workload, pod: Pod) -> Candidate | Re
     need = cluster.device_need(seen)
     if isinstance(need, Unready):
         return Reason(Cause.CLAIM_NOT_READY, need.text)
+    if need and workload.group and workload.group.claims:
+        need = for_group(need, workload.group, seen)
     for claim in need.claims if need and cluster.holding else ():
         if is_given_up(cluster, claim):
             text = f"ResourceClaim {claim.name} is giving up its devices to a preemptor."

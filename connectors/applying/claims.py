@@ -16,6 +16,7 @@ from reckon.connectors.dialects import dra
 from reckon.connectors.dialects.groups import native
 from reckon.connectors.dialects.groups.names import locate
 from reckon.connectors.kinds import DEVICE_CLASS, POD, RESOURCE_CLAIM
+from reckon.events.decisions import Placement
 from reckon.events.devices import Allocation, ClaimGrant, ClaimSeen
 from reckon.events.observations import PodSeen
 from reckon.events.values import Ref
@@ -25,6 +26,7 @@ class Claims:
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
         self._classes: dict[str, Json] = {}
+        self.abandoned: dict[str, Placement] = {}  # By pod: fenced, and perhaps not yet logged so.
         self._one_request_each = False  # Learned when the server refuses a container's second.
         self._locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
         # The versions of our last writes, so that a group's claim is not fenced for each pod.

@@ -20,6 +20,7 @@ class GroupClaims:
     def __init__(self, gateway: Gateway, claims: Claims, cluster: Cluster, placed: Placed) -> None:
         self._mirror = gateway.mirror
         self._claims = claims
+        self._pods = cluster.pods
         self._group = placed.group
         self._workload = workload = cluster.workloads.get(placed.workload)
         self._names: set[str] = set()
@@ -35,17 +36,30 @@ class GroupClaims:
         """Once none of these can be bound any more. A claim that is left allocated only ties the
         group to its devices, so any doubt leaves it."""
         grants = {g.name: g for each in abandoned for g in each.claims if self.holder(g)}
+        if grants:
+            self._note(abandoned)
         for name, grant in grants.items():
-            if self._group and not self._in_use(name, {each.pod.uid for each in abandoned}):
+            if self._group and not self._in_use(name):
                 try:
                     await self._claims.withdraw(self._group, grant)
                 except (Stale, ApiError) as error:
                     logger.warning("cannot free the claim %s: %s", name, error)
 
-    def _in_use(self, claim: str, abandoned: set[str]) -> bool:
+    def _note(self, abandoned: Sequence[Placement]) -> None:
+        """Two placements that fail together must not each leave the claim for the other."""
+        known = self._claims.abandoned | {each.pod.uid: each for each in abandoned}
+        self._claims.abandoned = {
+            uid: placement
+            for uid, placement in known.items()
+            if (pod := self._pods.get(uid)) and pod.placement is placement
+        }
+
+    def _in_use(self, claim: str) -> bool:
+        abandoned = self._claims.abandoned
         for uid, pod in self._workload.members.items() if self._workload else ():
             seen = self._mirror.get(uid, PodSeen)
-            placed = seen and (seen.node or (pod.placement and uid not in abandoned))
+            placing = pod.placement and pod.placement is not abandoned.get(uid)
+            placed = seen and (seen.node or placing)
             if placed and any(each.claim == claim for each in pod.seen.claims):
                 return True
         return False

@@ -18,6 +18,7 @@ from reckon.events.devices import (
     pinned_node,
 )
 from reckon.projections.devices import Devices, Need
+from reckon.projections.devices.group_claims import is_of_group
 from reckon.projections.devices.needs import spec_problem
 from reckon.projections.matching import node_matches, tolerated
 
@@ -39,14 +40,15 @@ def standing(
             return Refusal(f"one of the pod's claims {problem}", fatal=True)
         shun = devices.shuns.by_uid.get(claim.uid)
         return OpenClaim(claim.uid, claim.namespace, claim.name, known.spec, shun, shared=shared)
-    if len(claim.reserved_for) + len(holders) >= MAX_CONSUMERS:
+    of_group = is_of_group(known)
+    if not of_group and len(claim.reserved_for) + len(holders) >= MAX_CONSUMERS:
         consumers = {consumer.uid for consumer in claim.reserved_for}.union(holders)
         if pod_uid not in consumers and len(consumers) >= MAX_CONSUMERS:
             return Refusal(f"a shared claim is already reserved for {MAX_CONSUMERS} pods")
     if claim.allocation is not None:
         # With nobody else to wait for, the pod joins, so that its own failure frees the devices.
         others = claim.reserved_for and all(each.uid != pod_uid for each in claim.reserved_for)
-        if others and (lost := devices.lost(claim)):
+        if others and not of_group and (lost := devices.lost(claim)):
             return Refusal(
                 f"the binding conditions of claim {claim.name} have {lost},"
                 " and its other pods have yet to let go"

@@ -2,8 +2,9 @@
 
 from msgspec.structs import replace
 
-from reckon.events.devices import ClaimSeen, ClaimSource, PodClaim
+from reckon.events.devices import ClaimSeen, ClaimSource, Consumer, PodClaim
 from reckon.events.observations import GroupSeen, PodSeen
+from reckon.projections.devices.needs import Need
 
 
 def shared_with(group: GroupSeen | None, pod: PodSeen) -> list[str]:
@@ -19,6 +20,13 @@ def claims_within(group: GroupSeen | None, pod: PodSeen) -> tuple[PodClaim, ...]
         replace(each, source=ClaimSource.NAMED) if each.claim and each in group.claims else each
         for each in pod.claims
     )
+
+
+def for_group(need: Need, group: GroupSeen, pod: PodSeen) -> Need:
+    """With its group's claims as they will be reserved, since any number of pods may use those."""
+    names, holder = shared_with(group, pod), (Consumer(group.uid, group.name, "podgroups"),)
+    claims = (replace(c, reserved_for=holder) if c.name in names else c for c in need.claims)
+    return replace(need, claims=tuple(claims))
 
 
 def is_of_group(claim: ClaimSeen) -> bool:

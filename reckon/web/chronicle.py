@@ -9,6 +9,7 @@ from reckon.audit.pending import is_served, shown_name, waits
 from reckon.audit.views import Item
 from reckon.events.decisions import Evicted, Released, Round
 from reckon.events.log import Store
+from reckon.events.notices import NoticeEnd, NoticeEnded
 from reckon.projections.cluster import Cluster
 from reckon.projections.survey import natural
 from reckon.projections.workloads import Stage, Workload
@@ -70,6 +71,10 @@ class Chronicle:
         for each in (each for each in recorded.decisions if isinstance(each, Evicted | Released)):
             if lane := self._lanes.get((each.cluster, each.workload)):
                 lane.removals.append((recorded.round, each))
+        for end in (each for each in recorded.decisions if isinstance(each, NoticeEnded)):
+            lane = self._lanes.get((end.cluster, end.workload))
+            if lane and end.ending is NoticeEnd.WITHDRAWN:
+                lane.removals = [r for r in lane.removals if r[0].number != end.eviction.round]
 
     def _look_at(self, cluster: Cluster, keys: Iterable[str]) -> None:
         for key in keys:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from reckon.events.decisions import Evicted
 from reckon.events.devices import AllocatedDevice, ClaimSeen, SliceSeen, to_nanos
+from reckon.events.notices import NoticeEnd, NoticeEnded
 from reckon.events.observations import (
     Gone,
     Grouping,
@@ -108,6 +109,9 @@ class Outcome:
             for each in decisions:
                 if isinstance(each, Evicted) and not round.advisory:
                     self._note_eviction(each)
+                elif isinstance(each, NoticeEnded) and each.ending is NoticeEnd.WITHDRAWN:
+                    work = self._work(each.workload)
+                    work.evictions = max(0, work.evictions - 1)
         self.facts.sort()
         return self
 

@@ -4,7 +4,15 @@ import pytest
 
 from reckon.events.decisions import Placed
 from tests.dra.interruptions import killed_after, start
-from tests.dra.objects import claim, device_class, machine, slow_machine, template, traces, user
+from tests.dra.objects import (
+    claim,
+    device_class,
+    machine,
+    slow_machine,
+    template,
+    traces,
+    user,
+)
 from tests.native.objects import NATIVE, QUEUE_NAME, native_group, native_pods
 from tests.quota.objects import at, queue
 from tests.scenario import meta, play, sim
@@ -49,9 +57,16 @@ def test_it_is_charged_once_to_the_groups_queue():
     assert "small" in run.why("p")
 
 
-def test_a_gang_whose_device_fails_lets_go_of_it_and_starts_elsewhere():
+def test_more_pods_may_share_it_than_a_claim_can_list(monkeypatch):
+    monkeypatch.setattr("reckon.engine.devices.claims.MAX_CONSUMERS", 2)
+    run = play(device_class(), machine("a", 1), template("one"), sharing(4))
+    assert (len(run.nodes), consumers(run)) == (4, [(NATIVE, "g")])
+
+
+@pytest.mark.parametrize("minimum", [1, 2])
+def test_a_gang_whose_device_fails_lets_go_of_it_and_starts_elsewhere(minimum):
     machines = slow_machine("a", 1, "1s", "failed"), at("1m", machine("b", 1))
-    run = play(device_class(), *machines, template("one"), sharing(2), until="10m")
+    run = play(device_class(), *machines, template("one"), sharing(2, MADE, minimum), until="10m")
     assert run.decisions(Placed)[0][1].placements[0].node == "a"
     assert run.nodes == {"g-0": "b", "g-1": "b"}
 

@@ -16,6 +16,7 @@ from tests.native.objects import responding
 from tests.quota.objects import PREEMPT, PRIORITIES
 from tests.scenario import gang, node, pod, sim
 from tests.snapshots.exactness import check_restores
+from tests.volcano_jobs import jobs as volcano
 
 HOUR_MS = 3_600_000
 
@@ -112,3 +113,18 @@ def test_a_job_keeps_its_quota_for_as_long_as_its_notice_runs(leaves):
     )
     assert ("Admitted" in jobs.holding(jobs.workload(run))) == bool(leaves)
     assert run.all("EvictionRequest") == {}
+
+
+def test_a_volcano_job_is_not_restarted_by_a_notice_that_is_withdrawn():
+    task = volcano.task()
+    task["template"] = responding(task["template"])
+    urgent = sim(pod("urgent", cpu=2, priorityClassName="high"), at="1m", delete_at="20m")
+    run = start(
+        *(PRIORITIES, node("a", cpu=2), urgent),
+        volcano.job(task, policies=[volcano.on("PodEvicted", "RestartJob")]),
+        shares=PREEMPT,
+        eviction_notice_ms=HOUR_MS,
+    ).until("2h")
+    assert endings(run) == [(1200, "withdrawn")]
+    assert (len(run.nodes), len(run.decisions(Placed))) == (2, 1)
+    assert run.all("Job")["j"]["status"]["state"]["phase"] == "Running"

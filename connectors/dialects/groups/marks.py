@@ -45,11 +45,11 @@ def membership(pod: Pod) -> Membership | None:
 
 def conflicts(pod: Pod, member: Membership) -> Iterator[str]:
     """A pod is in one workload. To choose one of two would be to ignore what the other asks."""
-    named = _named(pod)
+    named, of_volcano = _named(pod), pod.metadata.annotations.get(volcano.GROUP_NAME)
     if named and member.grouping is Grouping.TICKET:
         yield f"both PodGroup {named[0]} and Kueue's Workload {member.group}"
-    elif named and (other := named[1:] or [pod.metadata.annotations.get(volcano.GROUP_NAME)])[0]:
-        yield f"two PodGroups at once ({named[0]} and {other[0]})"
+    elif named and (other := named[1] if len(named) > 1 else of_volcano):
+        yield f"two PodGroups at once ({named[0]} and {other})"
     if pod.spec.scheduling_group and pod.spec.scheduling_group.keys() != {"podGroupName"}:
         yield "a schedulingGroup that is not just a podGroupName"
     if pod.spec.workload_ref:
