@@ -32,7 +32,8 @@ from reckon.projections.tickets import ticket_key
 from reckon.projections.workloads import Pod, Workload, group_key, workload_key
 
 OWNED, BORROWED, LOST = "owned", "borrowed", "lost"
-PER_HOUR = WHOLE * WHOLE * 3_600_000  # What one device for one hour comes to.
+ALL = 10**15  # Of what a queue uses. So fine that no rounding of its borrowed part shows in a bill.
+PER_HOUR = WHOLE * ALL * 3_600_000  # What one device for one hour comes to.
 
 
 class Line(NamedTuple):
@@ -98,7 +99,7 @@ class Meter:
         self._now_ms = start_ms
         self._stopped = False
         self._changed = set(cluster.pods)
-        self._rates: dict[Source, int] = {}  # The part that is borrowed, in millionths,
+        self._rates: dict[Source, int] = {}  # The part that is borrowed, out of `ALL`,
         self._borrowed: Counter[Source] = Counter()  # and its integral over time.
         cluster.docket.trackers.append(self)
 
@@ -189,7 +190,7 @@ class Meter:
         for line, amount, source, before in run.taps:
             borrowed = self._borrowed[source] - before
             run.used[line, BORROWED] += amount * borrowed
-            run.used[line, OWNED] += amount * (WHOLE * (self._now_ms - run.since_ms) - borrowed)
+            run.used[line, OWNED] += amount * (ALL * (self._now_ms - run.since_ms) - borrowed)
         run.since_ms, run.taps = self._now_ms, []
 
     def _end(self, uid: str) -> None:
@@ -243,10 +244,10 @@ def _overdraft(cluster: Cluster, source: Source) -> int:
         1 - Fraction(account.quota[k], taken[k]) for k in keys if k in account.quota and taken[k]
     ]
     if parts:
-        return round(max(Fraction(0), *parts) * WHOLE)
+        return round(max(Fraction(0), *parts) * ALL)
     # Where shares are as stated, a queue that states none of these deserves none.
     stated = cluster.now.settings.shares.division is Division.AS_STATED
-    return WHOLE if stated and account.id.kind is QueueKind.SHARE else 0
+    return ALL if stated and account.id.kind is QueueKind.SHARE else 0
 
 
 def _is_preempted(ticket: WorkloadSeen) -> bool:

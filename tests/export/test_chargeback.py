@@ -193,3 +193,9 @@ def test_adjacent_ranges_add_up_exactly(seed, monkeypatch):
 )
 def test_a_formula_stays_text(cell, written):
     assert as_text(cell) == written
+
+
+def test_a_third_that_is_borrowed_comes_to_round_figures():
+    teams = team("a", {GPU: 16, "cpu": 9}, cohort="c"), team("b", {GPU: 8, "cpu": 9}, cohort="c")
+    run = play(node("n", 24), flavor(), *teams, job("w", "a", gpus=24), LAST_WORD)
+    assert list(split(run).values()) == [(160, 80, 0)]
