@@ -68,12 +68,14 @@ class Answers:
         return getattr(self, f"_{question.topic}")(question)
 
     def _log(self, question: Question) -> Item:
-        outline, last = self._outline, Point.of(self._moments.latest())
+        outline, latest = self._outline, self._moments.latest()
+        last, shadow = Point.of(latest), latest.advisory
         outline.read_on(READING_SECONDS)
         at = self._moment(question, "at")
         return (self._point(at) if at != LATEST else last).item | {
             "first": Point(outline.first, outline.first and outline.time_of(outline.first)).item,
             "last": last.item,
+            "shadow": shadow,
             "parts": MARKS,
             "marks": list(outline.marks(last.time_ms, Veil(_may_see(question)))),
             "complete": outline.last >= last.round,

@@ -1,13 +1,18 @@
 """The page, in a real browser."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from playwright.sync_api import expect
 
 from reckon.events.observations import Grouping, GroupSeen, Membership, Minimum
+from reckon.events.settings import Settings
 from reckon.events.sqlite import SqliteStore
 from reckon.events.values import Labels
+from tests.quota.objects import PREEMPT, PRIORITIES
+from tests.scenario import node, pod
+from tests.shadow.rivals import Shadowed
 from tests.web.browser import chromium, tab
 from tests.web.logs import OURS, THEIRS, Scribe, seen_node, seen_pod
 from tests.web.served import Served
@@ -36,6 +41,7 @@ def test_from_an_eviction_to_its_cause_and_back(page, served):
     panel, moment = page.locator("#panel"), page.locator("#moment")
 
     page.locator("#timeline a.eviction").click()
+    expect(page.locator("#advice")).to_be_hidden()
     expect(panel).to_contain_text(f"by {THEIRS}/granite")
     expect(moment).to_have_value("2026-01-01 00:10:00")
     assert re.search(rf"#at=\d+&object=podgroup/pear&ns={OURS}$", page.url)
@@ -125,3 +131,22 @@ def test_a_growing_log_with_markup_in_its_names_and_then_5000_nodes(page, tmp_pa
         page.locator("canvas").press("ArrowRight")
         page.keyboard.press("Enter")
         expect(page.locator("#panel h2")).to_have_text("node-0")
+
+
+def write_shadow(log):
+    pods = pod("low", gpus=8, nodeName="a"), pod("urgent", gpus=8, priorityClassName="high")
+    settings = Settings(shares=PREEMPT)
+    with Shadowed(node("a", 8), PRIORITIES, *pods, settings=settings, path=log).store:
+        return log
+
+
+def test_a_shadows_advice_is_shown_apart_from_what_happened(page, tmp_path):
+    with ThreadPoolExecutor() as apart:  # The browser has this thread's event loop.
+        log = apart.submit(write_shadow, tmp_path / "shadow.db").result()
+    with Served(log) as served:
+        page.goto(served.url)
+        expect(page.locator("#advice")).to_contain_text("Reckon would evict default/low.")
+        page.locator("#advice").get_by_role("link", name="urgent").click()
+        expect(page.locator("#panel")).to_contain_text("It would start once others were evicted")
+        expect(page.locator("#timeline")).to_contain_text("urgent")
+        expect(page.locator("#timeline a.eviction")).to_have_count(0)

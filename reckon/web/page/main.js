@@ -1,5 +1,6 @@
 // The page: find the round that the URL names, then have every part show that round.
 
+import { showAdvice } from "./advice.js";
 import { ask, token } from "./api.js";
 import { drawClock, step, stepToEviction, timeOf } from "./clock.js";
 import { $ } from "./dom.js";
@@ -59,6 +60,7 @@ function show(log) {
     panel,
     showNodes(log.round, queues),
     showPending(log.round),
+    showAdvice(log),
     showTimeline(log, timeOf(log)), // Last, for it may take longest, and answers come in turn.
   ]);
 }
