@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from reckon.audit.moment import format_time
+from reckon.audit.pending import reason_wording
 from reckon.audit.phrases import counted, some, victim_name
-from reckon.events.reasons import describe
 from reckon.projections.advice import PATIENCE_MS, Advice, Finding, Stance
 from reckon.projections.cluster import Cluster
 
@@ -28,7 +28,7 @@ def advice_items(cluster: Cluster) -> Iterator[dict[str, Any]]:
             "until": None if advice.closed_ms is None else format_time(advice.closed_ms),
             "nodes": _nodes(advice),
             "victims": [victim_name(each) for each in advice.evictions],
-            "reason": describe(advice.reason) if advice.reason else "",
+            "reason": reason_wording(advice.reason, None) if advice.reason else "",
             "started": advice.started,
             "podsBound": advice.bound,
             "podsOnSameNode": advice.same_node,
@@ -58,7 +58,8 @@ def _would(advice: Advice) -> str:
     if advice.evictions and advice.victims_stayed:
         return f"Reckon would evict {some([victim_name(each) for each in advice.evictions])}."
     if advice.stance is Stance.WAIT:
-        return f"Reckon would wait: {describe(advice.reason) if advice.reason else 'for room.'}"
+        reason = reason_wording(advice.reason, None) if advice.reason else "for room."
+        return f"Reckon would wait: {reason}"
     if advice.stance is Stance.EVICT:
         return "Reckon would start it once its victims had gone, as they have."
     if nodes := _nodes(advice):

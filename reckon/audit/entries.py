@@ -12,6 +12,7 @@ from reckon.audit.moment import Moment, Stretch, format_time
 from reckon.audit.names import Name, name_of
 from reckon.audit.privacy import MaySee, Veil, namespace_of
 from reckon.audit.references import is_named, parse_any
+from reckon.audit.skimming import UNNAMED_KINDS, Skimmer
 from reckon.audit.trail import Passage, Trail, check_order, precedes
 from reckon.connectors.input_error import InputError
 from reckon.events import avro
@@ -58,7 +59,10 @@ def entries(
     """Bad input is refused at once. With `within`, nothing else of the log is read."""
     teller, start, end = _Teller(selection, Veil(may_see)), selection.start, selection.end
     if within is None:
-        return teller.tell(Trail(store, start, end), follow)
+        trail, wanted = Trail(store, start, end), teller.wanted
+        if wanted and not follow and UNNAMED_KINDS.isdisjoint(wanted[0]):
+            return teller.skim(store, trail, Skimmer(store, *wanted, end))
+        return teller.tell(trail, follow)
     check_order(start, end)
     ends = (min(filter(None, (each.through, end.round)), default=end.round) for each in within)
     trails = (
@@ -73,7 +77,7 @@ class _Teller:
     def __init__(self, selection: Selection, veil: Veil) -> None:
         self._selection, self._veil = selection, veil
         self._types = {_event_type(word) for word in selection.types}
-        self._wanted = parse_any(selection.reference) if selection.reference else None
+        self.wanted = parse_any(selection.reference) if selection.reference else None
         self._directories: dict[str, Directory] = {}
         self._early = False  # Such rounds are read only to know the objects.
         stream = selection.stream
@@ -81,11 +85,33 @@ class _Teller:
             raise InputError(f"there is no stream {stream!r}; use decided or observed[.CLUSTER]")
 
     def tell(self, trail: Trail, follow: bool) -> Iterator[Entry]:
-        self._directories = {name: Directory(each) for name, each in trail.state.clusters.items()}
-        self._veil.learn_state(trail.state)
+        self._open(trail)
         for passage in trail.passages(follow=follow):
             self._early = precedes(passage.round, self._selection.start)
             yield from filter(None, self._entries(passage))
+
+    def skim(self, store: Store, trail: Trail, skimmer: Skimmer) -> Iterator[Entry]:
+        """As `tell`, but on a new trail after each run of stretches that has nothing to tell."""
+        start, end = self._selection.start, self._selection.end
+        done = trail.state.round
+        self._open(trail)
+        passages = trail.passages()
+        while done != end.round:
+            if (quiet := skimmer.quiet_until(done, self._directories.values())) > done:
+                if (done := quiet) == end.round:
+                    return
+                self._open(trail := Trail(store, Moment(round=done + 1), end))
+                passages = trail.passages()
+            if (passage := next(passages, None)) is None:
+                return
+            # A damaged snapshot makes a trail begin further back.
+            self._early = passage.round.number <= done or precedes(passage.round, start)
+            yield from filter(None, self._entries(passage))
+            done = max(done, passage.round.number)
+
+    def _open(self, trail: Trail) -> None:
+        self._directories = {name: Directory(each) for name, each in trail.state.clusters.items()}
+        self._veil.learn_state(trail.state)
 
     def _entries(self, passage: Passage) -> Iterator[Entry | None]:
         round = passage.round
@@ -106,8 +132,8 @@ class _Teller:
         objects = directory.decide(id, decision)
         if not self._selects(DECIDED, decision.cluster, decision, objects):
             return None
-        text = narration.of_decision(decision, objects, directory)
-        text = narration.as_advice(text) if passage.round.advisory else text
+        tell = narration.of_advice if passage.round.advisory else narration.of_decision
+        text = tell(decision, objects, directory)
         return self._entry(passage, DECIDED, decision.cluster, decision, objects, text)
 
     def _observed(self, passage: Passage, cluster: str, event: Observation) -> Entry | None:
@@ -149,8 +175,8 @@ class _Teller:
         if self._veil.drawn and not self._may_tell(event, objects):
             return False
         namespace = selection.namespace
-        if self._wanted:
-            return any(is_named(*self._wanted, namespace, each) for each in objects)
+        if self.wanted:
+            return any(is_named(*self.wanted, namespace, each) for each in objects)
         return namespace is None or any(each.namespace == namespace for each in objects)
 
     def _may_tell(self, event: Event, objects: list[Name]) -> bool:

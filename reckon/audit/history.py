@@ -8,10 +8,9 @@ import msgspec
 
 from reckon.audit.entries import Entry, Selection, entries
 from reckon.audit.group_names import spellings
-from reckon.audit.hindsight import mentioning
-from reckon.audit.moment import LATEST, Moment, Stretch
+from reckon.audit.moment import LATEST, Moment
 from reckon.audit.names import QUEUE_KINDS, Link, Name
-from reckon.audit.narration import as_advice
+from reckon.audit.narration import RESTAMPED, as_advice
 from reckon.audit.phrases import some
 from reckon.audit.privacy import HIDDEN, MaySee
 from reckon.audit.references import is_named, parse_any
@@ -66,9 +65,7 @@ def history(
     kinds, name = parse_any(reference)
     selection = Selection((), reference, namespace, cluster, None, start, end)
     stories: dict[tuple[str, Name], list[Entry]] = {}
-    for entry in entries(
-        store, selection, may_see=may_see, within=_stretches(store, reference, end)
-    ):
+    for entry in entries(store, selection, may_see=may_see):
         for each in filter(partial(is_named, kinds, name, namespace), entry.objects):
             stories.setdefault((entry.cluster, each), []).append(entry)
     where, subject = _choose(list(stories), kinds, reference, selection)
@@ -106,18 +103,6 @@ def _gathered(happenings: list[Happening]) -> list[Happening]:
     return sorted(happenings, key=lambda each: first[_gist(each)])
 
 
-def _stretches(store: Store, reference: str, end: Moment) -> list[Stretch] | None:
-    """Those worth reading, joined where they touch. What befalls anything but a pod may name only
-    its pods or its workloads, so for the rest the whole range is read."""
-    if parse_any(reference)[0] != ("pod",):
-        return None
-    found: list[Stretch] = []
-    for after, through in mentioning(store, reference, end):
-        touches = found and found[-1].through == after
-        found.append(Stretch(found.pop().after if touches else after, through))
-    return found
-
-
 def _choose(
     found: list[tuple[str, Name]], kinds: tuple[str, ...], reference: str, selection: Selection
 ) -> tuple[str, Name]:
@@ -150,7 +135,7 @@ def _happenings(subject: Name, story: list[Entry]) -> Iterator[Happening]:
 
 def _is_worth_telling(subject: Name, entry: Entry) -> bool:
     event, own = entry.event, entry.objects[0] == subject
-    if isinstance(event, _ECHOES):
+    if isinstance(event, _ECHOES) or entry.text.endswith(RESTAMPED):
         return False
     if own or subject.kind not in _PLACES:
         return own or not (entry.objects[0].kind == "resourceclaim" and subject.kind != "pod")

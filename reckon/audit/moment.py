@@ -96,9 +96,10 @@ def rounds_until(replay: Replay, moment: Moment) -> Iterator[Recorded]:
         yield recorded
 
 
-def refuse_pruned(store: Store, moment: Moment) -> None:
+def refuse_pruned(store: Store, moment: Moment, needed: Moment | None = None) -> None:
+    """`needed` is the state that an answer about the moment starts from, if that is another."""
     first = base(store)
-    if first and not moment.has_seen(first.round, first.time_ms):
+    if first and not (needed or moment).has_seen(first.round, first.time_ms):
         asked = f"round {moment.round}" if moment.time_ms is None else format_time(moment.time_ms)
         raise InputError(
             f"{asked} has been pruned: this log starts after round {first.round}"
@@ -112,7 +113,7 @@ def stretches(store: Store, texts: Collection[str], until: Moment = LATEST) -> l
     found, after = list[Stretch](), first.round if first else 0
     for snapshot in snapshots(store):
         if snapshot.round > after and until.has_seen(snapshot.round, snapshot.time_ms):
-            if _may_mention(store, snapshot, after, texts):
+            if may_mention(store, snapshot, after, texts):
                 found.append(Stretch(after, snapshot.round))
             after = snapshot.round
     return [*found, Stretch(after, None)]
@@ -130,7 +131,7 @@ def visit(
             replay.fold(recorded)
 
 
-def _may_mention(store: Store, snapshot: Snapshot, after: int, texts: Collection[str]) -> bool:
+def may_mention(store: Store, snapshot: Snapshot, after: int, texts: Collection[str]) -> bool:
     if snapshot.mentions_after > after:  # Its writer took over halfway through.
         return True
     try:

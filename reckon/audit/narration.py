@@ -6,7 +6,8 @@ from collections.abc import Callable
 from reckon.audit.differences import differences
 from reckon.audit.mentions import Directory
 from reckon.audit.names import Name, device_name, name_of
-from reckon.audit.phrases import GROUNDS, counted, quantities, some
+from reckon.audit.pending import reason_wording
+from reckon.audit.phrases import GROUNDS, quantities, some
 from reckon.audit.times import format_time
 from reckon.events.batch import BatchJobMoved
 from reckon.events.decisions import (
@@ -42,6 +43,7 @@ from reckon.events.reasons import describe
 from reckon.events.values import Ref
 from reckon.events.workloads import WorkloadSeen
 
+RESTAMPED = "changed only in its times or its generation."
 _DETAILS = ("cause", "halt", "ending", "answer", "readiness", "message", "problem")
 _BOOKKEEPING = re.compile(r"(_ms|generation)$")
 _NOTICE_ENDS = {
@@ -72,8 +74,16 @@ def of_seen(seen: Seen, earlier: Seen | None) -> str:
     if news := _news(seen, earlier):
         return f"{name} {' and '.join(news)}."
     changes = list(differences(earlier, seen))
-    telling = [each for each in changes if not _BOOKKEEPING.search(each.path)] or changes
+    telling = [each for each in changes if not _BOOKKEEPING.search(each.path)]
+    if changes and not telling:
+        return f"{name} {RESTAMPED}"
     return f"{name} changed: {some(list(map(str, telling))) or 'nothing'}."
+
+
+def of_advice(decision: Decision, objects: list[Name], directory: Directory) -> str:
+    if isinstance(decision, Waiting):
+        return as_advice(f"{objects[0]} waits. {reason_wording(decision.reason, None)}")
+    return as_advice(of_decision(decision, objects, directory))
 
 
 def as_advice(text: str) -> str:
@@ -184,7 +194,7 @@ def _placements(decision: Placed) -> str:
 
 
 def _eviction(decision: Evicted, directory: Directory) -> str:
-    lost = "was evicted" if decision.whole else f"lost {counted(len(decision.pods), 'pod')}"
+    lost = "was evicted" if decision.whole else f"lost {_pods(decision.pods) or 'quota'}"
     if by := decision.by:
         queue = f", queue {by.queue}" if by.queue else ""
         lost += f" for {directory.preemptor(by)} (priority {by.priority}{queue})"

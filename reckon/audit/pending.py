@@ -54,12 +54,19 @@ def shown_name(workload: Workload) -> str:
     return workload.name
 
 
+def reason_wording(reason: Reason, workload: Workload | None) -> str:
+    """A shadow's preemptor holds nothing, and no more does one whose turn is yet to come."""
+    if reason.cause is Cause.PREEMPTING and not (workload and workload.hold):
+        return "It would start once others were evicted for it."
+    return describe(reason)
+
+
 def wording(cluster: Cluster, place: Place) -> str:
     ticket = place.workload.ticket
     if ticket and ticket.waiting and (delay := backoff_wording(ticket.seen)):
         return delay
     if place.reason:
-        return describe(place.reason)
+        return reason_wording(place.reason, place.workload)
     if ticket and ticket.admission and not ticket.admitted:
         return checks_wording(cluster, ticket)
     return "It fits, and waits for its turn."

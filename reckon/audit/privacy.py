@@ -63,15 +63,20 @@ class Veil:
     def learn_state(self, state: State) -> None:
         for cluster in state.clusters.values():
             self.learn(cluster.objects.values())
+            for advice in cluster.advice if self.drawn else ():  # It outlasts whom it names.
+                self._learn_evictions(advice.evictions)
 
     def learn_past(self, past: Past) -> None:
         """Of those that an eviction names, and that may have gone since."""
         removals = chain(*past.removals.values(), *past.victims.values()) if self.drawn else ()
-        for _, decision in removals:
-            if isinstance(decision, Evicted):  # Nobody else's story tells of a release.
-                for each in (*decision.pods, decision.ticket, decision.by):
-                    if each:
-                        self.learn_of(each.uid, each.namespace)
+        # Nobody else's story tells of a release.
+        self._learn_evictions(each for _, each in removals if isinstance(each, Evicted))
+
+    def _learn_evictions(self, evictions: Iterable[Evicted]) -> None:
+        for eviction in evictions:
+            for each in (*eviction.pods, eviction.ticket, eviction.by):
+                if each:
+                    self.learn_of(each.uid, each.namespace)
 
     def over(self, value: T) -> T:
         """A copy of any nest of structs, with what is hidden replaced."""

@@ -51,8 +51,9 @@ def replay_for(store: Store, start: Moment | None) -> Replay:
     """From the last snapshot before the range. With no start, from whatever the log starts with."""
     if start is None:
         return Replay(store)
-    earlier = (None if each is None else max(0, each - 1) for each in start)
-    return replay_before(store, Moment(*earlier))
+    earlier = Moment(*(None if each is None else max(0, each - 1) for each in start))
+    refuse_pruned(store, start, earlier)
+    return replay_before(store, earlier)
 
 
 def last_round(store: Store) -> int:

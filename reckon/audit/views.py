@@ -8,18 +8,17 @@ import msgspec
 from reckon.audit.advice import advice_items
 from reckon.audit.job_rows import flow_items, job_items, schedule_items, template_items
 from reckon.audit.jobs import JOB_KINDS
-from reckon.audit.pending import places, served, shown_name, wording
+from reckon.audit.pending import places, reason_wording, served, shown_name, wording
 from reckon.audit.phrases import quantities
 from reckon.audit.queues import Figures, forest
 from reckon.audit.usage import usage_items
 from reckon.audit.why_pods import requests_of
 from reckon.engine.devices import DeviceMemo, device_rows, pool_rows
 from reckon.engine.upkeep import progress
-from reckon.events.reasons import describe
 from reckon.projections.cluster import Cluster
 from reckon.projections.standing import priority
 from reckon.projections.survey import natural
-from reckon.projections.workloads import Stage, Workload
+from reckon.projections.workloads import Stage, Workload, workload_key
 
 Item = dict[str, Any]
 
@@ -62,7 +61,7 @@ def _pods(cluster: Cluster) -> Iterator[Item]:
     for pod in sorted(
         cluster.pods.values(), key=lambda p: (p.seen.namespace, natural(p.seen.name))
     ):
-        seen = pod.seen
+        seen, workload = pod.seen, cluster.workloads.get(workload_key(pod.seen))
         yield {
             "namespace": seen.namespace,
             "name": seen.name,
@@ -73,7 +72,7 @@ def _pods(cluster: Cluster) -> Iterator[Item]:
             "scheduler": seen.scheduler,
             "priority": seen.priority,
             "requests": requests_of(seen),
-            "reason": describe(pod.reason) if pod.reason else "",
+            "reason": reason_wording(pod.reason, workload) if pod.reason else "",
         }
 
 

@@ -22,7 +22,7 @@ from reckon.audit.why_jobs import held_pods, job_story
 from reckon.audit.why_pods import GONE, PodFacts, pod_facts, pod_lines, settled
 from reckon.audit.why_queues import queue_story
 from reckon.audit.why_there import choices
-from reckon.audit.why_workloads import evictions, story, was_refused
+from reckon.audit.why_workloads import evictions, loss, story, was_refused
 from reckon.connectors.dialects import dra
 from reckon.engine.diagnosis import Diagnosis, diagnose
 from reckon.engine.memo import ClusterMemo
@@ -158,6 +158,8 @@ def _tell_of_pods(
     last = max(done, key=lambda each: each.round.number, default=None)
     if last and (told := eviction(last, hindsight)):
         answer.evictions.append(told[0])
+        if not any(line.startswith(loss(last)) for line in answer.summary):
+            answer.summary.append(loss(last))  # The rule is no use without what it allowed.
         answer.summary += told[1]
     placings = [past.placed[ref] for ref in refs if ref in past.placed]
     chosen = dict(choices(placings, hindsight))

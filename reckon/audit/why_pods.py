@@ -7,6 +7,7 @@ from itertools import groupby
 import msgspec
 
 from reckon.audit.past import Past, Placing, when
+from reckon.audit.pending import reason_wording
 from reckon.audit.phrases import circumstances, counted, quantities, some
 from reckon.audit.why_there import Choice
 from reckon.engine.devices import Explanation
@@ -14,7 +15,7 @@ from reckon.engine.diagnosis import Diagnosis, devices_ruled_out
 from reckon.engine.memo import ClusterMemo
 from reckon.events.decisions import Evicted, Preemptor, Purpose
 from reckon.events.observations import PodSeen
-from reckon.events.reasons import Reason, describe
+from reckon.events.reasons import Reason
 from reckon.events.values import Ref
 from reckon.projections.cluster import Cluster
 from reckon.projections.workloads import LIVE, Pod, Stage, workload_key
@@ -59,7 +60,7 @@ def pod_facts(
             continue
         workload = cluster.workloads[workload_key(seen)]
         reason = diagnoses[workload.key].pods.get(pod)
-        summary = describe(reason) if reason else "It fits, and waits for its turn."
+        summary = reason_wording(reason, workload) if reason else "It fits, and waits for its turn."
         facts = PodFacts(seen.name, pod.stage, summary, "", requests_of(seen), reason)
         facts.uid = seen.uid
         claims = tuple(claim.template or claim.claim for claim in seen.claims)

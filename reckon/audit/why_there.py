@@ -1,5 +1,6 @@
 """Why a pod went to its node: the nodes are scored again, on the state that the round had."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import msgspec
@@ -7,14 +8,17 @@ import numpy as np
 
 from reckon.audit.hindsight import Hindsight
 from reckon.audit.past import Placing
+from reckon.engine.devices import explain
 from reckon.engine.memo import ClusterMemo
 from reckon.engine.scoring import criteria, scores
 from reckon.engine.trial import Trial
 from reckon.events.decisions import Placed, Placement, QuotaGranted
+from reckon.projections.cluster import Cluster
 from reckon.projections.demand import Candidate
 from reckon.projections.survey import survey
 
 MOST_SCORED = 64  # Pods of one answer.
+MOST_RIVALS = 16  # Nodes that are asked for their devices, in search of a runner-up.
 _BETTER = {
     "configured": "the configured node scores",
     "preference": "the pod's preferences",
@@ -102,11 +106,24 @@ def _choice(
         return Scored(name, {part: int(column[index]) for part, column in parts.items()})
 
     own = int(np.searchsorted(rows, node.row))
-    chosen, other = scored(own), next((scored(each) for each in ranking if each != own), None)
-    if other is None:
+    rivals = (each for each in ranking[: MOST_RIVALS + 1] if each != own)
+    able = (e for e in rivals if _has_devices(cluster, memo, candidate, int(rows[e])))
+    if (rival := next(able, None)) is None:
         return None
-    if ranking[0] != own:
+    chosen, other = scored(own), scored(rival)
+    if ranking.index(rival) < ranking.index(own):
         by = "devices or topology"
     else:
         by = next((part for part in parts if chosen.score[part] != other.score[part]), "name")
     return Choice(len(rows), chosen, other, by)
+
+
+def _has_devices(cluster: Cluster, memo: ClusterMemo, candidate: Candidate, row: int) -> bool:
+    """Enough for some alternative of each request, as the round began."""
+    if not candidate.need:
+        return True
+    node, met = cluster.nodes.at(row), defaultdict[tuple[str, str], bool](bool)
+    facts = node.name, node.labels, node.allocatable
+    for each in explain(cluster.devices, memo.devices, candidate.need, [facts]):
+        met[each.claim, each.request.partition("/")[0]] |= each.available >= (each.count or 1)
+    return all(met.values())

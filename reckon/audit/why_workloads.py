@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from reckon.audit.moment import format_time
 from reckon.audit.past import Past, Removal, Whose, when
-from reckon.audit.pending import Place, shown_name, wording
+from reckon.audit.pending import Place, reason_wording, shown_name, wording
 from reckon.audit.phrases import circumstances, counted, some, victim_name
 from reckon.audit.queues import title
 from reckon.audit.views import phase_of
@@ -13,7 +13,7 @@ from reckon.audit.why_waiting import awaited, binding_limit, fit_rule, ticket_fi
 from reckon.engine.diagnosis import Diagnosis
 from reckon.engine.quota.checks import fit_waived
 from reckon.events.decisions import Evicted, Released
-from reckon.events.reasons import amount, describe
+from reckon.events.reasons import amount
 from reckon.events.workloads import Admission
 from reckon.projections.cluster import Cluster
 from reckon.projections.tickets import Ticket
@@ -54,11 +54,15 @@ def evictions(whose: Whose, past: Past, *, own: bool) -> Iterator[str]:
         yield f"It evicted {some(names)}{', lastly' if several else ''} {when(victims[-1].round)}."
     if own and (removals := past.removals.get(whose)):
         last = removals[-1]
-        text = f"{_loss(last.decision)} {circumstances(last)}"
+        text = loss(last)
         if was_refused(last, past):
             text += " That could not be carried out."
         times = past.losses[whose]
         yield text + (f" It is the last of {times} times." if times > 1 else "")
+
+
+def loss(removal: Removal) -> str:
+    return f"{_loss(removal.decision)} {circumstances(removal)}"
 
 
 def was_refused(removal: Removal, past: Past) -> bool:
@@ -95,7 +99,7 @@ def _gang(workload: Workload, diagnosis: Diagnosis) -> str:
     if workload.partial_since_ms is not None:
         text += f" It has been partial since {format_time(workload.partial_since_ms)}."
     if not workload.pending and diagnosis.reason:
-        text += f" {describe(diagnosis.reason)}"
+        text += f" {reason_wording(diagnosis.reason, workload)}"
     return text
 
 

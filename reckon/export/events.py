@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, NamedTuple
 import fastavro
 import msgspec
 
-from reckon.audit.moment import LATEST, Moment, format_time, refuse_pruned
+from reckon.audit.moment import LATEST, Moment, format_time
 from reckon.audit.trail import Passage, Trail, precedes
 from reckon.events.avro import Event, current_schema
 from reckon.events.decisions import Round
@@ -28,9 +28,6 @@ class Entry(NamedTuple):
 
 
 def passages(store: Store, start: Moment | None, end: Moment) -> Iterator[Passage]:
-    """A range that the log has only a part of is refused: an export must not look complete."""
-    if start is not None:
-        refuse_pruned(store, Moment(*(each and each - 1 for each in start)))
     return (each for each in Trail(store, start, end).passages() if not precedes(each.round, start))
 
 
