@@ -3,21 +3,18 @@
 Whole rounds are played, and not the workload's turn alone: those ahead of it take what they can.
 """
 
-import io
-import pickle
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
-from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from reckon.audit.changes import Change, observations
+from reckon.audit.lazy_copy import copier
 from reckon.engine.decide import ENGINE_VERSION, decide
 from reckon.engine.memo import Memo
 from reckon.events.decisions import Admitted, Decision, Held, Placed, QuotaGranted, Round
 from reckon.events.observations import Applied, DecisionId, Observation
-from reckon.events.values import FrozenMap, Value
 from reckon.projections.cluster import Cluster
 from reckon.projections.observed import fold_observation
 from reckon.projections.state import State
@@ -51,7 +48,7 @@ class Experiments:
     def __init__(self, state: State, cluster: Cluster, workload: Workload, share: int = 1) -> None:
         self._round, self._key = state.round, workload.key
         self._advisory = state.advisory
-        self._copy = _copier(cluster)
+        self._copy = copier(cluster)
         self._known: dict[tuple[Change, ...], Result | None] = {}
         self.left = max(FEWEST, min(MOST, OBJECTS_COPIED // share // (len(cluster.objects) + 1)))
 
@@ -119,29 +116,3 @@ def _result(decision: Decision, workload: Workload) -> Result | None:
         case Held() if decision.awaited and not decision.reservation:
             return Result.PREEMPTS
     return None
-
-
-def _shared(index: int) -> object:
-    """Only a name in the pickle, which each copier's reader takes as its own list."""
-    raise NotImplementedError
-
-
-def _copier(cluster: Cluster) -> Callable[[], Cluster]:
-    """Many times faster than `deepcopy`. Frozen values are shared, and the bytes never leave."""
-    frozen: list[object] = []
-
-    class Writer(pickle.Pickler):
-        def reducer_override(self, value: Any) -> Any:
-            if not isinstance(value, Value | FrozenMap | MappingProxyType):
-                return NotImplemented
-            frozen.append(value)
-            return _shared, (len(frozen) - 1,)
-
-    class Reader(pickle.Unpickler):
-        def find_class(self, module: str, name: str) -> Any:
-            own = (module, name) == (__name__, _shared.__name__)
-            return frozen.__getitem__ if own else super().find_class(module, name)
-
-    buffer = io.BytesIO()
-    Writer(buffer, pickle.HIGHEST_PROTOCOL).dump(cluster)
-    return lambda: Reader(io.BytesIO(buffer.getvalue())).load()
