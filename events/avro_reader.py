@@ -6,6 +6,7 @@ and fastavro then reads the batch and says what is wrong with it, if anything is
 A schema comes from the log, so none of its text goes into the source: only our own field names.
 """
 
+import sys
 from collections.abc import Callable, Mapping
 from enum import StrEnum
 from functools import cache
@@ -146,7 +147,7 @@ class BatchReader:
         if cls in (Labels, Resources):
             item = _STRING.format(to="key")
             item += self._code(schema["values"], str if cls is Labels else int, "item", scope)
-            entry = "(key, item)"
+            entry, scope["intern"] = "(intern(key), item)", sys.intern
         else:
             item, entry = self._code(schema["items"], get_args(cls)[0], "item", scope), "item"
         body = _BLOCKS.format(item=indent(item, " " * 8), entry=entry, make="make")

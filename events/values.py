@@ -22,10 +22,13 @@ class Value(msgspec.Struct, frozen=True, cache_hash=True, forbid_unknown_fields=
 class FrozenMap(dict[str, V]):
     """A dict that can be hashed. Build it in key order: equal maps must iterate alike."""
 
-    __slots__ = ()
+    __slots__ = ("_hash",)
+    _hash: int
 
     def __hash__(self) -> int:  # type: ignore[override]
-        return hash(frozenset(self.items()))
+        if not hasattr(self, "_hash"):
+            self._hash = hash(frozenset(self.items()))
+        return self._hash
 
     def __setitem__(self, key: str, value: V) -> NoReturn:
         raise TypeError(f"{type(self).__name__} is frozen")

@@ -7,9 +7,12 @@ has changed since, and so that a trial can lift them.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache, partial
+from operator import add, sub
 from typing import TYPE_CHECKING, NamedTuple
+
+import msgspec
 
 from reckon.events.decisions import Placement, QueueKind
 from reckon.events.devices import ClaimSeen
@@ -27,12 +30,15 @@ from reckon.projections.quota.ledger import Ledger, local_id, unflavored
 from reckon.projections.quota.prices import claim_price, device_resource, grant_price, spec_price
 from reckon.projections.quota.queues import ROOT
 from reckon.projections.quota.totals import Total, follow_totals
+from reckon.projections.sums import Sums
 from reckon.projections.workloads import LIVE, Pod, Workload, group_key, workload_key
 
 if TYPE_CHECKING:
     from reckon.projections.cluster import Cluster
 
+_SHARE = QueueKind.SHARE  # Looking it up is slow.
 _price = lru_cache(maxsize=4_096)(unflavored)
+_share_account = lru_cache(maxsize=4_096)(partial(AccountId, _SHARE))
 
 
 class Tally(NamedTuple):
@@ -44,14 +50,16 @@ class Tally(NamedTuple):
     admitted: int = 0
 
 
-class _Entry(NamedTuple):
+class _Entry(msgspec.Struct, frozen=True, gc=False):
     accounts: tuple[AccountId, ...]
     tally: Tally
     wanted: Mapping[str, int]
     hopeless: bool = False
 
 
-_NO_ENTRY = _Entry((), Tally(), {})
+_NOBODY, _ONE = Tally(), Tally(1)
+_NO_ENTRY = _Entry((), _NOBODY, {})
+_tally = lru_cache(maxsize=16)(Tally)
 
 
 class Books:
@@ -76,9 +84,17 @@ class Books:
         named = (self._cluster.devices.claims.get((seen.namespace, c.claim)) for c in seen.claims)
         return own + [each for each in named if each and is_of_group(each) and each not in own]
 
+    def has_devices(self, pod: Pod) -> bool:
+        """Whether it has any, or names any. If not, it may still ask for an extended resource."""
+        seen, placement = pod.seen, pod.placement
+        granted = placement and placement.claims
+        return bool(seen.claims or seen.vgpu or granted or seen.uid in self._reserved_for)
+
     def reserved_for(self, pod_uid: str) -> list[ClaimSeen]:
         """The allocated claims that are reserved for a pod, which may have gone."""
-        keys = sorted(self._reserved_for.get(pod_uid, ()))
+        if pod_uid not in self._reserved_for:
+            return []
+        keys = sorted(self._reserved_for[pod_uid])
         return [self._cluster.devices.claims[key] for key in keys]
 
     def price(self, account: AccountId, placement: Placement) -> tuple[Charge, ...]:
@@ -115,16 +131,19 @@ class Books:
     def follow_pod(self, workload: Workload, pod: Pod) -> None:
         self._locate(workload)
         account, seen = workload.account, pod.seen
-        if account and account.kind is not QueueKind.SHARE:
+        if account and account.kind is not _SHARE:
             account = None
-        self._follow_demand(account, pod, _is_hopeless(workload))
+        has_devices = self.has_devices(pod)
+        may_ask = pod.room is None and self._cluster.devices.classes
+        if has_devices or may_ask or seen.uid in self.shares.device_demand.by_pod:
+            self._follow_demand(account, pod, _is_hopeless(workload))
         if pod.room is None:
             self._charge_pod(pod, (), None)
         elif account is None:
             self._charge_pod(pod, (), seen.requests)
         else:
-            charges = Charge(account, _price(seen.requests)), *self._devices(account, pod)
-            self._charge_pod(pod, charges, None)
+            devices = self._devices(account, pod) if has_devices else ()
+            self._charge_pod(pod, (Charge(account, _price(seen.requests)), *devices), None)
 
     def drop_pod(self, pod: Pod) -> None:
         self.redivide |= self.shares.device_demand.follow(pod.seen.uid, None, {})
@@ -144,17 +163,14 @@ class Books:
             return
         new = _entry(workload)
         if new != old:
-            if (new.accounts, new.tally) != (old.accounts, old.tally):
-                self._enter(old, -1)
-                self._enter(new, 1)
-            self._want(old, -1)
-            self._want(new, 1)
+            self._reenter(old, new)
             self._entries[workload.key] = new
             for pod in workload.pending.values() if new.hopeless != old.hopeless else ():
                 self.follow_pod(workload, pod)
         if new is _NO_ENTRY:
             self._entries.pop(workload.key, None)
-        workload.charges = self.rebook(workload.charges, tuple(_charges(workload)))
+        if workload.charges or workload.ticket or workload.reserved or workload.hold:
+            workload.charges = self.rebook(workload.charges, tuple(_charges(workload)))
 
     def balance(self) -> set[AccountId]:
         """Returns the accounts whose figures may have changed since the last time."""
@@ -224,7 +240,8 @@ class Books:
                 yield Charge(account, unflavored(price), claim=(grant.namespace, grant.name))
 
     def _charge_pod(self, pod: Pod, charges: tuple[Charge, ...], outside: Resources | None) -> None:
-        pod.charges = self.rebook(pod.charges, charges)
+        if charges != pod.charges:
+            pod.charges = self.rebook(pod.charges, charges)
         before = self._outside.get(pod.seen.uid)
         if outside != before:
             self.shares.outside.subtract(self._outside.pop(pod.seen.uid, {}))
@@ -237,29 +254,39 @@ class Books:
         if old != new:
             self.ledger.book(old, -1)
             self.ledger.book(new, 1)
-            self._changed.update(charge.account for charge in (*old, *new))
-            if old and _total(old) - _total(new):
-                self._cluster.agenda.quota_freed.update(charge.account for charge in old)
+            freed = old and _exceeds(old, new)
+            for charge in old + new:
+                self._changed.add(charge.account)
+            for charge in old if freed else ():
+                self._cluster.agenda.quota_freed.add(charge.account)
         return new
 
-    def _enter(self, entry: _Entry, sign: int) -> None:
+    def _reenter(self, old: _Entry, new: _Entry) -> None:
+        moved = new.accounts != old.accounts
+        if moved or new.tally != old.tally:
+            self._enter(old, sub)
+            self._enter(new, add)
+        if moved or new.wanted != old.wanted:
+            self._want(old, -1)
+            self._want(new, 1)
+        self.redivide |= bool(old.wanted or new.wanted)
+
+    def _enter(self, entry: _Entry, combine: Callable[[int, int], int]) -> None:
         for id in entry.accounts:
             self.ledger.open(id)
             self._changed.add(id)
-            before = self.tallies.pop(id, Tally())
-            after = Tally(*(n + sign * more for n, more in zip(before, entry.tally, strict=True)))
+            after = Tally(*map(combine, self.tallies.pop(id, _NOBODY), entry.tally))
             if after.workloads:
                 self.tallies[id] = after
 
     def _want(self, entry: _Entry, sign: int) -> None:
         if entry.wanted:
-            wanted = self.shares.wanted.pop(entry.accounts[0], None) or Counter()
+            wanted = self.shares.wanted.pop(entry.accounts[0], None) or Sums()
             for resource, amount in entry.wanted.items():
                 if (total := wanted.pop(resource, 0) + sign * amount) > 0:
                     wanted[resource] = total
             if wanted:
                 self.shares.wanted[entry.accounts[0]] = wanted
-            self.redivide = True
 
 
 def by_resource(amounts: Mapping[Key, int]) -> Counter[str]:
@@ -278,6 +305,13 @@ def by_flavor(amounts: Mapping[Key, int]) -> tuple[Amounts, ...]:
 
 def by_key(amounts: tuple[Amounts, ...]) -> dict[Key, int]:
     return {(each.flavor, name): n for each in amounts for name, n in each.resources.items()}
+
+
+def _exceeds(old: tuple[Charge, ...], new: tuple[Charge, ...]) -> bool:
+    """In anything."""
+    if not new and len(old) == 1:  # As when a pod ends.
+        return any(old[0].amounts.values())
+    return bool(_total(old) - _total(new))
 
 
 def _total(charges: tuple[Charge, ...]) -> Counter[tuple[AccountId, Key]]:
@@ -305,13 +339,13 @@ def _account_of(workload: Workload) -> AccountId | None:
     if workload.ticket:
         return workload.ticket.account
     if workload.group:
-        return AccountId(QueueKind.SHARE, workload.group.queue or DEFAULT_QUEUE)
+        return _share_account(workload.group.queue or DEFAULT_QUEUE)
     if not workload.members:
         return None
-    if workload.account and workload.account.kind is QueueKind.SHARE:
+    if workload.account and workload.account.kind is _SHARE:
         return workload.account  # Pods that outlive their group stay charged where they were.
     queue = next(iter(workload.members.values())).seen.membership.queue
-    return AccountId(QueueKind.SHARE, queue) if queue else None
+    return _share_account(queue) if queue else None
 
 
 def _entry(workload: Workload) -> _Entry:
@@ -324,11 +358,11 @@ def _entry(workload: Workload) -> _Entry:
         return _NO_ENTRY
     hopeless = _is_hopeless(workload)
     asked = workload.held if hopeless else workload.asked
-    if group is None or workload.completed:
-        return _Entry((account,), Tally(1), +asked, hopeless)
-    running = workload.active > 0 and not workload.shortfall.pods
-    tally = Tally(1, not workload.admitted, workload.admitted, workload.admitted and running)
     wanted = {resource: n for resource, n in asked.items() if n > 0}
+    if group is None or workload.completed:
+        return _Entry((account,), _ONE, wanted, hopeless)
+    running = workload.active > 0 and not workload.short
+    tally = _tally(1, not workload.admitted, workload.admitted, workload.admitted and running)
     if (workload.reserved or not workload.admitted) and not hopeless:  # Pods are still to come.
         wanted |= {name: n for name, n in group.min_resources.items() if n > wanted.get(name, 0)}
     return _Entry((account,), tally, wanted, hopeless)

@@ -1,9 +1,10 @@
 """One cluster's state, and the two edits that keep its indexes in step: of a pod, of a workload."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+
+import msgspec
 
 from reckon.events.decisions import Released, Seat, Waiting
 from reckon.events.devices import ClaimSeen
@@ -34,7 +35,7 @@ from reckon.projections.seating import Seating
 from reckon.projections.topology import Topology
 from reckon.projections.vacancies import keep_vacancy
 from reckon.projections.volumes.state import Storage
-from reckon.projections.workloads import NO_SEATS, Pod, Room, Stage, Workload, workload_key
+from reckon.projections.workloads import NO_SEATS, PENDING, Pod, Room, Workload, workload_key
 
 
 @dataclass
@@ -106,7 +107,7 @@ class Cluster:
         self.agenda.freed.update(stir.nodes)
         for claim in stir.claims:
             self._touch_claimants(claim)
-        for pod in filter(None, map(self.pods.get, stir.pods)):
+        for pod in filter(None, map(self.pods.get, stir.pods)) if stir.pods else ():
             self.agenda.touch(workload_key(pod.seen))
         if stir.everything or self.devices.faulted.any_left(self.pods):
             self.agenda.reshaped = True
@@ -172,7 +173,9 @@ class Cluster:
 
     def add_pod(self, seen: PodSeen) -> None:
         pod = self.pods[seen.uid] = Pod(seen)
-        self._settle_pod(pod, None, None)
+        workload = self._workload_of(seen)
+        workload.count(pod, 1)
+        self._settle_pod(workload, pod, None, None)
 
     def remove_pod(self, pod: Pod) -> None:
         before, room = pod.seen, pod.room
@@ -191,16 +194,41 @@ class Cluster:
         if room:
             keep_vacancy(self, workload, pod, paid)
 
-    @contextmanager
-    def editing(self, pod: Pod, *, settle: bool = True) -> Iterator[None]:
+    def editing(self, pod: Pod, *, settle: bool = True) -> "_Edit":
         """Wraps any change to a pod. Whoever places a whole gang may `settle` it just once."""
-        before, room = pod.seen, pod.room
-        workload = self.workloads[workload_key(before)]
-        workload.count(pod, -1)
-        yield
-        self._settle_pod(pod, before, room, settle)
-        if workload.key != workload_key(pod.seen):
-            self.settle(workload)
+        return _Edit(self, pod, pod.seen, settle)
+
+    def edited(self, pod: Pod, before: PodSeen, settle: bool = True) -> None:
+        """Follows a change to a pod, whose `stage` and `room` are still as they were."""
+        was, room = pod.stage, pod.room
+        workload = former = self.workloads[workload_key(before)]
+        if pod.seen.membership == before.membership and pod.seen.namespace == before.namespace:
+            pod.restage()
+            workload.recount(pod, before, was)
+        else:
+            seen, pod.seen = pod.seen, before
+            former.count(pod, -1)
+            pod.seen, workload = seen, self._workload_of(seen)
+            pod.restage()
+            workload.count(pod, 1)
+        self._settle_pod(workload, pod, before, room, settle)
+        if former is not workload:
+            self.settle(former)
+
+    def advanced(self, pod: Pod, before: PodSeen) -> None:
+        """`edited`, for a pod that is only seen bound or running in the room that it had.
+
+        That is the commonest event, and unless the workload is `_unsettled` it changes no sum.
+        """
+        workload, was = self.workloads[workload_key(before)], pod.stage
+        if _unsettled(workload):
+            self.edited(pod, before)
+            return
+        pod.restage()
+        workload.advance(pod, was)
+        self.census.refresh(pod.seen)
+        self.agenda.touch(workload.key)
+        self.occupants.follow(workload)
 
     def workload(self, key: str, namespace: str, name: str) -> Workload:
         if key not in self.workloads:
@@ -225,22 +253,26 @@ class Cluster:
         if not workload.exists:
             del self.workloads[workload.key]
 
+    def _workload_of(self, pod: PodSeen) -> Workload:
+        return self.workload(workload_key(pod), pod.namespace, pod.membership.group or pod.name)
+
     def _settle_pod(
-        self, pod: Pod, before: PodSeen | None, room: Room | None, settle: bool = True
+        self,
+        workload: Workload,
+        pod: Pod,
+        before: PodSeen | None,
+        room: Room | None,
+        settle: bool = True,
     ) -> None:
         seen = pod.seen
-        workload = self.workload(
-            workload_key(seen), seen.namespace, seen.membership.group or seen.name
-        )
-        workload.count(pod, 1)
-        if pod.stage is not Stage.PENDING:
+        if pod.stage is not PENDING:
             pod.reason = None
             self.open.end(Waiting, seen.uid)
         if before is not seen:
             self._index_claims(seen.uid, before, seen)
         now = pod.room
         self._move(seen, room, now)
-        counted = seen if now or pod.stage is Stage.PENDING else None
+        counted = seen if now or pod.stage is PENDING else None
         self.census.follow(seen.uid, counted, now.node if now else "", workload.key)
         if seen.volumes or (before and before.volumes):
             node, choices = now.node if now else "", pod.placement.volumes if pod.placement else ()
@@ -260,14 +292,16 @@ class Cluster:
         if old == new:
             return
         if new:
-            self.nodes.charge(*new, 1)
+            self.nodes.charge(new.node, new.requests, 1)
         if old:
-            self.nodes.charge(*old, -1)
+            self.nodes.charge(old.node, old.requests, -1)
             self.agenda.freed.add(old.node)
             if pod.node and not new:
                 self.occupants.depart(pod.uid)
 
     def _index_claims(self, uid: str, before: PodSeen | None, after: PodSeen | None) -> None:
+        if not ((before and before.claims) or (after and after.claims)):
+            return
         old, new = _claims(before), _claims(after)
         for claim in old ^ new:
             claimants = self._claimants.setdefault(claim, set())
@@ -305,6 +339,28 @@ class Cluster:
             self.reserved.update(new)
             self.agenda.unreserved |= any(new.get(name, 0) < n for name, n in old.items())
             workload.reserved = new
+
+
+class _Edit(msgspec.Struct):
+    """A fifth of the cost of a `contextmanager`."""
+
+    cluster: Cluster
+    pod: Pod
+    before: PodSeen
+    settle: bool
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *_: object) -> None:
+        self.cluster.edited(self.pod, self.before, self.settle)
+
+
+def _unsettled(workload: Workload) -> bool:
+    """Whether settling it depends on more than how many pods it has placed."""
+    return bool(
+        workload.ticket or workload.hold or workload.seats or workload.pending or workload.reason
+    )
 
 
 def _has_use_for(workload: Workload, hold: Hold) -> bool:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from reckon.events.observations import NodeSeen
 from reckon.events.values import Resources
 from reckon.projections.journal import Journal
+from reckon.projections.sums import Sums
 
 Column = NDArray[np.int64]
 
@@ -45,7 +46,7 @@ class Nodes:
         self.free: dict[str, Column] = {}
         self.allocatable: dict[str, Column] = {}
         self.total: Counter[str] = Counter()
-        self.total_free: Counter[str] = Counter()
+        self.total_free: Sums[str] = Sums()
         self.journal: Journal[str] = Journal()  # Changes to nodes, not to what runs on them.
         self._by_name: dict[str, Node] = {}
         self._vacant: list[int] = []
@@ -85,16 +86,16 @@ class Nodes:
 
     def charge(self, name: str, requests: Resources, sign: int) -> None:
         """Take room on a node (1), or give it back (-1)."""
-        node = self._ensure(name)
-        offered = node.seen.allocatable if node.seen else {}
+        node = self._by_name.get(name) or self._ensure(name)
+        used, offered = node.used, node.seen.allocatable if node.seen else {}
         for resource, amount in requests.items():
-            before = node.used.pop(resource, 0)
+            before = used.pop(resource, 0)
             if after := before + sign * amount:
-                node.used[resource] = after
+                used[resource] = after
             if limit := offered.get(resource):
-                free = max(0, limit - after)
-                self.total_free[resource] += free - max(0, limit - before)
-                self.free[resource][node.row] = min(free, COLUMN_LIMIT)
+                free = limit - after if after < limit else 0  # `max` would double the cost.
+                self.total_free[resource] += free - (limit - before if before < limit else 0)
+                self.free[resource][node.row] = free if free < COLUMN_LIMIT else COLUMN_LIMIT
         self._drop_if_unused(node)
 
     def _describe(self, node: Node, seen: NodeSeen | None) -> None:

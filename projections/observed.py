@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from reckon.events.decisions import (
     Placed,
+    Placement,
     Released,
     Reported,
 )
@@ -27,6 +28,7 @@ from reckon.events.observations import (
     NamespaceSeen,
     NodeSeen,
     Observation,
+    PodPhase,
     PodSeen,
     PriorityClassSeen,
     Seen,
@@ -43,11 +45,17 @@ from reckon.projections.devices import Stir
 from reckon.projections.devices.vgpu import CARDS, card_slice, held_claim
 from reckon.projections.outcomes import fold_outcome
 from reckon.projections.tickets import Ticket, ticket_key
-from reckon.projections.workloads import Pod, Workload, group_key
+from reckon.projections.workloads import ACTIVE, Pod, Workload, group_key
+
+_UNDER_WAY = PodPhase.PENDING, PodPhase.RUNNING
 
 
 def fold_observation(cluster: Cluster, event: Observation) -> None:
     match event:
+        case PodSeen():
+            earlier, cluster.objects[event.uid] = cluster.objects.get(event.uid), event
+            _pod_seen(cluster, event)
+            cluster.docket.follow(earlier, event)
         case Applied() | Failed() | Superseded():
             fold_outcome(cluster, event)
         case Gone():
@@ -66,10 +74,6 @@ def fold_observation(cluster: Cluster, event: Observation) -> None:
 
 def _seen(cluster: Cluster, seen: Seen, earlier: Seen | None) -> None:
     match seen:
-        case PodSeen():
-            _pod_seen(cluster, seen)
-            if seen.vgpu:
-                _follow_shares(cluster, seen, running=cluster.pods[seen.uid].room is not None)
         case GroupSeen():
             _group_seen(cluster, seen)
         case WorkloadSeen():
@@ -207,17 +211,36 @@ def _pod_seen(cluster: Cluster, seen: PodSeen) -> None:
     pod = cluster.pods.get(seen.uid)
     if pod is None:
         cluster.add_pod(seen)
-        return
-    with cluster.editing(pod):
-        pod.seen = seen
+    else:
+        follow = cluster.advanced if _only_advances(cluster, pod, seen) else cluster.edited
+        before, pod.seen = pod.seen, seen
         if pod.placement and seen.node:
-            if seen.node == pod.placement.node:
-                cluster.open.end(Placed, seen.uid)
-                cluster.stir(cluster.devices.release(seen.uid, confirmed=True))
-            else:
-                _end_placement_with_pod(cluster, pod)
-                pod.decision = None
-            pod.placement = pod.setback = None
+            _bound(cluster, pod, pod.placement)
+        follow(pod, before)
+    if seen.vgpu:
+        _follow_shares(cluster, seen, running=cluster.pods[seen.uid].room is not None)
+
+
+def _only_advances(cluster: Cluster, pod: Pod, seen: PodSeen) -> bool:
+    """Whether it is only seen bound or running where it has room, with no devices or volumes."""
+    return (
+        pod.room is not None
+        and pod.room.node == seen.node
+        and pod.stage in ACTIVE
+        and seen.phase in _UNDER_WAY
+        and seen == replace(pod.seen, node=seen.node, phase=seen.phase, bound_ms=seen.bound_ms)
+        and not (seen.volumes or cluster.books.has_devices(pod))
+    )
+
+
+def _bound(cluster: Cluster, pod: Pod, placement: Placement) -> None:
+    if pod.seen.node == placement.node:
+        cluster.open.end(Placed, pod.seen.uid)
+        cluster.stir(cluster.devices.release(pod.seen.uid, confirmed=True))
+    else:
+        _end_placement_with_pod(cluster, pod)
+        pod.decision = None
+    pod.placement = pod.setback = None
 
 
 def _end_placement_with_pod(cluster: Cluster, pod: Pod) -> None:

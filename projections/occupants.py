@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from reckon.projections.quota.accounts import AccountId
 from reckon.projections.quota.queues import DEFAULT
 from reckon.projections.standing import priority, safe_until_ms
-from reckon.projections.workloads import Stage, Workload
+from reckon.projections.workloads import LEAVING, Workload
 
 if TYPE_CHECKING:
     from reckon.projections.cluster import Cluster
@@ -49,7 +49,7 @@ class Occupants:
 
     def follow(self, workload: Workload) -> None:
         key, ticket = workload.key, workload.ticket
-        if workload.stages[Stage.LEAVING] or (ticket and ticket.leaving):
+        if workload.stages[LEAVING] or (ticket and ticket.leaving):
             self.leaving[key] = workload
         else:
             self.leaving.pop(key, None)

@@ -105,7 +105,7 @@ def started_ms(workload: Workload) -> int:
 
 def safe_until_ms(cluster: Cluster, workload: Workload) -> int:
     stated = _stated(workload, workload.members.values())
-    least_ms = max((cluster.now.settings.min_run_ms, *(each.min_run_ms for each in stated)))
+    least_ms = max([cluster.now.settings.min_run_ms, *[each.min_run_ms for each in stated]])
     return max(started_ms(workload) + least_ms if least_ms else 0, workload.spared_until_ms)
 
 
@@ -116,4 +116,5 @@ def dominant_part(cluster: Cluster, amounts: Mapping[str, int]) -> int:
 
 
 def _stated(workload: Workload, pods: Iterable[Pod]) -> list[Disruption]:
-    return [each for each in (workload.disruption, *(pod.seen.disruption for pod in pods)) if each]
+    of_pods = [pod.seen.disruption for pod in pods if pod.seen.disruption]
+    return [own, *of_pods] if (own := workload.disruption) else of_pods

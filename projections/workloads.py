@@ -1,6 +1,5 @@
 """Pods, and the workloads that they make up: a group or a ticket with its members, or one pod."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from types import MappingProxyType
@@ -22,6 +21,7 @@ from reckon.events.values import Ref, Resources
 from reckon.events.workloads import Disruption
 from reckon.projections.holds import Hold
 from reckon.projections.quota.accounts import AccountId, Charge
+from reckon.projections.sums import Sums
 from reckon.projections.tickets import Ticket, ticket_key
 
 FIRST_BACKOFF_MS = 1_000
@@ -42,11 +42,17 @@ class Stage(StrEnum):
     LEAVING = "Terminating"
 
 
+# Python 3.11 takes as long to look a member up in its enum as to call a function.
+PENDING, BINDING, BOUND, RUNNING, SUCCEEDED, FAILED, LEAVING = Stage
+_TICKET = Grouping.TICKET
+
 # The stages that count towards a gang's minimum.
-PLACED = frozenset({Stage.BINDING, Stage.BOUND, Stage.RUNNING, Stage.SUCCEEDED})
-ACTIVE = (Stage.BINDING, Stage.BOUND, Stage.RUNNING)  # They hold room, and mean to keep it.
-LIVE = frozenset({Stage.PENDING, Stage.BINDING, Stage.BOUND, Stage.RUNNING})
+PLACED = frozenset({BINDING, BOUND, RUNNING, SUCCEEDED})
+ACTIVE = (BINDING, BOUND, RUNNING)  # They hold room, and mean to keep it.
+LIVE = frozenset({PENDING, BINDING, BOUND, RUNNING})
 _NOBODY = dict.fromkeys(Stage, 0)
+_BY_PHASE = {PodPhase.RUNNING: RUNNING, PodPhase.SUCCEEDED: SUCCEEDED, PodPhase.FAILED: FAILED}
+_NOTHING = Resources()
 
 
 class Setback(NamedTuple):
@@ -72,15 +78,19 @@ class Room(NamedTuple):
 
 
 class Pod:
+    """Change one only within `Cluster.editing`."""
+
     __slots__ = (
         "charges",
         "decision",
         "evicted",
         "placement",
         "reason",
+        "room",
         "seen",
         "setback",
         "shunned",
+        "stage",
     )
 
     def __init__(self, seen: PodSeen) -> None:
@@ -92,31 +102,28 @@ class Pod:
         self.evicted = False  # From the decision on, so that a gang never leaves pod by pod.
         self.charges: tuple[Charge, ...] = ()
         self.shunned: tuple[str, ...] = ()  # The last nodes for which its volumes did not come.
+        self.stage = PENDING
+        self.room: Room | None = None  # The node that it takes room on, and how much.
+        self.restage()
 
     @property
     def ref(self) -> Ref:
         return Ref(self.seen.uid, self.seen.namespace, self.seen.name)
 
-    @property
-    def stage(self) -> Stage:
-        seen = self.seen
-        if seen.phase is PodPhase.SUCCEEDED:
-            return Stage.SUCCEEDED
-        if seen.terminating or self.evicted:
-            return Stage.LEAVING
-        if seen.phase is PodPhase.FAILED:
-            return Stage.FAILED
-        if seen.node:
-            return Stage.RUNNING if seen.phase is PodPhase.RUNNING else Stage.BOUND
-        return Stage.BINDING if self.placement else Stage.PENDING
-
-    @property
-    def room(self) -> Room | None:
-        """The node that it takes room on, and how much."""
-        if self.seen.phase in (PodPhase.SUCCEEDED, PodPhase.FAILED):
-            return None
-        node = self.seen.node or (self.placement.node if self.placement else "")
-        return Room(node, self.seen.requests) if node else None
+    def restage(self) -> None:
+        """Work out `stage` and `room` from the rest."""
+        seen, placement = self.seen, self.placement
+        told = _BY_PHASE.get(seen.phase, BOUND)
+        ended = told is SUCCEEDED or told is FAILED
+        if told is not SUCCEEDED and (seen.terminating or self.evicted):
+            self.stage = LEAVING
+        elif ended or seen.node:
+            self.stage = told
+        else:
+            self.stage = BINDING if placement else PENDING
+        node = "" if ended else seen.node or (placement.node if placement else "")
+        if self.room != (node, seen.requests):
+            self.room = Room(node, seen.requests) if node else None
 
 
 def group_key(namespace: str, name: str) -> str:
@@ -126,7 +133,7 @@ def group_key(namespace: str, name: str) -> str:
 
 def workload_key(pod: PodSeen) -> str:
     group = pod.membership.group
-    if pod.membership.grouping is Grouping.TICKET:
+    if pod.membership.grouping is _TICKET:
         return ticket_key(pod.namespace, group)
     return group_key(pod.namespace, group) if group else pod.uid
 
@@ -141,6 +148,7 @@ class Shortfall(NamedTuple):
 class Workload:
     __slots__ = (
         "account",
+        "active",
         "admitted",
         "asked",
         "charges",
@@ -179,10 +187,11 @@ class Workload:
         self.ticket: Ticket | None = None
         self.members: dict[str, Pod] = {}
         self.pending: dict[str, Pod] = {}
-        self.stages = dict(_NOBODY)  # A Counter is slow to say that it has none.
-        self.placed_roles: Counter[str] = Counter()
-        self.held: Counter[str] = Counter()  # The requests of its placed pods,
-        self.asked: Counter[str] = Counter()  # and of all that run, or would if they could.
+        self.stages = _NOBODY.copy()  # A Counter is slow to say that it has none.
+        self.active = 0  # Members that hold room and are not on their way out.
+        self.placed_roles: Sums[str] = Sums()
+        self.held: Sums[str] = Sums()  # The requests of its placed pods,
+        self.asked: Sums[str] = Sums()  # and of all that run, or would if they could.
 
         self.account: AccountId | None = None
         self.charges: tuple[Charge, ...] = ()  # Apart from those of its pods.
@@ -207,23 +216,48 @@ class Workload:
         self.released = False
 
     def count(self, pod: Pod, sign: int) -> None:
-        """Enter a pod as it now is (1), or withdraw it before it changes (-1)."""
-        uid, stage = pod.seen.uid, pod.stage
+        """Enter a pod as it now is (1), or withdraw it (-1)."""
+        self._list(pod, pod.seen, pod.stage, sign)
+        held, asked = _shares(pod.seen, pod.stage)
+        if held:
+            self.held.add(held, sign)
+        if asked:
+            self.asked.add(asked, sign)
+
+    def recount(self, pod: Pod, before: PodSeen, was: Stage) -> None:
+        """The same as withdrawing it as it was and entering it again."""
+        self._list(pod, before, was, -1)
+        self._list(pod, pod.seen, pod.stage, 1)
+        (held, asked), (holds, asks) = _shares(before, was), _shares(pod.seen, pod.stage)
+        if held != holds:
+            self.held.add(held, -1)
+            self.held.add(holds, 1)
+        if asked != asks:
+            self.asked.add(asked, -1)
+            self.asked.add(asks, 1)
+
+    def advance(self, pod: Pod, was: Stage) -> None:
+        """`recount`, for one that has only gone from one `ACTIVE` stage to another."""
+        self.stages[was] -= 1
+        self.stages[pod.stage] += 1
+        self.members[pod.seen.uid] = self.members.pop(pod.seen.uid)
+
+    def _list(self, pod: Pod, seen: PodSeen, stage: Stage, sign: int) -> None:
         self.stages[stage] += sign
-        for pods in (self.members, self.pending) if stage is Stage.PENDING else (self.members,):
-            if sign > 0:
-                pods[uid] = pod
-            else:
-                del pods[uid]
-        if stage in PLACED and pod.seen.membership.group:
-            self.placed_roles[pod.seen.membership.role] += sign
-            for resource, amount in pod.seen.requests.items():
-                self.held[resource] += sign * amount
-        seen = pod.seen
-        queued = seen.membership.group or seen.membership.queue
-        if queued and stage in LIVE and (seen.node or not (seen.gates or seen.unsupported)):
-            for resource, amount in seen.requests.items():
-                self.asked[resource] += sign * amount
+        if sign > 0:
+            self.members[seen.uid] = pod
+        else:
+            del self.members[seen.uid]
+        if stage is PENDING and sign > 0:
+            self.pending[seen.uid] = pod
+        elif stage is PENDING:
+            del self.pending[seen.uid]
+        elif stage in PLACED:
+            if stage is not SUCCEEDED:
+                self.active += sign
+            if seen.membership.group:
+                role = seen.membership.role
+                self.placed_roles[role] = self.placed_roles.get(role, 0) + sign
 
     def in_stage(self, *stages: Stage) -> Iterator[Pod]:
         return (pod for pod in self.members.values() if pod.stage in stages)
@@ -233,13 +267,16 @@ class Workload:
         return self.group.minimum if self.group else ONE_POD
 
     @property
-    def active(self) -> int:
-        """Members that hold room and are not on their way out."""
-        return self.stages[Stage.BINDING] + self.stages[Stage.BOUND] + self.stages[Stage.RUNNING]
+    def placed(self) -> int:
+        return self.active + self.stages[SUCCEEDED]
 
     @property
-    def placed(self) -> int:
-        return self.active + self.stages[Stage.SUCCEEDED]
+    def short(self) -> bool:
+        """Whether it has a `shortfall`."""
+        minimum = self.group.minimum if self.group else ONE_POD
+        if minimum.roles:
+            return self.shortfall.pods > 0
+        return self.active + self.stages[SUCCEEDED] < minimum.count
 
     @property
     def shortfall(self) -> Shortfall:
@@ -252,9 +289,10 @@ class Workload:
 
     @property
     def completed(self) -> bool:
-        finished = self.stages[Stage.SUCCEEDED] + self.stages[Stage.FAILED]
-        done = self.finished or finished >= max(1, self.minimum.count)
-        return done and not (self.active or self.pending)
+        if self.active or self.pending:
+            return False
+        finished = self.stages[SUCCEEDED] + self.stages[FAILED]
+        return self.finished or finished >= max(1, self.minimum.count)
 
     @property
     def exists(self) -> bool:
@@ -282,18 +320,17 @@ class Workload:
 
         A gang is not broken by finishing, nor by being asked to grow beyond what it still has.
         """
-        growing = (
-            self.whole_with is not None and self.whole_with <= self.placed < self.minimum.count
-        )
-        return bool(self.shortfall.pods and self.active) and not (self.winding_down or growing)
+        if not self.active or self.winding_down or not self.short:
+            return False
+        return self.whole_with is None or not self.whole_with <= self.placed < self.minimum.count
 
     def remember_progress(self) -> None:
         """Note what its present members will not be able to tell later."""
         self.finished = self.completed
         if self.placed:
             self.admitted = True
-            self.winding_down |= self.stages[Stage.SUCCEEDED] > 0
-            if not self.shortfall.pods:
+            self.winding_down |= self.stages[SUCCEEDED] > 0
+            if not self.short:
                 self.whole_with, self.reason = self.minimum.count, None
         elif self.whole_with is not None:  # It has lost every pod, and starts afresh.
             self.admitted = self.winding_down = False
@@ -312,9 +349,21 @@ class Workload:
         A gang that has its pods and finds no nodes for them keeps nothing. Its pods hold its
         place in line, and a gang that can never fit must not lock everybody else out.
         """
-        if self.group is None or self.group.passive or self.completed or self.winding_down:
+        if self.group is None or self.group.passive or not self.group.min_resources:
+            return {}
+        if self.completed or self.winding_down:
             return {}
         if reason and reason.cause not in (Cause.TOO_FEW_PODS, Cause.CLAIM_NOT_READY, Cause.GATED):
             return {}
         wanted = self.group.min_resources.items()
         return {name: left for name, n in wanted if (left := n - held.get(name, 0)) > 0}
+
+
+def _shares(pod: PodSeen, stage: Stage) -> tuple[Resources, Resources]:
+    """Its parts of what its workload has `held` and `asked`."""
+    group = pod.membership.group
+    able = stage in LIVE and (pod.node or not (pod.gates or pod.unsupported))
+    return (
+        pod.requests if group and stage in PLACED else _NOTHING,
+        pod.requests if able and (group or pod.membership.queue) else _NOTHING,
+    )

@@ -4,19 +4,23 @@ import heapq
 from collections.abc import Sequence
 from typing import Protocol
 
-from reckon.events.observations import Applied, Outcome, Seen
+from reckon.events.observations import Applied, Grouping, Outcome, PodSeen, Seen
 from reckon.events.steps import Step
 from reckon.projections.workloads import Setback, set_back
 
 # A round has at most so many steps, apart from its other decisions.
 MOST_STEPS = 500
+_TICKET = Grouping.TICKET
 
 
 class Tracker(Protocol):
     """It is told of everything, picks out what is its own, and touches the subjects concerned."""
 
     def follow(self, old: Seen | None, new: Seen | None) -> None:
-        """An object has come, changed or gone, and the rest of the state has taken that in."""
+        """An object has come, changed or gone, and the rest of the state has taken that in.
+
+        Pods that are no part of any job or ticket are left out.
+        """
 
     def decided(self, step: Step) -> None: ...
 
@@ -57,6 +61,8 @@ class Docket:
     def follow(self, old: Seen | None, new: Seen | None) -> None:
         if old and new is None:
             self.setbacks.pop(old.uid, None)
+        if (old is None or _is_plain(old)) and (new is None or _is_plain(new)):
+            return
         for tracker in self.trackers:
             tracker.follow(old, new)
 
@@ -77,3 +83,9 @@ class Docket:
         self.touch(step.subject)
         for tracker in self.trackers:
             tracker.answered(step, outcome)
+
+
+def _is_plain(seen: Seen) -> bool:
+    return isinstance(seen, PodSeen) and not (
+        seen.batch or seen.queued or seen.membership.grouping is _TICKET
+    )

@@ -7,7 +7,9 @@ Until a cluster has its first query, pods are listed and nothing more.
 
 from collections import Counter
 from collections.abc import Hashable, Iterable
-from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
 
 from reckon.events.neighbours import Likeness, NeighbourRules
 from reckon.events.observations import NamespaceSeen, PodSeen
@@ -31,7 +33,7 @@ def likeness_of(pod: PodSeen) -> Likeness | None:
     return Likeness(pod.namespace, pod.labels, pod.neighbours)
 
 
-class Entry(NamedTuple):
+class Entry(msgspec.Struct, frozen=True, gc=False):
     who: Resident
     row: int | None  # None while it waits.
     workload: str = ""
@@ -129,6 +131,10 @@ class Census:
         if old and old.who.neighbours:
             self._use(old.who.neighbours, -1)
 
+    def refresh(self, pod: PodSeen) -> None:
+        """`follow`, for a pod that has changed in nothing that is counted."""
+        self._entries[pod.uid] = replace(self._entries[pod.uid], who=pod)
+
     def follow_ticket(self, key: str, old: WorkloadSeen | None, new: WorkloadSeen | None) -> None:
         """Its pod sets count as pods that wait. Without an owner, it never has any."""
         before, after = (each.pod_sets if each and each.owner else () for each in (old, new))
@@ -159,7 +165,7 @@ class Census:
                 self._agenda.touch(entry.workload)
 
     def _announce(self, entry: Entry) -> None:
-        if entry.row is not None:
+        if entry.row is not None and self.tallies:
             self.announce([entry.who])
 
     def _enter(self, key: Hashable, entry: Entry) -> Entry:
@@ -180,7 +186,7 @@ class Census:
         return entry
 
     def _count(self, entry: Entry, sign: int) -> None:
-        for tally in self._tallies_of(entry.who):
+        for tally in self._tallies_of(entry.who) if self.tallies else ():
             tally.count(entry, sign)
         rules, row = entry.who.neighbours, entry.row
         if rules is None or row is None:
@@ -240,7 +246,7 @@ class Census:
 
 def _alike(old: Entry, new: Entry) -> bool:
     return (
-        old[1:] == new[1:]
+        (old.row, old.workload, old.seated) == (new.row, new.workload, new.seated)
         and old.terminating == new.terminating
         and (old.who.labels, old.who.neighbours) == (new.who.labels, new.who.neighbours)
     )

@@ -7,13 +7,13 @@ children use beyond what they keep.
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from enum import IntEnum
 from typing import NamedTuple
 
 from reckon.events.decisions import QueueKind
 from reckon.projections.devices import ClaimKey
+from reckon.projections.sums import Sums
 
 Key = tuple[str, str]  # A flavor, which is "" for share queues, and a resource.
 UNLIMITED = 2**127
@@ -46,20 +46,23 @@ class Account:
         self.quota: dict[Key, int] = {}
         self.kept: dict[Key, int] = {}
         self.cap: dict[Key, int] = {}
-        self.used: Counter[Key] = Counter()
-        self.charged: list[Counter[Key]] = [Counter() for _ in Use]  # With all below it.
+        self.used: Sums[Key] = Sums()
+        self.charged: list[Sums[Key]] = [Sums() for _ in Use]  # With all below it.
 
     def book(self, amounts: Mapping[Key, int], use: Use, sign: int) -> None:
-        for key, amount in amounts.items():
-            change = beyond_kept = sign * amount
-            account: Account | None = self
-            while account is not None:
-                account.charged[use][key] += change
-                before, kept = account.used[key], account.kept.get(key, 0)
-                account.used[key] = after = before + beyond_kept
-                if before < kept or after < kept:
-                    beyond_kept = max(0, after - kept) - max(0, before - kept)
-                account = account.parent
+        account: Account | None = self
+        passed_up = amounts
+        while account is not None:
+            account.charged[use].add(amounts, sign)
+            account.used.add(passed_up, sign)
+            if account.kept:
+                passed_up = {k: account._beyond_kept(k, n, sign) for k, n in passed_up.items()}
+            account = account.parent
+
+    def _beyond_kept(self, key: Key, amount: int, sign: int) -> int:
+        """How much of an amount that has just been booked lies beyond what it keeps."""
+        after = self.used[key] - self.kept.get(key, 0)
+        return sign * (max(0, after) - max(0, after - sign * amount))
 
     def available(self, key: Key) -> int:
         """How much more it may take. Negative where a quota was lowered under its use."""

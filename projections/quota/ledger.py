@@ -5,6 +5,7 @@ Charges name their account, and outlive its queue: what runs in a deleted queue 
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from reckon.events.decisions import QueueKind
 from reckon.events.queues import CohortSeen, QuotaQueueSeen, ShareQueueSeen
@@ -93,7 +94,13 @@ def local_id(namespace: str, name: str) -> AccountId:
 
 
 def unflavored(resources: Mapping[str, int]) -> dict[Key, int]:
-    return {("", resource): amount for resource, amount in resources.items()}
+    return {_key(resource): amount for resource, amount in resources.items()}
+
+
+@lru_cache(maxsize=1_024)
+def _key(resource: str) -> Key:
+    """A dict finds the very same tuple sooner than an equal one."""
+    return "", resource
 
 
 def kept_below(account: Account) -> Counter[Key]:
@@ -105,7 +112,7 @@ def kept_below(account: Account) -> Counter[Key]:
 
 
 def _own_charges(account: Account) -> list[Counter[Key]]:
-    below = (sum((child.charged[use] for child in account.children), Counter()) for use in Use)
+    below = (sum((child.charged[use] for child in account.children), Counter[Key]()) for use in Use)
     return [account.charged[use] - theirs for use, theirs in zip(Use, below, strict=True)]
 
 

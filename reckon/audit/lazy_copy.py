@@ -37,7 +37,8 @@ class _Copy:
         self._shell_class = cache(self._make_shell_class)
 
     def of(self, value: Any) -> Any:
-        cls, key = type(value), id(value)
+        cls: type = type(value)
+        key = id(value)
         if key in self._copies:
             return self._copies[key]
         if key in self._shared or _is_frozen(cls):

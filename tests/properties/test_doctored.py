@@ -163,6 +163,7 @@ def test_a_victim_may_not_be_evicted(fields, problem):
     moment = preemption()
     victim = moment.pod("low-3")
     victim.seen = replace(victim.seen, **fields)
+    victim.restage()
     assert problem in moment.problems()
 
 

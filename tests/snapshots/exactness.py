@@ -64,7 +64,8 @@ def _with_names(census, value):
     """Of the nodes, in the place of their rows."""
     rows = census._nodes.rows
     if isinstance(value, Entry):
-        return value._replace(row=None if value.row is None else rows[value.row].name)
+        node = None if value.row is None else rows[value.row].name
+        return msgspec.structs.replace(value, row=node)
     if isinstance(value, Counts):
         return {rows[row].name: n for row, n in zip(value._rows, value._counts, strict=True)}
     if isinstance(value, Tally | Filed):
