@@ -47,7 +47,7 @@ class LateClaims:
 
     async def watch(self, kind, version):
         async for change in self._client.watch(kind, version):
-            if kind is RESOURCE_CLAIM and change.object["metadata"]["name"] == "slow":
+            if kind == RESOURCE_CLAIM and change.object["metadata"]["name"] == "slow":
                 await self._clock.sleep(0 if change.object["status"].get("allocation") else 60_000)
             yield change
 

@@ -40,7 +40,8 @@ export function showPanel(latest) {
   const tab = tabs.includes(chosen) ? chosen : tabs[0];
   if (subject?.kind !== kind || subject.name !== name) {
     fill(body);
-    panel.focus({ preventScroll: true });
+    // On a slow log this comes late, and the user may be typing by then.
+    if (!document.activeElement?.matches("input")) panel.focus({ preventScroll: true });
   }
   subject = { kind, name };
   fill(
