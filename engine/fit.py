@@ -169,8 +169,8 @@ class Fit:
         if self._confines is not None:
             counts["outside its topology"] = int(np.count_nonzero(eligible & ~self._confines))
             eligible &= self._confines
-        stateful = filter(None, (self.mounting(candidate), self.rules(candidate)))
-        for text, closed in (closure for each in stateful for closure in each.closures()):
+        stateful = self.mounting(candidate), self.rules(candidate)
+        for text, closed in (pair for each in stateful if each for pair in each.closures()):
             counts[text] += int(np.count_nonzero(eligible & closed))
             eligible &= ~closed
         for resource, amount, free in self._supplies(candidate):

@@ -149,5 +149,5 @@ class _Scene:
         if volume := self._objects.volumes.get(claim.volume):
             return volume.attachable
         of_class = self._objects.classes.get(claim.request.storage_class or "")
-        maker = of_class and of_class.provisioner
+        maker = of_class.provisioner if of_class else None
         return maker and Attachable(maker.driver, claim.uid, maker.plugin)

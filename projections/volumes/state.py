@@ -29,9 +29,9 @@ class _Entry(NamedTuple):
     workload: str
     is_pod: bool = True
 
-    @property
-    def claims(self) -> list[ClaimKey]:
-        return [(self.mounts.namespace, name) for name in self.mounts.claims]
+
+def _claims(mounts: Mounts) -> list[ClaimKey]:
+    return [(mounts.namespace, name) for name in mounts.claims]
 
 
 class Storage:
@@ -51,26 +51,26 @@ class Storage:
         """Whether it can keep a pod from other nodes than its own."""
         if mounts is None:
             return False
-        return bool(mounts.choices) or any(map(self._is_contended, _Entry(mounts, "", "").claims))
+        return bool(mounts.choices) or any(map(self._is_contended, _claims(mounts)))
 
     def follow_pod(
         self, uid: str, pod: PodSeen | None, node: str, choices: tuple[VolumeChoice, ...], key: str
     ) -> None:
         """Without a `pod`, it neither waits nor has room any more."""
         mounts = mounts_of(pod, choices) if pod else None
-        self._replace(uid, mounts and _Entry(mounts, node, key))
+        self._replace(uid, _Entry(mounts, node, key) if mounts else None)
 
     def follow_ticket(self, key: str, ticket: WorkloadSeen | None) -> None:
         volumes = [each.volumes for each in (ticket.pod_sets if ticket else ()) if each.volumes]
         names = tuple(sorted({name for each in volumes for name in each.claims}))
         mounts = Mounts(ticket.namespace, names) if ticket and volumes else None
-        self._replace(key, mounts and _Entry(mounts, "", key, is_pod=False))
+        self._replace(key, _Entry(mounts, "", key, is_pod=False) if mounts else None)
 
     def announce(self, mounts: Mounts | None) -> None:
         """Follows its being given up for good, which no trial does."""
         if mounts is None:
             return
-        for claim in filter(self._is_contended, _Entry(mounts, "", "").claims):
+        for claim in filter(self._is_contended, _claims(mounts)):
             self._wake(claim)
         for choice in mounts.choices:
             self._offer(self.usage.drawn_on(choice))
@@ -144,7 +144,7 @@ class Storage:
         old = self._entries.get(id)
         if old == new:
             return
-        claims = {claim for entry in (old, new) if entry for claim in entry.claims}
+        claims = {claim for entry in (old, new) if entry for claim in _claims(entry.mounts)}
         shared = set(filter(self.is_shared, claims))
         if old:
             del self._entries[id]
@@ -166,7 +166,7 @@ class Storage:
             self._waiting[id] = entry.workload
         else:
             del self._waiting[id]
-        for claim in entry.claims:
+        for claim in _claims(entry.mounts):
             if entry.is_pod:
                 _list(self._pods_of, claim, id, sign)
             if not entry.node:

@@ -110,7 +110,7 @@ class Usage:
 
     def to_come(self, key: ClaimKey, storage_class: str | None) -> Attachable | None:
         of_class = self._catalog.classes.get(storage_class or "")
-        maker = of_class and of_class.provisioner
+        maker = of_class.provisioner if of_class else None
         return maker and Attachable(maker.driver, "/".join(key), maker.plugin)
 
     def _holders(self, key: ClaimKey, choice: VolumeChoice) -> int:

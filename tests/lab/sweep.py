@@ -30,6 +30,8 @@ KINDS = (
     "PodDisruptionBudget",
     "PersistentVolumeClaim",
     "PersistentVolume",
+    "StorageClass",
+    "CSINode",
     "ResourceQuota",
     "LimitRange",
     "Service",

@@ -21,6 +21,7 @@ class Case(NamedTuple):
     running: list
     terminating: list  # Some of the running.
     pod: dict
+    owned: tuple = ()  # By the pod.
 
 
 def case(seed):

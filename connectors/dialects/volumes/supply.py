@@ -94,7 +94,7 @@ def normalize_volume(obj: Json) -> VolumeSeen:
         labels=labels(meta.labels),
         reach=Vicinity(required.terms() if required else (), tuple(_zones(meta.labels))),
         attachable=of_csi or (disk.attachable if disk else None),
-        claim=claim and Ref(claim.uid, claim.namespace, claim.name),
+        claim=Ref(claim.uid, claim.namespace, claim.name) if claim else None,
         available=volume.status.phase == "Available",
         deleting=meta.deletion_timestamp is not None,
     )
