@@ -18,6 +18,7 @@ from reckon.events.jobs import Ending, JobSeen
 from reckon.events.observations import Grouping, GroupSeen, PodPhase, PodSeen, Seen
 from reckon.events.pod_jobs import ReplicatedSeen
 from reckon.events.provisioning import ProvisionSeen
+from reckon.events.volumes import VolumeClaimSeen
 from reckon.events.workloads import WorkloadSeen
 from reckon.whatif.lives import Fate, Life
 from reckon.whatif.script import Script
@@ -25,6 +26,7 @@ from reckon.whatif.script import Script
 _MADE = {
     PodSeen: kinds.POD,
     ClaimSeen: kinds.RESOURCE_CLAIM,
+    VolumeClaimSeen: kinds.VOLUME_CLAIM,
     GroupSeen: kinds.POD_GROUP,
     WorkloadSeen: kinds.WORKLOAD,
 }

@@ -18,6 +18,7 @@ from reckon.events.provisioning import ProvisionSeen
 from reckon.events.queues import CommandSeen
 from reckon.events.settings import Settings
 from reckon.events.ticket_steps import TicketDeactivated
+from reckon.events.volumes import VolumeClaimSeen, VolumeSeen
 from reckon.events.workloads import WorkloadSeen
 from reckon.whatif.fork import Fork, Frame
 from reckon.whatif.lives import OVER, Fate, Lives
@@ -73,9 +74,21 @@ class Script:
                 return self.is_simulated(owner.uid) or isinstance(parent, PodSeen | ReplicatedSeen)
             case ClaimSeen():
                 return seen.extended or isinstance(self.first.get(seen.owner_uid), PodSeen)
+            case VolumeClaimSeen():
+                pod = self.first.get(seen.owner_uid)
+                own = pod.volumes.ephemeral if isinstance(pod, PodSeen) and pod.volumes else ()
+                return any(seen.name.endswith(f"-{each.name}") for each in own)
+            case VolumeSeen():
+                return self._is_provisioned(self.first.get(seen.uid, seen))
             case GroupSeen():
                 return self.is_automatic(seen) or self.is_simulated(seen.name[-_UID_LENGTH:])
         return isinstance(seen, ProvisionSeen)
+
+    def _is_provisioned(self, first: Seen) -> bool:
+        """It came with the UID of a claim that was still waiting, which nobody writes by hand."""
+        ref = first.claim if isinstance(first, VolumeSeen) else None
+        claim = self.first.get(ref.uid) if ref and first.uid not in self.standing else None
+        return isinstance(claim, VolumeClaimSeen) and not claim.volume
 
     def is_automatic(self, group: GroupSeen) -> bool:
         suffix = group.name.removeprefix(AUTOMATIC_GROUP)

@@ -10,6 +10,7 @@ from reckon.events.pod_jobs import ReplicatedSeen
 from reckon.events.policies import NamespaceQuotaSeen
 from reckon.events.queues import CheckSeen, LocalQueueSeen
 from reckon.events.values import Resources
+from reckon.events.volumes import VolumeClaimSeen, VolumeSeen
 from reckon.events.workloads import WorkloadSeen
 
 
@@ -20,6 +21,11 @@ def submitted(seen: Seen, first: Seen) -> Seen:
             return replace(seen, progress=None)
         case ClaimSeen():
             return ClaimSeen(seen.uid, seen.namespace, seen.name, seen.spec, seen.owner_uid)
+        case VolumeClaimSeen() if isinstance(first, VolumeClaimSeen):
+            return replace(first, request=seen.request)
+        case VolumeSeen() if isinstance(first, VolumeSeen):
+            kept = first.claim and seen.claim and first.claim.name == seen.claim.name
+            return replace(seen, claim=first.claim if kept else None, available=not kept)
         case WorkloadSeen():
             return _ticket(seen)
         case JobSeen() if isinstance(first, JobSeen):

@@ -14,6 +14,7 @@ from tests.volumes.objects import BY_HAND, HOST, MANY, ONCE, ONE_POD
 
 ZONE, OLD_ZONE = "topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone"
 EBS, PLUGIN = "ebs.csi.aws.com", "kubernetes.io/aws-ebs"
+PORTWORX = "kubernetes.io/portworx-volume"
 
 
 def case(seed):
@@ -54,11 +55,12 @@ class _Maker:
         taints = [{"key": self.name, "effect": "NoSchedule"}]
         yield objects.node(name, labels=labels) | {"spec": {"taints": taints}}
         if rng.random() < 0.8:
-            moved = {MIGRATED: PLUGIN} if rng.random() < 0.6 else {}
+            moved = {MIGRATED: PORTWORX} if rng.random() < 0.6 else {}
             limit = rng.choice([None, 1, 2, 3])
             body = storage.csi_node(name, limit, [ZONE], self.driver, moved)
-            other = storage.csi_node(name, rng.randint(0, 2), [], EBS)
-            body["spec"]["drivers"] += other["spec"]["drivers"]
+            for driver in (EBS, "pxd.portworx.com"):
+                other = storage.csi_node(name, rng.randint(0, 2), [], driver)
+                body["spec"]["drivers"] += other["spec"]["drivers"]
             yield body
 
     def _pod(self, name, volumes, node=""):
@@ -67,6 +69,7 @@ class _Maker:
             reads = {"readOnly": rng.random() < 0.5}
             disks = (
                 {"awsElasticBlockStore": {"volumeID": rng.choice(["vol-1", "vol-2"])} | reads},
+                {"portworxVolume": {"volumeID": "1"}},
                 {"gcePersistentDisk": {"pdName": "pd"} | reads},
                 {
                     "iscsi": {"iqn": "iqn.2026-01.com.example:a", "targetPortal": "p", "lun": 0}

@@ -143,9 +143,15 @@ def test_a_shared_volume_counts_once_against_the_attach_limit_and_a_lingering_on
     assert "r" in run.until("6m").nodes
 
 
-def test_an_in_tree_disk_counts_only_where_its_plugin_has_moved_to_csi():
-    moved = {MIGRATED: "kubernetes.io/aws-ebs"}
-    limits = [csi_node(n, 0, (), "ebs.csi.aws.com", a) for n, a in (("a0", moved), ("b0", None))]
+def test_a_portworx_disk_counts_only_where_its_plugin_has_moved_to_csi():
+    moved = {MIGRATED: "kubernetes.io/portworx-volume"}
+    limits = [csi_node(n, 0, (), "pxd.portworx.com", a) for n, a in (("a0", moved), ("b0", None))]
+    disk = [{"name": "d", "portworxVolume": {"volumeID": "1"}}]
+    assert play(NODES, limits, pod("p", volumes=disk)).nodes == {"p": "b0"}
+
+
+def test_an_ebs_disk_counts_against_its_csi_driver_and_is_never_shared():
+    limits = csi_node("a0", 0, (), "ebs.csi.aws.com")
     disk = [{"name": "d", "awsElasticBlockStore": {"volumeID": "vol-1"}}]
     run = play(NODES, limits, pod("p", volumes=disk), pod("q", volumes=disk))
     assert run.nodes == {"p": "b0"}

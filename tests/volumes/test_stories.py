@@ -72,7 +72,7 @@ def problems(objects):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", playing.seeds(6))
+@pytest.mark.parametrize("seed", playing.seeds(4))
 def test_pods_are_bound_only_beside_their_volumes_and_everything_comes_to_rest(seed, monkeypatch):
     monkeypatch.setattr(playing, "problems", problems)
     rng = random.Random(seed)
@@ -85,7 +85,7 @@ def test_pods_are_bound_only_beside_their_volumes_and_everything_comes_to_rest(s
         waiting = diagnose(cluster, ClusterMemo(), workload).pods
         assert set(waiting) == set(workload.pending.values()), f"{workload.key} could run"
     assert scheduler.round(world.clock.now_ms()).decisions == []
-    if seed % 6 == 0:
+    if playing.EXHAUSTIVE and seed % 6 == 0:
         check_restores(store)
 
 

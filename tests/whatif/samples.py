@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from reckon.connectors.dialects.volumes.sources import DRIVERS
 from reckon.connectors.jobs.names import workload_name
 from reckon.connectors.kinds import LEADER_WORKER_SET, STATEFUL_SET
 from reckon.events import batch as b
@@ -341,7 +342,7 @@ STORAGE = [
     v.StorageClassSeen("s", "s", 5000, v.Attachable("disks"), True, ZONAL, True),
     v.StorageDriverSeen("d", "disks", True),
     v.StorageNodeSeen(
-        "n", "n", (v.NodeDriver("disks", ("zone",)),), Resources({"disks": 0}), (EBS.plugin,)
+        "n", "n", (v.NodeDriver("disks", ("zone",)),), Resources({"disks": 0}), tuple(DRIVERS)
     ),
     v.StorageCapacitySeen("c", "ns", "c", "fast", ZONAL, 0, 5),
     v.AttachmentSeen("a", "a", "n", "disks", "v"),

@@ -71,6 +71,14 @@ class _Volume(Wire):
     ephemeral: _Ephemeral | None = None
 
 
+class _PodSpec(Wire):
+    volumes: tuple[_Volume, ...]
+
+
+class _Pod(Wire):
+    spec: _PodSpec
+
+
 def normalize_claim(obj: Json) -> VolumeClaimSeen:
     claim = read(obj, _Claim)
     meta, spec = claim.metadata, claim.spec
@@ -89,11 +97,11 @@ def normalize_claim(obj: Json) -> VolumeClaimSeen:
 
 
 def pod_volumes(spec: PodSpec) -> PodVolumes | None:
-    placed = [without_nulls(each) for each in spec.volumes if not _PLACED.isdisjoint(each)]
-    if not placed:
+    placed = [{} if _PLACED.isdisjoint(each) else without_nulls(each) for each in spec.volumes]
+    if not any(placed):
         return None
     claims, ephemeral = set(), []
-    for volume in (read(each, _Volume) for each in placed):
+    for volume in read({"spec": {"volumes": placed}}, _Pod).spec.volumes:
         if volume.persistent_volume_claim:
             claims.add(volume.persistent_volume_claim.claim_name)
         elif volume.ephemeral:

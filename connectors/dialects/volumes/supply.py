@@ -39,6 +39,7 @@ BOUND_BY_CONTROLLER = "pv.kubernetes.io/bound-by-controller"
 DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
 MIGRATED = "storage.alpha.kubernetes.io/migrated-plugins"
 NO_PROVISIONER = "kubernetes.io/no-provisioner"
+_STILL_IN_TREE = "kubernetes.io/portworx-volume"  # The others have moved on every node.
 _OLD_DEFAULT_CLASS = "storageclass.beta.kubernetes.io/is-default-class"
 
 
@@ -179,13 +180,13 @@ def normalize_node(obj: Json) -> StorageNodeSeen:
     found = read(obj, _Node)
     drivers = sorted(found.spec.drivers or (), key=lambda each: each.name)
     counts = ((each.name, each.allocatable.count) for each in drivers)
-    migrated = found.metadata.annotations.get(MIGRATED, "").split(",")
+    moved = found.metadata.annotations.get(MIGRATED, "").split(",")
     return StorageNodeSeen(
         uid=found.metadata.uid,
         name=found.metadata.name,
         drivers=tuple(NodeDriver(each.name, each.topology_keys or ()) for each in drivers),
         limits=Resources((name, count) for name, count in counts if count is not None),
-        migrated=tuple(plugin for plugin in DRIVERS if plugin in migrated),
+        migrated=tuple(plugin for plugin in DRIVERS if plugin != _STILL_IN_TREE or plugin in moved),
     )
 
 
