@@ -6,11 +6,13 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from reckon.events.devices import AllocatedDevice, ClaimSeen, to_nanos
+from reckon.events.observations import GroupSeen
 from reckon.events.vgpu import CORES, MEMORY, MEMORY_RESOURCE, VGPU
 from reckon.projections.cluster import Cluster
 from reckon.projections.devices.catalog import Offer
+from reckon.projections.devices.group_claims import shared_with
 from reckon.projections.quota.prices import device_resource
-from reckon.projections.workloads import Pod
+from reckon.projections.workloads import Pod, group_key
 
 WHOLE = 1_000_000
 MODEL_ATTRIBUTES = ("productName", "model", "product")
@@ -32,7 +34,7 @@ def holdings(cluster: Cluster, pod: Pod, model_keys: Sequence[str]) -> dict[Hold
     found: Counter[Holding] = Counter()
     claims = cluster.books.claims_of(pod)
     for claim in claims:
-        users = sum(is_holding(cluster.pods.get(each.uid)) for each in claim.reserved_for)
+        users = sum(is_holding(cluster.pods.get(uid)) for uid in users_of(cluster, claim))
         for holding in _of_claim(cluster, claim, model_keys):
             found[holding] += holding.share // max(1, users)
     node = cluster.nodes.get(pod.seen.node)
@@ -44,6 +46,18 @@ def holdings(cluster: Cluster, pod: Pod, model_keys: Sequence[str]) -> dict[Hold
             model = next(filter(None, map(labels.get, keys)), "")
             found[Holding(resource, model, WHOLE, frozenset({resource}))] += count * WHOLE
     return dict(+found)
+
+
+def users_of(cluster: Cluster, claim: ClaimSeen) -> Iterator[str]:
+    """The UIDs of the pods that it is reserved for, themselves or through their group."""
+    for consumer in claim.reserved_for:
+        if isinstance(group := cluster.objects.get(consumer.uid), GroupSeen):
+            members = cluster.workloads[group_key(group.namespace, group.name)].members
+            yield from (
+                u for u, pod in members.items() if claim.name in shared_with(group, pod.seen)
+            )
+        else:
+            yield consumer.uid
 
 
 def is_holding(pod: Pod | None) -> bool:

@@ -25,7 +25,7 @@ from reckon.events.settings import Division
 from reckon.events.steps import Step
 from reckon.events.values import Ref
 from reckon.events.workloads import WorkloadSeen
-from reckon.export.holdings import WHOLE, Holding, holdings, is_holding
+from reckon.export.holdings import WHOLE, Holding, holdings, is_holding, users_of
 from reckon.projections.cluster import Cluster
 from reckon.projections.quota.accounts import AccountId, Use
 from reckon.projections.tickets import ticket_key
@@ -154,9 +154,12 @@ class Meter:
         match seen:
             case PodSeen():
                 claims = cluster.books.reserved_for(seen.uid)
-                return [seen.uid, *(each.uid for claim in claims for each in claim.reserved_for)]
+                workload = cluster.workloads.get(workload_key(seen))
+                sharing = workload and workload.group and workload.group.claims
+                mates = workload.members if workload and sharing else ()
+                return [seen.uid, *mates, *(c.uid for claim in claims for c in claim.reserved_for)]
             case ClaimSeen():
-                return [each.uid for each in seen.reserved_for]
+                return list(users_of(cluster, seen))
             case WorkloadSeen() | GroupSeen():
                 key = ticket_key if isinstance(seen, WorkloadSeen) else group_key
                 workload = cluster.workloads.get(key(seen.namespace, seen.name))

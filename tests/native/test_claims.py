@@ -13,6 +13,7 @@ from tests.dra.objects import (
     traces,
     user,
 )
+from tests.export.test_chargeback import hours
 from tests.native.objects import NATIVE, QUEUE_NAME, native_group, native_pods
 from tests.quota.objects import at, queue
 from tests.scenario import meta, play, sim
@@ -55,6 +56,13 @@ def test_it_is_charged_once_to_the_groups_queue():
     )
     assert set(run.nodes) == {"g-0", "g-1"}
     assert "small" in run.why("p")
+
+
+def test_its_members_split_the_bill():
+    group, first, second = sharing(2)
+    pods = sim(first, run="1h"), sim(second, run="2h")
+    run = play(device_class(), machine("a", 1), template("one"), group, *pods)
+    assert hours(run) == {f"g@{NATIVE}": (2.0,)}
 
 
 def test_more_pods_may_share_it_than_a_claim_can_list(monkeypatch):

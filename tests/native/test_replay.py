@@ -3,8 +3,9 @@
 import pytest
 
 from tests.dra.objects import device_class, machine, template
-from tests.native.objects import native_group, native_pods, plugins_group, plugins_pods
-from tests.scenario import gang, sim
+from tests.native.objects import native_group, native_pods, plugins_group, plugins_pods, responding
+from tests.quota.objects import PREEMPT, PRIORITIES
+from tests.scenario import gang, node, pod, sim
 from tests.whatif.records import example, record
 from tests.whatif.test_replay import check_exact
 
@@ -31,3 +32,11 @@ def test_three_groups_of_one_name_take_turns_as_they_did():
             gang("x", 2, cpu=2, script={"run": "5m"}),
         )
     )
+
+
+@pytest.mark.slow
+def test_a_pod_whose_notice_was_withdrawn_ends_when_it_did():
+    victim = sim(responding(pod("low", cpu=2)), delete_at="1h")
+    urgent = sim(pod("urgent", cpu=2, priorityClassName="high"), at="1m", delete_at="2m")
+    settings = {"shares": PREEMPT, "eviction_notice_ms": 600_000}
+    check_exact(*record(PRIORITIES, node("a", cpu=2), victim, urgent, **settings))
