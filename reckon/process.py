@@ -6,6 +6,7 @@ import signal
 from collections.abc import Sequence
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from reckon.cli.options import open_log
 from reckon.configuration.reloading import Reloader
@@ -23,6 +24,9 @@ from reckon.metrics.monitor import Monitor
 from reckon.metrics.vitals import read_configuration
 from reckon.racing import first_of
 from reckon.shadow import Unopposed
+
+if TYPE_CHECKING:
+    from reckon.read_model.address import Address
 
 PATIENCE_S = 10.0  # With a broker, before a term is given up,
 LAST_PATIENCE_S = 1.0  # and once the process has been told to stop.
@@ -64,6 +68,14 @@ class Process:
         if monitor:
             monitor.attend(self.daemon, self._clock)
             monitor.sources.append(partial(read_configuration, files=configuration))
+
+    def publish(self, log: str, redis: "Address") -> None:
+        """Keep the read model there, whenever it leads."""
+        from reckon.read_model.keeper import Keeper
+
+        self.daemon.companions.append(keeper := Keeper(self.daemon, log, redis))
+        if self._monitor:
+            self._monitor.sources.append(keeper.read)
 
     async def run(self, *, persist: bool = False) -> None:
         # State is large and long-lived, and at the default threshold is scanned over and over.

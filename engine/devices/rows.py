@@ -59,17 +59,17 @@ class PoolRow(msgspec.Struct, frozen=True, rename="camel"):
 
 def device_rows(devices: Devices, memo: DeviceMemo) -> list[DeviceRow]:
     pools = devices.inventory.pools
-    return [row for key in sorted(pools) for row in _rows(devices, memo, pools[key])]
+    return [row for key in sorted(pools) for row in rows_of_pool(devices, memo, pools[key])]
 
 
 def pool_rows(devices: Devices, memo: DeviceMemo) -> list[PoolRow]:
     pools = devices.inventory.pools
-    return [_pool_row(devices, memo, pools[key]) for key in sorted(pools) if pools[key].slices]
+    return [pool_row(devices, memo, pools[key]) for key in sorted(pools) if pools[key].slices]
 
 
-def _pool_row(devices: Devices, memo: DeviceMemo, pool: Pool) -> PoolRow:
+def pool_row(devices: Devices, memo: DeviceMemo, pool: Pool) -> PoolRow:
     catalog = pool.catalog
-    states = Counter(row.state for row in _rows(devices, memo, pool))
+    states = Counter(row.state for row in rows_of_pool(devices, memo, pool))
     nodes = {reach.node for reach in catalog.reaches}
     return PoolRow(
         driver=pool.key[0],
@@ -85,7 +85,7 @@ def _pool_row(devices: Devices, memo: DeviceMemo, pool: Pool) -> PoolRow:
     )
 
 
-def _rows(devices: Devices, memo: DeviceMemo, pool: Pool) -> Iterator[DeviceRow]:
+def rows_of_pool(devices: Devices, memo: DeviceMemo, pool: Pool) -> Iterator[DeviceRow]:
     for name, offer in pool.catalog.offers.items():
         taints = taints_of(devices, memo.selectors, offer)
         reason = "" if offer.in_use else _hindrance(pool, offer, taints)

@@ -1,5 +1,7 @@
 """`reckon get`: the items of one kind at a moment."""
 
+from collections.abc import Iterable
+
 import msgspec
 
 from reckon.audit.group_names import kind_meant, spellings
@@ -39,12 +41,16 @@ def plural_of(kind: str) -> str:
 
 
 def items_of(state: State, kind: str, name: str | None) -> list[Item]:
-    plural, api = plural_of(kind), kind_meant(kind)
-    names = None if name is None else spellings(plural, name)
+    view, clusters = VIEWS[plural_of(kind)], state.clusters.values()
+    return named(({"cluster": c.name} | i for c in clusters for i in view.items(c)), kind, name)
+
+
+def named(items: Iterable[Item], kind: str, name: str | None) -> list[Item]:
+    api = kind_meant(kind)
+    names = None if name is None else spellings(plural_of(kind), name)
     return [
-        {"cluster": cluster.name} | item
-        for cluster in state.clusters.values()
-        for item in VIEWS[plural].items(cluster)
+        item
+        for item in items
         if (names is None or item["name"] in names) and (not api or split(item["name"])[0] == api)
     ]
 

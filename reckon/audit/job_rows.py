@@ -1,18 +1,19 @@
 """What `reckon get` shows of jobs, and of what makes them."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from reckon.audit.jobs import JOB_KINDS, Job, jobs_in
 from reckon.audit.moment import format_time
-from reckon.audit.pending import places, wording
+from reckon.audit.pending import Place, places, wording
 from reckon.audit.why_jobs import held, refusal
 from reckon.audit.why_volcano import batch_hold, flow_hold, schedule_hold
 from reckon.events.batch import BatchJobSeen, BatchPhase
 from reckon.events.flows import FlowPhase, FlowSeen, JobTemplateSeen, ScheduleSeen
 from reckon.events.jobs import JobSeen
 from reckon.projections.cluster import Cluster
+from reckon.projections.survey import natural
 from reckon.projections.workloads import ACTIVE, Stage
 
 Item = dict[str, Any]
@@ -21,23 +22,30 @@ Item = dict[str, Any]
 def job_items(cluster: Cluster) -> Iterator[Item]:
     jobs = [job for job in jobs_in(cluster) if job.kind in JOB_KINDS]
     waits = {place.workload.key: place for place in places(cluster)} if jobs else {}
-    for job in jobs:
-        stages = Counter(pod.stage for pod in job.pods.values())
-        place = next(filter(None, map(waits.get, job.workloads)), None)
-        hold = batch_hold(cluster, job.seen) if isinstance(job.seen, BatchJobSeen) else ""
-        reason = hold or held(cluster, job) or refusal(cluster, job)
-        reason = reason or (wording(cluster, place) if place else _last_word(job))
-        yield _named(job) | {
-            "kind": job.kind,
-            "queue": next((w.account.name for w in job.workloads.values() if w.account), ""),
-            "status": _status(job, stages, waiting=place is not None),
-            "pending": stages[Stage.PENDING],
-            "running": sum(stages[each] for each in ACTIVE),
-            "succeeded": stages[Stage.SUCCEEDED],
-            "failed": stages[Stage.FAILED],
-            "workloads": [w.name for w in job.workloads.values() if w.ticket or w.group],
-            "reason": reason,
-        }
+    return (job_item(cluster, job, waits) for job in jobs)
+
+
+def job_item(cluster: Cluster, job: Job, waits: Mapping[str, Place]) -> Item:
+    """`waits` has the workloads that do, by key."""
+    workloads = sorted(
+        job.workloads.values(), key=lambda w: (not w.ticket, not w.group, natural(w.name), w.key)
+    )
+    stages = Counter(pod.stage for pod in job.pods.values())
+    place = next(filter(None, (waits.get(w.key) for w in workloads)), None)
+    hold = batch_hold(cluster, job.seen) if isinstance(job.seen, BatchJobSeen) else ""
+    reason = hold or held(cluster, job) or refusal(cluster, job)
+    reason = reason or (wording(cluster, place) if place else _last_word(job))
+    return _named(job) | {
+        "kind": job.kind,
+        "queue": next((w.account.name for w in workloads if w.account), ""),
+        "status": _status(job, stages, waiting=place is not None),
+        "pending": stages[Stage.PENDING],
+        "running": sum(stages[each] for each in ACTIVE),
+        "succeeded": stages[Stage.SUCCEEDED],
+        "failed": stages[Stage.FAILED],
+        "workloads": [w.name for w in workloads if w.ticket or w.group],
+        "reason": reason,
+    }
 
 
 def schedule_items(cluster: Cluster) -> Iterator[Item]:

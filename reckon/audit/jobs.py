@@ -11,6 +11,7 @@ from reckon.connectors.jobs.catalog import ADAPTERS
 from reckon.events.batch import BatchJobSeen
 from reckon.events.flows import FlowObservation, FlowSeen, JobTemplateSeen, ScheduleSeen
 from reckon.events.jobs import JobSeen
+from reckon.events.observations import Seen
 from reckon.events.pod_jobs import ReplicatedSeen
 from reckon.events.values import Owner
 from reckon.projections.cluster import Cluster
@@ -62,6 +63,10 @@ class Job:
     pods: dict[str, Pod] = field(default_factory=dict)
 
     @property
+    def order(self) -> tuple[object, ...]:
+        return self.namespace, natural(self.name), self.kind, self.uid
+
+    @property
     def title(self) -> str:
         kind = (JOB_KINDS | MAKER_KINDS)[self.kind].name
         return f"{'Volcano Job' if self.kind == 'vcjob' else kind} {self.name}"
@@ -79,6 +84,13 @@ def kind_of(owner: Owner) -> str:
 
 
 def jobs_in(cluster: Cluster) -> list[Job]:
+    everything = cluster.objects.values(), cluster.workloads.values(), cluster.pods.values()
+    return jobs_among(cluster, *everything)
+
+
+def jobs_among(
+    cluster: Cluster, objects: Iterable[Seen], workloads: Iterable[Workload], pods: Iterable[Pod]
+) -> list[Job]:
     found: dict[str, Job] = {}
 
     def owning(owner: Owner | None, namespace: str) -> Job | None:
@@ -86,19 +98,19 @@ def jobs_in(cluster: Cluster) -> list[Job]:
             found[owner.uid] = Job(kind, owner.uid, namespace, owner.name)
         return found.get(owner.uid) if owner else None
 
-    for seen in cluster.objects.values():
+    for seen in objects:
         if isinstance(seen, Logged) and (kind := _logged_kind(seen)):
             found[seen.uid] = Job(kind, seen.uid, seen.namespace, seen.name, seen)
-            for named in filter(None, map(cluster.workloads.get, _named_by(cluster, seen))):
+            for named in filter(None, map(cluster.workloads.get, named_by(cluster, seen))):
                 _take(found[seen.uid], named)
-    for workload in cluster.workloads.values():
+    for workload in workloads:
         if workload.ticket and (job := owning(workload.ticket.seen.owner, workload.namespace)):
             _take(job, workload)
-    for uid, pod in cluster.pods.items():
+    for pod in pods:
         if job := owning(pod.seen.controller, pod.seen.namespace):
             key = workload_key(pod.seen)
-            job.pods[uid], job.workloads[key] = pod, cluster.workloads[key]
-    return sorted(found.values(), key=lambda job: (job.namespace, natural(job.name), job.kind))
+            job.pods[pod.seen.uid], job.workloads[key] = pod, cluster.workloads[key]
+    return sorted(found.values(), key=lambda job: job.order)
 
 
 def _logged_kind(seen: Logged) -> str:
@@ -107,7 +119,7 @@ def _logged_kind(seen: Logged) -> str:
     return _OWN_WORDS[type(seen)]
 
 
-def _named_by(cluster: Cluster, seen: Logged) -> Iterable[str]:
+def named_by(cluster: Cluster, seen: Logged) -> Iterable[str]:
     match seen:
         case BatchJobSeen():
             return [group_key(seen.namespace, seen.group)]

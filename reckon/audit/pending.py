@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import takewhile
 from typing import NamedTuple
@@ -72,10 +72,16 @@ def wording(cluster: Cluster, place: Place) -> str:
     return "It fits, and waits for its turn."
 
 
-def places(cluster: Cluster, only: AccountId | None = None) -> Iterator[Place]:
-    """Queue by queue, and then those that stand in no line. Or those of `only` one line."""
+def places(
+    cluster: Cluster, only: AccountId | None = None, among: Iterable[Workload] | None = None
+) -> Iterator[Place]:
+    """Queue by queue, and then those that stand in no line. Or those of `only` one line.
+
+    Whoever knows which workloads wait can spare it the search, with `among`.
+    """
+    waiting = filter(waits, served(cluster)) if among is None else among
     lines: dict[AccountId, list[Rank]] = defaultdict(list)
-    for each in sorted(rank(cluster, each) for each in served(cluster) if waits(each)):
+    for each in sorted(rank(cluster, each) for each in waiting):
         lines[each.lane.account].append(each)
     diagnoses, aside = Diagnoses(cluster), lines.pop(ASIDE.account, [])
     for id in sorted(lines, key=lambda id: (id.name, id.kind)):

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import msgspec
 
@@ -16,6 +17,7 @@ from reckon.projections.quota.accounts import Account, AccountId, Key, Use
 from reckon.projections.quota.ledger import kept_below
 from reckon.projections.quota.queues import ROOT
 from reckon.projections.standing import queue_of
+from reckon.projections.workloads import Workload
 
 KIND_NAMES = {
     QueueKind.SHARE: "Queue",
@@ -56,9 +58,27 @@ class QueueFacts(msgspec.Struct, rename="camel"):
     resources: list[Figures]
 
 
-def forest(cluster: Cluster) -> Iterator[tuple[AccountId, QueueFacts]]:
+class Counted(NamedTuple):
+    """Where a workload counts, and as what."""
+
+    account: AccountId | None
+    local: AccountId | None
+    running: bool
+    pending: bool
+
+
+def counted(workload: Workload) -> Counted:
+    ticket = workload.ticket
+    running = ticket.admitted if ticket else workload.active > 0
+    return Counted(workload.account, ticket.local if ticket else None, running, waits(workload))
+
+
+def forest(
+    cluster: Cluster, alike: Counter[Counted] | None = None
+) -> Iterator[tuple[AccountId, QueueFacts]]:
     """Parents come before their children. A local queue hangs under its quota queue."""
-    counts, children = _counts(cluster), defaultdict[AccountId | None, list[AccountId]](list)
+    counts = _counts(cluster, Counter(map(counted, served(cluster))) if alike is None else alike)
+    children = defaultdict[AccountId | None, list[AccountId]](list)
     for id in sorted(cluster.books.ledger.accounts):
         children[_parent(cluster, id)].append(id)
 
@@ -122,14 +142,12 @@ def _parent(cluster: Cluster, id: AccountId) -> AccountId | None:
     return parent.id if parent else None
 
 
-def _counts(cluster: Cluster) -> dict[AccountId, Counter[str]]:
+def _counts(cluster: Cluster, alike: Counter[Counted]) -> dict[AccountId, Counter[str]]:
     counts: dict[AccountId, Counter[str]] = defaultdict(Counter)
-    for workload in served(cluster):
-        ticket, account = workload.ticket, workload.account
-        running = ticket.admitted if ticket else workload.active > 0
+    for (account, local, running, pending), n in alike.items():
         above = [each.id for each in cluster.books.ledger[account].path()] if account else []
-        for id in (*above, *([ticket.local] if ticket else [])):
-            counts[id].update(workloads=1, running=int(running), pending=int(waits(workload)))
+        for id in (*above, *([local] if local else [])):
+            counts[id].update(workloads=n, running=n * running, pending=n * pending)
     return counts
 
 

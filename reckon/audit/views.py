@@ -8,19 +8,28 @@ import msgspec
 from reckon.audit.advice import advice_items
 from reckon.audit.job_rows import flow_items, job_items, schedule_items, template_items
 from reckon.audit.jobs import JOB_KINDS
-from reckon.audit.pending import places, reason_wording, served, shown_name, wording
+from reckon.audit.pending import Place, places, reason_wording, served, shown_name, wording
 from reckon.audit.phrases import quantities
 from reckon.audit.queues import Figures, forest
 from reckon.audit.usage import usage_items
 from reckon.audit.why_pods import requests_of
 from reckon.engine.devices import DeviceMemo, device_rows, pool_rows
+from reckon.engine.devices.rows import PoolRow
 from reckon.engine.upkeep import progress
 from reckon.projections.cluster import Cluster
+from reckon.projections.nodes import Node
 from reckon.projections.standing import priority
 from reckon.projections.survey import natural
-from reckon.projections.workloads import Stage, Workload, workload_key
+from reckon.projections.workloads import Pod, Stage, Workload, workload_key
 
 Item = dict[str, Any]
+
+
+class Part(NamedTuple):
+    """Some of the items of another view."""
+
+    of: str
+    pick: Callable[[Iterable[Item]], Iterator[Item]]
 
 
 class View(NamedTuple):
@@ -28,6 +37,7 @@ class View(NamedTuple):
     columns: Mapping[str, str | Callable[[Item], object]]  # A field's name, or how to work it out.
     namespaced: bool = False
     rows: Callable[[list[Item]], Iterable[Item]] = iter  # Where an item takes more than one.
+    part: Part | None = None
 
 
 def phase_of(workload: Workload) -> str:
@@ -44,39 +54,48 @@ def phase_of(workload: Workload) -> str:
 
 
 def _nodes(cluster: Cluster) -> Iterator[Item]:
-    for node in sorted(cluster.nodes, key=lambda node: natural(node.name)):
-        seen = cluster.nodes.at(node.row)
-        yield {
-            "name": seen.name,
-            "uid": seen.uid,
-            "cordoned": seen.cordoned,
-            "labels": seen.labels,
-            "taints": msgspec.to_builtins(seen.taints),
-            "allocatable": quantities(seen.allocatable),
-            "requested": quantities(node.used),
-        }
+    return map(node_item, sorted(cluster.nodes, key=lambda node: natural(node.name)))
+
+
+def node_item(node: Node) -> Item:
+    seen = node.seen
+    assert seen is not None
+    return {
+        "name": seen.name,
+        "uid": seen.uid,
+        "cordoned": seen.cordoned,
+        "labels": seen.labels,
+        "taints": msgspec.to_builtins(seen.taints),
+        "allocatable": quantities(seen.allocatable),
+        "requested": quantities(node.used),
+    }
 
 
 def _pods(cluster: Cluster) -> Iterator[Item]:
-    for pod in sorted(
-        cluster.pods.values(), key=lambda p: (p.seen.namespace, natural(p.seen.name))
-    ):
-        seen, workload = pod.seen, cluster.workloads.get(workload_key(pod.seen))
-        yield {
-            "namespace": seen.namespace,
-            "name": seen.name,
-            "uid": seen.uid,
-            "status": pod.stage,
-            "node": seen.node or (pod.placement.node if pod.placement else ""),
-            "group": seen.membership.group,
-            "scheduler": seen.scheduler,
-            "priority": seen.priority,
-            "requests": requests_of(seen),
-            "reason": reason_wording(pod.reason, workload) if pod.reason else "",
-        }
+    yield from sorted((pod_item(cluster, pod) for pod in cluster.pods.values()), key=order_of_pod)
 
 
-def _workload(cluster: Cluster, workload: Workload) -> Item:
+def order_of_pod(item: Item) -> tuple[object, ...]:
+    return item["namespace"], natural(item["name"]), item["uid"]
+
+
+def pod_item(cluster: Cluster, pod: Pod) -> Item:
+    seen, workload = pod.seen, cluster.workloads.get(workload_key(pod.seen))
+    return {
+        "namespace": seen.namespace,
+        "name": seen.name,
+        "uid": seen.uid,
+        "status": pod.stage,
+        "node": seen.node or (pod.placement.node if pod.placement else ""),
+        "group": seen.membership.group,
+        "scheduler": seen.scheduler,
+        "priority": seen.priority,
+        "requests": requests_of(seen),
+        "reason": reason_wording(pod.reason, workload) if pod.reason else "",
+    }
+
+
+def workload_item(cluster: Cluster, workload: Workload) -> Item:
     ticket = workload.ticket
     item: Item = {
         "namespace": workload.namespace,
@@ -105,18 +124,25 @@ def _workload(cluster: Cluster, workload: Workload) -> Item:
 
 
 def _workloads(cluster: Cluster) -> Iterator[Item]:
-    items = [_workload(cluster, workload) for workload in served(cluster)]
-    yield from sorted(items, key=lambda item: (item["namespace"], natural(item["name"])))
+    items = [workload_item(cluster, workload) for workload in served(cluster)]
+    yield from sorted(items, key=order_of_workload)
+
+
+def order_of_workload(item: Item) -> tuple[object, ...]:
+    return item["namespace"], natural(item["name"]), item["kind"]
 
 
 def _pending(cluster: Cluster) -> Iterator[Item]:
-    for place in places(cluster):
-        yield _workload(cluster, place.workload) | {
-            "queue": place.queue.name if place.queue else "",
-            "position": place.position,
-            "cause": place.reason.cause if place.reason else "",
-            "reason": wording(cluster, place),
-        }
+    return (pending_item(cluster, place) for place in places(cluster))
+
+
+def pending_item(cluster: Cluster, place: Place) -> Item:
+    return workload_item(cluster, place.workload) | {
+        "queue": place.queue.name if place.queue else "",
+        "position": place.position,
+        "cause": place.reason.cause if place.reason else "",
+        "reason": wording(cluster, place),
+    }
 
 
 def _queues(cluster: Cluster) -> Iterator[Item]:
@@ -138,8 +164,11 @@ def _devices(cluster: Cluster) -> Iterator[Item]:
 
 
 def _pools(cluster: Cluster) -> Iterator[Item]:
-    for row in pool_rows(cluster.devices, DeviceMemo()):
-        yield {"name": row.pool_name} | msgspec.to_builtins(row)
+    return map(pool_item, pool_rows(cluster.devices, DeviceMemo()))
+
+
+def pool_item(row: PoolRow) -> Item:
+    return {"name": row.pool_name, **msgspec.to_builtins(row)}
 
 
 def _clusters(cluster: Cluster) -> Iterator[Item]:
@@ -212,21 +241,30 @@ VIEWS = {
 }
 
 
-def _only(view: View, kind: str) -> View:
-    return view._replace(items=lambda each: (i for i in view.items(each) if i["kind"] == kind))
+def _part(part: Part, *, namespaced: bool = False) -> View:
+    whole = VIEWS[part.of]
+    return whole._replace(
+        items=lambda cluster: part.pick(whole.items(cluster)),
+        namespaced=namespaced or whole.namespaced,
+        part=part,
+    )
 
 
-def _local_queues(cluster: Cluster) -> Iterator[Item]:
+def _only(whole: str, kind: str) -> View:
+    return _part(Part(whole, lambda items: (item for item in items if item["kind"] == kind)))
+
+
+def _local_queues(queues: Iterable[Item]) -> Iterator[Item]:
     """On their own they go by namespace and name, as they do for kubectl."""
-    for item in _only(VIEWS["queues"], "LocalQueue").items(cluster):
+    for item in (each for each in queues if each["kind"] == "LocalQueue"):
         namespace, _, name = item["name"].partition("/")
         yield item | {"namespace": namespace, "name": name}
 
 
 VIEWS |= {
-    "podgroups": _only(VIEWS["workloads"], "PodGroup"),
-    **{f"{kind}s": _only(VIEWS["jobs"], kind) for kind in JOB_KINDS if kind != "job"},
-    "cohorts": _only(VIEWS["queues"], "Cohort"),
-    "clusterqueues": _only(VIEWS["queues"], "ClusterQueue"),
-    "localqueues": VIEWS["queues"]._replace(items=_local_queues, namespaced=True),
+    "podgroups": _only("workloads", "PodGroup"),
+    **{f"{kind}s": _only("jobs", kind) for kind in JOB_KINDS if kind != "job"},
+    "cohorts": _only("queues", "Cohort"),
+    "clusterqueues": _only("queues", "ClusterQueue"),
+    "localqueues": _part(Part("queues", _local_queues), namespaced=True),
 }

@@ -3,12 +3,12 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from reckon.cli.log import From, To
-from reckon.cli.options import At, Format, Log, Namespace, Output, open_log
+from reckon.cli.options import At, Format, Log, Namespace, Output, Redis, open_log, redis_at
 from reckon.cli.output import note, say, say_json, table
 from reckon.connectors.input_error import InputError
 
@@ -27,34 +27,51 @@ def get(
     namespace: Namespace = None,
     all_namespaces: Annotated[bool, typer.Option("--all-namespaces", "-A")] = False,
     output: Output = Format.TEXT,
+    redis: Redis = None,
 ) -> None:
     """Show the scheduler's state, now or at any earlier moment."""
-    from reckon.audit.getting import items_of, plural_of
-    from reckon.audit.moment import format_time, parse_moment, state_at
+    from reckon.audit.getting import plural_of
+    from reckon.audit.moment import format_time
     from reckon.audit.views import VIEWS
 
     if name is None and "/" in kind:
         kind, _, name = kind.partition("/")
     plural = plural_of(kind)
-    view, moment = VIEWS[plural], parse_moment(at)
-    with open_log(log, writable=False) as store:
-        state = state_at(store, moment)
-
-    everywhere = items_of(state, kind, name)
+    view = VIEWS[plural]
+    round, time_ms, clusters, everywhere = _look_up(log, redis, kind, name, at)
     scope = None if all_namespaces or not view.namespaced else namespace or "default"
     items = [item for item in everywhere if scope is None or item["namespace"] == scope]
-    place = f"{f' in namespace {scope}' if scope else ''} at round {state.round}"
+    place = f"{f' in namespace {scope}' if scope else ''} at round {round}"
     hint = "; -A shows the other namespaces" if everywhere else ""
     if name is not None and not items:
         raise InputError(f"there is no {plural}/{name}{place}{hint}")
     if output is Format.JSON:
-        say_json({"round": state.round, "time": format_time(state.now.time_ms), "items": items})
+        say_json({"round": round, "time": format_time(time_ms), "items": items})
     elif items:
-        columns = {"CLUSTER": "cluster"} if len(state.clusters) > 1 else {}
+        columns = {"CLUSTER": "cluster"} if clusters > 1 else {}
         columns |= {"NAMESPACE": "namespace"} if view.namespaced and scope is None else {}
         print(*table(view.rows(items), {**columns, **view.columns}), sep="\n")
     else:
         note(f"No {plural} found{place}{hint}.")
+
+
+def _look_up(
+    log: str, redis: str | None, kind: str, name: str | None, at: str | None
+) -> tuple[int, int, int, list[dict[str, Any]]]:
+    """The round, its time, the number of clusters, and the items of all namespaces."""
+    from reckon.audit.getting import items_of, named, plural_of
+    from reckon.audit.moment import parse_moment, state_at
+
+    moment, address, plural = parse_moment(at), redis_at(redis), plural_of(kind)
+    with open_log(log, writable=False) as store:
+        if address and at is None:
+            from reckon.read_model.reading import ReadModel
+
+            if reading := ReadModel(address, store).read(plural):
+                head, items = reading
+                return head.round, head.time_ms, head.clusters, named(items[plural], kind, name)
+        state = state_at(store, moment)
+    return state.round, state.now.time_ms, len(state.clusters), items_of(state, kind, name)
 
 
 def why(

@@ -6,7 +6,16 @@ from typing import Annotated
 import typer
 
 from reckon.cli import logs
-from reckon.cli.options import Config, Format, Kubeconfig, LeaseNamespace, LeaseSeconds, Log
+from reckon.cli.options import (
+    Config,
+    Format,
+    Kubeconfig,
+    LeaseNamespace,
+    LeaseSeconds,
+    Log,
+    Redis,
+    redis_at,
+)
 from reckon.cli.output import say
 from reckon.cli.ui import AllowHost, Listen, RequireToken, TlsCert, TlsKey, page
 from reckon.connectors.input_error import InputError
@@ -72,6 +81,7 @@ def run(
     ] = False,
     lease_namespace: LeaseNamespace = LEASE_NAMESPACE,
     lease_seconds: LeaseSeconds = LEASE_SECONDS,
+    redis: Redis = None,
     listen: Listen = None,
     require_token: RequireToken = False,
     allow_host: AllowHost = None,
@@ -109,6 +119,7 @@ def run(
     configuration = Reloader(config or (), **flags)
     part = Part.SHADOW if shadow else Part.SCHEDULER if no_connector else Part.BOTH
     monitor = None if listen is None else Monitor()
+    shared = redis_at(redis)
 
     async def work() -> None:
         async with kubernetes.connect(kubeconfig) as client:
@@ -123,6 +134,8 @@ def run(
                 terms,
                 monitor,
             )
+            if shared:
+                process.publish(log, shared)
             if address:
                 await Webhooks(process, kubeconfig, address, visibility).run()
             else:
@@ -131,7 +144,9 @@ def run(
                 await process.run()
 
     routes = monitor.routes() if monitor else ()
-    with page(log, listen, require_token, allow_host, tls_cert, tls_key, kubeconfig, routes):
+    with page(
+        log, listen, require_token, allow_host, tls_cert, tls_key, kubeconfig, shared, routes
+    ):
         asyncio.run(work())
 
 
@@ -171,7 +186,7 @@ def connect(
             await Process(client, log, files, cluster, part, kubeconfig, terms, monitor).run()
 
     routes = monitor.routes() if monitor else ()
-    with page(log, listen, require_token, allow_host, tls_cert, tls_key, kubeconfig, routes):
+    with page(log, listen, require_token, allow_host, tls_cert, tls_key, kubeconfig, None, routes):
         asyncio.run(work())
 
 

@@ -3,13 +3,16 @@
 from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from reckon.connectors.input_error import InputError
 from reckon.events.log import OpenStore
 from reckon.events.sqlite import SqliteStore
+
+if TYPE_CHECKING:
+    from reckon.read_model.address import Address
 
 
 class Format(StrEnum):
@@ -38,6 +41,10 @@ LeaseNamespace = Annotated[
 LeaseSeconds = Annotated[
     int, typer.Option(min=1, max=3600, metavar="N", help="How long a silent leader is waited for.")
 ]
+Redis = Annotated[
+    str | None,
+    typer.Option(metavar="URL", envvar="RECKON_REDIS_URL", help="The shared read model of now."),
+]
 Config = Annotated[
     list[str] | None, typer.Option(metavar="FILE", help="A configuration file. May repeat.")
 ]
@@ -61,6 +68,14 @@ def open_log(
     except RuntimeError as error:
         raise InputError(f"--log {location}: there is no such home folder") from error
     return SqliteStore(path, writable=writable)
+
+
+def redis_at(url: str | None) -> "Address | None":
+    if url is None:
+        return None
+    from reckon.read_model.address import Address
+
+    return Address(url)
 
 
 def in_use(store: OpenStore) -> bool:

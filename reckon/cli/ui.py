@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reckon.cli.options import Kubeconfig, Log, open_log
+from reckon.cli.options import Kubeconfig, Log, Redis, open_log, redis_at
 from reckon.connectors.input_error import InputError
 
 if TYPE_CHECKING:
     from aiohttp.web import RouteDef
+
+    from reckon.read_model.address import Address
 
 Listen = Annotated[
     str | None,
@@ -38,6 +40,7 @@ def ui(
     tls_cert: TlsCert = None,
     tls_key: TlsKey = None,
     kubeconfig: Kubeconfig = None,
+    redis: Redis = None,
 ) -> None:
     """Serve a web page of the log, and its JSON API, until Ctrl-C."""
     import signal
@@ -47,7 +50,9 @@ def ui(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),
-        page(log, listen, require_token, allow_host, tls_cert, tls_key, kubeconfig),
+        page(
+            log, listen, require_token, allow_host, tls_cert, tls_key, kubeconfig, redis_at(redis)
+        ),
     ):
         while True:
             signal.pause()
@@ -62,6 +67,7 @@ def page(
     tls_cert: Path | None,
     tls_key: Path | None,
     kubeconfig: Path | None,
+    redis: "Address | None",
     more: Sequence["RouteDef"] = (),
 ) -> Iterator[None]:
     """Serves while the block runs, if there is somewhere to `listen`."""
@@ -75,6 +81,7 @@ def page(
 
     from reckon.web.exposure import parse_exposure
     from reckon.web.listener import listening
+    from reckon.web.pipe import Pipe
 
     exposure = parse_exposure(
         listen,
@@ -83,6 +90,7 @@ def page(
         tls_cert=tls_cert,
         tls_key=tls_key,
     )
-    with listening(exposure, log, kubeconfig, more) as url:
+    pipe = Pipe(log, redis.environment if redis else None)
+    with listening(exposure, pipe, kubeconfig, more) as url:
         print(f"The page is at {url}", flush=True)
         yield

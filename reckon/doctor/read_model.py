@@ -1,30 +1,20 @@
 """Whether Redis can hold the read model."""
 
 from collections.abc import Iterator
-from urllib.parse import urlsplit
 
 import redis
 
-from reckon.connectors.input_error import InputError
 from reckon.doctor.findings import Finding, Verdict
+from reckon.read_model.address import Address
 
 TIMEOUT_SECONDS = 5
 
 
 def examine(url: str) -> Iterator[Finding]:
+    where = Address(url)
     try:
-        parts = urlsplit(url)
-        server = redis.Redis.from_url(
-            url, socket_timeout=TIMEOUT_SECONDS, socket_connect_timeout=TIMEOUT_SECONDS
-        )
-    except ValueError:  # Its text may quote the password.
-        raise InputError("--redis: expected a URL such as redis://HOST:PORT/0") from None
-    where = parts.netloc.rpartition("@")[2] or parts.path
-    try:
-        with server:
+        with where.client(TIMEOUT_SECONDS) as server:
             info = server.info()
-    except TypeError:
-        raise InputError("--redis: the URL has an option that is not known") from None
     except redis.exceptions.NoPermissionError:
         yield Finding(Verdict.UNKNOWN, f"Redis at {where} answers, but this user may not ask INFO")
         return
@@ -36,7 +26,7 @@ def examine(url: str) -> Iterator[Finding]:
     if info.get("role") == "slave":
         yield Finding(Verdict.FAIL, f"{name} is a replica", "give the address of its primary")
     elif info.get("maxmemory") and policy.startswith("allkeys"):
-        text = f"{name} drops keys when it is full ({policy}), so answers may lack objects"
+        text = f"{name} drops keys when it is full ({policy}), so readers may have to fold the log"
         yield Finding(Verdict.WARN, text, "set maxmemory-policy to noeviction")
     else:
         yield Finding(Verdict.OK, name)

@@ -4,7 +4,6 @@ the daemon's own loop reads it for them, between two rounds."""
 import asyncio
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
 from itertools import count
@@ -126,10 +125,7 @@ class Monitor:
     async def _ask_for_reading(self) -> None:
         if self._loop and self._loop.is_running() and self._stall < READING_SECONDS:
             reading = asyncio.run_coroutine_threadsafe(self.read(), self._loop)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(
-                    asyncio.shield(asyncio.wrap_future(reading)), READING_SECONDS
-                )
+            await asyncio.wait([asyncio.wrap_future(reading)], timeout=READING_SECONDS)
 
     async def _health(self, _: web.Request) -> web.Response:
         stall = self._stall

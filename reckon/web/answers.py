@@ -14,6 +14,7 @@ from reckon.connectors.input_error import InputError
 from reckon.events.log import Store
 from reckon.projections.cluster import Cluster
 from reckon.projections.state import State
+from reckon.read_model.reading import ReadModel
 from reckon.web import paging
 from reckon.web.chronicle import Chronicle
 from reckon.web.messages import Question, Refusal
@@ -27,6 +28,7 @@ READING_SECONDS = 0.5  # Of the outline, with each question about the log as a w
 # A timeline or a history is cut at whole blocks, so that nearby moments share one.
 BLOCK_ROUNDS = 1_000
 USUAL_BLOCKS, MOST_BLOCKS = 1, 10  # On either side of the moment's own.
+_SHOWN_AT_ONCE = ("queues", "map", "pending")  # The page asks for these next, by their round.
 
 _PARAMETERS = {
     "log": ("at",),
@@ -54,8 +56,10 @@ class Point(NamedTuple):
 
 
 class Answers:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, model: ReadModel | None = None) -> None:
         self._store = store
+        self._model = model
+        self._told: Point | None = None  # The last round that Redis gave.
         self._moments = Moments(store)
         self._outline = Outline(store)
         self._chronicle: Chronicle | None = None
@@ -68,8 +72,7 @@ class Answers:
         return getattr(self, f"_{question.topic}")(question)
 
     def _log(self, question: Question) -> Item:
-        outline, latest = self._outline, self._moments.latest()
-        last, shadow = Point.of(latest), latest.advisory
+        outline, (last, shadow) = self._outline, self._last(question, *_SHOWN_AT_ONCE)
         outline.read_on(READING_SECONDS)
         at = self._moment(question, "at")
         return (self._point(at) if at != LATEST else last).item | {
@@ -138,9 +141,14 @@ class Answers:
     def _items(
         self, question: Question, kind: str, rows: Callable[[Cluster, Veil], Iterable[Item]]
     ) -> Item:
-        point = self._point(self._moment(question, "at"))
+        moment = self._moment(question, "at")
+        point = self._last(question, kind)[0] if moment == LATEST else self._point(moment)
 
         def make() -> list[Item]:
+            if self._model and point == self._told and question.namespaces is None:
+                reading = self._model.read(kind)
+                if reading and reading.head.round == point.round:
+                    return reading.items[kind]
             state = self._moments.at(Moment(round=point.round))
             veil, clusters = _veil(question, state), state.clusters.values()
             return _veiled(veil, ({"cluster": c.name} | r for c in clusters for r in rows(c, veil)))
@@ -148,8 +156,26 @@ class Answers:
         items = self._lists.get((kind, point.round, question.namespaces), make)
         return point.item | page_of(items, question.parameters)
 
+    def _last(self, question: Question, *kinds: str) -> tuple[Point, bool]:
+        """The last round, and whether it is a shadow's.
+
+        If Redis can tell, its lists of these kinds are kept. But a veil needs the whole state.
+        """
+        reading = self._model.read() if self._model and question.namespaces is None else None
+        wanted = [k for k in kinds if reading and (k, reading.head.round, None) not in self._lists]
+        if wanted and self._model:
+            reading = self._model.read(*kinds)
+        if reading is None:
+            return Point.of(latest := self._moments.latest()), latest.advisory
+        for kind, items in reading.items.items():
+            self._lists.get((kind, reading.head.round, None), items.copy)
+        self._told = Point(reading.head.round, reading.head.time_ms)
+        return self._told, reading.head.advisory
+
     def _point(self, moment: Moment) -> Point:
-        """Where the outline knows it, nothing is folded."""
+        """Where Redis or the outline knows it, nothing is folded."""
+        if self._told and moment.round == self._told.round:
+            return self._told
         if moment.round and self._outline.first <= moment.round <= self._outline.last:
             return Point(moment.round, self._outline.time_of(moment.round))
         if moment.time_ms is not None and moment.time_ms >= self._moments.latest().now.time_ms:
@@ -172,11 +198,13 @@ class Answers:
 
     def _stretch(self, question: Question, blocks: int) -> tuple[int, int]:
         """The first and last of the rounds asked for, as far as they are near the moment."""
-        given, last = question.parameters, self._moments.latest().round
+        given, last = question.parameters, self._last(question)[0].round
         self._outline.read_on(0)
 
         def round_of(name: str) -> int:
             moment = self._moment(question, name)
+            if moment == LATEST:
+                return last
             return self._point(moment).round if moment.round is None else min(moment.round, last)
 
         at = round_of("at" if "at" in given else "to")

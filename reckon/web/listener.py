@@ -25,14 +25,14 @@ Started = Future[tuple[str, Callable[[], object]]]  # Its URL, and how to stop i
 
 @contextmanager
 def listening(
-    exposure: Exposure, log: str, kubeconfig: Path | None, more: Sequence[web.RouteDef] = ()
+    exposure: Exposure, pipe: Pipe, kubeconfig: Path | None, more: Sequence[web.RouteDef] = ()
 ) -> Iterator[str]:
     """Serves for as long as the block runs, and yields the page's URL."""
     started: Started = Future()
 
     def serve() -> None:
         try:
-            asyncio.run(_serve(exposure, log, kubeconfig, more, started))
+            asyncio.run(_serve(exposure, pipe, kubeconfig, more, started))
         except Exception as error:
             if started.done():
                 raise
@@ -52,13 +52,13 @@ def listening(
 
 async def _serve(
     exposure: Exposure,
-    log: str,
+    pipe: Pipe,
     kubeconfig: Path | None,
     more: Sequence[web.RouteDef],
     started: Started,
 ) -> None:
     async with AsyncExitStack() as stack:
-        pipe, client = Pipe(log), None
+        client = None
         stack.push_async_callback(pipe.close)
         if exposure.tokens:
             from reckon.connectors.kubernetes import connect  # Slow, and most pages need none.

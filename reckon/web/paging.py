@@ -20,6 +20,9 @@ class Lists:
     def __init__(self) -> None:
         self._kept: OrderedDict[Hashable, list[Item]] = OrderedDict()
 
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._kept
+
     def get(self, key: Hashable, make: Callable[[], list[Item]]) -> list[Item]:
         kept = self._kept
         items = kept[key] = kept.pop(key) if key in kept else make()

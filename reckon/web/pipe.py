@@ -4,7 +4,7 @@ import asyncio
 import os
 import sys
 from asyncio.subprocess import PIPE, Process
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from http import HTTPStatus
 
@@ -17,8 +17,9 @@ ANSWER_SECONDS = 300
 
 
 class Pipe:
-    def __init__(self, log: str) -> None:
+    def __init__(self, log: str, environment: Mapping[str, str] | None = None) -> None:
         self._log = log
+        self._environment = os.environ | dict(environment or {})
         self._reader: Process | None = None
         self._turn = asyncio.Lock()
         self._waiting = 0
@@ -68,6 +69,6 @@ class Pipe:
             *(sys.executable, "-P", "-m", "reckon.web.reader", self._log),
             stdin=PIPE,
             stdout=PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            env=self._environment | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
             start_new_session=True,
         )

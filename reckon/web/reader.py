@@ -13,6 +13,8 @@ from reckon.cli.options import open_log
 from reckon.cli.output import OnlyOnce
 from reckon.connectors.input_error import InputError
 from reckon.events.errors import LogError
+from reckon.read_model.address import URL_VARIABLE, Address
+from reckon.read_model.reading import ReadModel
 from reckon.web.answers import Answers
 from reckon.web.messages import LENGTH, Question, Refusal, Reply, framed
 
@@ -22,8 +24,9 @@ NICENESS = 5  # Where cores are short, the scheduler comes first.
 
 
 class LogReader:
-    def __init__(self, log: str) -> None:
+    def __init__(self, log: str, redis: Address | None = None) -> None:
         self._log = log
+        self._redis = redis
         self._opened = ExitStack()
         self._answers: Answers | None = None
 
@@ -31,7 +34,8 @@ class LogReader:
         try:
             if self._answers is None:
                 store = self._opened.enter_context(open_log(self._log, writable=False))
-                self._answers = Answers(store)
+                model = ReadModel(self._redis, store) if self._redis else None
+                self._answers = Answers(store, model)
             return Reply(int(HTTPStatus.OK), msgspec.json.encode(self._answers.to(question)))
         except Refusal as refusal:
             return refusal.reply
@@ -54,7 +58,8 @@ def main(log: str) -> None:
     logger.addFilter(OnlyOnce())  # An open page asks again every few seconds.
     gc.set_threshold(50_000, 20, 100)
     questions, replies, sys.stdout = sys.stdin.buffer, sys.stdout.buffer, sys.stderr
-    reader = LogReader(log)
+    url = os.environ.get(URL_VARIABLE)
+    reader = LogReader(log, Address(url) if url else None)
     with suppress(BrokenPipeError):
         while header := questions.read(LENGTH.size):
             body = questions.read(*LENGTH.unpack(header))
