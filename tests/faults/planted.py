@@ -4,8 +4,8 @@ from contextlib import AbstractContextManager
 from typing import NamedTuple
 from unittest.mock import patch
 
+from reckon.connectors.applying.applier import Applier
 from reckon.connectors.applying.binding import Binding
-from reckon.connectors.applying.claims import Claims
 from reckon.connectors.applying.gateway import Gateway
 from reckon.events.log import Batch, Reader
 from tests.faults.dice import Fault
@@ -32,8 +32,10 @@ def _uid_alone(gateway, ref, preconditions=Gateway.preconditions):
     return {"uid": preconditions(gateway, ref)["uid"]}
 
 
-async def _no_withdrawal(claims, pod, grant):
-    pass
+def _forgetful(applier, gateway, cluster, *rest, init=Applier.__init__):
+    """It never takes up what an earlier connector left open."""
+    init(applier, gateway, cluster, *rest)
+    applier._started = max((entry.id for entry in cluster.open), default=applier._started)
 
 
 STRAGGLING = Fault.WRITE_LATE, Fault.WRITE_REFUSED
@@ -48,9 +50,7 @@ PLANTS = {
     "no-precondition": Plant(
         patch.object(Gateway, "preconditions", _uid_alone), STRAGGLING, UNDECIDED
     ),
-    "devices-kept": Plant(
-        patch.object(Claims, "withdraw", _no_withdrawal),
-        (Fault.POD_LOST, *STRAGGLING),
-        "no progress",
+    "no-recovery": Plant(
+        patch.object(Applier, "__init__", _forgetful), (Fault.CRASH,), "no progress"
     ),
 }
