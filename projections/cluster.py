@@ -132,6 +132,7 @@ class Cluster:
                     self.settle(workload)
         self.bulletins.follow(self.books.balance())
         self.occupants.refresh()
+        self.devices.inventory.sweep()
         for workload in self.holding.values():
             assert workload.hold is not None
             workload.hold.follow(self)

@@ -146,7 +146,7 @@ class Clearing:
             inventory.take(key, self._on_offer(claim))
 
     def _on_offer(self, claim: ClaimSeen) -> Allocation:
-        """A withdrawn device helps nobody, and the inventory would forget what it consumes."""
+        """A withdrawn device helps nobody."""
         allocation, pools = claim.allocation or Allocation(), self._cluster.devices.inventory.pools
         devices = tuple(
             given

@@ -29,6 +29,7 @@ class Inventory:
         self._nodes_of: dict[PoolKey, Counter[str]] = {}
         self._pools_at: dict[str, dict[PoolKey, Pool]] = {}
         self._fullness: dict[str, int | None] = {}
+        self._unswept: dict[PoolKey, Pool] = {}
 
     def local_pools(self, node: str) -> Iterable[Pool]:
         """Pools that name the node in any generation, in no particular order."""
@@ -85,12 +86,25 @@ class Inventory:
                 pool = self.pools[given.driver, given.pool]
                 if pool.give_back(given.device, Holding(claim, given.share_id, given.consumed)):
                     freed += self._affected(pool, given.device)
+                    if pool.withdrawn:
+                        self._unswept[pool.key] = pool
                     self._drop_if_empty(pool)
         if not freed:
             return STILL
         nodes = tuple(sorted(set(freed)))
         self._note(nodes)
         return EVERYTHING if _MANY_NODES in nodes else Stir(nodes=nodes)
+
+    def sweep(self) -> None:
+        """Forget the withdrawn devices that nothing holds any more.
+
+        `give_back` must not, since a trial gives a victim's devices back and takes them again.
+        """
+        while self._unswept:
+            _, pool = self._unswept.popitem()
+            if pool.withdrawn:
+                pool.forget_unheld()
+                self._drop_if_empty(pool)
 
     def spans_nodes(self, allocation: Allocation) -> bool:
         """Whether it takes anything from more nodes than one."""
@@ -118,7 +132,7 @@ class Inventory:
         return self.pools[key]
 
     def _drop_if_empty(self, pool: Pool) -> None:
-        if not pool.slices and not pool.holdings:
+        if not (pool.slices or pool.holdings or pool.withdrawn):
             del self.pools[pool.key], self._nodes_of[pool.key]
 
     def _republished(self, pool: Pool) -> None:

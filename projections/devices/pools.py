@@ -88,8 +88,12 @@ class Pool:
                 self._charge_counters(self._catalog, device, -1)
         if not holdings:
             del self.holdings[device]
-            self.withdrawn.pop(device, None)
         return True
+
+    def forget_unheld(self) -> None:
+        self.withdrawn = {
+            name: last for name, last in self.withdrawn.items() if name in self.holdings
+        }
 
     def counters_of(self, device: str) -> Costs:
         """What a device takes of the counters, going by its newest known listing."""

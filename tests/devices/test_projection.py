@@ -134,6 +134,7 @@ def test_nothing_is_kept_once_everything_is_gone():
     scene = Scene(pool(gpus(1)), claim("c", holding=["gpu-0"]))
     scene.delete(pool())
     scene.delete(claim("c"))
+    scene.devices.inventory.sweep()
     assert (scene.devices.inventory.pools, scene.devices.claims) == ({}, {})
 
 

@@ -5,14 +5,17 @@ from functools import partial
 
 import pytest
 
+from reckon.audit.moment import LATEST, state_at
 from reckon.connectors.client import INVALID, UNREACHABLE, ApiError, Change, Listing
 from reckon.connectors.dialects.status import Status
 from reckon.connectors.kinds import POD, RESOURCE_CLAIM
 from reckon.connectors.watching.mirror import Mirror
 from reckon.events.decisions import Placed
+from reckon.projections.snapshots import keep
+from tests.devices.scene import gpus
 from tests.dra.interruptions import start
-from tests.dra.objects import claim, device_class, machine, template, user
-from tests.quota.objects import admitted, at, flavor, team, ticket
+from tests.dra.objects import claim, device_class, machine, pool, template, user
+from tests.quota.objects import PREEMPT, PRIORITIES, admitted, at, evicted, flavor, team, ticket
 from tests.scenario import GPU, meta, node, pod, sim
 
 
@@ -106,3 +109,13 @@ def test_a_withdrawal_that_outlives_its_connector_cannot_take_a_running_pods_dev
     assert run.until("2s").nodes == {"p": "a"}
     with pytest.raises(ApiError, match="has been modified"):
         run.world.run(stragglers[0])
+
+
+def test_weighing_a_victim_leaves_what_is_known_of_its_republished_device():
+    again = sim(pool(gpus(1), node="a", generation=2), at="5s")
+    low = sim(user("low", template="one", priorityClassName="low"), grace="1m")
+    high = sim(user("high", template="one", priorityClassName="high"), at="9s")
+    basics = PRIORITIES, device_class(), template("one"), machine("a", 1)
+    run = start(*basics, again, low, high, shares=PREEMPT).until("20s")
+    assert evicted(run) == ["low"]
+    assert list(keep(run.state)) == list(keep(state_at(run.store, LATEST)))

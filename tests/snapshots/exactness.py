@@ -26,7 +26,7 @@ from tests.properties.playing import EXHAUSTIVE
 CACHES = {
     "Nodes": {"rows", "_vacant", "_name_order"},  # Which row a node has may not matter.
     "Node": {"row"},
-    "Inventory": {"edition", "roaming_changes", "publications", "_fullness"},
+    "Inventory": {"edition", "roaming_changes", "publications", "_fullness", "_unswept"},
     "Devices": {"_served"},
     "Shun": {"_shape"},
     "Topology": {"version"},
