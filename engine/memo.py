@@ -15,6 +15,7 @@ from reckon.projections.journal import Journal
 from reckon.projections.nodes import Column, Nodes
 
 KEPT_COLUMNS = 2_048
+KEPT_TEXTS = 131_072  # Each node that ever was may have left one: its host name.
 
 
 class _Entry:
@@ -70,6 +71,11 @@ class ClusterMemo:
     def text(self, code: int) -> str:
         return self._texts[code]
 
+    @property
+    def overgrown(self) -> bool:
+        """Columns hold the texts' codes, so neither can be dropped without the other."""
+        return len(self._texts) > KEPT_TEXTS
+
 
 class Memo:
     """Belongs to one `State`."""
@@ -78,6 +84,6 @@ class Memo:
         self._clusters: dict[str, ClusterMemo] = {}
 
     def of(self, cluster: str) -> ClusterMemo:
-        if cluster not in self._clusters:
+        if cluster not in self._clusters or self._clusters[cluster].overgrown:
             self._clusters[cluster] = ClusterMemo()
         return self._clusters[cluster]

@@ -1,7 +1,6 @@
 """What makes a daemon a real process: signals, its kind of election, and files that change."""
 
 import asyncio
-import gc
 import signal
 from collections.abc import Sequence
 from functools import cached_property, partial
@@ -78,8 +77,6 @@ class Process:
             self._monitor.sources.append(keeper.read)
 
     async def run(self, *, persist: bool = False) -> None:
-        # State is large and long-lived, and at the default threshold is scanned over and over.
-        gc.set_threshold(50_000, 20, 100)
         for each in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(each, self.stop.set)
             signal.signal(each, self._hurry)  # The loop still hears of it, by its wake-up socket.

@@ -14,6 +14,7 @@ from reckon.cli import audit, cluster, demo, doctor, driver, export, simulate, s
 from reckon.cli.log import log_app
 from reckon.cli.logs import last_words
 from reckon.cli.output import OnlyOnce
+from reckon.collector import collect_rarely
 from reckon.connectors.client import ApiError
 from reckon.connectors.input_error import InputError
 from reckon.events.errors import LogError, NotALog
@@ -77,6 +78,7 @@ def _reckon(
 def main() -> None:
     # Nothing here is linear algebra, and NumPy's thread pool would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    collect_rarely()
     try:
         app(prog_name="reckon")
     except (InputError, NotALog) as error:

@@ -1,6 +1,5 @@
 """The process that folds the log for the page. It ends when its listener's pipe closes."""
 
-import gc
 import logging
 import os
 import sys
@@ -11,6 +10,7 @@ import msgspec
 
 from reckon.cli.options import open_log
 from reckon.cli.output import OnlyOnce
+from reckon.collector import collect_rarely
 from reckon.connectors.input_error import InputError
 from reckon.events.errors import LogError
 from reckon.read_model.address import URL_VARIABLE, Address
@@ -56,7 +56,7 @@ class LogReader:
 def main(log: str) -> None:
     os.nice(NICENESS)
     logger.addFilter(OnlyOnce())  # An open page asks again every few seconds.
-    gc.set_threshold(50_000, 20, 100)
+    collect_rarely()
     questions, replies, sys.stdout = sys.stdin.buffer, sys.stdout.buffer, sys.stderr
     url = os.environ.get(URL_VARIABLE)
     reader = LogReader(log, Address(url) if url else None)
