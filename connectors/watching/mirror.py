@@ -25,6 +25,7 @@ from reckon.events.settings import Settings
 from reckon.events.volumes import StorageDenialSeen
 
 S = TypeVar("S", bound=Seen)
+_Name = tuple[str, str]  # With its namespace.
 
 logger = logging.getLogger(__name__)
 
@@ -41,8 +42,8 @@ class Mirror:
         self._versions: dict[str, str] = {}
         self._ahead: dict[str, set[str]] = defaultdict(set)  # Of the watch, by kind.
         # Those by name too, with their versions: the watch may yet tell of earlier namesakes.
-        self._named: dict[str, dict[tuple[str, str], tuple[str, str]]] = defaultdict(dict)
-        self._listed: dict[str, str] = {}  # The version of each kind's last listing.
+        self._ahead_by_name: dict[str, dict[_Name, tuple[str, str]]] = defaultdict(dict)
+        self._listing_versions: dict[str, str] = {}  # Of the last, by kind.
         self._deleted: OrderedDict[str, None] = OrderedDict()
         self._waiters: dict[str, list[asyncio.Event]] = defaultdict(list)
         self._served: dict[str, Kind] = {}
@@ -98,7 +99,7 @@ class Mirror:
 
     def watched(self, kind: Kind, obj: Json) -> None:
         uid = obj["metadata"]["uid"]
-        if (named := self._named[kind.key]) and (name := _name(obj)) in named:
+        if (named := self._ahead_by_name[kind.key]) and (name := _name(obj)) in named:
             if self._outlived(kind, obj):
                 return
             if not is_older(obj["metadata"]["resourceVersion"], named[name][1]):
@@ -112,10 +113,10 @@ class Mirror:
     def answered(self, kind: Kind, obj: Json) -> None:
         uid, version = obj["metadata"]["uid"], obj["metadata"]["resourceVersion"]
         # What is no newer than a listing, and was not in it, had gone by then.
-        known = self._versions.get(uid, self._listed.get(kind.key, ""))
+        known = self._versions.get(uid, self._listing_versions.get(kind.key, ""))
         if uid not in self._deleted and is_older(known, version) and not self._outlived(kind, obj):
             self._ahead[kind.key].add(uid)
-            self._named[kind.key][_name(obj)] = uid, version
+            self._ahead_by_name[kind.key][_name(obj)] = uid, version
             self._take(kind, obj)
 
     def deleted(self, kind: Kind, uid: str) -> None:
@@ -136,10 +137,10 @@ class Mirror:
     def expect_listing(self, kind: Kind) -> None:
         """A list that starts now is newer than all that is known, whatever its versions say."""
         self._ahead[kind.key].clear()
-        self._named[kind.key].clear()
+        self._ahead_by_name[kind.key].clear()
 
     def listed(self, kind: Kind, listing: Listing) -> None:
-        self._listed[kind.key] = listing.version
+        self._listing_versions[kind.key] = listing.version
         present = {obj["metadata"]["uid"] for obj in listing.items}
         newer = {u for u in self._ahead[kind.key] if is_older(listing.version, self._versions[u])}
         for uid in dict.fromkeys((*self.uids(kind), *self.jobs.uids(kind))):
@@ -154,7 +155,7 @@ class Mirror:
     def _outlived(self, kind: Kind, obj: Json) -> bool:
         """Whether a later object is known to have its name. Then it is gone, whatever it says."""
         uid, version = obj["metadata"]["uid"], obj["metadata"]["resourceVersion"]
-        namesake, latest = self._named[kind.key].get(_name(obj), (uid, ""))
+        namesake, latest = self._ahead_by_name[kind.key].get(_name(obj), (uid, ""))
         if namesake != uid and is_older(version, latest):
             self.deleted(kind, uid)
             return True
@@ -202,7 +203,7 @@ def _normalize(dialect: Dialect, obj: Json) -> Seen | None:
     return None
 
 
-def _name(obj: Json) -> tuple[str, str]:
+def _name(obj: Json) -> _Name:
     return obj["metadata"].get("namespace", ""), obj["metadata"]["name"]
 
 
