@@ -29,6 +29,9 @@ def job(seen: JobSeen, kin: Kin) -> Json | None:
         batch.MIN_PARALLELISM: pod_set.min_count and str(pod_set.min_count),
     }
     body = template(pod_set, seen.pod_priority_class)
+    if seen.elastic:
+        gates = body["spec"].get("schedulingGates", ())
+        body["spec"]["schedulingGates"] = [*gates, {"name": names.ELASTIC}]
     if seen.altered:
         notes[names.STARTED] = _started(seen, pod_set, body, kin)
     metadata["annotations"] |= present(**notes)

@@ -70,7 +70,7 @@ class Casting:
             return
         if self._operators.runs(pod):
             fresh = replace(fresh, created_ms=0)
-            self._operators.once_admitted(pod, partial(self._create, life, fresh, 0))
+            self._operators.once_admitted(pod, life.lag_ms, partial(self._create, life, fresh, 0))
         else:
             self._create(life, fresh, 0)
 
@@ -88,6 +88,8 @@ class Casting:
         self._lives[pod.uid], self._players[life.final] = life, pod.uid
         notes = self._timing(life, elapsed_ms if pod.node else 0)
         stage.create(merged(body, {"metadata": {"annotations": notes}}))
+        for time_ms, *versions in life.edits if pod.uid == life.first.uid else ():
+            stage.at(time_ms, partial(self._edit, *versions))
         ours_to_lift = pod.membership.grouping is Grouping.TICKET
         if life.ungated_ms is not None and pod.gates and not ours_to_lift:
             stage.at(life.ungated_ms, partial(self._amend, pod.uid, {"schedulingGates": None}))
@@ -114,6 +116,11 @@ class Casting:
     def _amend(self, uid: str, spec: Json) -> None:
         if (pod := self._stage.store.find(uid)) and not is_dying(pod) and not node_of(pod):
             self._stage.server.amend(pod, {"spec": spec})
+
+    def _edit(self, before: PodSeen, after: PodSeen) -> None:
+        then, now = self._props.manifest(before), self._props.manifest(after)
+        if then and now:
+            self._stage.update(then, now)
 
     def _dismiss(self, life: Life) -> None:
         if uid := self._players.get(life):

@@ -6,8 +6,10 @@ other stops. And a run that was cut short says little of how long the work takes
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
+
+from msgspec.structs import replace
 
 from reckon.events.observations import Grouping, PodPhase, PodSeen
 
@@ -36,6 +38,8 @@ class Life:
     over_ms: int | None = None  # When it ended, or went.
     gone_ms: int | None = None
     run_ms: int | None = None  # If it was seen to end by itself.
+    lag_ms: int = 0  # How long after its ticket's admission its operator made it.
+    edits: list[tuple[int, PodSeen, PodSeen]] = field(default_factory=list)  # When, from, to.
     successor: "Life | None" = None
     # The rest is for one that is a successor.
     follows: bool = False
@@ -83,6 +87,20 @@ def peers(pod: PodSeen) -> Hashable:
     return pod.namespace, member.group or family(pod) or pod.uid, member.role
 
 
+def _edited(before: PodSeen, after: PodSeen) -> PodSeen:
+    """With a user's changes alone. What comes with a lifted gate or a binding is Reckon's."""
+    if (before.gates, before.node) != (after.gates, after.node):
+        return before
+    queued = before.queued and after.queued and replace(before.queued, terms=after.queued.terms)
+    return replace(
+        before,
+        labels=after.labels,
+        constraints=after.constraints,
+        requests=after.requests,
+        queued=queued or before.queued,
+    )
+
+
 class Lives:
     def __init__(self) -> None:
         self.by_uid: dict[str, Life] = {}
@@ -116,6 +134,8 @@ class Lives:
         life = self.by_uid[pod.uid]
         if life.last.gates and not pod.gates:
             life.ungated_ms = now_ms
+        if (edited := _edited(life.last, pod)) != life.last:
+            life.edits.append((now_ms, life.last, edited))
         life.last = pod
         if pod.node and life.bound_ms is None:
             life.bound_ms = now_ms

@@ -37,7 +37,8 @@ class Operators:
         self._started.update(
             key for key, each in self._operated.items() if script.tenures[each.uid].admitted_ms
         )
-        self._held: defaultdict[Key, list[Act]] = defaultdict(list)
+        self._held: defaultdict[Key, list[tuple[int, Act]]] = defaultdict(list)  # With lags.
+        self._admitted_ms: dict[Key, int] = {}
         self._live_pods = Index(stage.store, [kinds.POD], _live_ticket)
         stage.store.listen([kinds.WORKLOAD], self._on_ticket)
         stage.store.listen([kinds.POD], self._on_pod)
@@ -46,9 +47,9 @@ class Operators:
         """Whether an operator creates this pod, and only while its ticket is admitted."""
         return not pod.queued and _ticket_of(pod) in self._operated
 
-    def once_admitted(self, pod: PodSeen, create: Act) -> None:
+    def once_admitted(self, pod: PodSeen, lag_ms: int, create: Act) -> None:
         key = pod.namespace, pod.membership.group
-        self._held[key].append(create)
+        self._held[key].append((lag_ms, create))
         self._stage.at(self._stage.now_ms, partial(self._start, key))
 
     def _on_ticket(self, write: Write) -> None:
@@ -57,6 +58,8 @@ class Operators:
             return
         key, uid = (namespace_of(ticket), name_of(ticket)), uid_of(ticket)
         if key in self._operated and _runs(ticket) and not (old and _runs(old)):
+            first = self._script.standing.get(uid) if old is None else None
+            self._admitted_ms[key] = getattr(first, "admitted_ms", stage.now_ms)
             stage.at(stage.now_ms, partial(self._start, key))
         if old and holds(ticket, "Evicted") and not holds(old, "Evicted"):
             stage.at(stage.now_ms, partial(self._run_afresh, uid))
@@ -72,8 +75,14 @@ class Operators:
         ticket = self._stage.store.get(kinds.WORKLOAD, *key)
         if ticket is None or not _runs(ticket):
             return
-        for create in self._held.pop(key, ()):
-            create()
+        for lag_ms, create in self._held.pop(key, ()):
+            if self._admitted_ms[key] + lag_ms <= self._stage.now_ms:
+                create()
+            else:
+                self._held[key].append((lag_ms, create))
+        if later := self._held.get(key):
+            due_ms = self._admitted_ms[key] + min(lag_ms for lag_ms, _ in later)
+            self._stage.at(due_ms, partial(self._start, key))
         if key not in self._started and not self._live_pods.uids(key):
             for pod_set in ticket["spec"]["podSets"]:
                 for index in range(pod_set["count"]):

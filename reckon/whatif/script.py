@@ -150,10 +150,24 @@ class _Reader:
         born = {each.uid for each in fresh}
         for event in (each for each in of_pods if each.uid in born):
             if event.uid not in script.lives.by_uid and isinstance(event, PodSeen):
-                script.lives.begins(event, self._now_ms)
+                self._begin(event)
             self._pod(event)
         for event in others:
             self._cue(event)
+
+    def _begin(self, pod: PodSeen) -> None:
+        script = self.script
+        script.lives.begins(pod, self._now_ms)
+        life, ticket = script.lives.by_uid[pod.uid], self._ticket_of(pod)
+        if ticket and ticket.admitted and (since_ms := script.tenures[ticket.uid].admitted_ms):
+            lag_ms = self._now_ms - since_ms
+            # One that replaces a pod of the same admission comes when that one stops.
+            life.lag_ms = 0 if life.follows and life.delay_ms < lag_ms else lag_ms
+
+    def _ticket_of(self, pod: PodSeen) -> WorkloadSeen | None:
+        member = pod.membership
+        key = pod.namespace, member.group
+        return self._tickets.get(key) if member.grouping is Grouping.TICKET else None
 
     def _follow(self, event: Seen | Gone) -> None:
         last = self.script.last.get(event.uid)
@@ -201,9 +215,8 @@ class _Reader:
     def _fate_if_stopped(self, pod: PodSeen) -> Fate:
         if pod.uid in self._stopped or (pod.node and pod.node not in self._nodes):
             return Fate.EVICTED
-        member = pod.membership
-        ticket = self._tickets.get((pod.namespace, member.group))
-        if member.grouping is not Grouping.TICKET or ticket is None or ticket.deleting:
+        ticket = self._ticket_of(pod)
+        if ticket is None or ticket.deleting:
             return Fate.DELETED
         if ticket.evicted_ms is not None or not (ticket.admitted or ticket.finished or pod.queued):
             return Fate.EVICTED

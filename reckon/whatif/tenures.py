@@ -3,14 +3,17 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from reckon.events.values import Resources
 from reckon.events.workloads import Answer, CheckState, Ground, Readiness, WorkloadSeen
+
+Said = CheckState | Readiness | Resources  # The last is of the pods that it no longer needs.
 
 
 class Word(NamedTuple):
     """An admission check's answer, or an operator's report on its pods."""
 
     after_ms: int  # Since its ticket got quota.
-    said: CheckState | Readiness
+    said: Said
     delay_ms: int = 0  # That a `Retry` asked for.
 
     @property
@@ -58,7 +61,7 @@ class Tenure:
         holds = ticket.admission and ticket.evicted_ms is None
         self.reported |= ticket.readiness is not None
         for said in _news(before, ticket):
-            if isinstance(said, Readiness) and not holds:
+            if not (isinstance(said, CheckState) or holds):
                 continue  # That follows from its having no quota, which a replay may have.
             if spell:
                 spell.words.append(Word(now_ms - spell.since_ms, said))
@@ -106,16 +109,18 @@ class Tenure:
             )
 
 
-def _news(before: WorkloadSeen | None, ticket: WorkloadSeen) -> list[CheckState | Readiness]:
+def _news(before: WorkloadSeen | None, ticket: WorkloadSeen) -> list[Said]:
     """A check goes back to pending by Reckon's doing, so that is no news."""
     earlier = {each.name: each.answer for each in before.checks} if before else {}
-    news: list[CheckState | Readiness] = [
+    news: list[Said] = [
         each
         for each in ticket.checks
         if each.answer not in (Answer.PENDING, earlier.get(each.name))
     ]
     if ticket.readiness and ticket.readiness is not (before and before.readiness):
         news.append(ticket.readiness)
+    if ticket.reclaimable != (before.reclaimable if before else {}):
+        news.append(ticket.reclaimable)
     return news
 
 

@@ -10,6 +10,7 @@ from reckon.connectors.kinds import WORKLOAD
 from reckon.connectors.simulated.api.store import Write
 from reckon.connectors.simulated.objects import condition, dig, holds, uid_of, with_conditions
 from reckon.connectors.skeletons.tickets import check_entry
+from reckon.events.values import Resources
 from reckon.events.workloads import Answer, CheckState, Readiness
 from reckon.whatif.script import Script
 from reckon.whatif.stage import Stage
@@ -44,6 +45,8 @@ class Verdicts:
         had, has = bool(old and _has_quota(old)), _has_quota(ticket)
         if tenure.reported and not has and (had or old is None):
             stage.at(stage.now_ms, partial(self._say, uid, None, Word(0, Readiness.STARTING)))
+        if had and not has and dig(ticket, "status", "reclaimablePods"):  # It starts afresh.
+            stage.at(stage.now_ms, partial(self._say, uid, None, Word(0, Resources())))
         if old is None and holds(ticket, "QuotaReserved") and not has:
             self._turns[uid] += 1  # It was being evicted at the fork.
         if has and not had:
@@ -76,11 +79,16 @@ class Verdicts:
             return
         if isinstance(word.said, CheckState):
             self._answer(ticket, word.said, word.delay_ms)
-        elif self._script.is_operated(self._script.first.get(uid)):  # Else Reckon reports it.
-            is_ready, reason = word.said is Readiness.READY, _REASONS[word.said]
-            report = condition("PodsReady", is_ready, self._stage.now_ms, reason=reason, message="")
-            status = {"conditions": with_conditions(ticket, report)}
-            self._stage.server.amend(ticket, {"status": status})
+        elif (first := self._script.first.get(uid)) and not self._script.is_made(first):
+            self._stage.server.amend(ticket, {"status": self._report(ticket, word.said)})
+
+    def _report(self, ticket: Json, said: Readiness | Resources) -> Json:
+        """Reckon writes these itself on the tickets that it makes."""
+        if not isinstance(said, Readiness):
+            return {"reclaimablePods": [{"name": name, "count": n} for name, n in said.items()]}
+        is_ready, now_ms = said is Readiness.READY, self._stage.now_ms
+        report = condition("PodsReady", is_ready, now_ms, reason=_REASONS[said], message="")
+        return {"conditions": with_conditions(ticket, report)}
 
     def _answer(self, ticket: Json, said: CheckState, delay_ms: int) -> None:
         entries = {each["name"]: each for each in dig(ticket, "status", "admissionChecks") or ()}

@@ -19,6 +19,7 @@ from tests.pod_jobs import objects as gated
 from tests.properties.playing import seeds
 from tests.scenario import GPU, gang, group, meta, node, play, pod, priority_class, sim, workload
 from tests.shadow.rivals import Shadowed, binder
+from tests.simulated.scenes import manifest
 from tests.volcano_jobs import jobs as volcano
 from tests.whatif.records import example, random_story, record
 
@@ -80,14 +81,27 @@ def test_a_pod_whose_node_has_gone_goes_when_it_went():
 
 
 def test_a_replay_that_differs_says_where_and_how_near_it_came():
-    """An edit to a pod is not replayed, so there it is bound only when the taint goes."""
-    tainted = node("n") | {"spec": {"taints": [{"key": "k", "effect": "NoSchedule"}]}}
-    edited = sim(pod("p", tolerations=[{"operator": "Exists"}]), at="55s")
-    for lifted, near in ("1m", 1), ("2m", 0):
-        cleared = sim(node("n") | {"spec": {"taints": []}}, at=lifted)
-        match = whatif(record(tainted, cleared, pod("p"), edited)[0]).match
+    """A ResourceQuota's new limit is not replayed, so there it is admitted when that goes."""
+
+    def limit(cpu, **script):
+        return sim(manifest("v1", "ResourceQuota", "q", spec={"hard": {"cpu": cpu}}), **script)
+
+    work = gang("g", 1, spec={"minResources": {"cpu": 3}})
+    for gone, near in ("1m", 1), ("2m", 0):
+        limits = limit(2, delete_at=gone), limit(8, at="55s")
+        store, _ = record(node("n"), *limits, work, shares=Shares(namespace_quotas=True))
+        match = whatif(store).match
         assert (match.exact, match.facts, match.alike, match.near) == (False, 1, 0, near)
-        assert match.first_difference.endswith("pod default/p is bound to n only in the record")
+        assert match.first_difference.endswith("pod default/g-0 is bound to n only in the record")
+
+
+def test_edits_to_waiting_pods_are_replayed():
+    tainted = node("n") | {"spec": {"taints": [{"key": "k", "effect": "NoSchedule"}]}}
+    tolerant = sim(pod("p", tolerations=[{"operator": "Exists"}]), at="1m")
+    lost = gated.pod(labels={"kueue.x-k8s.io/queue-name": "absent"})
+    for story in (tainted, pod("p"), tolerant), (kueue.cluster(), lost, gated.pod(at="1m")):
+        match = whatif(record(*story)[0]).match
+        assert (match.first_difference, match.facts > 0) == ("", True)
 
 
 def two_in_turn():

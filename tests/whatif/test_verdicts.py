@@ -2,11 +2,14 @@
 
 import pytest
 
+from reckon.audit.moment import LATEST, state_at
 from reckon.events.decisions import Evicted
 from reckon.events.settings import Backoff, PodsReady, Settings
+from reckon.events.sqlite import SqliteStore
 from reckon.whatif.changes import Changes
 from reckon.whatif.report import whatif
 from tests.jobs import objects as kueue
+from tests.jobs.test_elastic import elastic
 from tests.quota.objects import flavor, job, team, ticket
 from tests.scenario import node, play, sim
 from tests.tickets import answers
@@ -16,6 +19,7 @@ BRISK = PodsReady(60_000, 30_000, backoff=Backoff(10_000, 10_000, 1))
 CHECKED = [*answers.setup("budget"), sim(ticket("w", "q"), run="1h")]
 OPERATED = [node("n"), flavor(), *team("q", {"cpu": 1}), *job("w", "q")]
 PROVISIONED = [*answers.provisioning(), ticket("w", "q", owned=True)]
+WIDE = ticket("w", "q", 2)
 STORIES = {
     "retry": [*CHECKED, says("1m", "Retry", requeueAfterSeconds=90), says("5m", "Ready")],
     "rejected": [*CHECKED, says("1m", "Ready"), says("5m", "Rejected")],
@@ -23,6 +27,14 @@ STORIES = {
         *PROVISIONED,
         autoscaler("1m", "Failed"),
         autoscaler("5m", "Provisioned", "w-nodes-2"),
+    ],
+    "late pod": [*OPERATED[:-1], sim(OPERATED[-1], at="30s")],
+    "pods given back": [
+        flavor(),
+        *team("q", {"cpu": 2}),
+        WIDE,
+        sim(ticket("next", "q"), at="1m"),
+        sim(WIDE | {"status": {"reclaimablePods": [{"name": "main", "count": 1}]}}, at="5m"),
     ],
     "never ready": [*OPERATED, pods_ready("0s", "WaitForStart")],
 }
@@ -47,6 +59,14 @@ def test_pods_that_are_slow_to_start_are_evicted_again_unless_given_longer():
     facts_reproduced(run)
     patient = Changes(settings=Settings(pods_ready=PodsReady(600_000)))
     assert whatif(run.store, changes=patient).changed.total.evictions == 0
+
+
+def test_an_elastic_jobs_new_pods_wait_for_its_next_slice():
+    run = play(kueue.cluster(), elastic(2), elastic(9, at="1m"), until="10m")
+    kept = SqliteStore(None, writable=True)
+    assert whatif(run.store, keep=kept).match.exact
+    pods = state_at(kept, LATEST).clusters["default"].pods.values()
+    assert sum(bool(each.seen.gates) for each in pods) == 7
 
 
 def test_a_job_that_its_user_switches_off_and_on_is_reproduced():
