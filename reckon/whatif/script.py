@@ -12,6 +12,7 @@ from reckon.events.batch import BatchJobSeen, BatchPodsDeleted
 from reckon.events.decisions import Decision, Evicted, Released
 from reckon.events.devices import ClaimSeen
 from reckon.events.jobs import JobSeen, PodsCleared
+from reckon.events.notices import NoticeEnd, NoticeEnded
 from reckon.events.observations import Gone, Grouping, GroupSeen, NodeSeen, PodSeen, Seen
 from reckon.events.pod_jobs import PodsStopped, ReplicatedSeen, SurplusDeleted
 from reckon.events.provisioning import ProvisionSeen
@@ -131,6 +132,8 @@ class _Reader:
         self._observe([each for each in frame.observations if isinstance(each, Seen | Gone)])
         for decision in () if round.advisory else frame.decisions:
             self._stopped.update(_stopped_by(decision))
+            if isinstance(decision, NoticeEnded) and decision.ending is NoticeEnd.WITHDRAWN:
+                self._stopped.difference_update(pod.uid for pod in decision.pods)
 
     def _observe(self, events: list[Seen | Gone]) -> None:
         script, fresh = self.script, []
