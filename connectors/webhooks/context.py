@@ -32,13 +32,13 @@ class Watched(Mirror):
         self._client = client
         self._clock = clock
         self._tasks = tasks
-        self._listed: dict[str, asyncio.Event] = {}
+        self._arrivals: dict[str, asyncio.Event] = {}
         self._named: dict[type, dict[Name, dict[str, Seen]]] = defaultdict(dict)
         self._places: dict[str, tuple[type, Name]] = {}
 
     def tell(self, event: Observation) -> None:
         if isinstance(event, Listed):
-            self._listed[event.kind].set()
+            self._arrivals[event.kind].set()
         elif isinstance(event, Gone):
             shape, name = self._places.pop(event.uid)
             del self._named[shape][name][event.uid]
@@ -71,10 +71,10 @@ class Watched(Mirror):
 
     def _watch(self, event: type) -> list[asyncio.Event]:
         for kind in _kinds(event):
-            if kind.key not in self._listed:
-                self._listed[kind.key] = asyncio.Event()
+            if kind.key not in self._arrivals:
+                self._arrivals[kind.key] = asyncio.Event()
                 self._tasks.create_task(Watcher(self._client, self._clock, self, kind).run())
-        return [self._listed[kind.key] for kind in _kinds(event)]
+        return [self._arrivals[kind.key] for kind in _kinds(event)]
 
 
 class Inquiry:
