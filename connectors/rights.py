@@ -157,7 +157,7 @@ PURPOSES = (
     _to(
         "notice an autoscaler",
         Needed.FOR_A_FEATURE,
-        _may("list watch", "", "configmaps", "cluster-autoscaler-status", "kube-system"),
+        _may("list watch", "", "configmaps", "cluster-autoscaler-status"),
         _may("list watch", "karpenter.sh", "nodepools"),
     ),
     _to(
