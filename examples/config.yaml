@@ -5,6 +5,8 @@ schedulerNames: [reckon, volcano]
 placement: pack
 repairTimeout: 5m
 bindingTimeout: 10m
+# How long a gang waits for its volumes before it gives up its room.
+volumeTimeout: 10m
 roundSize: 500
 requireFit: auto
 reserveAfter: never

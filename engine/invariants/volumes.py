@@ -20,7 +20,7 @@ def violations(cluster: Cluster, changes: Changes) -> Iterator[str]:
     placed = [(pod, placement) for pod, placement in pairs if pod.volumes or placement.volumes]
     if not placed:
         return
-    scene = _Scene(cluster)
+    scene = _Scene(cluster, changes)
     for pod in cluster.pods.values():
         if pod.seen.volumes and (room := pod.room):
             scene.add(pod.seen, room.node, pod.placement.volumes if pod.placement else ())
@@ -39,13 +39,14 @@ def _claims(pod: PodSeen) -> dict[str, bool]:
 
 
 class _Scene:
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: Cluster, changes: Changes) -> None:
         self._cluster = cluster
+        self._changes = changes
         self._objects = cluster.storage.catalog
         self._pods: dict[str, list[PodSeen]] = defaultdict(list)
         self._users: Counter[tuple[str, str]] = Counter()
         self._promised: dict[str, set[str]] = defaultdict(set)  # Claims, by volume.
-        self._new: dict[str, VolumeChoice] = {}  # By claim.
+        self._new: set[VolumeChoice] = set()
 
     def add(self, pod: PodSeen, node: str, choices: tuple[VolumeChoice, ...]) -> None:
         self._pods[node].append(pod)
@@ -54,7 +55,7 @@ class _Scene:
             if choice.volume:
                 self._promised[choice.volume_uid].add(choice.claim.uid)
             else:
-                self._new[choice.claim.uid] = choice
+                self._new.add(choice)
 
     def faults(self, pod: PodSeen, placement: Placement) -> Iterator[str]:
         node = self._cluster.nodes.get(placement.node)
@@ -105,7 +106,7 @@ class _Scene:
         of_class = objects.classes[request.storage_class or ""]
         if claim.selected_node not in ("", choice.node):
             return "is being provisioned for another node"
-        if self._new.get(claim.uid) == choice or self._is_seated(choice):
+        if choice in self._new or self._is_seated(choice):
             return ""  # It was judged when it was first made.
         if choice.node != node.name or not (of_class.provisioner and reaches(node, of_class.reach)):
             return "cannot be provisioned there"
@@ -118,7 +119,8 @@ class _Scene:
 
     def _is_seated(self, choice: VolumeChoice) -> bool:
         seats = (seat for each in self._cluster.workloads.values() for seat in each.seats.values())
-        return any(seat.mounts and choice in seat.mounts.choices for seat in seats)
+        fresh = (seat for each in self._changes.granted for seat in each.seats)
+        return any(seat.mounts and choice in seat.mounts.choices for seat in (*seats, *fresh))
 
     def _over_limit(self, pod: PodSeen, node: str) -> Iterator[str]:
         drivers = self._objects.nodes.get(node)

@@ -168,11 +168,9 @@ class Mounting:
         for driver, volumes in self._limited().items():
             headroom = self._headroom(driver)
             closed = self._nodes.present & (headroom < len(volumes))
-            for row in np.flatnonzero(closed).tolist():  # Some may be attached there already.
+            for row in np.flatnonzero(closed).tolist():  # Other pods there may have some.
                 node = self._nodes.at(row).name
-                new = self._usage.counted(node, driver, volumes) - self._usage.attached(
-                    node, driver
-                )
+                new = self._usage.counted(node, driver, volumes) - self._usage.mounted(node, driver)
                 closed[row] = len(new) > max(0, headroom[row])
             yield f"{AT_LIMIT} of {driver}, for {next(iter(volumes.values()))}", closed
 

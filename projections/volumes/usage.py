@@ -81,12 +81,15 @@ class Usage:
         for name in suspects or ():
             self.supply.note(name)
 
-    def attached(self, node: str, driver: str) -> set[str]:
-        """The handles that count against the node's limit for this driver."""
-        catalog = self._catalog
+    def mounted(self, node: str, driver: str) -> set[str]:
+        """The handles of this driver's volumes that pods have there."""
         of_claims = (self.attachable(key) for key in self.claims_on.get(node, ()))
         of_disks = (disk.attachable for disk in self.disks_on.get(node, ()))
-        handles = self.counted(node, driver, filter(None, (*of_claims, *of_disks)))
+        return self.counted(node, driver, filter(None, (*of_claims, *of_disks)))
+
+    def attached(self, node: str, driver: str) -> set[str]:
+        """All that count against the node's limit for this driver."""
+        catalog, handles = self._catalog, self.mounted(node, driver)
         for attachment in catalog.attached_to.get(node, {}).values():
             volume = catalog.volumes.get(attachment.volume) if attachment.driver == driver else None
             if volume and volume.attachable and not volume.attachable.plugin:

@@ -17,6 +17,7 @@ from reckon.events.decisions import Evicted, Preemptor, Purpose
 from reckon.events.observations import PodSeen
 from reckon.events.reasons import Reason
 from reckon.events.values import Ref
+from reckon.events.volumes import VolumeChoice
 from reckon.projections.cluster import Cluster
 from reckon.projections.workloads import LIVE, Pod, Stage, workload_key
 
@@ -140,6 +141,15 @@ def _placed(name: str, status: str, placing: Placing) -> PodFacts:
     else:
         choice = f"the best of {nodes} nodes with room by {rule}"
     summary = f"Placed on {placement.node} {when(round)}{company}: {choice}."
+    summary += "".join(_volume(each, status) for each in placement.volumes)
     given = (device for grant in placement.claims for device in grant.allocation.devices)
     devices = [f"{each.driver}/{each.pool}/{each.device}" for each in given]
     return PodFacts(name, status, summary, placement.node, {}, None, round.number, devices)
+
+
+def _volume(choice: VolumeChoice, status: str) -> str:
+    claim = f"PersistentVolumeClaim {choice.claim.name}"
+    how = f"bound to {choice.volume}" if choice.volume else f"provisioned for {choice.node}"
+    if status == Stage.BINDING:
+        return f" It starts only once {claim} is {how}."
+    return f" {claim} was to be {how}."

@@ -1,5 +1,7 @@
 """Volumes with topology, in the log, in a replay and in bad input."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -29,6 +31,17 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "volumes.yaml"
 def test_the_examples_volcano_job_runs_where_its_scratch_disks_are():
     run = play([each.body for each in read_documents([str(EXAMPLE)])], until="1m")
     assert run.nodes == {"train-worker-0": "b-0", "train-worker-1": "b-1"}
+
+
+@pytest.mark.slow
+def test_why_names_the_claim_that_a_placed_pod_waits_for(tmp_path):
+    def reckon(*arguments):
+        command = sys.executable, "-m", "reckon", *arguments, "--log", tmp_path / "log.db"
+        return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+    reckon("simulate", EXAMPLE, "--until", "10s")
+    words = "It starts only once PersistentVolumeClaim dataset is provisioned for b-0."
+    assert words in reckon("why", "pod/train-worker-1")
 
 
 def test_a_gang_takes_the_rack_that_has_a_disk_for_each_member():

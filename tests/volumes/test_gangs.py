@@ -8,6 +8,7 @@ from reckon.connectors.dialects.volumes.claims import SELECTED_NODE
 from reckon.events.decisions import Placed
 from tests.jobs import objects as jobs
 from tests.neighbours.objects import by_zone, zones
+from tests.pod_jobs.objects import member
 from tests.quota.objects import admitted, flavor, team
 from tests.scenario import gang, group, play, pod, sim
 from tests.snapshots.exactness import check_restores
@@ -16,6 +17,7 @@ from tests.volumes.objects import (
     HOST,
     MANY,
     ONCE,
+    ONE_POD,
     bound,
     claim,
     csi_node,
@@ -26,6 +28,7 @@ from tests.volumes.objects import (
 )
 
 LOCAL = storage_class(provisioner=BY_HAND)
+MINUTE = {"volume_timeout_ms": 60_000}
 QUEUE = [flavor(), *team("lq", {"cpu": 99, "memory": "1Ti"})]
 
 
@@ -96,9 +99,6 @@ def test_a_volume_that_never_comes_releases_the_whole_gang_and_it_backs_off():
     check_restores(run.store)
 
 
-MINUTE = {"volume_timeout_ms": 60_000}
-
-
 def test_a_job_gets_quota_only_when_there_are_volumes_that_no_other_job_counts_on():
     disks = [volume(f"d{n}", {HOST: f"a{n}"}) for n in range(3)]
     both = [job(name, 2, scratch()) for name in "jk"]
@@ -117,3 +117,17 @@ def test_a_job_waits_without_quota_for_its_claim_and_then_runs_beside_the_volume
     assert "PersistentVolumeClaim data does not exist" in str(run.all("Workload"))
     assert by_zone(run.until("6m"), "j") == {"b": 2}
     assert {each["spec"]["schedulerName"] for each in run.all("Pod").values()} == {"reckon"}
+
+
+def test_a_jobs_pods_share_the_new_volume_that_its_seats_chose():
+    nodes = zones(a=[1, 1], b=[1] * 3)
+    storage = [storage_class(bind_after="1m"), claim("data", mode=MANY), *drivers(nodes)]
+    run = play(nodes, QUEUE, storage, job("j", 3, mounts("data")), until="2m")
+    assert by_zone(run, "j") == {"b": 3}
+
+
+def test_the_pods_of_a_group_may_each_name_a_claim_of_their_own():
+    disks = [each for n in "ab" for each in bound(n, {"zone": n}, ONE_POD)]
+    pods = [member(name, 2, spec={"volumes": mounts(name)}) for name in "ab"]
+    run = play(zones(a=[8], b=[8]), QUEUE, disks, pods, until="1m")
+    assert run.nodes == {"a": "a0", "b": "b0"}

@@ -143,6 +143,12 @@ def test_a_shared_volume_counts_once_against_the_attach_limit_and_a_lingering_on
     assert "r" in run.until("6m").nodes
 
 
+def test_a_lingering_attachment_is_not_counted_on_for_the_next_pod_with_that_volume():
+    lingering = sim(attachment("pv-data", "n"), delete_at="5m")
+    run = play(node("n"), csi_node("n", 1), bound("data"), lingering, user())
+    assert [at for at, _ in run.decisions(Placed)] == [300]
+
+
 def test_a_portworx_disk_counts_only_where_its_plugin_has_moved_to_csi():
     moved = {MIGRATED: "kubernetes.io/portworx-volume"}
     limits = [csi_node(n, 0, (), "pxd.portworx.com", a) for n, a in (("a0", moved), ("b0", None))]
