@@ -21,9 +21,9 @@ from reckon.projections.state import State
 from reckon.projections.workloads import Workload
 
 MOST_ROUNDS = 40
-# An experiment copies the cluster, so a large one gets fewer. Objects are counted, not seconds, so
-# that the same question always has the same answer.
-OBJECTS_COPIED = 400_000
+# An experiment costs more on a large cluster, which so gets fewer. Objects are counted, not
+# seconds, so that the same question always has the same answer.
+OBJECTS_TRIED = 400_000
 FEWEST, MOST = 8, 300
 
 
@@ -50,7 +50,7 @@ class Experiments:
         self._advisory = state.advisory
         self._copy = copier(cluster)
         self._known: dict[tuple[Change, ...], Result | None] = {}
-        self.left = max(FEWEST, min(MOST, OBJECTS_COPIED // share // (len(cluster.objects) + 1)))
+        self.left = max(FEWEST, min(MOST, OBJECTS_TRIED // share // (len(cluster.objects) + 1)))
 
     def result(self, changes: Sequence[Change]) -> Result | None:
         if tuple(changes) not in self._known:

@@ -6,7 +6,7 @@ a copy is in use.
 """
 
 import copy
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from enum import Enum
 from functools import cache, partial
@@ -38,11 +38,10 @@ class _Copy:
 
     def of(self, value: Any) -> Any:
         cls: type = type(value)
-        key = id(value)
+        if _is_frozen(cls) or (key := id(value)) in self._shared:
+            return value
         if key in self._copies:
             return self._copies[key]
-        if key in self._shared or _is_frozen(cls):
-            return value
         made = object.__new__(self._shell_class(cls)) if _is_ours(cls) else self._eagerly(value)
         if made is value:
             self._shared[key] = value
@@ -53,13 +52,7 @@ class _Copy:
     def _eagerly(self, value: Any) -> Any:
         match value:
             case dict():
-                made = copy.copy(value)
-                if not _all_frozen(value.values()) or any(map(_is_ours, set(map(type, value)))):
-                    made.clear()
-                    dict.update(
-                        made, zip(self._each(value), self._each(value.values()), strict=True)
-                    )
-                return made
+                return self._dict(value)
             case tuple():
                 items = tuple(self._each(value))
                 same = all(new is old for new, old in zip(items, value, strict=True))
@@ -73,6 +66,17 @@ class _Copy:
             case partial():
                 return partial(self.of(value.func), *self.of(value.args), **self.of(value.keywords))
         return copy.deepcopy(value, self._copies)
+
+    def _dict(self, value: dict[Any, Any]) -> dict[Any, Any]:
+        made = value.copy() if isinstance(value, Counter) else copy.copy(value)
+        if value and any(map(_is_ours, set(map(type, value)))):
+            made.clear()
+            for key, item in value.items():
+                made[self.of(key)] = self.of(item)
+        elif value and not _all_frozen(value.values()):
+            for key, item in value.items():
+                made[key] = self.of(item)
+        return made
 
     def _each(self, values: Iterable[Any]) -> Iterable[Any]:
         return values if _all_frozen(values) else map(self.of, values)
