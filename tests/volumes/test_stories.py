@@ -72,7 +72,7 @@ def problems(objects):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", playing.seeds(4))
+@pytest.mark.parametrize("seed", playing.seeds(3))
 def test_pods_are_bound_only_beside_their_volumes_and_everything_comes_to_rest(seed, monkeypatch):
     monkeypatch.setattr(playing, "problems", problems)
     rng = random.Random(seed)

@@ -97,7 +97,8 @@ def normalize_claim(obj: Json) -> VolumeClaimSeen:
 
 
 def pod_volumes(spec: PodSpec) -> PodVolumes | None:
-    placed = [{} if _PLACED.isdisjoint(each) else without_nulls(each) for each in spec.volumes]
+    # The others leave a gap, so that an error names the right index.
+    placed: list[Json] = [{} if _PLACED.isdisjoint(v) else without_nulls(v) for v in spec.volumes]
     if not any(placed):
         return None
     claims, ephemeral = set(), []
