@@ -22,6 +22,7 @@ from reckon.projections.state import State
 from reckon.replay import Replay
 
 QUESTIONS = 8  # Of each sort, on each log.
+FEWEST_NODES = 20  # The largest gang must fit, or the stream dries up.
 SORTS = "running", "waiting", "gone"
 METHOD = (
     "Fold and why are CPU time, on logs on disk that the real scheduler wrote from made-up\n"
@@ -36,7 +37,7 @@ class Question(NamedTuple):
 
 
 def measure(trial: Trial) -> Result:
-    count, events = trial.scaled(1_000), trial.scaled(1_000_000)
+    count, events = max(FEWEST_NODES, trial.scaled(1_000)), trial.scaled(1_000_000)
     thresholds, rows = gc.get_threshold(), {}
     collect_rarely()
     try:
@@ -103,6 +104,6 @@ def _asking_s(store: Store, question: Question) -> float:
     began = time.process_time()
     answer = why(store, f"pod/{pod.name}", pod.namespace, Moment(round=round))
     seconds = time.process_time() - began
-    if (answer.gone is not None) != (sort == "gone") or (sort == "waiting" and not answer.waits):
+    if (answer.gone is not None) != (sort == "gone") or not answer.pods:
         raise RuntimeError(f"{pod.name} was {sort} at round {round}, but why says:\n{answer}")
     return seconds

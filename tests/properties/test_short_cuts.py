@@ -10,6 +10,7 @@ from reckon.events.sqlite import SqliteStore
 from reckon.projections import observed
 from reckon.projections.snapshots import keep
 from reckon.projections.state import State
+from reckon.projections.workloads import Stage
 from reckon.replay import Replay
 from reckon.simulation import simulate
 from tests.properties.playing import seeds
@@ -19,9 +20,10 @@ from tests.snapshots.exactness import differences
 
 
 def steady(rng):
-    stream = Steady(store := SqliteStore(None, writable=True), rng.randint(3, 5))
-    for _ in range(15):
+    stream = Steady(store := SqliteStore(None, writable=True), rng.randint(9, 10))
+    for _ in range(12):
         stream.round()
+    assert any(pod.stage is Stage.RUNNING for pod in stream.cluster.pods.values())
     return store
 
 
