@@ -9,7 +9,7 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help demo lint check test test-matrix test-kubelet soak lab bench lock
+.PHONY: help demo lint check test test-matrix test-kubelet soak lab bench chart lock
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
@@ -44,6 +44,9 @@ lab: .venv/.development ## Run a local cluster with pretend GPU nodes until Ctrl
 
 bench: .venv/.development ## Measure Reckon beside kube-scheduler (ARGS=--help for options)
 	$(BIN)/python -m benchmarks $(ARGS)
+
+chart: .venv/.product ## Write the Helm chart's CRDs and rights from the code
+	$(BIN)/python -m deploy.chart_files
 
 lock: | $(BIN)/uv ## Pin what pyproject.toml asks for (ARGS=--upgrade for newer versions)
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --group dev \

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address
+from pathlib import Path
 from typing import NamedTuple
 
 from reckon.connectors.client import Json
@@ -29,6 +30,7 @@ class Address(NamedTuple):
     host: str
     port: int
     service: Service | None = None  # Without one, the API server calls `host` itself.
+    certs: Path | None = None  # The folder with its certificate. Without one, Reckon makes its own.
 
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
@@ -58,7 +60,7 @@ class Address(NamedTuple):
         return {"url": f"https://{self}{path}", "caBundle": authorities}
 
 
-def parse_address(listen: str, service: str | None) -> Address:
+def parse_address(listen: str, service: str | None, certs: Path | None = None) -> Address:
     given = _LISTEN.fullmatch(listen.lower())
     if not given or int(given[3]) not in _PORTS or (given[1] and not as_ip(given[1])):
         raise InputError(f"--webhooks {listen!r}: expected HOST:PORT, such as 127.0.0.1:9443")
@@ -68,11 +70,11 @@ def parse_address(listen: str, service: str | None) -> Address:
         if ip and ip.is_unspecified:
             cause = "the API server cannot call that; name a host, or add --webhook-service"
             raise InputError(f"--webhooks {listen}: {cause}")
-        return Address(host, port)
+        return Address(host, port, None, certs)
     named = _SERVICE.fullmatch(service)
     if not named or int(named[3] or 443) not in _PORTS:
         raise InputError(f"--webhook-service {service!r}: expected NAMESPACE/NAME[:PORT]")
-    return Address(host, port, Service(named[1], named[2], int(named[3] or 443)))
+    return Address(host, port, Service(named[1], named[2], int(named[3] or 443)), certs)
 
 
 def as_ip(host: str) -> IPv4Address | IPv6Address | None:

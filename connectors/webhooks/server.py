@@ -23,6 +23,7 @@ from reckon.connectors.webhooks.address import Address
 from reckon.connectors.webhooks.answers import Answers
 from reckon.connectors.webhooks.context import Watched
 from reckon.connectors.webhooks.hook import Hook
+from reckon.connectors.webhooks.mounted import Mounted
 from reckon.connectors.webhooks.registrar import Registrar, find, withdraw_visibility
 from reckon.connectors.webhooks.registration import endpoints
 from reckon.connectors.webhooks.review import Unwatched
@@ -54,6 +55,7 @@ class Server:
         """With `lines`, it serves the visibility API too."""
         self._client, self._clock, self._address, self._settings = client, clock, address, settings
         self._registrar = Registrar(client, clock, address)
+        self._mounted = Mounted(address.certs) if address.certs else None
         self._watched = Watched(client, clock, tasks)
         self._endpoints = list(endpoints(hooks))
         self._visibility = Visibility(client, lines) if lines else None
@@ -124,7 +126,8 @@ class Server:
     async def _refresh(self, _: bool = False) -> None:
         async with self._one_at_a_time:
             self._captured = self._capturing()
-            certificates = await self._registrar.certificates()
+            issued = self._mounted.certificates() if self._mounted else None
+            certificates = issued or await self._registrar.certificates()
             self._tls.load(certificates, await self._proxy_authorities())
             await self._listen()
             self._registered = self._listening and (

@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 from reckon.connectors.webhooks.certificates import Certificates
+from reckon.connectors.webhooks.mounted import Issued
 
 
 class Tls:
@@ -15,7 +16,7 @@ class Tls:
         # Called for each handshake, whether or not the client names a server.
         self.listening.sni_callback = lambda peer, *_: setattr(peer, "context", self._current)
 
-    def load(self, certificates: Certificates, client_authorities: str = "") -> None:
+    def load(self, certificates: Certificates | Issued, client_authorities: str = "") -> None:
         wanted = certificates.serving_pem(), client_authorities
         if wanted == self._loaded:
             return

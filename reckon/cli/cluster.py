@@ -1,6 +1,7 @@
 """`install`, `run` and `connect`: the commands that act on a real cluster."""
 
 import re
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -70,6 +71,10 @@ def run(
         str | None,
         typer.Option(metavar="NAMESPACE/NAME[:PORT]", help="Register this Service in its place."),
     ] = None,
+    webhook_certs: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Use the tls.crt, tls.key and ca.crt here."),
+    ] = None,
     visibility: Annotated[
         bool, typer.Option("--visibility", help="Serve Kueue's visibility API there too.")
     ] = False,
@@ -109,10 +114,12 @@ def run(
     terms = Terms(lease_namespace, lease_seconds)
     if webhooks is None and (visibility or webhook_service is not None):
         raise InputError(f"--{'visibility' if visibility else 'webhook-service'} needs --webhooks")
+    if webhooks is None and webhook_certs is not None:
+        raise InputError("--webhook-certs needs --webhooks")
     if shadow and (webhooks is not None or no_connector):
         other = "--no-connector" if no_connector else "--webhooks, which writes to the cluster"
         raise InputError(f"--shadow cannot be used with {other}")
-    address = None if webhooks is None else parse_address(webhooks, webhook_service)
+    address = None if webhooks is None else parse_address(webhooks, webhook_service, webhook_certs)
     flags: dict[str, object] = {"webhooks": address is not None}
     if scheduler_name or shadow:
         flags["scheduler_names"] = tuple(dict.fromkeys(scheduler_name or SHADOWED))

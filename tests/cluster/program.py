@@ -1,11 +1,9 @@
-"""The `reckon` command on a lab. `run` has the rights of examples/rbac.yaml and no more."""
+"""The `reckon` command on a lab. `run` runs as the Helm chart's ServiceAccount."""
 
 import json
 import subprocess
 import sys
 from pathlib import Path
-
-import yaml
 
 from reckon.audit.verification import verify
 from reckon.cli.options import open_log
@@ -13,7 +11,7 @@ from reckon.events.avro import Event
 from reckon.events.decisions import Placed
 from reckon.events.log import Reader
 from reckon.replay import Replay
-from tests.lab import Json, Lab
+from tests.lab import Json, Lab, chart
 from tests.lab.process import LOOPBACK, Process, free_port
 
 COMMAND = (sys.executable, "-m", "reckon")
@@ -29,7 +27,7 @@ class Reckon:
         self.webhook_port = 0
         self._lab = lab
         self._folder = folder
-        self._account = lab.kubeconfig_for(yaml.safe_load(ROLE.read_text()), folder / "kubeconfig")
+        self._account = chart.account(lab, folder / "kubeconfig", "kafka", **chart.EVERY_RIGHT)
         self._runs: list[Process] = []
 
     def __enter__(self) -> "Reckon":

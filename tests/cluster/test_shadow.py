@@ -1,15 +1,14 @@
-"""Shadow mode beside the real kube-scheduler, with the role of examples/shadow-rbac.yaml."""
+"""Shadow mode beside the real kube-scheduler, as the account of the chart's shadow profile."""
 
 import json
 import subprocess
 
 import pytest
-import yaml
 
 from reckon.events.sqlite import SqliteStore
-from tests.cluster.program import COMMAND, ROLE
+from tests.cluster.program import COMMAND
 from tests.cluster.seen import bound
-from tests.lab import eventually
+from tests.lab import chart, eventually
 from tests.lab.objects import (
     device_class,
     gang,
@@ -25,8 +24,7 @@ THEIRS = {"scheduler": "default-scheduler"}
 
 @pytest.mark.usefixtures("kubelet")
 def test_it_advises_and_attempts_no_write(lab, api, reckon, tmp_path):
-    role = yaml.safe_load(ROLE.with_name("shadow-rbac.yaml").read_text())
-    account = lab.kubeconfig_for(role, tmp_path / "shadow-kubeconfig")
+    account = chart.account(lab, tmp_path / "shadow-kubeconfig", "shadow", "reckon-shadow")
     command = (*COMMAND, "run", "--kubeconfig", account, "--log", reckon.log)
     api.create_all([node("a", gpus=8), device_class(), resource_slice("a")])
     api.create(resource_claim_template("gpu"))

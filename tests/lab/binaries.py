@@ -33,6 +33,10 @@ def binary(name: str, release: str = NEWEST) -> Path:
     return path
 
 
+def helm() -> Path:
+    return fetch_packages("helm", ("kubernetes-helm >=4.2,<5",)) / "helm"
+
+
 def fetch(release: str = NEWEST) -> Path:
     """The folder that holds the programs, filled if need be. An older release has only servers."""
     version = RELEASES[release]

@@ -76,8 +76,12 @@ class Lab:
             }
             api.create(binding | named)
         api.create({"apiVersion": "v1", "kind": "ServiceAccount", **named})
-        request = api.path("ServiceAccount", "default", name, "token")
-        token = api.request("POST", request, {"spec": {}})["status"]["token"]
+        return self.kubeconfig_of(name, path)
+
+    def kubeconfig_of(self, account: str, path: Path, namespace: str = "default") -> Path:
+        """Write a kubeconfig for a ServiceAccount that exists."""
+        request = self.api.path("ServiceAccount", namespace, account, "token")
+        token = self.api.request("POST", request, {"spec": {}})["status"]["token"]
         config = json.loads(self.kubeconfig.read_text())
         config["users"][0]["user"] = {"token": token}
         path.write_text(json.dumps(config))

@@ -1,5 +1,6 @@
 """However Reckon is built and installed, it is whole, and runs far from its checkout."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -98,12 +99,46 @@ def test_a_wheel_holds_every_file_once_and_nothing_outside_reckon(build, checkou
     assert "reckon/connectors/sample/data.yaml" in packed
 
 
-@pytest.mark.parametrize("source", [wheel, wheel_from_the_sdist, wheel_without_symlinks, git_url])
+@pytest.mark.parametrize("source", [wheel_from_the_sdist, wheel_without_symlinks, git_url])
 def test_the_demo_runs_once_installed(source, checkout, tmp_path):
     programs = install(tmp_path, source(checkout))
     shutil.rmtree(checkout)
 
     assert "reckon" in run(programs / "reckon", "demo", cwd=tmp_path)
+
+
+def test_the_steps_of_the_dockerfile_install_the_locked_versions(checkout, tmp_path):
+    """With no image: /opt is a temporary folder, and `python` is this one."""
+    text = (checkout / "deploy/Dockerfile").read_text().replace("\\\n", "")
+    text = text.replace("/opt/", f"{tmp_path}/opt/")
+    _, build, final = (
+        [line.split(None, 1) for line in stage.splitlines()[1:] if line[:1].isupper()]
+        for stage in text.split("\nFROM ")
+    )
+    sent = (checkout / ".dockerignore").read_text().split()
+    for instruction, rest in build:
+        if instruction == "WORKDIR":
+            (here := Path(rest)).mkdir(parents=True)
+        elif instruction == "COPY":
+            *sources, target = rest.split()
+            assert {f"!{each}" for each in sources} <= set(sent)
+            run("cp", "-a", *sources, here / target, cwd=checkout)
+        elif instruction == "RUN":
+            run("sh", "-c", f'PATH="{Path(sys.executable).parent}:$PATH"; {rest}', cwd=here)
+        else:  # Only the compiling of bytecode is left out, which takes longer than all the rest.
+            assert (instruction, rest) == ("ARG", "UV_COMPILE_BYTECODE=1")
+    final = dict(final)
+    kept = Path(final["COPY"].split()[1])
+    for each in {checkout, *kept.parent.iterdir()} - {kept}:
+        shutil.rmtree(each)
+
+    [program] = json.loads(final["ENTRYPOINT"])
+    assert "reckon" in run("sh", "-c", f"export {final['ENV']}; {program} demo", cwd=tmp_path)
+    run(kept / "bin/python", "-c", "import reckon.connectors.driver.run", cwd=tmp_path)
+    frozen = run(find_uv_bin(), "pip", "freeze", "--python", kept / "bin/python", cwd=tmp_path)
+    [unlocked] = set(frozen.splitlines()) - set((ROOT / "requirements.lock").read_text().split())
+    assert unlocked.startswith("reckon-scheduler @")
+    assert int(final["USER"].partition(":")[0]) > 0
 
 
 def test_an_editable_install_imports_the_live_code(checkout, tmp_path):

@@ -1,4 +1,4 @@
-# Prometheus rules for one installation. docs/runbook.md says what to do about each alert.
+# Prometheus rules for one installation. docs/operating.md says what to do about each alert.
 groups:
   - name: reckon
     rules:

@@ -1,0 +1,5 @@
+apiVersion: v1
+kind: ConfigMap
+metadata: {{- include "reckon.metadata" (list . "scheduler" "") | nindent 2 }}
+{{- $own := merge (dict "apiVersion" "reckon.dev/v1alpha1" "kind" "Configuration") .Values.config }}
+data: {{- merge (dict "reckon.yaml" (toYaml $own)) .Values.configFiles | toYaml | nindent 2 }}

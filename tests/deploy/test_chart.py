@@ -1,0 +1,106 @@
+"""What Helm makes of the chart, against the code that it installs."""
+
+import re
+from itertools import product
+
+import pytest
+import yaml
+
+from deploy import chart_files
+from reckon.connectors import crds
+from reckon.connectors.dialects.catalog import DIALECTS
+from reckon.connectors.rights import HOME, PURPOSES
+from tests.lab.chart import CHART, EVERY_RIGHT, NO_CRDS, render, run_helm
+
+pytestmark = pytest.mark.slow  # Helm is fetched.
+
+
+def granted(profile, **values):
+    return {
+        (*right, role["metadata"].get("namespace", ""))
+        for role in render(profile, namespace="home", crds=NO_CRDS, **values)
+        if role["kind"].endswith("Role") and role["metadata"]["name"] == "reckon"
+        for rule in role["rules"]
+        for right in product(
+            rule["verbs"], rule["apiGroups"], rule["resources"], rule.get("resourceNames", [""])
+        )
+    }
+
+
+def test_its_crds_and_rights_were_written_from_todays_code():
+    stale = [path.name for path, text in chart_files.contents().items() if path.read_text() != text]
+    assert not stale, "run `make chart`"
+
+
+@pytest.mark.parametrize("profile", [each.stem for each in sorted(CHART.glob("profiles/*"))])
+def test_it_lints(profile):
+    assert "0 chart(s) failed" in run_helm("lint", "--strict", profile=profile, values={})
+
+
+def test_it_renders_the_same_each_time():
+    assert len({run_helm("template", "a", profile="kafka", values={}) for _ in range(2)}) == 1
+
+
+def test_its_crds_are_those_of_install_and_a_family_can_be_left_out():
+    def specs(found):
+        return {
+            each["metadata"]["name"]: each["spec"] for each in found if "Custom" in each["kind"]
+        }
+
+    assert specs(render("single")) == specs(crds.definitions())
+    left_out = specs(render("single")).keys() - specs(render("single", crds={"kueue": False}))
+    assert left_out == {name for name in specs(crds.definitions()) if ".kueue." in name}
+    assert not specs(render("shadow"))
+
+
+def test_it_grants_the_table_of_rights_each_where_it_is_needed():
+    table = {
+        (*right[:4], right.namespace.replace(HOME, "home"))
+        for purpose in PURPOSES
+        for right in purpose.rights
+        if (right.resource, right.namespace) != ("services", "kube-system")  # It has its own.
+    }
+    assert granted("kafka", **EVERY_RIGHT) == table
+
+
+def test_rights_follow_their_features():
+    def where(resource, rights):
+        return {right[4] for right in rights if right[2] == resource}
+
+    usual = granted("single")
+    assert where("secrets", usual) == {"home"}
+    assert where("leases", usual) == where("apiservices", usual) == set()
+    assert not where("secrets", granted("single", webhooks={"certManager": {"enabled": True}}))
+
+
+def test_a_shadow_may_only_list_and_watch():
+    kinds = {(each.kind.group, each.kind.plural) for each in DIALECTS}
+    expected = {(verb, *kind) for kind in kinds for verb in ("list", "watch")}
+    assert {right[:3] for right in granted("shadow")} == expected
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ({"replicas": 2}, "needs kafka.brokers"),
+        ({"shadow": True}, "turn off webhooks"),
+        ({"replicaCount": 2}, "replicaCount"),
+        ({"redis": {"url": "redis://:secret@redis"}}, "passwordSecret"),
+        ({"podLabels": {"kueue.x-k8s.io/queue-name": "a"}}, "wait for Reckon"),
+    ],
+)
+def test_values_that_cannot_work_are_refused(values, cause):
+    with pytest.raises(ValueError, match=cause):
+        render("single", **values)
+
+
+def test_every_alert_is_installed_and_has_its_entry_in_the_runbook():
+    rendered = render("shadow", monitoring={"prometheusRule": True, "dashboard": True})
+    [rules] = [each["spec"] for each in rendered if each["kind"] == "PrometheusRule"]
+    assert rules == yaml.safe_load((CHART / "files/alerts.yaml").read_text())
+    dashboard = {"reckon.json": (CHART / "files/dashboard.json").read_text()}
+    assert dashboard in [each.get("data") for each in rendered]
+
+    alerts = {rule["alert"] for group in rules["groups"] for rule in group["rules"]}
+    runbook = (chart_files.ROOT / "docs/operating.md").read_text()
+    assert set(re.findall(r"^\| `(Reckon\w+)`", runbook, re.MULTILINE)) == alerts
