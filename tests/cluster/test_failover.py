@@ -1,4 +1,4 @@
-"""Replicas on Kafka, under load, while leaders and the broker are killed, paused and stopped."""
+"""Replicas on Kafka, under load, while leaders, the broker and Redis fail in turn."""
 
 import json
 import os
@@ -10,6 +10,8 @@ import pytest
 
 from reckon.cli.options import open_log
 from reckon.events.decisions import Placed, Round
+from reckon.read_model.address import Address
+from reckon.read_model.reading import ReadModel
 from tests.cluster.seen import bound, devices_of, devices_taken, partial_gangs
 from tests.lab import Refused, eventually
 from tests.lab.objects import (
@@ -76,18 +78,26 @@ def allocations(api):
     return {(each["metadata"]["uid"], *devices_of(each)) for each in claims if devices_of(each)}
 
 
-def test_nothing_is_done_twice_and_nothing_is_lost(api, reckon, broker):
+def nodes_in_redis(log, server):
+    with open_log(log, writable=False) as store:
+        reading = ReadModel(Address(server.url), store).read("pods")
+    return reading and {pod["name"]: pod["node"] for pod in reading.items["pods"] if pod["node"]}
+
+
+def test_nothing_is_done_twice_and_nothing_is_lost(api, reckon, broker, redis_server):
     nodes = [f"n{n}" for n in range(WAVES * GANGS * MEMBERS // 8)]  # Not a device to spare.
     api.create_all([device_class(), resource_claim_template("one"), *map(node, nodes)])
     api.create_all(map(resource_slice, nodes))
 
+    shared = "--redis", redis_server.url
+
     def standby(flags=USUAL_LEASE):
         reckon.webhook_port = 0  # Each has its own, as in a pod.
-        run = reckon.launch(webhooks=True, flags=flags)
+        run = reckon.launch(webhooks=True, flags=(*flags, *shared))
         until(run, "standing by")
         return run
 
-    first = reckon.start(webhooks=True, flags=USUAL_LEASE)
+    first = reckon.start(webhooks=True, flags=(*USUAL_LEASE, *shared))
     second = standby(SHORT_LEASE)
     begin_wave(api, 0)
     first.kill()
@@ -121,12 +131,17 @@ def test_nothing_is_done_twice_and_nothing_is_lost(api, reckon, broker):
     end_wave(api, 2)
 
     fourth = standby()
+    until(third, "is built anew", after="serving")
     begin_wave(api, 3)
+    redis_server.flush()
     assert third.terminate() == 0
     assert partial_gangs(api) == set()
     until(fourth, "scheduling:")
     end_wave(api, 3)
     eventually(reckon.finished)
+    until(fourth, "is built anew")
+    redis_server.flush()
+    eventually(lambda: nodes_in_redis(reckon.log, redis_server) == bound(api), 60, 0.2)
 
     placed = (event for event in reckon.events() if isinstance(event, Placed))
     placements = Counter(

@@ -29,7 +29,7 @@ def test_without_a_log_it_is_healthy_until_its_loop_is_stuck(webhooks, monkeypat
         stop = asyncio.Event()
         assert page.send("/readyz").status == 503
         beating = asyncio.create_task(watcher.run(stop, webhooks=webhooks))
-        assert "reckon_log_up 0.0" in (await asyncio.to_thread(page.send, "/metrics")).text
+        await asyncio.to_thread(eventually, lambda: "reckon_log_up 0" in page.send("/metrics").text)
         await becomes("/healthz", 200)
         await becomes("/readyz", 200 if webhooks else 503)
 

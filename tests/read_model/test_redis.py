@@ -7,6 +7,7 @@ import pytest
 import redis
 from msgspec.structs import replace
 
+from reckon.audit.moment import Moment
 from reckon.connectors.input_error import InputError
 from reckon.events.settings import Settings
 from reckon.events.sqlite import SqliteStore
@@ -16,6 +17,8 @@ from reckon.read_model.layout import keys_of
 from reckon.read_model.publishing import Publisher
 from reckon.read_model.reading import ReadModel
 from reckon.replay import Replay
+from reckon.snapshots import taking
+from reckon.snapshots.pruning import prune
 from reckon.web.messages import Question
 from reckon.web.reader import LogReader
 from tests.properties.playing import play, seeds
@@ -203,3 +206,17 @@ def test_a_password_that_is_not_encoded_is_not_taken_for_an_address(password):
     with pytest.raises(InputError, match="percent-encoded") as refusal:
         Address(f"redis://localhost:{password}@127.0.0.1:1")
     assert "sesame" not in str(refusal.value)
+
+
+def test_a_writer_starts_from_a_snapshot_and_outlives_pruning(redis_server, monkeypatch):
+    monkeypatch.setattr(taking, "FEWEST_EVENTS", 5)
+    monkeypatch.setattr(taking, "EVENTS_PER_OBJECT", 0)
+    run = small().until("2m")
+    pair = Pair(run.store, redis_server)
+    pair.writer = Publisher(run.store)
+    assert pair.writer.log.state.round > 0
+    pair.publish()
+    assert pair.is_right()
+    assert prune(run.store, Moment(round=run.state.round)).rounds > 0
+    pair.publish()
+    assert pair.is_right()

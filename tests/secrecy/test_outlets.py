@@ -17,9 +17,12 @@ from reckon.cli import app
 from reckon.events.log import DECIDED
 from reckon.events.settings import Settings
 from reckon.events.sqlite import SqliteStore
+from reckon.read_model.address import Address
+from reckon.read_model.publishing import Publisher
 from reckon.snapshots import taking
 from reckon.web.messages import Question
 from reckon.web.reader import LogReader
+from tests.lab.redis import Redis
 from tests.scenario import Run
 from tests.secrecy.story import PUBLIC, SECRET, bodies, stream_bytes
 
@@ -78,6 +81,15 @@ def page(log):
     return b"".join([*shown, json.dumps(found).encode()])
 
 
+def read_model(log):
+    with Redis(log.parent) as server, SqliteStore(log, writable=False) as store:
+        publisher, client = Publisher(store), Address(server.url).client(60)
+        publisher.follow()
+        publisher.publish(client)
+        read = {b"hash": client.hgetall, b"string": client.get}
+        return repr({key: read[client.type(key)](key) for key in client.scan_iter()}).encode()
+
+
 OUTLETS = {
     "the log": lambda log: streams(log, snapshots=False),
     "snapshots": lambda log: streams(log, snapshots=True),
@@ -89,11 +101,14 @@ OUTLETS = {
     "export round": last_round,
     "export manifests": lambda log: printed(log, "export", "manifests"),
     "the page": page,
+    "Redis": read_model,
     "reckon log": lambda log: printed(log, "log", "-o", "json"),
 }
 
 
-@pytest.mark.parametrize("outlet", OUTLETS)
+@pytest.mark.parametrize(
+    "outlet", [pytest.param(n, marks=[pytest.mark.cluster] * (n == "Redis")) for n in OUTLETS]
+)
 def test_the_secret_is_not_in(outlet, log):
     shown = OUTLETS[outlet](log)
 
