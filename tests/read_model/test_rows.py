@@ -20,8 +20,8 @@ from tests.properties.trees import quota_tree, share_tree
 from tests.read_model.folded import views_of
 from tests.snapshots.test_scenarios import SCENARIOS
 
-WITH_JOBS = "jobs", "pod_jobs", "volcano_jobs", "shadow", "vgpu"
-CHOSEN = [(m, n) for m in SCENARIOS for n in SCENARIOS[m] if EXHAUSTIVE or m.startswith(WITH_JOBS)]
+USUAL = "jobs", "pod_jobs", "volcano_jobs", "shadow", "vgpu", "quota.test_tickets"
+CHOSEN = [(m, n) for m in SCENARIOS for n in SCENARIOS[m] if EXHAUSTIVE or m.startswith(USUAL)]
 
 
 def check_rows(store, stride=1):
