@@ -42,6 +42,10 @@ class Store(Protocol):
 class OpenStore(Store, Protocol):
     """A store as `--log` opens it. Its `str` says where it is."""
 
+    @property
+    def identity(self) -> str:
+        """The same by whatever address it was opened."""
+
     def __enter__(self) -> Self: ...
 
     def __exit__(self, *_: object) -> None: ...
@@ -183,8 +187,11 @@ class Writer:
         if self._in_doubt:
             raise Fenced(f"an append to {stream} failed; it must be claimed again")
         self._in_doubt = True
+        before = self._head.sequence
         self._store.append(stream, seal(record))
         self._head.skip_to_end()
+        if self._head.sequence == before:
+            raise Damaged(f"the stream {stream} has lost records: one just written is not there")
         if self._head.writer != self._id:
             raise Fenced(f"another writer has claimed the stream {stream}")
         self._in_doubt = False

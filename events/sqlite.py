@@ -55,6 +55,10 @@ class SqliteStore:
         for lock in self._locks.values():
             os.close(lock)
 
+    @property
+    def identity(self) -> str:
+        return str(self.path.resolve() if self.path else id(self))
+
     def __str__(self) -> str:
         return str(self.path or "memory")
 

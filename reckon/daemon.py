@@ -14,7 +14,7 @@ from typing import NoReturn, Protocol
 from reckon.apart import LONGEST_PAUSE_MS, ConnectorAlone, SchedulerAlone
 from reckon.connectors.client import Client
 from reckon.connectors.clock import Clock
-from reckon.events.errors import Fenced, LogError, Pruned, Unavailable
+from reckon.events.errors import Damaged, Fenced, LogError, Pruned, Unavailable
 from reckon.events.log import DECIDED, OBSERVED, OpenStore
 from reckon.events.settings import Settings
 from reckon.failover.candidacy import Candidacy
@@ -85,6 +85,7 @@ class Daemon:
         self._elect = elect
         self._reach = reach
         self._opened = False
+        self._last_round = 0  # That any term has found in the log, or added to it.
         self._complaint = ""
 
     async def run(self, stop: asyncio.Event, *, persist: bool = False) -> None:
@@ -130,6 +131,7 @@ class Daemon:
         await first_of(stop.wait(), _catch_up(log))
         if stop.is_set():
             return
+        self._refuse_if_shortened(log, store)
         refuse_mixing(log.state, store, advisory=self.part is Part.SHADOW)
         self.state, self._complaint = log.state, ""
         candidacy = self._elect(store, self._streams())
@@ -139,9 +141,18 @@ class Daemon:
                 await self._lead(store, log, candidacy, stop)
         finally:
             self.role = self.state = None
+            self._last_round = log.state.round
             for companion in self.companions:
                 companion.stand_by()
             await candidacy.resign()
+
+    def _refuse_if_shortened(self, log: Replay, store: OpenStore) -> None:
+        """A topic that was deleted reads as an empty one, and would start a new history unseen."""
+        if log.state.round < self._last_round:
+            raise Damaged(
+                f"the log {store} had {self._last_round} rounds and now has {log.state.round}:"
+                " restore it, or restart to go on without them"
+            )
 
     async def _follow(self, log: Replay) -> NoReturn:
         while True:

@@ -3,13 +3,15 @@
 import asyncio
 from contextlib import nullcontext
 
+import pytest
+
 from reckon.apart import ConnectorAlone
 from reckon.audit.verification import verify
 from reckon.connectors.client import UNREACHABLE, ApiError
 from reckon.connectors.kinds import LEASE, POD
 from reckon.daemon import Daemon, Part
 from reckon.events.decisions import Placed
-from reckon.events.errors import Unavailable
+from reckon.events.errors import Damaged, Unavailable
 from reckon.events.log import DECIDED
 from reckon.events.settings import Integrations, Settings
 from reckon.failover.lease import LeaseElection, Terms, lease_name
@@ -170,6 +172,25 @@ def test_after_a_round_of_unknown_outcome_it_claims_again_and_decides_nothing_tw
         assert (replica.daemon.terms, replica.link.binds) == (2, ["late"])
 
     assert len(tell(story, sim(pod("late"), at="6s")).decisions(Placed)) == 1
+
+
+def test_a_log_that_comes_back_without_its_rounds_is_not_written_to(monkeypatch):
+    async def story(run, at):
+        replica, read = Replica(run, "only"), run.store.read
+
+        def go_away(stream, record):
+            monkeypatch.undo()
+            monkeypatch.setattr(run.store, "read", lambda s, n: () if s == DECIDED else read(s, n))
+            raise Unavailable("unknown topic")
+
+        await at(5)
+        monkeypatch.setattr(run.store, "append", go_away)
+        with pytest.raises(Damaged, match=r"had \d rounds and now has 0"):
+            await replica.task
+        monkeypatch.undo()
+        assert (replica.daemon.terms, replica.link.binds) == (1, [])
+
+    tell(story, sim(pod("late"), at="6s"))
 
 
 def test_a_connector_alone_carries_out_only_its_own_clusters_decisions():
