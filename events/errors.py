@@ -17,6 +17,10 @@ class Unavailable(LogError):
     """The log's server does not answer for now."""
 
 
+class Denied(LogError):
+    """The log's server does not allow this account to do that."""
+
+
 class Damaged(LogError):
     """What is stored is not what was written."""
 

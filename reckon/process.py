@@ -101,9 +101,6 @@ class Process:
             return FileLocks(store, self._clock, streams)
         if self._part is Part.SHADOW:
             return Unopposed()
-        from reckon.events.kafka.store import KafkaStore
-
-        assert isinstance(store, KafkaStore)
         names, own = [lease_name(store.identity, stream) for stream in streams], self._presence
 
         def stand(client: Client) -> LeaseElection:

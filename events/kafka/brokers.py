@@ -16,7 +16,7 @@ from kafka.net.manager import KafkaConnectionManager
 from kafka.net.selector import NetworkSelector
 from kafka.protocol.metadata import MetadataRequest
 
-from reckon.events.errors import LogError, Unavailable
+from reckon.events.errors import Denied, LogError, Unavailable
 from reckon.events.kafka.access import Location
 
 T = TypeVar("T")
@@ -29,6 +29,7 @@ LARGEST_ANSWER_BYTES = 2**27
 CONNECT_MS = 3_000
 SLICE_MS = 100
 RETRY_S = 0.1
+_RIGHTS = {"write to": "Write", "create": "Create", "check": "DescribeConfigs", "prune": "Delete"}
 
 
 def check(error_code: int, message: str | None = None) -> None:
@@ -45,6 +46,7 @@ class Brokers:
         self._options = options
         self._patience_s = patience_s
         self._began_s = 0.0
+        self._answered = False
         self._network = NetworkSelector()
         self._links: dict[str, KafkaConnectionManager] = {}
         self._addresses = list(location.brokers)  # The first is asked for metadata.
@@ -62,11 +64,14 @@ class Brokers:
         while True:
             try:
                 return attempt()
+            except errors.AuthorizationError as error:
+                needed = f"{_RIGHTS.get(action, 'Read')} on the topics {self._location.topic('*')}"
+                raise Denied(f"{failure}: the account needs {needed} ({error})") from error
             except errors.KafkaError as error:
                 if not _passing(error):
                     raise LogError(f"{failure}: {error}") from error
                 if not (tries := tries - 1) or self._out_of_patience():
-                    raise Unavailable(f"{failure}: {error}") from error
+                    raise Unavailable(f"{failure}: {error}{self._hint(error)}") from error
                 self._leaders.clear()
             time.sleep(RETRY_S)
 
@@ -113,10 +118,17 @@ class Brokers:
             if self._out_of_patience():
                 break
         if answer.succeeded():
+            self._answered = True
             return answer.value
         cause = answer.exception or errors.KafkaConnectionError(f"{address} does not answer")
         self._links.pop(address).close()
         raise cause if isinstance(cause, errors.KafkaError) else errors.KafkaConnectionError(cause)
+
+    def _hint(self, error: Exception) -> str:
+        """A listener of another protocol only hangs up."""
+        hung_up = "socket disconnected" in str(error) or "Handshake failed" in str(error)
+        protocol = self._options["security_protocol"]
+        return f"; does that listener speak {protocol}?" if hung_up and not self._answered else ""
 
     def _out_of_patience(self) -> bool:
         return time.monotonic() - self._began_s > self._patience_s()

@@ -11,7 +11,6 @@ EARLIEST, LATEST = -2, -1
 ALL_IN_SYNC = -1
 NOT_A_REPLICA = -1
 REPLICATION_MS = 5_000
-PAGE_BYTES = 2**20  # A larger record still comes whole.
 BY_NAME = 12  # Later versions of Produce and Fetch know a topic only by its id.
 
 
@@ -43,10 +42,10 @@ def boundary(brokers: Brokers, topic: str, which: int) -> int:
     return int(answer.offset)
 
 
-def fetch(brokers: Brokers, topic: str, start: int) -> list[tuple[int, bytes]]:
-    """Committed records only, and at once."""
+def fetch(brokers: Brokers, topic: str, start: int, size_bytes: int) -> list[tuple[int, bytes]]:
+    """Committed records only, and at once. A first record over `size_bytes` still comes whole."""
     form = FetchRequest.FetchTopic
-    place = form.FetchPartition(partition=0, fetch_offset=start, partition_max_bytes=PAGE_BYTES)
+    place = form.FetchPartition(partition=0, fetch_offset=start, partition_max_bytes=size_bytes)
     asked = form(topic=topic, partitions=[place])
     request = FetchRequest(max_wait_ms=0, min_bytes=0, topics=[asked], max_version=BY_NAME)
     whole = brokers.ask_leader(topic, request)

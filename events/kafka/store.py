@@ -19,10 +19,13 @@ from reckon.events.kafka import partition, topics
 from reckon.events.kafka.access import parse_location, security
 from reckon.events.kafka.brokers import Brokers, check
 from reckon.events.kafka.partition import EARLIEST, LATEST
+from reckon.events.log import DECIDED
 
 PATIENCE_S = 10.0
 RELIST_S = 2.0
 RECENT_RECORDS = 8
+PAGE_BYTES = 2**20
+FIRST_PAGE_BYTES = 2**16  # Often only the first record is wanted.
 OPEN_TRIES = 3  # For each broker. A wrong address should not take long to find out.
 
 
@@ -83,7 +86,8 @@ class KafkaStore:
     def read(self, stream: str, after: int) -> Iterator[tuple[int, bytes]]:
         end = None
         while True:
-            page = self._pages.get(stream)
+            # Where a stream starts is always asked afresh: another process may have pruned it.
+            page = self._pages.get(stream) if after else None
             if page is None or not page.after <= after < page.last:
                 if end is None:
                     end = self._brokers.persist("read", partial(self._end, stream))
@@ -115,11 +119,6 @@ class KafkaStore:
     def check(self) -> None:
         """The brokers look after their own files."""
 
-    def vet(self) -> None:
-        """Raise `NotALog`, as a writer would, if a topic's settings could lose history."""
-        for topic in map(self.location.topic, self.streams()):
-            self._brokers.persist("check", partial(topics.vet, self._brokers, topic))
-
     def _open(self) -> None:
         greet, tries = partial(self._brokers.metadata, []), OPEN_TRIES * len(self.location.brokers)
         cluster = self._brokers.persist("open", greet, tries)
@@ -128,6 +127,8 @@ class KafkaStore:
             for stream in self._brokers.persist("open", self._named):
                 self._prepare(stream)
         elif not self.streams():
+            # A listing leaves out what we may not see. Asked by name, the broker says so.
+            self._brokers.persist("open", partial(self._exists, self.location.topic(DECIDED)))
             raise NoLog(f"there is no log at {self}")
 
     def _prepare(self, stream: str) -> None:
@@ -170,8 +171,9 @@ class KafkaStore:
     def _fetch(self, stream: str, after: int) -> Page:
         topic = self.location.topic(stream)
         start = after or partition.boundary(self._brokers, topic, EARLIEST)
+        size_bytes = PAGE_BYTES if after else FIRST_PAGE_BYTES
         try:
-            records = partition.fetch(self._brokers, topic, start)
+            records = partition.fetch(self._brokers, topic, start, size_bytes)
         except errors.OffsetOutOfRangeError:
             raise self._gone(stream, after, "they have been pruned or deleted") from None
         if records:

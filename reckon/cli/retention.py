@@ -9,6 +9,7 @@ import typer
 from reckon.cli.options import Format, Log, Output, open_log
 from reckon.cli.output import say, say_json
 from reckon.connectors.input_error import InputError
+from reckon.events.log import OpenStore
 
 
 def prune(
@@ -35,7 +36,7 @@ def prune(
         open_log(log, writable=True) as store,
         nullcontext() if archive is None else open_log(archive, writable=True) as kept,
     ):
-        if kept and _is_same(str(store), str(kept)):
+        if kept and _is_same(store, kept):
             raise InputError("--archive is the log itself")
         done = pruning.prune(store, moment, kept)
     if output is Format.JSON:
@@ -53,7 +54,7 @@ def copy(
     from reckon.snapshots.copying import copy_log
 
     with open_log(log, writable=False) as source, open_log(to, writable=True) as target:
-        if _is_same(str(source), str(target)):
+        if _is_same(source, target):
             raise InputError("--to is the log itself")
         copied = copy_log(source, target)
     if output is Format.JSON:
@@ -64,6 +65,8 @@ def copy(
     say(f"Copied {copied.records} records and {copied.snapshots} snapshots.{left}")
 
 
-def _is_same(one: str, other: str) -> bool:
-    files = Path(one), Path(other)
-    return files[0].samefile(files[1]) if all(each.is_file() for each in files) else one == other
+def _is_same(one: OpenStore, other: OpenStore) -> bool:
+    files = Path(str(one)), Path(str(other))
+    if all(each.is_file() for each in files):
+        return files[0].samefile(files[1])
+    return one.identity == other.identity

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from reckon.doctor.findings import Finding, Verdict
-from reckon.events.errors import Damaged, LogError, NoLog, NotALog
+from reckon.events.errors import Damaged, Denied, LogError, NoLog, NotALog
 from reckon.events.kafka.store import KafkaStore
 from reckon.events.log import OpenStore, clusters
 from reckon.events.sqlite import FILE_IN_FOLDER
@@ -17,10 +17,12 @@ def is_on_kafka(location: str | None) -> bool:
 
 def examine(location: str, open_to_read: Callable[[], OpenStore]) -> Finding:
     try:
+        if is_on_kafka(location):
+            # A writer checks the topics, even empty ones, and creates none until it appends.
+            with KafkaStore(location, writable=True):
+                pass
         with open_to_read() as store:
             store.check()
-            if isinstance(store, KafkaStore):
-                store.vet()
             text = f"{store} can be used; its clusters: {', '.join(clusters(store)) or 'none yet'}"
     except NoLog as error:
         text = f"{error} yet; `reckon run` will create it"
@@ -28,6 +30,8 @@ def examine(location: str, open_to_read: Callable[[], OpenStore]) -> Finding:
         return Finding(Verdict.FAIL, str(error), "mend that, or give --log another place")
     except Damaged as error:
         return Finding(Verdict.FAIL, str(error), "restore it from a backup, or start a new log")
+    except Denied as error:
+        return Finding(Verdict.FAIL, str(error), "grant it with an ACL on that prefix")
     except LogError as error:
         return Finding(Verdict.FAIL, str(error), "check the address, and that it can be reached")
     if not is_on_kafka(location) and (obstacle := _unwritable(Path(location).expanduser())):

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import yaml
 
+from reckon.failover.lease import lease_name
 from tests.cluster.program import ROLE
 from tests.doctor.command import doctor, run, said
 from tests.lab import eventually
@@ -57,7 +58,7 @@ def test_the_example_role_passes_and_a_right_taken_from_it_is_named(lab, reckon,
     assert "default:whole has every right" in said(findings, "rights", "ok")
     assert "may not look" in said(findings, "gates", "unknown")
 
-    taken = {"pods/binding", "networkpolicies", "rayjobs"}
+    taken = {"pods/binding", "networkpolicies", "rayjobs", "leases"}
     role["rules"] = [rule for rule in role["rules"] if taken.isdisjoint(rule["resources"])]
     lesser = lab.kubeconfig_for(role | _named("lesser"), tmp_path / "b")
     code, findings = doctor("--kubeconfig", lesser)
@@ -65,6 +66,9 @@ def test_the_example_role_passes_and_a_right_taken_from_it_is_named(lab, reckon,
     assert "create pods/binding" in said(findings, "rights", "fail")
     assert "get/create/delete networkpolicies" in said(findings, "rights", "warn")
     assert "rayjobs" not in said(findings, "rights")  # The cluster has no Ray.
+    assert "leases" not in said(findings, "rights")  # Only a log on Kafka needs them.
+    on_kafka = doctor("--kubeconfig", lesser, "--log", f"kafka://{LOOPBACK}:{free_port()}/prod")[1]
+    assert "get/create/patch leases" in said(on_kafka, "rights", "fail")
     assert doctor("--kubeconfig", lesser, "--shadow")[0] == 0
 
 
@@ -74,6 +78,7 @@ def test_rivals_and_dead_webhooks_are_found_and_nothing_is_written(lab, api, rec
         [
             lease("volcano", timedelta()),
             lease("kube-scheduler", timedelta()),
+            lease(lease_name("elsewhere", "decided"), timedelta()),
             lease("vc-controller-manager", timedelta(hours=1)),
             running("quota", "example.com/kueue/kueue:v0.15.0", 1),
             running("stopped", "example.com/vc-controller-manager:v1", 0),
@@ -93,6 +98,7 @@ def test_rivals_and_dead_webhooks_are_found_and_nothing_is_written(lab, api, rec
     assert code == 1
     assert "Volcano's scheduler is running (Lease default/volcano)" in rivals
     assert "Kueue is running (Deployment default/quota)" in rivals
+    assert "a Reckon is running (Lease default/reckon-" in said(findings, "rivals", "warn")
     assert len(rivals.splitlines()) == len(hooks.splitlines()) == 2
     assert "remove validatingwebhookconfiguration/orphan" in hooks
     assert doctor("--kubeconfig", lab.kubeconfig, "--shadow")[0] == 0

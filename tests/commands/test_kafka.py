@@ -17,6 +17,8 @@ def test_a_simulation_reads_the_same_from_either_log(reckon, log, broker):
         assert ours == theirs
     for line in ("simulate examples/gang", "demo"):
         assert reckon(f"{line} --log {url}").code == 2
+    respelled = url.replace(LOOPBACK, "localhost")
+    assert "is the log itself" in reckon(f"log copy --log {url} --to {respelled}").err
 
 
 def test_a_broker_that_is_not_there_is_named(reckon):

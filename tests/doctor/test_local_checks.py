@@ -9,6 +9,7 @@ from reckon.cli.options import open_log
 from reckon.connectors.input_error import InputError
 from reckon.doctor import log, read_model, release
 from reckon.events.log import Writer
+from tests.lab.process import LOOPBACK, free_port
 
 
 def of_log(path):
@@ -75,6 +76,9 @@ def test_redis_is_judged_and_its_password_is_never_shown(redis_server):
 
     assert verdict() == "ok"
     with redis.Redis.from_url(redis_server.url) as server:
+        server.replicaof(LOOPBACK, free_port())
+        assert verdict() == "fail"
+        server.replicaof("NO", "ONE")
         server.config_set("maxmemory", "1gb", "maxmemory-policy", "allkeys-lru")
         assert verdict() == "warn"
         server.config_set("requirepass", "open-sesame")

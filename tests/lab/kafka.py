@@ -17,6 +17,7 @@ from tests.lab.process import LOOPBACK, Process, free_port
 
 VERSION = "4.1.0"
 USER = "reckon"
+GUEST = "guest"  # The only one whom ACLs bind. It has the same password, by PLAIN.
 # A quick start and a small heap matter more here than peak speed.
 JAVA_FLAGS = ("-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData")
 _COPY = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"
@@ -37,9 +38,10 @@ _PROJECT = f"""<project>
 
 class Broker:
     def __init__(self, folder: Path) -> None:
-        self.address, self.tls_address, self.sasl_address, self._controller = (
+        self.address, self.tls_address, self.sasl_address, self.bare_sasl_address = (
             f"{LOOPBACK}:{free_port()}" for _ in range(4)
         )
+        self._controller = f"{LOOPBACK}:{free_port()}"
         self.password = secrets.token_hex(12)
         # One self-signed pair serves as the authority, the broker's identity and a client's.
         self.certificate, self.key = folder / "kafka.crt", folder / "kafka.key"
@@ -53,7 +55,8 @@ class Broker:
         (self._folder / "kafka.pem").write_bytes(key + certificate)
         self._properties.write_text("".join(f"{k}={v}\n" for k, v in self._settings().items()))
         format = "format", f"--cluster-id={secrets.token_hex(11)}", "-c", self._properties
-        scram = "--add-scram", f"SCRAM-SHA-512=[name={USER},password={self.password}]"
+        account = f"[name={USER},password={self.password}]"
+        scram = (f"--add-scram=SCRAM-SHA-{bits}={account}" for bits in (256, 512))
         tool = Process(
             self._folder / "format.log", *_java("kafka.tools.StorageTool"), *format, *scram
         )
@@ -79,9 +82,17 @@ class Broker:
 
     def _settings(self) -> dict[str, object]:
         public = (
-            f"PLAINTEXT://{self.address},SSL://{self.tls_address},SASL_SSL://{self.sasl_address}"
+            f"PLAINTEXT://{self.address},SSL://{self.tls_address},SASL_SSL://{self.sasl_address},"
+            f"SASL_PLAINTEXT://{self.bare_sasl_address}"
         )
         modules = "org.apache.kafka.common.security"
+        accounts = " ".join(f'user_{name}="{self.password}"' for name in (USER, GUEST))
+        scram = f"{modules}.scram.ScramLoginModule required;"
+        logins = {
+            "plain": f"{modules}.plain.PlainLoginModule required {accounts};",
+            "scram-sha-256": scram,
+            "scram-sha-512": scram,
+        }
         return {
             "process.roles": "broker,controller",
             "node.id": 1,
@@ -90,7 +101,8 @@ class Broker:
             "listeners": f"{public},CONTROLLER://{self._controller}",
             "advertised.listeners": public,
             "listener.security.protocol.map": (
-                "PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT"
+                "PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL,SASL_PLAINTEXT:SASL_PLAINTEXT,"
+                "CONTROLLER:PLAINTEXT"
             ),
             "log.dirs": self._folder / "kafka",
             "log.cleaner.dedupe.buffer.size": 2**21,
@@ -105,13 +117,14 @@ class Broker:
             "ssl.truststore.type": "PEM",
             "ssl.truststore.location": self.certificate,
             "listener.name.ssl.ssl.client.auth": "required",
-            "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-512",
-            "listener.name.sasl_ssl.plain.sasl.jaas.config": (
-                f'{modules}.plain.PlainLoginModule required user_{USER}="{self.password}";'
-            ),
-            "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": (
-                f"{modules}.scram.ScramLoginModule required;"
-            ),
+            "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+            "super.users": f"User:ANONYMOUS;User:CN=kafka;User:{USER}",
+            "sasl.enabled.mechanisms": ",".join(logins).upper(),
+            **{
+                f"listener.name.{listener}.{mechanism}.sasl.jaas.config": login
+                for listener in ("sasl_ssl", "sasl_plaintext")
+                for mechanism, login in logins.items()
+            },
         }
 
 

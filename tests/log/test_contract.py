@@ -146,3 +146,19 @@ def test_a_record_rewritten_with_a_good_checksum_breaks_the_chain(store):
     forged = seal(unseal(first)._replace(payload=unseal(second).payload))
     with pytest.raises(Damaged, match=r"record 3 .* altered"):
         uids(Reader(Edited([claim, forged, second]), "s"))
+
+
+def test_a_record_that_cannot_be_read_back_is_not_acknowledged(store, monkeypatch):
+    writer = write(store, "a")
+    monkeypatch.setattr(store, "append", lambda stream, record: 2)
+    with pytest.raises(Damaged, match="has lost records"):
+        writer.append([Gone("dropped")])
+
+
+def test_a_store_that_stays_open_sees_what_another_has_trimmed(store):
+    store.append("s", b"a")
+    with open_log(str(store), writable=False) as lasting:
+        assert stored(lasting) == [b"a"]
+        offsets = [store.append("s", each) for each in (b"b", b"c")]
+        store.trim("s", offsets[1])
+        assert stored(lasting) == [b"c"]

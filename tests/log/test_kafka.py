@@ -3,16 +3,26 @@
 import logging
 import os
 import signal
+from contextlib import suppress
 
 import pytest
 from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
-from kafka.admin import ConfigResource
+from kafka.admin import (
+    ACL,
+    ACLOperation,
+    ACLPermissionType,
+    ACLResourcePatternType,
+    ConfigResource,
+    ResourcePattern,
+    ResourceType,
+)
 
-from reckon.events.errors import Damaged, LogError, NotALog, Unavailable
+from reckon.doctor import log as doctor
+from reckon.events.errors import Damaged, Denied, LogError, NotALog, Unavailable
 from reckon.events.kafka.store import KafkaStore
 from reckon.events.kafka.topics import REQUIRED
 from tests.lab import eventually
-from tests.lab.kafka import USER
+from tests.lab.kafka import GUEST, USER
 
 pytestmark = [pytest.mark.cluster, pytest.mark.xdist_group("cluster")]
 
@@ -27,6 +37,10 @@ def admin(broker):
 def store(broker):
     with KafkaStore(broker.new_log(), writable=True) as opened:
         yield opened
+
+
+def examined(url):
+    return doctor.examine(url, lambda: KafkaStore(url, writable=False))
 
 
 def topics_of(admin, url):
@@ -71,6 +85,8 @@ def test_a_topic_that_could_lose_history_is_refused(broker, admin, partitions, s
     admin.create_topics({f"{url.rpartition('/')[2]}.decided": wanted}, wait_for_metadata=True)
     with pytest.raises(NotALog, match=cause):
         KafkaStore(url, writable=True)
+    finding = examined(url)
+    assert (finding.verdict, cause in finding.message) == ("fail", True)
 
 
 def test_a_topic_made_beforehand_is_an_empty_log_and_its_size_limit_is_named(broker, admin):
@@ -149,7 +165,7 @@ def enter(broker, monkeypatch, caplog):
     assert not [each for each in caplog.get_records("call") if broker.password in each.getMessage()]
 
 
-@pytest.mark.parametrize("mechanism", ["PLAIN", "SCRAM-SHA-512"])
+@pytest.mark.parametrize("mechanism", ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"])
 def test_sasl_over_tls(broker, enter, tmp_path, mechanism):
     secret = tmp_path / "password"
     secret.write_text(f"{broker.password}x\n")
@@ -165,3 +181,55 @@ def test_tls_checks_the_broker_and_shows_a_client_certificate(broker, enter):
     with pytest.raises(LogError, match="CERTIFICATE_VERIFY_FAILED"):
         enter(broker.tls_address, CERT_FILE=broker.certificate, KEY_FILE=broker.key)
     assert enter(broker.tls_address, CA_FILE=broker.certificate)
+
+
+def test_a_listener_of_another_protocol_is_suspected(broker, enter):
+    with pytest.raises(Unavailable, match="does that listener speak PLAINTEXT"):
+        enter(broker.bare_sasl_address)
+    with pytest.raises(Unavailable, match="does that listener speak SSL"):
+        enter(broker.address, CA_FILE=broker.certificate)
+
+
+def test_each_right_that_is_missing_is_named_and_reading_needs_only_read(
+    broker, admin, store, monkeypatch
+):
+    offsets = [store.append("s", each) for each in (b"a", b"b")]
+    prefix = store.location.topic("")
+    url = str(store).replace(broker.address, broker.bare_sasl_address)
+    account = {"USERNAME": GUEST, "PASSWORD": broker.password, "SASL_MECHANISM": "PLAIN"}
+    for name, value in (account | {"SECURITY_PROTOCOL": "SASL_PLAINTEXT"}).items():
+        monkeypatch.setenv(f"RECKON_KAFKA_{name}", value)
+
+    def needs(right, operation, act, writable=True):
+        def attempt():
+            with KafkaStore(url, writable=writable) as guest:
+                return [act(guest)]
+
+        with pytest.raises(Denied, match=f"needs {right} on the topics {prefix}"):
+            attempt()
+        topics = ResourcePattern(ResourceType.TOPIC, prefix, ACLResourcePatternType.PREFIXED)
+        admin.create_acls([ACL(f"User:{GUEST}", "*", operation, ACLPermissionType.ALLOW, topics)])
+
+        def granted():  # The broker hears of it a moment later.
+            with suppress(Denied):
+                return attempt()
+
+        return eventually(granted)[0]
+
+    def read(guest):
+        return list(guest.read("absent", 0)) + list(guest.read("s", offsets[0]))
+
+    assert examined(url).verdict == "fail"
+    assert needs("Read", ACLOperation.READ, read, writable=False) == [(offsets[1], b"b")]
+    needs("DescribeConfigs", ACLOperation.DESCRIBE_CONFIGS, str)
+    needs("Write", ACLOperation.WRITE, lambda guest: guest.append("s", b"c"))
+    needs("Create", ACLOperation.CREATE, lambda guest: guest.append("t", b"d"))
+    needs("Delete", ACLOperation.DELETE, lambda guest: guest.trim("s", offsets[1]))
+    assert examined(url).verdict == "ok"
+
+
+def test_a_log_is_the_same_by_any_of_its_addresses(broker, store):
+    with KafkaStore(str(store).replace("127.0.0.1", "localhost"), writable=True) as same:
+        assert same.identity == store.identity
+    with KafkaStore(broker.new_log(), writable=True) as other:
+        assert other.identity != store.identity
