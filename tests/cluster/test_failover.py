@@ -22,6 +22,7 @@ from tests.lab.objects import (
     resource_claim_template,
     resource_slice,
 )
+from tests.lab.process import LOOPBACK
 
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/default/leases"
 USUAL_LEASE = "--lease-namespace", "default"
@@ -52,6 +53,12 @@ def until(run, words, after=None):
 
 def leases(api):
     return [each["spec"] for each in api.request("GET", LEASES)["items"]]
+
+
+def refusal(api, body):
+    with pytest.raises(Refused) as refused:
+        api.create(body)
+    return str(refused.value)
 
 
 def records(log):
@@ -102,6 +109,7 @@ def test_nothing_is_done_twice_and_nothing_is_lost(api, reckon, broker, redis_se
     begin_wave(api, 0)
     first.kill()
     allocated = allocations(api)
+    until(second, "scheduling:")  # Even if nothing was left to bind.
     end_wave(api, 0)
 
     third = standby()
@@ -122,8 +130,8 @@ def test_nothing_is_done_twice_and_nothing_is_lost(api, reckon, broker, redis_se
         assert second.terminate() == 0
         eventually(lambda: [each["renewTime"] for each in leases(api)] != renewals)
         allocated |= allocations(api)
-        with pytest.raises(Refused, match="there is no Queue"):
-            api.create(ORPHAN_QUEUE)
+        # On waking, the second may have registered its own port, until the third's next upkeep.
+        eventually(lambda: "there is no Queue" in refusal(api, ORPHAN_QUEUE), 60, 0.2)
         until(third, "cannot open the log")
     finally:
         broker.start()
@@ -132,10 +140,12 @@ def test_nothing_is_done_twice_and_nothing_is_lost(api, reckon, broker, redis_se
 
     fourth = standby()
     until(third, "is built anew", after="serving")
+    os.kill(fourth.pid, signal.SIGSTOP)  # Or a gang that it has begun would pass for one left.
     begin_wave(api, 3)
     redis_server.flush()
     assert third.terminate() == 0
     assert partial_gangs(api) == set()
+    os.kill(fourth.pid, signal.SIGCONT)
     until(fourth, "scheduling:")
     end_wave(api, 3)
     eventually(reckon.finished)
@@ -159,6 +169,10 @@ def test_nobody_waits_out_the_lease_of_another_log_or_of_a_run_that_ended(api, r
     reckon.log = broker.new_log()
     reckon.start(flags=LONG_LEASE).kill()
     restarted = reckon.start(flags=LONG_LEASE)
+    reckon.log = reckon.log.replace(LOOPBACK, "localhost")
+    respelled = reckon.launch(flags=LONG_LEASE)
+    until(respelled, "standing by")
+    respelled.kill()
     held = sum(bool(each["holderIdentity"]) for each in leases(api))
 
     assert restarted.terminate() == 0
