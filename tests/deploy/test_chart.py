@@ -104,3 +104,11 @@ def test_every_alert_is_installed_and_has_its_entry_in_the_runbook():
     alerts = {rule["alert"] for group in rules["groups"] for rule in group["rules"]}
     runbook = (chart_files.ROOT / "docs/operating.md").read_text()
     assert set(re.findall(r"^\| `(Reckon\w+)`", runbook, re.MULTILINE)) == alerts
+
+
+def test_a_replica_goes_on_answering_until_the_service_has_turned_to_another():
+    def lingers(profile):
+        [deployment] = (each for each in render(profile) if each["kind"] == "Deployment")
+        return "lifecycle" in deployment["spec"]["template"]["spec"]["containers"][0]
+
+    assert (lingers("kafka"), lingers("single")) == (True, False)

@@ -71,6 +71,10 @@ spec:
             httpGet: {path: /readyz, port: web, scheme: {{ $scheme }}}
             periodSeconds: 5
             timeoutSeconds: 5
+          {{- if and $kafka.brokers .Values.webhooks.enabled }}
+          # The Service still sends webhooks here for a moment, and one that fails refuses its job.
+          lifecycle: {preStop: {exec: {command: [sleep, "5"]}}}
+          {{- end }}
           resources: {{- toYaml .Values.resources | nindent 12 }}
           # No subPath anywhere: the kubelet would not update such a file.
           volumeMounts:
