@@ -71,10 +71,20 @@ class Link:
     async def _read(self, request, weight):
         await self._travel(weight)
         self._may_lose(weight)
+        return await self._answer(request, weight)
+
+    async def _answer(self, request, weight, written=False):
+        answer = refusal = None
         try:
-            return await request()
-        finally:
-            await self._travel(weight)
+            answer = await request()
+        except ApiError as error:
+            refusal = error
+        if written:
+            self._machine.step(weight)
+        await self._travel(weight)
+        if refusal:
+            raise refusal
+        return answer
 
     async def _write(self, verb, kind, name, request):
         machine, dice = self._machine, self._dice
@@ -93,33 +103,30 @@ class Link:
         if fault:
             self._run.note(machine.name, f"{told}: {fault.name}")
         if fault in (Fault.WRITE_LATE, Fault.WRITE_DOUBLED):
-            self._straggle(target, land)
+            self._straggle(target, land, dice.span_ms(LATEST_MS))
         if fault is Fault.WRITE_UNANSWERED:
             with suppress(ApiError):
                 await land()
         if fault in (Fault.WRITE_LATE, Fault.WRITE_UNANSWERED):
             raise ApiError(dice.choice([UNREACHABLE, 500, 504]), "no answer came")
-        try:
-            return await land()
-        finally:
-            machine.step(weight)
-            await self._travel(weight)
+        return await self._answer(land, weight, written=True)
 
     async def _send(self, target, land, weight):
         """From here on the process cannot take the request back, not even by dying."""
-        terms = self._run.terms
+        # A task group cancels its tasks in no fixed order, so nothing is drawn after that.
+        terms, delay_ms, turn = self._run.terms, self._dice.span_ms(LATEST_MS), self._run.turn()
         try:
             self._machine.step(weight)
             self._machine.may_pause(self._lease_ms, 3 * weight)
             paused = self._machine.paused
             await self._travel(weight)
         except asyncio.CancelledError:
-            self._straggle(target, land)
+            self._straggle(target, land, delay_ms, turn)
             raise
         if paused and self._run.terms > terms and target[0] != LEASE:
             self._dice.fired[Moment.WRITE_OF_THE_DEPOSED] += 1
 
-    def _straggle(self, target, land):
+    def _straggle(self, target, land, delay_ms, turn=None):
         async def arrive():
             self._overdue.discard(target)
             self._dice.fired[Moment.WRITE_OF_THE_DEAD] += self._machine.dead
@@ -127,18 +134,19 @@ class Link:
                 await land(late=True)
 
         self._overdue.add(target)
-        self._run.later(self._dice.span_ms(LATEST_MS), arrive)
+        self._run.later(delay_ms, arrive, turn)
 
     async def _land(self, told, request, late=False):
-        token, outcome = sender.set(self._machine.name), "done"
+        token, told = sender.set(self._machine.name), "late " * late + told
         try:
-            return await request()
+            answer = await request()
         except ApiError as error:
-            outcome = f"{error.status} {error}"
+            self._run.note(self._machine.name, f"{told}: {error.status} {error}")
             raise
         finally:
             sender.reset(token)
-            self._run.note(self._machine.name, f"{'late ' * late}{told}: {outcome}")
+        self._run.note(self._machine.name, f"{told}: done")
+        return answer
 
     async def _travel(self, weight):
         if self._dice.strikes(Fault.REQUEST_SLOW, weight):

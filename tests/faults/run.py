@@ -1,6 +1,7 @@
 """One seed: replicas of the real daemon under faults, then healing, and then the reckoning."""
 
 import asyncio
+import heapq
 import random
 import traceback
 from collections import Counter
@@ -57,12 +58,15 @@ class Run:
         self._start_ms = self.clock.now_ms()
         self._machines = {}
         self._acknowledged = []
-        self._awaited = set()
+        self._awaited, self._due = set(), []
+        self.turn = partial(next, count(1))
         self._over = self._rested = False
         for site in self.sites:
             site.join(self)
 
     def note(self, who, what):
+        if self._over:
+            return
         self.trace.append(f"{(self.clock.now_ms() - self._start_ms) / 1000:9.3f} {who} {what}")
 
     def fail(self, problem):
@@ -72,14 +76,17 @@ class Run:
             self.note("PROBLEM:", problem)
             self._main.cancel()
 
-    def later(self, delay_ms, action):
+    def later(self, delay_ms, action, turn=None):
+        """Actions that are due together are taken by their `turn`."""
+
         async def act():
             await self.clock.sleep(delay_ms)
-            if isawaitable(result := action()):
+            if isawaitable(result := heapq.heappop(self._due)[-1]()):
                 await result
 
         if self._over:
             return
+        heapq.heappush(self._due, (self.clock.now_ms() + delay_ms, turn or self.turn(), action))
         task = asyncio.create_task(self._reported(act), context=Context())  # It is nobody's.
         self._awaited.add(task)
         task.add_done_callback(self._awaited.discard)
