@@ -86,6 +86,7 @@ def test_a_shadow_may_only_list_and_watch():
         ({"shadow": True}, "turn off webhooks"),
         ({"replicaCount": 2}, "replicaCount"),
         ({"redis": {"url": "redis://:secret@redis"}}, "passwordSecret"),
+        ({"redis": {"url": "redis://redis/0?password=secret"}}, "passwordSecret"),
         ({"podLabels": {"kueue.x-k8s.io/queue-name": "a"}}, "wait for Reckon"),
     ],
 )

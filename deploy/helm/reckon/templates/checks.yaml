@@ -21,10 +21,8 @@
 {{- if and .driver.enabled (not .driver.inventory) }}
 {{- fail "driver.enabled needs driver.inventory" }}
 {{- end }}
-{{- if contains "@" .redis.url }}
-{{- if regexMatch "://[^/]*:[^/]*@" .redis.url }}
+{{- if regexMatch "://[^/]*:[^/]*@|[?&]password=" .redis.url }}
 {{- fail "redis.url: put the password in redis.passwordSecret" }}
-{{- end }}
 {{- end }}
 {{- range $label, $_ := .podLabels }}
 {{- if regexMatch "^(app\\.kubernetes\\.io/(name|instance|component)$|kueue\\.x-k8s\\.io/|reckon\\.dev/)" $label }}
