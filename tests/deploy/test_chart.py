@@ -113,3 +113,33 @@ def test_a_replica_goes_on_answering_until_the_service_has_turned_to_another():
         return "lifecycle" in deployment["spec"]["template"]["spec"]["containers"][0]
 
     assert (lingers("kafka"), lingers("single")) == (True, False)
+
+
+def of_kind(rendered, kind):
+    return [each for each in rendered if each["kind"] == kind]
+
+
+def test_cert_manager_is_asked_for_the_secret_that_is_mounted_and_the_name_that_is_called():
+    rendered = render("single", namespace="home", webhooks={"certManager": {"enabled": True}})
+    certificates = [each["spec"] for each in of_kind(rendered, "Certificate")]
+    [serving] = (each for each in certificates if not each.get("isCA"))
+    [deployment] = of_kind(rendered, "Deployment")
+    pod = deployment["spec"]["template"]["spec"]
+    [container] = pod["containers"]
+    secrets = {each["name"]: each.get("secret", {}).get("secretName") for each in pod["volumes"]}
+    mounted = {secrets[each["name"]]: each["mountPath"] for each in container["volumeMounts"]}
+    assert f"--webhook-certs={mounted[serving['secretName']]}" in container["args"]
+
+    services = {f"{each['metadata']['name']}.home.svc" for each in of_kind(rendered, "Service")}
+    assert set(serving["dnsNames"]) <= services
+    issuers = {each["metadata"]["name"] for each in of_kind(rendered, "Issuer")}
+    assert {each["issuerRef"]["name"] for each in certificates} == issuers
+
+
+def test_the_service_monitor_finds_one_service_and_its_port():
+    rendered = render("kafka", monitoring={"serviceMonitor": True})
+    [monitor] = (each["spec"] for each in of_kind(rendered, "ServiceMonitor"))
+    wanted = monitor["selector"]["matchLabels"].items()
+    services = of_kind(rendered, "Service")
+    [found] = (each["spec"] for each in services if wanted <= each["metadata"]["labels"].items())
+    assert monitor["endpoints"][0]["port"] in [each["name"] for each in found["ports"]]
