@@ -19,7 +19,7 @@ class Tracker(Protocol):
     def follow(self, old: Seen | None, new: Seen | None) -> None:
         """An object has come, changed or gone, and the rest of the state has taken that in.
 
-        Pods that are no part of any job or ticket are left out.
+        Pods that are no part of any job or ticket are left out, but see `Docket.tell_of_all`.
         """
 
     def decided(self, step: Step) -> None: ...
@@ -33,6 +33,7 @@ class Tracker(Protocol):
 class Docket:
     def __init__(self) -> None:
         self.trackers: list[Tracker] = []
+        self._told_of_all: list[Tracker] = []
         self.touched: set[str] = set()
         self.setbacks: dict[str, Setback] = {}
         self.alarms: list[tuple[int, str]] = []
@@ -41,6 +42,11 @@ class Docket:
     @property
     def next_alarm_ms(self) -> int | None:
         return self.alarms[0][0] if self.alarms else None
+
+    def tell_of_all(self, tracker: Tracker) -> None:
+        """Add a tracker that follows every pod, also those that no lifecycle concerns."""
+        self.trackers.append(tracker)
+        self._told_of_all.append(tracker)
 
     def touch(self, subject: str) -> None:
         self.touched.add(subject)
@@ -61,9 +67,8 @@ class Docket:
     def follow(self, old: Seen | None, new: Seen | None) -> None:
         if old and new is None:
             self.setbacks.pop(old.uid, None)
-        if (old is None or _is_plain(old)) and (new is None or _is_plain(new)):
-            return
-        for tracker in self.trackers:
+        plain = (old is None or _is_plain(old)) and (new is None or _is_plain(new))
+        for tracker in self._told_of_all if plain else self.trackers:
             tracker.follow(old, new)
 
     def clear(self, steps: Sequence[Step]) -> None:

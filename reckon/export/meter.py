@@ -101,7 +101,7 @@ class Meter:
         self._changed = set(cluster.pods)
         self._rates: dict[Source, int] = {}  # The part that is borrowed, out of `ALL`,
         self._borrowed: Counter[Source] = Counter()  # and its integral over time.
-        cluster.docket.trackers.append(self)
+        cluster.docket.tell_of_all(self)
 
     def advance(self, time_ms: int) -> None:
         """Time has passed with the state as it was last read."""
