@@ -85,7 +85,7 @@ class Client(Protocol):
         """
 
     async def delete(self, kind: Kind, namespace: str, name: str, uid: str) -> None:
-        """Delete the object if it still has this UID (`CONFLICT` otherwise)."""
+        """Delete the object if it still has this UID (`CONFLICT` otherwise), then what it owns."""
 
     async def bind(self, namespace: str, name: str, binding: Json) -> None:
         """Post a Binding. Its UID and resourceVersion are preconditions on the pod."""

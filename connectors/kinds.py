@@ -32,6 +32,7 @@ NAMESPACE = Kind("v1", "Namespace", "namespaces", False)
 EVENT = Kind("v1", "Event", "events", True)
 SECRET = Kind("v1", "Secret", "secrets", True)
 SERVICE = Kind("v1", "Service", "services", True)
+SERVICE_ACCOUNT = Kind("v1", "ServiceAccount", "serviceaccounts", True)
 CONFIG_MAP = Kind("v1", "ConfigMap", "configmaps", True)
 NETWORK_POLICY = Kind("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies", True)
 PRIORITY_CLASS = Kind("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", False)
@@ -98,6 +99,8 @@ WORKLOAD_PRIORITY_CLASS = Kind(KUEUE, "WorkloadPriorityClass", "workloadpriority
 ADMISSION_CHECK = Kind(KUEUE, "AdmissionCheck", "admissionchecks", False)
 TOPOLOGY = Kind(KUEUE, "Topology", "topologies", False)
 PROVISIONING_CONFIG = Kind(KUEUE, "ProvisioningRequestConfig", "provisioningrequestconfigs", False)
+MULTIKUEUE_CONFIG = Kind(KUEUE, "MultiKueueConfig", "multikueueconfigs", False)
+MULTIKUEUE_CLUSTER = Kind(KUEUE, "MultiKueueCluster", "multikueueclusters", False)
 PROVISIONING_REQUEST = Kind(
     "autoscaling.x-k8s.io/v1", "ProvisioningRequest", "provisioningrequests", True
 )

@@ -164,7 +164,8 @@ class KubernetesClient:
         return await self._call("PUT", path, body=claim, form=verbatim.FORM)
 
     async def delete(self, kind: Kind, namespace: str, name: str, uid: str) -> None:
-        options = {"preconditions": {"uid": uid}}
+        # Left to its default, the deletion of a batch Job would leave its pods running.
+        options = {"preconditions": {"uid": uid}, "propagationPolicy": "Background"}
         await self._call("DELETE", _path(kind, namespace, name), body=options)
 
     async def bind(self, namespace: str, name: str, binding: Json) -> None:

@@ -1,4 +1,4 @@
-"""A client that cannot write, for shadow mode."""
+"""A client that cannot write: for shadow mode, and for a member that reads its hub."""
 
 from typing import NoReturn
 
@@ -16,6 +16,6 @@ class ReadOnly:
 
     async def _refuse(self, *_: object, **__: object) -> NoReturn:
         # Not an ApiError, which its caller might retry or get over.
-        raise PermissionError("shadow mode tried to write to the cluster; this is a bug")
+        raise PermissionError("a write to a cluster that may only be read; this is a bug")
 
     create = patch = delete = bind = _refuse

@@ -33,9 +33,17 @@ class _Outdated(Exception):
 
 class Connector:
     def __init__(
-        self, client: Client, clock: Clock, observed: Writer, patience_ms: int, new_keys: KeySource
+        self,
+        client: Client,
+        clock: Clock,
+        observed: Writer,
+        patience_ms: int,
+        new_keys: KeySource,
+        hub: Client | None = None,
     ) -> None:
+        """A member of a federation reads the jobs that it is sent from `hub`."""
         self._client = client
+        self._hub = hub
         self._clock = clock
         self._observed = observed
         self._patience_ms = patience_ms
@@ -54,7 +62,8 @@ class Connector:
         Returns only when new settings change which jobs enter the log. Announce and run again.
         """
         mirror = Mirror(cluster.objects, cluster.now.settings)
-        gateway = self._gateway = Gateway(self._client, self._clock, mirror, self._new_keys)
+        gateway = Gateway(self._client, self._clock, mirror, self._new_keys, self._hub)
+        self._gateway = gateway
         try:
             async with asyncio.TaskGroup() as tasks:
                 for dialect in DIALECTS:

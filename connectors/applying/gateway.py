@@ -8,6 +8,7 @@ from reckon.connectors.client import CONFLICT, NOT_FOUND, ApiError, Client, Json
 from reckon.connectors.clock import Clock
 from reckon.connectors.dialects.status import Status
 from reckon.connectors.kinds import Kind
+from reckon.connectors.read_only import ReadOnly
 from reckon.connectors.retry import persist
 from reckon.connectors.ssh_keys import KeySource, fresh_keys
 from reckon.connectors.translator import Translator
@@ -27,9 +28,15 @@ class Stale(Exception):
 
 class Gateway:
     def __init__(
-        self, client: Client, clock: Clock, mirror: Mirror, new_keys: KeySource = fresh_keys
+        self,
+        client: Client,
+        clock: Clock,
+        mirror: Mirror,
+        new_keys: KeySource = fresh_keys,
+        hub: Client | None = None,
     ) -> None:
         self.client: Client = Translator(client)
+        self.hub: Client | None = Translator(ReadOnly(hub)) if hub else None
         self.clock = clock
         self.mirror = mirror
         self.new_keys = new_keys
