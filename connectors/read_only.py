@@ -16,6 +16,6 @@ class ReadOnly:
 
     async def _refuse(self, *_: object, **__: object) -> NoReturn:
         # Not an ApiError, which its caller might retry or get over.
-        raise PermissionError("a write to a cluster that may only be read; this is a bug")
+        raise PermissionError("a write in shadow mode, or by a member to its hub; this is a bug")
 
     create = patch = delete = bind = _refuse
