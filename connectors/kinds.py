@@ -118,3 +118,5 @@ AUTOSCALER_STATUS = Kind(
     "metadata.namespace=kube-system,metadata.name=cluster-autoscaler-status",
 )
 NODE_POOL = Kind("karpenter.sh/v1", "NodePool", "nodepools", False)
+
+BRAKE = Kind("reckon.dev/v1alpha1", "Brake", "brakes", False)

@@ -64,6 +64,11 @@ PURPOSES = (
         _may("create", "", "pods/binding events"),
     ),
     _to(
+        "obey and trip brakes",
+        Needed.ALWAYS,
+        _may("get list watch create", "reckon.dev", "brakes"),
+    ),
+    _to(
         "run gangs and Volcano's queues",
         Needed.ALWAYS,
         _may("get list watch create patch", _VOLCANO, "podgroups"),

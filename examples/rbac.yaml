@@ -22,6 +22,11 @@ rules:
     resources: [pods/binding, events]
     verbs: [create]
 
+  # Brakes. It can apply one, and only a person can release one.
+  - apiGroups: [reckon.dev]
+    resources: [brakes]
+    verbs: [get, list, watch, create]
+
   # Volumes. Without these two rules, only pods that have volumes wait.
   - apiGroups: [""]
     resources: [persistentvolumes, persistentvolumeclaims]

@@ -90,7 +90,8 @@ def either_crds(request: pytest.FixtureRequest, uninstalled: Reckon, api: Api) -
     if api.list(CRD):
         api.create_all(map(crds.standing_queue, crds.STANDING_QUEUES))
         return uninstalled
-    theirs = api.create_all(_upstream(folder, each["spec"]) for each in crds.definitions())
+    specs = (each["spec"] for each in crds.definitions())
+    theirs = api.create_all(_upstream(folder, s) for s in specs if s["group"] != "reckon.dev")
     assert "left as it is" in uninstalled.install()
     for made in theirs:
         found = api.get(CRD, made["metadata"]["name"])

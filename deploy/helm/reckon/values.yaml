@@ -23,6 +23,7 @@ configFiles: {}
 crds:
   kueue: true
   volcano: true
+  reckon: true
 
 # Rights that only a feature needs.
 rights:

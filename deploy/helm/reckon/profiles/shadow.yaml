@@ -3,6 +3,7 @@ shadow: true
 crds:
   kueue: false
   volcano: false
+  reckon: false
 webhooks:
   enabled: false
 web:
