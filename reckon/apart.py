@@ -1,10 +1,11 @@
 """The scheduler and a connector as processes of their own, which meet only in the log."""
 
+import asyncio
 from typing import NoReturn
 
 from reckon.connector import Connector
 from reckon.connectors.client import Client
-from reckon.connectors.clock import Clock
+from reckon.connectors.clock import Clock, wait_for
 from reckon.connectors.ssh_keys import KeySource, fresh_keys
 from reckon.events.log import OBSERVED, Store, Writer
 from reckon.events.settings import Settings
@@ -60,21 +61,32 @@ class ConnectorAlone:
         patience_ms: int = 0,
         new_keys: KeySource = fresh_keys,
         log: Replay | None = None,
+        *,
+        hub: Client | None = None,
+        polls: bool = True,
     ) -> None:
+        """Unless it `polls` the log, it must be nudged after each round."""
         self.log = log or Replay.latest(store, only=cluster)
         observed = Writer(store, OBSERVED + cluster, self.log.reader_of(cluster))
-        self.connector = Connector(client, clock, observed, patience_ms, new_keys)
+        self.connector = Connector(client, clock, observed, patience_ms, new_keys, hub)
         self._clock = clock
         self._cluster = cluster
-        self._pace = Pace()
+        self._pace = Pace() if polls else None
+        self._nudged = asyncio.Event()
 
     async def run(self) -> NoReturn:
         while True:
             # Only a round can fold what an earlier connector logged last, such as a failed bind.
             announced = self.connector.announce()
+            due_ms = self._follow()
             while self.log.reader_of(self._cluster).sequence < announced:
-                await self._clock.sleep(self._follow() - self._clock.now_ms())
+                await wait_for(self._clock, self._nudged, due_ms)
+                due_ms = self._follow()
             await self.connector.run(self.log.state.cluster(self._cluster), self._follow)
+
+    def nudge(self) -> None:
+        self._nudged.set()
+        self.connector.nudge()
 
     def reconfigure(self, settings: Settings) -> None:
         """Its settings are the scheduler's, and come with the rounds."""
@@ -82,7 +94,9 @@ class ConnectorAlone:
     async def finish(self) -> None:
         await self.connector.finish()
 
-    def _follow(self) -> int:
+    def _follow(self) -> int | None:
         for recorded in self.log.rounds():
             self.log.fold(recorded)
+        if self._pace is None:
+            return None
         return self._clock.now_ms() + self._pace.pause_ms(self.log.state.round)

@@ -5,15 +5,13 @@ from typing import NoReturn
 from reckon.connector import AT_ONCE, Connector
 from reckon.connectors.client import Client
 from reckon.connectors.clock import Clock
+from reckon.connectors.cluster_names import DEFAULT_CLUSTER
 from reckon.connectors.ssh_keys import KeySource, fresh_keys
 from reckon.engine.decide import wake_ms
 from reckon.events.log import OBSERVED, Store, Writer
 from reckon.events.settings import Settings
 from reckon.replay import Replay
 from reckon.scheduler import Scheduler
-
-DEFAULT_CLUSTER = "default"
-
 
 class Service:
     def __init__(

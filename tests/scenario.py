@@ -8,10 +8,22 @@ from reckon.connectors.simulated.world import World, parse_duration
 from reckon.events.settings import Settings
 from reckon.events.sqlite import SqliteStore
 from reckon.replay import Replay
-from reckon.simulation import simulate
+from reckon.simulation import in_force, simulate
+from tests.federation.troubles import HUB, Troubles
 from tests.simulated.scenes import manifest, meta, priority_class, sim, workload
 
-__all__ = ["gang", "group", "meta", "node", "play", "pod", "priority_class", "sim", "workload"]
+__all__ = [
+    "HUB",
+    "gang",
+    "group",
+    "meta",
+    "node",
+    "play",
+    "pod",
+    "priority_class",
+    "sim",
+    "workload",
+]
 
 GPU = "nvidia.com/gpu"
 GROUP_NAME = "scheduling.k8s.io/group-name"
@@ -47,15 +59,28 @@ def _fitting(body, script):
     return script if body["kind"] == "Pod" else {k: script[k] for k in script.keys() & {"at"}}
 
 
-class Run:
+def within(member, *objects):
+    """They live in that member cluster, and may come in lists."""
+    return [sim(body, cluster=member) for body in _flat(objects)]
+
+
+def _flat(objects):
+    return [body for each in objects for body in (each if isinstance(each, list) else [each])]
+
+
+class Run(Troubles):
     def __init__(self, bodies, settings, webhooks=True):
-        self.world = World([Document.of(body) for body in bodies], settings, webhooks)
+        super().__init__(World([Document.of(body) for body in bodies], settings, webhooks))
         self.store = SqliteStore(None, writable=True)
         self.settings = settings
 
     def until(self, duration):
         """Go on, with a newly started scheduler, and check the whole log."""
-        self.state = simulate(self.world, self.store, self.settings, parse_duration(duration))
+        until_ms = parse_duration(duration)
+        if self.troubled:
+            self.state = self.live(self.store, in_force(self.world, self.settings), until_ms)
+        else:
+            self.state = simulate(self.world, self.store, self.settings, until_ms)
         assert verify(self.store).problem == ""
         if "RECKON_RESTORES" in os.environ:
             from tests.snapshots.exactness import check_restores
@@ -63,8 +88,8 @@ class Run:
             check_restores(self.store)
         return self
 
-    def all(self, kind):
-        found = (obj for obj in self.world.objects() if obj["kind"] == kind)
+    def all(self, kind, cluster=HUB):
+        found = (obj for obj in self.site(cluster).objects() if obj["kind"] == kind)
         return {obj["metadata"]["name"]: obj for obj in found}
 
     @property
@@ -72,6 +97,15 @@ class Run:
         """The node of each pod that is bound."""
         specs = {name: found["spec"] for name, found in self.all("Pod").items()}
         return {name: spec["nodeName"] for name, spec in specs.items() if "nodeName" in spec}
+
+    def running(self):
+        """The names of the pods that run in each cluster that has any."""
+        pods = {name: self.all("Pod", name) for name in (HUB, *self.world.members)}
+        running = {
+            cluster: [name for name, pod in own.items() if pod["status"]["phase"] == "Running"]
+            for cluster, own in pods.items()
+        }
+        return {cluster: names for cluster, names in running.items() if names}
 
     def condition(self, pod_name):
         conditions = self.all("Pod")[pod_name]["status"].get("conditions", ())
@@ -97,7 +131,10 @@ class Run:
         return found
 
 
+def stage(*objects, webhooks=True, **settings):
+    """Objects may come in lists. `settings` are fields of `Settings`. Nothing has run yet."""
+    return Run(_flat(objects), Settings(**settings), webhooks)
+
+
 def play(*objects, until="30d", webhooks=True, **settings):
-    """Objects may come in lists. `settings` are fields of `Settings`."""
-    bodies = [body for each in objects for body in (each if isinstance(each, list) else [each])]
-    return Run(bodies, Settings(**settings), webhooks).until(until)
+    return stage(*objects, webhooks=webhooks, **settings).until(until)

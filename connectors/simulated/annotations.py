@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from reckon.connectors.client import Json
+from reckon.connectors.cluster_names import DEFAULT_CLUSTER, check_cluster_name
 from reckon.connectors.manifests import FieldPath
 from reckon.connectors.manifests.duration import parse_duration
 from reckon.connectors.simulated.api.refusals import InvalidError
@@ -25,7 +26,7 @@ CLUSTER = f"{PREFIX}cluster"
 # On the owner of pods that are played back from a log: no controller acts on it.
 INERT = "reckon.dev/played-back"
 
-OF_DOCUMENTS = (AT, DELETE_AT, COPIES)
+OF_DOCUMENTS = (AT, DELETE_AT, COPIES, CLUSTER)
 OF_PODS = (START, RUN, EXIT, GRACE, CHECKPOINT)
 READY, FAILED, SILENT = range(3)
 
@@ -45,12 +46,21 @@ def _outcome(text: str) -> int:
     return outcomes[text]
 
 
+def _check_member(name: str) -> None:
+    check_cluster_name(name)
+    if name == DEFAULT_CLUSTER:
+        raise ValueError(f"{name} is the hub's name; its objects need no annotation")
+
+
 _READERS: dict[str, Callable[[str], int]] = {
     **dict.fromkeys((AT, DELETE_AT, START, RUN, GRACE, CHECKPOINT, BIND_AFTER), parse_duration),
     COPIES: partial(_whole_number, most=MOST_COPIES),
     EXIT: partial(_whole_number, most=255),
     BIND_OUTCOME: _outcome,
 }
+
+
+_CHECKS: dict[str, Callable[[str], object]] = {**_READERS, CLUSTER: _check_member}
 
 
 def scripted(obj: Json, annotation: str) -> int | None:
@@ -64,12 +74,10 @@ def check_annotations(annotations: dict[str, str], within: FieldPath = ()) -> No
         if not name.startswith(PREFIX):
             continue
         path = (*within, "metadata", "annotations", name)
-        if name == CLUSTER:
-            raise InvalidError("member clusters are not simulated yet", path)
-        if name not in _READERS:
-            known = ", ".join(sorted(known.removeprefix("reckon.dev/") for known in _READERS))
+        if name not in _CHECKS:
+            known = ", ".join(sorted(known.removeprefix("reckon.dev/") for known in _CHECKS))
             raise InvalidError(f"unknown annotation; there are {known}", path)
         try:
-            _READERS[name](text)
+            _CHECKS[name](text)
         except ValueError as error:
             raise InvalidError(str(error), path) from None

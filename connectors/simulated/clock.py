@@ -20,6 +20,7 @@ class VirtualClock:
         self.agenda = Agenda(start_ms)
         self._sleepers: list[tuple[int, int, asyncio.Future[None]]] = []
         self._settlers: list[asyncio.Future[None]] = []
+        self._last_settlers: list[asyncio.Future[None]] = []
         self._arrivals = count()
 
     def now_ms(self) -> int:
@@ -31,9 +32,9 @@ class VirtualClock:
         heapq.heappush(self._sleepers, (due_ms, next(self._arrivals), woken))
         await woken
 
-    async def settle(self) -> None:
+    async def settle(self, *, last: bool = False) -> None:
         settled: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._settlers.append(settled)
+        (self._last_settlers if last else self._settlers).append(settled)
         await settled
 
     def run(self, main: Callable[[], Awaitable[object]], end_ms: int) -> None:
@@ -76,6 +77,9 @@ class VirtualClock:
         if _release(waiting):
             return True
         waiting, self._settlers = self._settlers, []
+        if _release(waiting):
+            return True
+        waiting, self._last_settlers = self._last_settlers, []
         return _release(waiting)
 
     def _advance(self, end_ms: int, asyncio_timer_ms: int | None) -> bool:
@@ -91,6 +95,17 @@ class VirtualClock:
             return False
         self.agenda.advance(max(self.now_ms(), min(next_ms, end_ms)))
         return next_ms <= end_ms
+
+
+class SettlingLast:
+    """The same time, for a scheduler that lets every member tell of this instant first."""
+
+    def __init__(self, clock: VirtualClock) -> None:
+        self._clock = clock
+        self.now_ms, self.sleep = clock.now_ms, clock.sleep
+
+    async def settle(self) -> None:
+        await self._clock.settle(last=True)
 
 
 def _release(waiting: list[asyncio.Future[None]]) -> bool:

@@ -1,4 +1,4 @@
-"""A simulated cluster, set up from manifests, for a scheduler to run against."""
+"""A simulated cluster and its members, set up from manifests, for a scheduler to run against."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Protocol
@@ -9,8 +9,10 @@ from reckon.connectors.client import Json
 from reckon.connectors.manifests import Document
 from reckon.connectors.manifests.duration import DAY_MS, parse_duration
 from reckon.connectors.simulated.agenda import Agenda
+from reckon.connectors.simulated.annotations import CLUSTER
 from reckon.connectors.simulated.api.client import SimulatedClient
 from reckon.connectors.simulated.api.names import Names
+from reckon.connectors.simulated.api.patches import merged
 from reckon.connectors.simulated.api.served import SERVED
 from reckon.connectors.simulated.api.server import ApiServer
 from reckon.connectors.simulated.clock import VirtualClock
@@ -31,6 +33,7 @@ from reckon.connectors.simulated.controllers.tickets import OwnerlessWorkloads
 from reckon.connectors.simulated.controllers.volumes import EphemeralClaims, VolumeBinder
 from reckon.connectors.simulated.scenario.entries import sort_documents
 from reckon.connectors.simulated.scenario.imports import connect, start_ms
+from reckon.connectors.simulated.scenario.members import HUB, by_cluster
 from reckon.connectors.simulated.scenario.rehearsal import rehearse
 from reckon.connectors.simulated.scenario.steps import Playback, plan
 from reckon.events.settings import Settings
@@ -52,6 +55,19 @@ class Prologue(Protocol):
     def begin(self, server: ApiServer, agenda: Agenda) -> None: ...
 
 
+class Site:
+    """One cluster: its API server, with controllers and kubelets at work."""
+
+    def __init__(self, clock: VirtualClock, settings: Settings, names: Names | None) -> None:
+        self.server = ApiServer(clock.now_ms, settings, names)
+        self.client = SimulatedClient(self.server)
+        _start_controllers(self.server, clock.agenda)
+
+    def objects(self) -> list[Json]:
+        """Everything that the server holds, by kind, namespace and name."""
+        return [obj for kind in SERVED for obj in self.server.store.all(kind)]
+
+
 class World:
     def __init__(
         self,
@@ -65,21 +81,26 @@ class World:
         found = sort_documents(documents)
         self.passed_over = dict(sorted(found.passed_over.items()))
         self.not_handled = dict(sorted(found.not_handled.items()))
+        entries = by_cluster(found.entries)
         if prologue:  # The documents may refer to its objects, so they cannot be tried alone.
-            self.start_ms, steps = prologue.start_ms, plan(found.entries)
+            self.start_ms = prologue.start_ms
+            steps = {name: plan(own) for name, own in entries.items()}
         else:
-            self.start_ms, steps = start_ms(documents), plan(connect(found.entries))
-            rehearse(steps, self.start_ms, self.settings)
+            self.start_ms = start_ms(documents)
+            steps = {name: plan(connect(own)) for name, own in entries.items()}
+            for own in steps.values():
+                rehearse(own, self.start_ms, self.settings)
 
         self.clock = VirtualClock(self.start_ms)
-        self._server = ApiServer(
-            self.clock.now_ms, self.settings, prologue.names if prologue else None
-        )
-        self.client = SimulatedClient(self._server)
-        _start_controllers(self._server, self.clock.agenda)
+        self.hub = Site(self.clock, self.settings, prologue.names if prologue else None)
+        self.members = {
+            name: Site(self.clock, self.settings, Names(name)) for name in steps if name != HUB
+        }
+        self.client, self._server = self.hub.client, self.hub.server
         if prologue:
             prologue.begin(self._server, self.clock.agenda)
-        Playback(self._server, self.clock.agenda, steps)
+        for name, own in steps.items():
+            Playback(self.members.get(name, self.hub).server, self.clock.agenda, own)
         self.clock.agenda.work()
 
     def run(self, main: Callable[[], Awaitable[object]], until_ms: int = DEFAULT_UNTIL_MS) -> None:
@@ -90,8 +111,12 @@ class World:
         self.clock.run(main, self.start_ms + until_ms)
 
     def objects(self) -> list[Json]:
-        """Everything that the server holds, by kind, namespace and name."""
-        return [obj for kind in SERVED for obj in self._server.store.all(kind)]
+        """The hub's, and then each member's, which say where they live."""
+        return self.hub.objects() + [
+            merged(obj, {"metadata": {"annotations": {CLUSTER: name}}})
+            for name, member in self.members.items()
+            for obj in member.objects()
+        ]
 
 
 def _start_controllers(server: ApiServer, agenda: Agenda) -> None:

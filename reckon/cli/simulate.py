@@ -91,9 +91,14 @@ def _summarize(state: State, removals: list[Removal], last_ms: int) -> None:
     from reckon.audit.views import VIEWS
     from reckon.events.decisions import Evicted
 
-    (cluster,) = state.clusters.values()
+    clusters = state.clusters.values()
     kinds = "pods", "jobs", "workloads", "pending"
-    shown = {kind: list(VIEWS[kind].items(cluster)) for kind in kinds}
+    shown = {
+        kind: [
+            item | {"cluster": each.name} for each in clusters for item in VIEWS[kind].items(each)
+        ]
+        for kind in kinds
+    }
     # The other tables tell of the rest.
     shown["jobs"] = [
         job
@@ -101,9 +106,10 @@ def _summarize(state: State, removals: list[Removal], last_ms: int) -> None:
         if job["kind"] == "vcjob" or (job["status"] == "Suspended" and not job["workloads"])
     ]
     tickets = shown["workloads"] = [w for w in shown["workloads"] if w["kind"] == "Workload"]
+    where = ({"CLUSTER": "cluster"} if len(clusters) > 1 else {}) | {"NAMESPACE": "namespace"}
     for kind, items in shown.items():
         if items:
-            print(*table(items, {"NAMESPACE": "namespace", **VIEWS[kind].columns}), "", sep="\n")
+            print(*table(items, {**where, **VIEWS[kind].columns}), "", sep="\n")
     evictions = [
         {
             "time": format_time(round.time_ms),
@@ -117,10 +123,9 @@ def _summarize(state: State, removals: list[Removal], last_ms: int) -> None:
     ]
     if evictions:
         print(*table(evictions, {name.upper(): name for name in evictions[0]}), "", sep="\n")
-    bound = sum(bool(pod.seen.node) for pod in cluster.pods.values())
-    totals = (
-        [f"{bound} of {len(cluster.pods)} pods are bound"] if cluster.pods or not tickets else []
-    )
+    pods = [pod for each in clusters for pod in each.pods.values()]
+    bound = sum(bool(pod.seen.node) for pod in pods)
+    totals = [f"{bound} of {len(pods)} pods are bound"] if pods or not tickets else []
     if tickets:
         phases = Counter(item["phase"] for item in tickets)
         finished = f" ({phases['Finished']} finished)" if phases["Finished"] else ""

@@ -5,7 +5,15 @@ from collections import deque
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
-from reckon.connectors.client import EXPIRED, ApiError, Change, Json, Listing, NotServed
+from reckon.connectors.client import (
+    EXPIRED,
+    UNREACHABLE,
+    ApiError,
+    Change,
+    Json,
+    Listing,
+    NotServed,
+)
 from reckon.connectors.kinds import POD, Kind
 from reckon.connectors.simulated.api.served import SERVED, served_kind, versions_of
 from reckon.connectors.simulated.api.server import ApiServer, check_uid
@@ -28,7 +36,17 @@ class SimulatedClient:
         self._server = server
         self._feeds = {kind: _Feed() for kind in SERVED}
         self._offered: dict[Kind, tuple[str, ...]] = {}
+        self.reachable = True
         server.store.listen(SERVED, self._publish)
+
+    def cut_off(self) -> None:
+        """Watches end and requests fail, while the cluster itself goes on."""
+        self.reachable = False
+        for watcher in (each for feed in self._feeds.values() for each in feed.watchers):
+            watcher.put_nowait(None)
+
+    def bring_back(self) -> None:
+        self.reachable = True
 
     def serve(self, kind: Kind, *api_versions: str) -> None:
         """From now on only in these versions, the favourite first. As in an upgrade, the kind's
@@ -38,6 +56,7 @@ class SimulatedClient:
             watcher.put_nowait(None)
 
     async def discover(self, kind: Kind) -> Kind | None:
+        self._check_reachable()
         _, offered = self._versions(kind)
         if kind.api_version in offered:
             return kind
@@ -107,9 +126,14 @@ class SimulatedClient:
         found = served_kind(kind.api_version, kind.name)
         return found, self._offered.get(found, versions_of(found)) if found else ()
 
+    def _check_reachable(self) -> None:
+        if not self.reachable:
+            raise ApiError(UNREACHABLE, "the cluster is cut off")
+
     async def _reach(self, kind: Kind) -> Kind:
         """A request takes no time, but as on a network, other tasks run while it travels."""
         await asyncio.sleep(0)
+        self._check_reachable()
         found, offered = self._versions(kind)
         if found is None or kind.api_version not in offered:
             raise NotServed(f"{kind.plural} in {kind.api_version} are not served")

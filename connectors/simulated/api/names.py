@@ -21,13 +21,15 @@ def _digest(parts: tuple[object, ...], size_bytes: int) -> bytes:
 
 
 class Names:
-    def __init__(self) -> None:
+    def __init__(self, member: str = "") -> None:
+        """As in real life, namesakes in two clusters have different UIDs."""
+        self._member = (member,) if member else ()
         self._uids: Counter[tuple[str, ...]] = Counter()
         self._names: Counter[tuple[str, ...]] = Counter()
 
     def uid(self, kind: str, namespace: str, name: str) -> str:
         self._uids[kind, namespace, name] += 1
-        return derived_uid(kind, namespace, name, self._uids[kind, namespace, name])
+        return derived_uid(*self._member, kind, namespace, name, self._uids[kind, namespace, name])
 
     def generate(self, kind: str, namespace: str, prefix: str) -> str:
         key = kind, namespace, prefix[:_LONGEST_PREFIX]

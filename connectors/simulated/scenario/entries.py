@@ -14,7 +14,7 @@ from reckon.connectors.kinds import Kind
 from reckon.connectors.manifests import Document, FieldPath
 from reckon.connectors.manifests.limits import MIB
 from reckon.connectors.simulated import annotations, limits
-from reckon.connectors.simulated.annotations import COPIES, check_annotations, scripted
+from reckon.connectors.simulated.annotations import CLUSTER, COPIES, check_annotations, scripted
 from reckon.connectors.simulated.api.admission import HOSTNAME, check_envelope
 from reckon.connectors.simulated.api.names import derived_suffix, derived_uid
 from reckon.connectors.simulated.api.patches import merged
@@ -40,6 +40,11 @@ class Entry:
     @property
     def key(self) -> Key:
         return self.kind, namespace_of(self.body), name_of(self.body)
+
+    @property
+    def member(self) -> str:
+        """The cluster that it lives in, unless that is the hub."""
+        return str(self.body["metadata"].get("annotations", {}).get(CLUSTER, ""))
 
     @property
     def imported(self) -> bool:
@@ -126,7 +131,7 @@ def _pod_sets(entry: Entry) -> list[tuple[FieldPath, Json | None]]:
 
 class _Size:
     def __init__(self) -> None:
-        self._pods: dict[Key, int] = {}
+        self._pods: Counter[tuple[str, Key]] = Counter()
         self._all_objects = 0
         self._all_bytes = 0
 
@@ -137,8 +142,8 @@ class _Size:
         copies = scripted(entry.body, COPIES)
         copies = 1 if copies is None else copies
         # A later document for the same workload scales its pods, and does not add as many again.
-        pods = max(0, copies * _pods_at_once(entry) - self._pods.get(entry.key, 0))
-        self._pods[entry.key] = self._pods.get(entry.key, 0) + pods
+        pods = max(0, copies * _pods_at_once(entry) - self._pods[entry.member, entry.key])
+        self._pods[entry.member, entry.key] += pods
         self._all_objects += copies + pods
         self._all_bytes += (copies + pods) * size_bytes
         path = ("metadata", "annotations", COPIES) if copies > 1 else ()

@@ -85,7 +85,8 @@ def _linked(reference: Any, target: Entry | None) -> Any:
     if target is None:
         return reference | {"uid": uid or derived_uid(reference.get("kind"), reference.get("name"))}
     if "uid" not in target.body["metadata"] and not target.implied_uid:
-        target.implied_uid = uid or derived_uid(target.kind.key, *target.key[1:])
+        where = (target.member,) if target.member else ()
+        target.implied_uid = uid or derived_uid(*where, target.kind.key, *target.key[1:])
     return reference | {"uid": uid or target.body["metadata"].get("uid", target.implied_uid)}
 
 

@@ -1,0 +1,97 @@
+"""A hub's `reckon run` and each member's `reckon connect`, on one virtual clock.
+
+As across machines, they share nothing but the log. Only they do not poll it, or time would never
+run out: each is nudged when another has appended.
+"""
+
+import asyncio
+from collections.abc import Callable
+from typing import NoReturn
+
+from reckon.apart import ConnectorAlone
+from reckon.connectors.simulated.clock import SettlingLast
+from reckon.connectors.simulated.world import World
+from reckon.connectors.ssh_keys import stand_in_keys
+from reckon.events.log import DECIDED, OBSERVED, Store
+from reckon.events.settings import Settings
+from reckon.projections.state import State
+from reckon.service import Service
+
+
+class Federation:
+    """A process goes by its cluster's name. The hub's is the scheduler too."""
+
+    state: State  # Of the latest scheduler.
+
+    def __init__(self, world: World, store: Store, settings: Settings, hub: str) -> None:
+        self._world = world
+        self._store = _Overheard(store, self._appended)
+        self._settings = settings
+        self._hub = hub
+        self._service: Service | None = None
+        self._members: dict[str, ConnectorAlone] = {}
+        self._processes: dict[str, asyncio.Task[NoReturn]] = {}
+
+    async def run(self, *, down: frozenset[str] = frozenset()) -> None:
+        """Until it is cancelled. Members come first, so that the first round knows them all."""
+        try:
+            async with asyncio.TaskGroup() as self._tasks:
+                for name in (*self._world.members, self._hub):
+                    if name not in down:
+                        self.start(name)
+                await asyncio.Event().wait()
+        except ExceptionGroup as failures:
+            failure = failures.exceptions[0]
+            raise failure from failure.__cause__
+
+    def start(self, name: str) -> None:
+        life = self._schedule() if name == self._hub else self._connect(name)
+        self._processes[name] = self._tasks.create_task(life)
+
+    def kill(self, name: str) -> None:
+        """With no time to finish anything."""
+        self._processes.pop(name).cancel()
+        if name == self._hub:
+            self._service = None
+        self._members.pop(name, None)
+
+    async def _schedule(self) -> NoReturn:
+        client, clock = self._world.client, SettlingLast(self._world.clock)
+        service = self._service = Service(
+            client, clock, self._store, self._settings, self._hub, new_keys=stand_in_keys
+        )
+        self.state = service.scheduler.state
+        await service.run()
+
+    async def _connect(self, name: str) -> NoReturn:
+        world = self._world
+        member = self._members[name] = ConnectorAlone(
+            world.members[name].client,
+            world.clock,
+            self._store,
+            name,
+            new_keys=stand_in_keys,
+            hub=world.client,
+            polls=False,
+        )
+        await member.run()
+
+    def _appended(self, stream: str) -> None:
+        if stream == DECIDED:
+            for member in self._members.values():
+                member.nudge()
+        elif self._service and stream.removeprefix(OBSERVED) in self._members:
+            self._service.connector.nudge()
+
+
+class _Overheard:
+    def __init__(self, store: Store, appended: Callable[[str], None]) -> None:
+        self._store = store
+        self._appended = appended
+        self.read, self.trim = store.read, store.trim
+        self.streams, self.check = store.streams, store.check
+
+    def append(self, stream: str, stored: bytes) -> int:
+        offset = self._store.append(stream, stored)
+        self._appended(stream)
+        return offset
