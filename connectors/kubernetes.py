@@ -59,7 +59,10 @@ _BAD_KUBECONFIG = (
 
 
 class KubernetesClient:
-    def __init__(self, configuration: Configuration, kubeconfig: str) -> None:
+    def __init__(
+        self, configuration: Configuration, kubeconfig: str, context: str | None = None
+    ) -> None:
+        self._context = context
         self._configuration = configuration
         self._kubeconfig = kubeconfig
         self._renewed = 0.0
@@ -234,19 +237,21 @@ class KubernetesClient:
         if self._kubeconfig and time.monotonic() > self._renewed + RENEW_SECONDS:
             self._renewed = time.monotonic()
             with suppress(*_BAD_KUBECONFIG):
-                await _load(self._kubeconfig, self._configuration)
+                await _load(self._kubeconfig, self._context, self._configuration)
 
 
 @asynccontextmanager
-async def connect(kubeconfig: Path | None) -> AsyncIterator[KubernetesClient]:
+async def connect(
+    kubeconfig: Path | None, context: str | None = None
+) -> AsyncIterator[KubernetesClient]:
     """Find the cluster as kubectl does: the file given, KUBECONFIG, ~/.kube/config, the pod."""
     configuration = Configuration()
     configuration.connection_pool_maxsize = 0  # Callers bound their own concurrency.
     source = str(kubeconfig or os.environ.get("KUBECONFIG") or _default_kubeconfig())
     try:
-        await _load(source, configuration)
+        await _load(source, context, configuration)
         _resolve_proxy(configuration)
-        client = KubernetesClient(configuration, source)
+        client = KubernetesClient(configuration, source, context)
     except _BAD_KUBECONFIG as error:
         if not source:
             raise InputError("no cluster found: pass --kubeconfig or set KUBECONFIG") from error
@@ -259,12 +264,12 @@ async def connect(kubeconfig: Path | None) -> AsyncIterator[KubernetesClient]:
         await client.close()
 
 
-async def _load(source: str, configuration: Configuration) -> None:
+async def _load(source: str, context: str | None, configuration: Configuration) -> None:
     if not source:
         config.load_incluster_config(client_configuration=configuration)
     elif any(map(os.path.exists, source.split(os.pathsep))):
         await config.load_kube_config(
-            source, client_configuration=configuration, persist_config=False
+            source, context, client_configuration=configuration, persist_config=False
         )
     else:
         raise ValueError("there is no such file")

@@ -39,7 +39,16 @@ class Store(Protocol):
         """Raise `Damaged` if the store's own structure is unsound."""
 
 
-class OpenStore(Store, Protocol):
+class Pulses(Protocol):
+    """Connectors' signs of life. They travel beside the log, and are no part of it."""
+
+    def beat(self, cluster: str) -> None: ...
+
+    def pulse(self, cluster: str) -> int:
+        """A number that changes with each beat, and means nothing else."""
+
+
+class OpenStore(Store, Pulses, Protocol):
     """A store as `--log` opens it. Its `str` says where it is."""
 
     @property

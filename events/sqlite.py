@@ -7,6 +7,7 @@ import fcntl
 import os
 import sqlite3
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -37,6 +38,7 @@ class SqliteStore:
         """Only a writer creates the file. With no path, the log lives in memory."""
         self.path = path
         self._locks: dict[str, int] = {}
+        self._beats: Counter[str] = Counter()  # Of a log in memory.
         with self._explained("open"):
             if path and path.is_dir():
                 self.path = path / FILE_IN_FOLDER
@@ -107,6 +109,20 @@ class SqliteStore:
             (finding,) = self._db.execute("PRAGMA integrity_check(1)").fetchone()
         if finding != "ok":
             raise Damaged(f"the log {self.path} is damaged: {' '.join(finding.split())}")
+
+    def beat(self, cluster: str) -> None:
+        """It touches an empty file beside the log, which so stays as it is."""
+        self._beats[cluster] += 1
+        if self.path:
+            with self._explained("write beside"):
+                _pulse_file(self.path, cluster).touch()
+
+    def pulse(self, cluster: str) -> int:
+        if self.path is None:
+            return self._beats[cluster]
+        with self._explained("read beside"):
+            file = _pulse_file(self.path, cluster)
+            return file.stat().st_mtime_ns if file.exists() else 0
 
     def try_lead(self, stream: str = DECIDED) -> bool:
         """Take the lock that picks a stream's writer on this machine. It goes with the process."""
@@ -180,3 +196,7 @@ class SqliteStore:
                     advice = "is its disk full? All that was recorded before is safe"
                     raise LogError(f"{failure}: {error}; {advice}") from error
             raise LogError(f"{failure}: {error}") from error
+
+
+def _pulse_file(log: Path, cluster: str) -> Path:
+    return Path(f"{log.resolve()}.alive.{cluster}")

@@ -23,6 +23,8 @@ from reckon.events.log import DECIDED
 
 PATIENCE_S = 10.0
 RELIST_S = 2.0
+PULSE_S = 0.5  # For so long a pulse is not asked for again.
+ALIVE = "alive."  # The topics of pulses, which are not streams.
 RECENT_RECORDS = 8
 PAGE_BYTES = 2**20
 FIRST_PAGE_BYTES = 2**16  # Often only the first record is wanted.
@@ -56,6 +58,7 @@ class KafkaStore:
         self._vetted: set[str] = set()
         self._filled: set[str] = set()
         self._relist_at_s = 0.0
+        self._pulses: dict[str, tuple[int, float]] = {}  # Each with when it was asked for.
         try:
             self._open()
         except BaseException:
@@ -119,6 +122,19 @@ class KafkaStore:
     def check(self) -> None:
         """The brokers look after their own files."""
 
+    def beat(self, cluster: str) -> None:
+        topic = self.location.topic(ALIVE + cluster)
+        if not self._brokers.persist("write to", partial(self._exists, topic)):
+            create = partial(topics.create, self._brokers, topic, fleeting=True)
+            self._brokers.persist("create", create)
+        self._brokers.persist("write to", partial(partition.produce, self._brokers, topic, b""))
+
+    def pulse(self, cluster: str) -> int:
+        if cluster not in self._pulses or time.monotonic() > self._pulses[cluster][1] + PULSE_S:
+            end = self._brokers.persist("read", partial(self._end, ALIVE + cluster))
+            self._pulses[cluster] = end, time.monotonic()
+        return self._pulses[cluster][0]
+
     def _open(self) -> None:
         greet, tries = partial(self._brokers.metadata, []), OPEN_TRIES * len(self.location.brokers)
         cluster = self._brokers.persist("open", greet, tries)
@@ -144,7 +160,8 @@ class KafkaStore:
     def _named(self) -> list[str]:
         start = self.location.topic("")
         names = (each.name for each in self._brokers.metadata(None).topics)
-        return sorted(name.removeprefix(start) for name in names if name.startswith(start))
+        own = (name.removeprefix(start) for name in names if name.startswith(start))
+        return sorted(name for name in own if not name.startswith(ALIVE))
 
     def _list(self) -> None:
         self._filled |= {

@@ -31,12 +31,15 @@ OTHERS = {
     "segment.bytes": str(2 * LARGEST_RECORD_BYTES),  # Pruning frees whole segments.
     "message.timestamp.type": "LogAppendTime",  # So that no client's clock gets a record refused.
 }
+# Of a pulse, only the end offset is ever read.
+FLEETING = {"cleanup.policy": "delete", "retention.ms": "3600000", "segment.ms": "3600000"}
 
 
-def create(brokers: Brokers, topic: str) -> None:
+def create(brokers: Brokers, topic: str, *, fleeting: bool = False) -> None:
     cluster = brokers.metadata([])
     replicas = min(REPLICAS, len(cluster.brokers))
-    settings = REQUIRED | ADVISED | OTHERS | {"min.insync.replicas": str(min(2, replicas))}
+    settings = FLEETING if fleeting else REQUIRED | ADVISED | OTHERS
+    settings = settings | {"min.insync.replicas": str(min(2, replicas))}
     form = CreateTopicsRequest.CreatableTopic
     configs = [form.CreatableTopicConfig(name=k, value=v) for k, v in settings.items()]
     wanted = form(name=topic, num_partitions=1, replication_factor=replicas, configs=configs)

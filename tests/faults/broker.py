@@ -19,6 +19,7 @@ class Broker:
     def __init__(self, clock):
         self.records = defaultdict(list)
         self._trimmed = Counter()  # They stay in `records`, for the oracle.
+        self.pulses = Counter()
         self._clock = clock
         self._dozing = []
         self._size, self._sizes_seen = 0, {}
@@ -86,6 +87,13 @@ class Connection:
             self._run.later(self._dice.span_ms(LATEST_MS), self._prune)
         self._machine.step()
         return offset
+
+    def beat(self, cluster):
+        self._machine.alive()
+        self._broker.pulses[cluster] += 1
+
+    def pulse(self, cluster):
+        return self._broker.pulses[cluster]
 
     def _prune(self):
         self._run.note("an operator", f"prunes {prune(self._broker, LATEST).rounds} rounds")
