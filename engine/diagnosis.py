@@ -12,8 +12,10 @@ from reckon.engine.turns.pods import PodTurn
 from reckon.engine.turns.running import RunningTurn
 from reckon.engine.turns.turn import Refused, Turn
 from reckon.engine.turns.waiting import WaitingTurn, is_being_written
-from reckon.events.reasons import LACK_OF_ROOM, Reason
+from reckon.events.reasons import LACK_OF_ROOM, Cause, Reason
+from reckon.events.scope import Duty
 from reckon.projections.cluster import Cluster
+from reckon.projections.scope import left_to_others
 from reckon.projections.standing import overdue_ms
 from reckon.projections.survey import demand, survey
 from reckon.projections.workloads import Pod, Workload
@@ -69,6 +71,10 @@ def diagnose(
     cluster: Cluster, memo: ClusterMemo, workload: Workload, behind: Reason | None = None
 ) -> Diagnosis:
     """`behind` is why it may not start, if one ahead of it in a strict queue cannot."""
+    if not cluster.scope.serves(workload):
+        duty = Duty.ADMIT if workload.ticket else Duty.PLACE
+        reason = Reason(Cause.OUT_OF_SCOPE, left_to_others(cluster, workload.namespace, duty))
+        return Diagnosis(reason, dict.fromkeys(workload.pending.values(), reason))
     with Trial(cluster, memo) as trial:
         refused: Refused = {}
         turn = _take_turn(trial, workload, behind, refused)

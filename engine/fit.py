@@ -25,6 +25,7 @@ from reckon.projections.nodes import COLUMN_LIMIT, Column
 Mask = NDArray[np.bool_]
 
 MOST_OBSTACLES = 8
+OUT_OF_SCOPE = "outside Reckon's scope"
 
 
 class Spot(NamedTuple):
@@ -203,12 +204,12 @@ class Fit:
             yield resource, min(amount, COLUMN_LIMIT + 1), free
 
     def _objections(self, candidate: Candidate) -> Column:
-        constraints, memo = candidate.shape.constraints, self.memo
+        constraints, memo, ours = candidate.shape.constraints, self.memo, self.nodes.selects
         return memo.column(
             ("objections", constraints),
             self.nodes,
             [self.nodes.journal],
-            lambda node: memo.code(objection(constraints, node)),
+            lambda node: memo.code(objection(constraints, node) if ours(node) else OUT_OF_SCOPE),
         )
 
     def _willing(self, candidate: Candidate) -> Mask:

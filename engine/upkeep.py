@@ -33,7 +33,7 @@ def release(cluster: Cluster, workload: Workload) -> Released | None:
     if partial_ms < timeout_ms:
         return None
     holding = sorted(workload.in_stage(Stage.BOUND, Stage.RUNNING), key=_by_name)
-    if not all(_ours(cluster, pod) for pod in holding):
+    if not all(_ours(cluster, pod) and cluster.scope.has_node(pod.seen.node) for pod in holding):
         return None
     automatic = any(pod.seen.membership.grouping is Grouping.BY_OWNER for pod in holding)
     if automatic and len(holding) + len(workload.pending) < workload.minimum.count:

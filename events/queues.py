@@ -55,6 +55,7 @@ class ShareQueueSeen(Value, frozen=True):
     node_groups: NodeGroups | None = None
     patience_ms: int | None = None  # How long its first workload waits before room is reserved.
     problem: str = ""  # Why it cannot be read, as a sentence. It then admits nothing.
+    namespaces: tuple[Requirement, ...] = ()  # Whose work it takes, as do the queues below it.
 
 
 class CommandSeen(Value, frozen=True):

@@ -23,7 +23,8 @@ class Cause(StrEnum):
     NO_DOMAIN = "no-domain"
     DOMAINS_UNTRIED = "domains-untried"
     DOMAIN_FULL = "domain-full"
-    # These five have a whole sentence as their subject.
+    # These have a whole sentence as their subject.
+    OUT_OF_SCOPE = "out-of-scope"
     MISCONFIGURED = "misconfigured"
     STOPPED = "stopped"
     NO_FLAVOR = "no-flavor"
@@ -133,6 +134,7 @@ def _sentence(reason: Reason) -> str:
             return f"It uses {subject}: not supported by Reckon yet, and never ignored."
         case (
             Cause.CLAIM_NOT_READY
+            | Cause.OUT_OF_SCOPE
             | Cause.MISCONFIGURED
             | Cause.STOPPED
             | Cause.NO_FLAVOR

@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from reckon.events.neighbours import Waiver
 from reckon.events.queues import RequireFit
+from reckon.events.scope import Scope
 from reckon.events.values import Operator, Requirement, Resources, Value
 
 
@@ -187,3 +188,9 @@ class Settings(Value, frozen=True):
     waived: tuple[Waiver, ...] = ()
     webhooks: bool = False  # Whether our admission rules are in force.
     vgpu: Policy | None = None  # How a node's cards are chosen. Without one, none is given out.
+    scope: Scope = Scope()
+
+    @property
+    def placed_names(self) -> tuple[str, ...]:
+        """The scheduler names whose pods we bind."""
+        return self.scheduler_names if self.scope.places else ()

@@ -137,7 +137,7 @@ class Books:
         may_ask = pod.room is None and self._cluster.devices.classes
         if has_devices or may_ask or seen.uid in self.shares.device_demand.by_pod:
             self._follow_demand(account, pod, _is_hopeless(workload))
-        if pod.room is None:
+        if pod.room is None or (account is None and self._is_elsewhere(pod)):
             self._charge_pod(pod, (), None)
         elif account is None:
             self._charge_pod(pod, (), seen.requests)
@@ -192,7 +192,9 @@ class Books:
         return changed
 
     def _locate(self, workload: Workload) -> None:
-        account = _account_of(workload)
+        # Share queues divide our nodes, so others' work is in none. Stated quota is spent by all.
+        charged = workload.ticket or self._cluster.scope.has_namespace(workload.namespace)
+        account = _account_of(workload) if charged else None
         if account != workload.account:
             workload.account = account
             if account is not None:
@@ -200,11 +202,15 @@ class Books:
             for pod in workload.members.values():
                 self.follow_pod(workload, pod)
 
+    def _is_elsewhere(self, pod: Pod) -> bool:
+        return pod.room is not None and not self._cluster.scope.has_node(pod.room.node)
+
     def _follow_demand(self, account: AccountId | None, pod: Pod, hopeless: bool) -> None:
         """Without share queues nothing is divided, and pods are spared the cost."""
         waiting_counts = account and not hopeless
         counts = self._cluster.queues.shares.any and (_asks(pod) if waiting_counts else pod.room)
-        prices = dict(self._devices_wanted(pod)) if counts else {}
+        unrelated = account is None and self._is_elsewhere(pod)
+        prices = dict(self._devices_wanted(pod)) if counts and not unrelated else {}
         self.redivide |= self.shares.device_demand.follow(pod.seen.uid, account, prices)
 
     def _devices_wanted(self, pod: Pod) -> Iterator[tuple[ClaimKey, Mapping[str, int]]]:

@@ -31,6 +31,7 @@ from reckon.projections.occupants import Occupants
 from reckon.projections.open_decisions import OpenDecisions
 from reckon.projections.priorities import Priorities
 from reckon.projections.quota.queues import Queues
+from reckon.projections.scope import Boundary
 from reckon.projections.seating import Seating
 from reckon.projections.topology import Topology
 from reckon.projections.vacancies import keep_vacancy
@@ -81,6 +82,8 @@ class Cluster:
         self.docket.trackers.append(self.jobs)
         self.pod_jobs = PodJobs(self)
         self.docket.trackers.append(self.pod_jobs)
+        self.scope = Boundary(self)
+        self.docket.trackers.append(self.scope)
         self._claimants: dict[ClaimKey, set[str]] = {}  # Unbound pods, by claim.
         self._to_reconsider: set[str] = set()  # Namespaces, or "" for all.
 
@@ -124,6 +127,7 @@ class Cluster:
 
     def refresh(self) -> None:
         """Bring up to date what would be too dear to follow event by event."""
+        self.scope.refresh()
         if namespaces := self._to_reconsider:
             self._to_reconsider = set()
             for workload in list(self.workloads.values()):
@@ -242,6 +246,9 @@ class Cluster:
         if workload.group is not None or workload.reserved or workload.partial_since_ms:
             self._follow_gang(workload)
             self._follow_reservation(workload)
+        if (workload.hold or workload.seats) and not self.scope.serves(workload):
+            self.end_hold(workload)
+            self.seat(workload, ())
         if workload.hold and not _has_use_for(workload, workload.hold):
             self.end_hold(workload)
         if workload.seats and not (workload.hold or _may_use_seats(workload)):
@@ -320,7 +327,7 @@ class Cluster:
 
     def _follow_gang(self, workload: Workload) -> None:
         workload.remember_progress()
-        if not workload.partial:
+        if not (workload.partial and self.scope.serves(workload)):
             workload.partial_since_ms, workload.released = None, False
             self.open.end(Released, workload.key)
         elif workload.partial_since_ms is None:
@@ -334,7 +341,8 @@ class Cluster:
 
     def _follow_reservation(self, workload: Workload) -> None:
         old = workload.reserved
-        new = workload.reservation(workload.held, workload.reason) if workload.admitted else {}
+        promised = workload.admitted and self.scope.serves(workload)
+        new = workload.reservation(workload.held, workload.reason) if promised else {}
         if new != old:
             self.reserved.subtract(old)
             self.reserved.update(new)

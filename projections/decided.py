@@ -28,6 +28,7 @@ from reckon.projections.devices import Stir
 from reckon.projections.holds import Hold
 from reckon.projections.standing import backing_off
 from reckon.projections.survey import NEVER, demand, rank, survey
+from reckon.projections.tenancy import refuse_tenant
 from reckon.projections.workloads import Workload
 
 
@@ -104,6 +105,8 @@ def line_up(cluster: Cluster, keys: set[str]) -> None:
 
 def _may_ask(cluster: Cluster, workload: Workload) -> bool:
     """One that is refused on its own account must not answer for those behind it."""
+    if not cluster.scope.serves(workload) or refuse_tenant(cluster, workload):
+        return False
     if workload.ticket and workload.ticket.waiting:
         return not (workload.ticket.refusal or backing_off(cluster, workload))
     return not (workload.group and workload.group.unsupported)

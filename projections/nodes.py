@@ -2,6 +2,8 @@
 
 A node keeps its row for as long as it exists or has pods. Which row that is depends on history,
 so ties are broken by `name_order`, never by row.
+
+A node outside the scope has its row too, since its pods are neighbours, and is in no total.
 """
 
 from collections import Counter
@@ -11,8 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reckon.events.observations import NodeSeen
-from reckon.events.values import Resources
+from reckon.events.values import Requirement, Resources
 from reckon.projections.journal import Journal
+from reckon.projections.matching import meets_all
 from reckon.projections.sums import Sums
 
 Column = NDArray[np.int64]
@@ -24,12 +27,13 @@ COLUMN_LIMIT = 2**52
 class Node:
     """Pods can be seen before their node, and outlive it: then `seen` is None."""
 
-    __slots__ = ("name", "row", "seen", "used")
+    __slots__ = ("in_scope", "name", "row", "seen", "used")
 
     def __init__(self, name: str, row: int) -> None:
         self.name = name
         self.row = row
         self.seen: NodeSeen | None = None
+        self.in_scope = False
         self.used: dict[str, int] = {}
 
     def allocatable(self, resource: str) -> int:
@@ -48,6 +52,7 @@ class Nodes:
         self.total: Counter[str] = Counter()
         self.total_free: Sums[str] = Sums()
         self.journal: Journal[str] = Journal()  # Changes to nodes, not to what runs on them.
+        self._selector: tuple[Requirement, ...] = ()
         self._by_name: dict[str, Node] = {}
         self._vacant: list[int] = []
         self._name_order: Column | None = None
@@ -75,6 +80,16 @@ class Nodes:
             self._name_order[rows] = np.arange(len(rows))
         return self._name_order
 
+    def selects(self, seen: NodeSeen) -> bool:
+        """Whether it is in scope."""
+        return not self._selector or meets_all(seen.labels, self._selector)
+
+    def confine(self, selector: tuple[Requirement, ...]) -> None:
+        if selector != self._selector:
+            self._selector = selector
+            for node in self:
+                self._describe(node, node.seen)
+
     def observe(self, seen: NodeSeen) -> None:
         self._describe(self._ensure(seen.name), seen)
 
@@ -94,28 +109,33 @@ class Nodes:
                 used[resource] = after
             if limit := offered.get(resource):
                 free = limit - after if after < limit else 0  # `max` would double the cost.
-                self.total_free[resource] += free - (limit - before if before < limit else 0)
+                if node.in_scope:
+                    self.total_free[resource] += free - (limit - before if before < limit else 0)
                 self.free[resource][node.row] = free if free < COLUMN_LIMIT else COLUMN_LIMIT
         self._drop_if_unused(node)
 
     def _describe(self, node: Node, seen: NodeSeen | None) -> None:
         for resource in node.seen.allocatable if node.seen else ():
-            self.total[resource] -= node.allocatable(resource)
-            self.total_free[resource] -= node.free(resource)
+            self._add_to_totals(node, resource, -1)
             self.free[resource][node.row] = self.allocatable[resource][node.row] = 0
         if (seen is None) != (node.seen is None):
             self._name_order = None
-        node.seen = seen
+        node.seen, node.in_scope = seen, seen is not None and self.selects(seen)
         self.present[node.row] = seen is not None
         for resource, limit in seen.allocatable.items() if seen else ():
             if resource not in self.free:
                 self.free[resource] = np.zeros(len(self.rows), np.int64)
                 self.allocatable[resource] = np.zeros(len(self.rows), np.int64)
-            self.total[resource] += limit
-            self.total_free[resource] += node.free(resource)
+            self._add_to_totals(node, resource, 1)
             self.free[resource][node.row] = min(node.free(resource), COLUMN_LIMIT)
             self.allocatable[resource][node.row] = min(limit, COLUMN_LIMIT)
         self.journal.note(node.name)
+
+    def _add_to_totals(self, node: Node, resource: str, sign: int) -> None:
+        """Even a node that adds nothing makes its resources known."""
+        times = sign if node.in_scope else 0
+        self.total[resource] += times * node.allocatable(resource)
+        self.total_free[resource] += times * node.free(resource)
 
     def _ensure(self, name: str) -> Node:
         node = self._by_name.get(name)

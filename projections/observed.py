@@ -100,7 +100,7 @@ def _seen(cluster: Cluster, seen: Seen, earlier: Seen | None) -> None:
             cluster.reconsider()
         case NamespaceSeen():
             cluster.census.follow_namespace(seen.name, seen)
-            if cluster.queues.locals.within(seen.name):
+            if cluster.queues.locals.within(seen.name) or cluster.queues.limit_tenants():
                 cluster.reconsider(seen.name)
         case _ if isinstance(seen, StorageObservation):
             cluster.storage.observe(seen)

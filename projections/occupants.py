@@ -85,6 +85,8 @@ class Occupants:
         self._changed = set()
 
     def _evictable(self, workload: Workload) -> bool:
+        if not self._cluster.scope.serves(workload):
+            return False
         if workload.ticket:
             return workload.ticket.admission is not None
         return self._cluster.now.settings.shares.evicts and workload.active > 0

@@ -76,7 +76,8 @@ def size(cluster: Cluster, held: Mapping[str, int]) -> int:
 def touched_ranks(cluster: Cluster) -> list[Rank]:
     """In no order. Pods that are on their own, and not pending, have no use for a turn."""
     touched = filter(None, map(cluster.workloads.get, cluster.agenda.touched))
-    return [rank(cluster, each) for each in touched if each.group or each.ticket or each.pending]
+    due = (each for each in touched if each.group or each.ticket or each.pending)
+    return [rank(cluster, each) for each in due if cluster.scope.serves(each)]
 
 
 def survey(cluster: Cluster, workload: Workload) -> Survey:
@@ -177,7 +178,7 @@ def _order_in_gang(pod: Pod) -> tuple[object, ...]:
 
 def _held_up(cluster: Cluster, workload: Workload, pod: Pod) -> Reason | None:
     seen, now = pod.seen, cluster.now
-    if seen.scheduler not in now.settings.scheduler_names:
+    if seen.scheduler not in now.settings.placed_names:
         return Reason(Cause.OTHER_SCHEDULER, seen.scheduler)
     if seen.gates:
         return Reason(Cause.GATED, ", ".join(seen.gates))

@@ -51,7 +51,8 @@ def _ending(cluster: Cluster, eviction: Evicted) -> NoticeEnd | None:
     if all(stopped):
         return NoticeEnd.HEEDED
     # What is left of a gang that has begun to go is of no use to anybody.
-    if not (eviction.whole and any(stopped)) and not _is_awaited(cluster, eviction):
+    wanted = _is_awaited(cluster, eviction) and _is_in_scope(cluster, eviction)
+    if not (eviction.whole and any(stopped)) and not wanted:
         return NoticeEnd.WITHDRAWN
     return NoticeEnd.EXPIRED if cluster.now.time_ms >= eviction.deadline_ms else None
 
@@ -59,6 +60,11 @@ def _ending(cluster: Cluster, eviction: Evicted) -> NoticeEnd | None:
 def _has_stopped(cluster: Cluster, ref: Ref) -> bool:
     pod = cluster.pods.get(ref.uid)
     return pod is None or pod.room is None or pod.seen.terminating
+
+
+def _is_in_scope(cluster: Cluster, eviction: Evicted) -> bool:
+    scope, pods = cluster.scope, filter(None, (cluster.pods.get(ref.uid) for ref in eviction.pods))
+    return all(scope.has_namespace(p.seen.namespace) and scope.has_node(p.seen.node) for p in pods)
 
 
 def _is_awaited(cluster: Cluster, eviction: Evicted) -> bool:

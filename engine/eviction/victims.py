@@ -156,4 +156,6 @@ def _exposed(cluster: Cluster, workload: Workload, pod: Pod) -> bool:
     stated = pod.seen.disruption
     if stated and (stated.protected or stated.critical):
         return False
+    if not cluster.scope.has_node(pod.seen.node):
+        return False
     return bool(workload.ticket) or pod.seen.scheduler in cluster.now.settings.scheduler_names

@@ -8,7 +8,16 @@ check costs nothing in a round that has no decision of its kind.
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from reckon.engine.invariants import evictions, holds, neighbours, placements, quotas, room, volumes
+from reckon.engine.invariants import (
+    evictions,
+    holds,
+    neighbours,
+    placements,
+    quotas,
+    room,
+    scope,
+    volumes,
+)
 from reckon.engine.invariants.changes import Changes
 from reckon.events.decisions import Decision, WorkloadDecision
 from reckon.projections.cluster import Cluster
@@ -32,6 +41,7 @@ def violations(state: State, decisions: Sequence[Decision]) -> Iterator[str]:
             yield f"it decides for {unknown[0]}, which does not exist"
         else:
             yield from _in_cluster(cluster, Changes.of(own))
+            yield from scope.violations(cluster, own)
 
 
 def _in_cluster(cluster: Cluster, changes: Changes) -> Iterator[str]:

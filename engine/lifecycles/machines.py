@@ -37,7 +37,7 @@ def steps(cluster: Cluster) -> list[Step]:
 
 
 def _steps(cluster: Cluster) -> Iterator[Step]:
-    for subject in sorted(cluster.docket.touched):
+    for subject in sorted(filter(cluster.scope.has_subject, cluster.docket.touched)):
         setback = cluster.docket.setbacks.get(subject)
         resting = setback is not None and setback.retry_ms > cluster.now.time_ms
         if not resting and not cluster.open.concerning(Step, subject):

@@ -30,7 +30,8 @@ def is_for_others(cluster: Cluster, ticket: Ticket) -> bool:
 
 
 def is_foreign(cluster: Cluster, ask: Ask) -> bool:
-    return ask.pod_set.scheduler not in ("", *cluster.now.settings.scheduler_names)
+    names = cluster.now.settings.placed_names
+    return not names or ask.pod_set.scheduler not in ("", *names)
 
 
 def _needs_domain(ask: Ask) -> bool:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from reckon.engine.devices import DeviceMemo
 from reckon.engine.devices.screening import Ground, Rejection, judge
 from reckon.events.devices import Alternative, ClaimSpec
+from reckon.projections.cluster import Cluster
 from reckon.projections.devices import Devices
 from reckon.projections.devices.catalog import Catalog
 from reckon.projections.quota.prices import device_amounts, device_resource, in_units, way_price
@@ -37,10 +38,15 @@ class Stock:
         self._edition: object = None
         self._tallies: dict[Alternative, _Tally] = {}
 
-    def whole_devices(self, devices: Devices, device_class: str) -> int:
+    def whole_devices(self, cluster: Cluster, device_class: str) -> int:
         """0 if it has partitions or shares, as the number that can be handed out then varies."""
-        found = self._tally(devices, Alternative("", device_class)).in_all
-        return 0 if found.divisible else found.by_node.total()
+        found = self._tally(cluster.devices, Alternative("", device_class)).in_all
+        if found.divisible:
+            return 0
+        if not cluster.now.settings.scope.nodes:
+            return found.by_node.total()
+        ours = cluster.scope.has_node
+        return sum(n for node, n in found.by_node.items() if not node or ours(node))
 
     def estimate(self, devices: Devices, spec: ClaimSpec) -> Counter[str]:
         """For its first choices: the dearest device that matches, and for `All` the fullest node.

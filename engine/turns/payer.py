@@ -137,7 +137,7 @@ class Payer:
         """Errs towards yes: shapes are counted one by one, devices in all, and domains not."""
         for (_, resource), needed in self._least_cost(attempt).items():
             if resource.startswith(CLASS_PREFIX):
-                count = self._trial.stock.whole_devices(self._cluster.devices, class_of(resource))
+                count = self._trial.stock.whole_devices(self._cluster, class_of(resource))
                 if 0 < count < needed:
                     return False
         counts = Counter(each.shape for each in attempt.candidates)

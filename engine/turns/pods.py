@@ -20,6 +20,7 @@ from reckon.events.decisions import Admitted, Decision, Purpose
 from reckon.events.reasons import Cause, Reason
 from reckon.projections.demand import Candidate, Shape
 from reckon.projections.standing import priority
+from reckon.projections.tenancy import refuse_tenant
 from reckon.projections.workloads import Workload
 
 MOST_SURPLUS_PLANNED = 256  # Pods beyond a minimum that one plan makes room for.
@@ -100,7 +101,8 @@ class PodTurn(Turn):
         if not (workload.needs_admission or self.surplus):
             return None
         in_line = workload.account and not (workload.hold or workload.active)
-        return refuse_queue(self.cluster, workload.account) or (behind if in_line else None)
+        own = refuse_tenant(self.cluster, workload) or refuse_queue(self.cluster, workload.account)
+        return own or (behind if in_line else None)
 
     def _admit(self) -> list[Decision]:
         workload, group = self.workload, self.workload.group

@@ -29,10 +29,11 @@ class RunningTurn(Turn):
             return self._keep_pods("has finished" if ticket.seen.finished else "is being deleted")
         cluster, workload = self.cluster, self.workload
         busy = is_being_written(cluster, workload) or backing_off(cluster, workload)
-        if not busy and (change := self._change(admission)):
+        admits = cluster.now.settings.scope.admits  # If not, its status is another's to change.
+        if admits and not busy and (change := self._change(admission)):
             self.advanced = True
             return [change]
-        if ticket.leaving or self._ground(admission):
+        if ticket.leaving or (admits and self._ground(admission)):
             return self._keep_pods("is being evicted")
         if not ticket.admitted:
             return self._keep_pods("waits for its admission checks")

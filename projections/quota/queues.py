@@ -99,6 +99,15 @@ class Queues:
         """The root and the default queue exist even where nobody has created them."""
         return self.shares.get(name) or _IMPLICIT.get(name)
 
+    def lineage(self, id: AccountId) -> list[ShareQueueSeen]:
+        """A share queue and those above it, nearest first, as far as they have been created."""
+        names = (each.name for each in (id, *(self.ancestry(id) or ())))
+        return list(filter(None, map(self.shares.get, names)))
+
+    def limit_tenants(self) -> bool:
+        """Whether any share queue is for some namespaces only."""
+        return any(queue.namespaces for queue in self.shares.all())
+
     def measure_devices(self) -> bool:
         """Whether a share queue limits an amount that only a device's slice can tell."""
         limits = (each.capability | each.deserved | each.guarantee for each in self.shares.all())
