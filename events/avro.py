@@ -21,6 +21,7 @@ from reckon.events.avro_reader import BatchReader, Unusual
 from reckon.events.batch import BATCH_STEPS
 from reckon.events.decisions import Decision, Round
 from reckon.events.errors import NotALog
+from reckon.events.federation import FEDERATION_STEPS
 from reckon.events.flows import FLOW_STEPS
 from reckon.events.jobs import JOB_STEPS
 from reckon.events.notices import NoticeEnded
@@ -41,6 +42,7 @@ _STEPS: tuple[type[Step], ...] = (
     *PROVISION_STEPS,
     *BATCH_STEPS,
     *FLOW_STEPS,
+    *FEDERATION_STEPS,
     NoticeEnded,
 )
 EVENT_CLASSES: tuple[type[Event], ...] = tuple(

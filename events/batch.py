@@ -5,8 +5,12 @@ Templates and plugin arguments stay on the API server. `generation` tells when t
 
 from enum import StrEnum
 
+from reckon.events.routes import Copy, Route
 from reckon.events.steps import Step
 from reckon.events.values import Owner, Ref, Value
+from reckon.events.workloads import PodSet
+
+BATCH_KIND = "Job.batch.volcano.sh"
 
 
 class BatchPhase(StrEnum):
@@ -116,6 +120,10 @@ class BatchJobSeen(Value, frozen=True):
     problem: str = ""  # With one, the job and its pods are left as they are.
     state: BatchState = BatchState()
     counts: BatchCounts = BatchCounts()
+    route: Route | None = None
+    pod_sets: tuple[PodSet, ...] = ()  # Only with a route: one for each task,
+    priority_class: str = ""  # and the job's own class.
+    copy: Copy | None = None
 
     @property
     def ref(self) -> Ref:

@@ -7,6 +7,8 @@ so that a connector can be killed anywhere and carry on from the open ones.
 from enum import StrEnum
 
 from reckon.events.devices import ClaimGrant
+from reckon.events.federation import Proof, Recall
+from reckon.events.jobs import JobRef
 from reckon.events.neighbours import Likeness
 from reckon.events.observations import GroupProgress, Minimum
 from reckon.events.queues import Amounts
@@ -15,7 +17,7 @@ from reckon.events.settings import Settings
 from reckon.events.steps import Step
 from reckon.events.values import Owner, Ref, Resources, Value
 from reckon.events.volumes import Mounts, VolumeChoice
-from reckon.events.workloads import Admission, Ground
+from reckon.events.workloads import Admission, Ground, WorkloadSeen
 
 
 class Cut(Value, frozen=True):
@@ -36,6 +38,7 @@ class Round(Value, frozen=True):
     settings: Settings | None = None  # Only when they changed.
     complete: bool = True  # False when it stopped at its size limit, with work left.
     advisory: bool = False  # In shadow mode: its decisions reserve nothing, and are never applied.
+    silent: tuple[str, ...] = ()  # All the clusters that have not been heard from for too long.
 
 
 class Admitted(Value, frozen=True):
@@ -180,6 +183,7 @@ class Evicted(Value, frozen=True):
     shrunk: Admission | None = None
     asked: tuple[Ref, ...] = ()
     deadline_ms: int = 0  # Of those that are asked.
+    of_copy: bool = False  # The ticket is a guest's. Its pods go when its copy is deleted.
 
 
 class Held(Value, frozen=True):
@@ -196,6 +200,44 @@ class Held(Value, frozen=True):
     reservation: bool = False  # They are left to finish, not evicted.
     start_by_ms: int | None = None  # When they will have finished, if they all say so.
     notice_until_ms: int = 0  # The last deadline of any that were given notice.
+
+
+class Dispatched(Value, frozen=True):
+    """A hub's job is given this member, with these nodes and devices, as its `guest`.
+
+    A guest is a ticket that only the log has. One without an admission gets a hold next.
+    """
+
+    cluster: str
+    workload: str
+    hub: str
+    origin: JobRef
+    turn: str  # The workload of the hub in whose turn this was decided.
+    attempt: int
+    guest: WorkloadSeen
+    share_queue: str = ""  # Unless its queue is a local one,
+    ticket: Ref | None = None  # and it has a ticket in the hub.
+    seats: tuple[Seat, ...] = ()
+    unchecked: str = ""
+
+
+class Recalled(Value, frozen=True):
+    """A guest is to leave. It keeps its quota until it has."""
+
+    cluster: str
+    workload: str
+    origin: JobRef
+    cause: Recall
+    message: str = ""
+
+
+class Vacated(Value, frozen=True):
+    """A guest has left, and its job may be dispatched again."""
+
+    cluster: str
+    workload: str
+    origin: JobRef
+    proof: Proof
 
 
 class QueueKind(StrEnum):
@@ -249,6 +291,7 @@ class DevicesCounted(Value, frozen=True):
     by_class: Resources
 
 
+GuestDecision = Dispatched | Recalled | Vacated
 WorkloadDecision = (
     Admitted
     | Placed
@@ -260,6 +303,7 @@ WorkloadDecision = (
     | QuotaReturned
     | Evicted
     | Held
+    | GuestDecision
 )
 QueueDecision = QueueReported | QueueCommanded | DevicesCounted
 Decision = WorkloadDecision | QueueDecision | Step

@@ -5,6 +5,7 @@ A job here is any object that can be suspended and has pod templates. Only manag
 
 from enum import StrEnum
 
+from reckon.events.routes import Copy, Route
 from reckon.events.steps import Step
 from reckon.events.values import Labels, Ref, Resources, Toleration, Value
 from reckon.events.workloads import PodSet, Readiness
@@ -40,6 +41,8 @@ class JobSeen(Value, frozen=True):
     altered: bool = False  # A start has changed it, and that is not yet undone.
     locked: bool = False  # Its templates cannot be changed until its pods are gone.
     deleting: bool = False
+    route: Route | None = None
+    copy: Copy | None = None
     # The rest is what its own controller says.
     active: bool = False
     ready: bool = False

@@ -8,6 +8,7 @@ from enum import StrEnum
 
 from reckon.events.batch import BatchJobSeen, BatchPart
 from reckon.events.devices import DeviceObservation, PodClaim
+from reckon.events.federation import FederationObservation
 from reckon.events.flows import FlowObservation
 from reckon.events.jobs import JobSeen
 from reckon.events.neighbours import NeighbourRules
@@ -212,6 +213,7 @@ Seen = (
     | PolicyObservation
     | TopologyObservation
     | ProvisionObservation
+    | FederationObservation
     | StorageObservation
 )
 Outcome = Applied | Failed | Superseded

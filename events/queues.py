@@ -182,6 +182,7 @@ class CheckSeen(Value, frozen=True):
     config: str = ""  # as this `ProvisionConfigSeen` says.
     judged: bool = False  # Somebody has said whether it is active.
     wedged: bool = False
+    federates: bool = False  # It sends jobs to members, and `config` is a `MemberListSeen`.
 
 
 class TicketPrioritySeen(Value, frozen=True):

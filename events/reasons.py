@@ -39,12 +39,14 @@ class Cause(StrEnum):
     RESERVED = "reserved"
     BEHIND = "behind"
     OTHERS_STARTING = "others-starting"
+    OVER_CAP = "over-cap"  # Of a member cluster, which is its domain.
+    NO_CLUSTER = "no-cluster"  # Its obstacles are sentences, about so many members each.
 
 
 LACK_OF_ROOM = frozenset(
     {Cause.NO_ROOM, Cause.GAVE_UP, Cause.NO_DOMAIN, Cause.DOMAINS_UNTRIED, Cause.DOMAIN_FULL}
 )
-LACK_OF_QUOTA = frozenset({Cause.NO_QUOTA, Cause.OVER_LIMIT, Cause.OVER_SHARE})
+LACK_OF_QUOTA = frozenset({Cause.NO_QUOTA, Cause.OVER_LIMIT, Cause.OVER_SHARE, Cause.OVER_CAP})
 
 
 class Obstacle(Value, frozen=True):
@@ -148,6 +150,14 @@ def _sentence(reason: Reason) -> str:
             return f"{_asks(reason)} can never have more than {amount(subject, found)}."
         case Cause.OVER_SHARE:
             return f"{_asks(reason)} has {amount(subject, found)} left of its share of the cluster."
+        case Cause.OVER_CAP:
+            whose = f" for queue {reason.queue}" if reason.queue else ""
+            return (
+                f"It needs {amount(subject, needed)} {subject}, and cluster {reason.domain} has"
+                f" {amount(subject, found)} left of its cap{whose}."
+            )
+        case Cause.NO_CLUSTER:
+            return " ".join((subject, *(each.text for each in reason.obstacles)))
         case Cause.NOT_GRANTED:
             return (
                 f"Its claims would take {amount(subject, needed)} {subject}, and its Workload has"

@@ -85,6 +85,7 @@ class Ground(StrEnum):
     CHECK = "check"  # An admission check asks for another try.
     NOT_STARTED = "not-started"  # Its pods were not ready in time,
     NOT_RECOVERED = "not-recovered"  # or not ready again.
+    RECALLED = "recalled"  # Its job has left the member cluster that it was given.
 
 
 class Answer(StrEnum):

@@ -6,6 +6,7 @@ from reckon.events.decisions import (
     Admitted,
     Decision,
     DevicesCounted,
+    Dispatched,
     Evicted,
     GroupRequested,
     Held,
@@ -14,8 +15,10 @@ from reckon.events.decisions import (
     QueueReported,
     QuotaGranted,
     QuotaReturned,
+    Recalled,
     Released,
     Reported,
+    Vacated,
     Waiting,
 )
 from reckon.events.devices import ClaimSeen
@@ -67,7 +70,7 @@ def fold_decision(cluster: Cluster, id: DecisionId, decision: Decision) -> None:
             workload.released = True
         case QuotaGranted():
             _granted(cluster, workload, decision)
-        case QuotaReturned():
+        case QuotaReturned() | Dispatched() | Recalled() | Vacated():
             pass
         case Evicted():
             _evicted(cluster, workload, decision)

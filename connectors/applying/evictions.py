@@ -59,6 +59,8 @@ class Evictions:
     async def evict(self, entry: Open, eviction: Evicted) -> None:
         with suppress(ApiError):  # A request that is left goes with its pod.
             await self._requests.withdraw(eviction)
+        if eviction.of_copy:
+            return  # Its copy is recalled once this is confirmed, and takes its pods with it.
         if eviction.ticket and self._has_job(eviction.ticket):
             # Deleted by us, they would count as failures. Its lifecycle takes it from here.
             await self._pods.single_out(entry, eviction)

@@ -14,6 +14,7 @@ _GROUNDS = {
     Ground.CHECK: "an admission check asks for another try",
     Ground.NOT_STARTED: "its pods were not all ready in time",
     Ground.NOT_RECOVERED: "its pods were not all ready again in time",
+    Ground.RECALLED: "its job has left the member cluster that it was given",
 }
 
 

@@ -21,6 +21,7 @@ GROUNDS = {
     Ground.CHECK: "an admission check asked for another try",
     Ground.NOT_STARTED: "its pods were not all ready in time",
     Ground.NOT_RECOVERED: "its pods were not all ready again in time",
+    Ground.RECALLED: "its job had left the member cluster that it was given",
 }
 
 

@@ -34,6 +34,7 @@ _EVICTIONS = dict.fromkeys(_PREEMPTIONS, ("Preempted", "")) | {
     Ground.CHECK: ("AdmissionCheck", ""),
     Ground.NOT_STARTED: ("PodsReadyTimeout", "WaitForStart"),
     Ground.NOT_RECOVERED: ("PodsReadyTimeout", "WaitForRecovery"),
+    Ground.RECALLED: ("RecalledFromCluster", ""),
 }
 
 

@@ -28,6 +28,7 @@ STOPS = {
     Ground.CHECK: "AdmissionCheck",
     Ground.NOT_STARTED: "PodsReadyTimeout",
     Ground.NOT_RECOVERED: "PodsReadyTimeout",
+    Ground.RECALLED: "RecalledFromCluster",
 }
 LATENESS = {Ground.NOT_STARTED: "WaitForStart", Ground.NOT_RECOVERED: "WaitForRecovery"}
 _OUT_OF_TIME = "MaximumExecutionTimeExceeded"
@@ -50,6 +51,7 @@ _RESTARTS = {
 _WAITS = {
     Cause.NO_QUOTA: "WaitingForQuota",
     Cause.OVER_SHARE: "WaitingForQuota",
+    Cause.OVER_CAP: "WaitingForQuota",
     Cause.NAMESPACE_QUOTA: "WaitingForQuota",
     Cause.RESERVED: "WaitingForQuota",
     Cause.OVER_LIMIT: "ExceedsMaxQuota",
