@@ -166,6 +166,12 @@ PURPOSES = (
         _may("list watch", "karpenter.sh", "nodepools"),
     ),
     _to(
+        "keep out of a live rival's way",
+        Needed.FOR_A_FEATURE,
+        _may("list", "apps", "deployments"),
+        _may("list", "coordination.k8s.io", "leases"),
+    ),
+    _to(
         "elect the writer of a log on Kafka",
         Needed.FOR_KAFKA,
         _may("get create patch", "coordination.k8s.io", "leases", within=HOME),

@@ -19,6 +19,7 @@ SWITCHES = {
     "run the plugins svc, ssh and ray": "volcanoJobPlugins",
     "hold jobs and pods for quota": "kueueJobs",
     "notice an autoscaler": "autoscalers",
+    "keep out of a live rival's way": "rivals",
     "elect the writer of a log on Kafka": "kafka",
     "serve --webhooks": "webhooks",
     "check tokens for --listen": "web",
@@ -70,7 +71,8 @@ def _switches(purpose: Purpose, right: Right) -> list[str]:
         return []  # They stand in for a Service, and the chart has one.
     if (switch, right.resource) == ("webhooks", "secrets"):
         return ["ownCertificate"]
-    return [switch, "shadow"] if right.verb in ("list", "watch") else [switch]
+    observes = right.verb in ("list", "watch") and switch != "rivals"
+    return [switch, "shadow"] if observes else [switch]
 
 
 def _withdrawal() -> Iterator[Right]:

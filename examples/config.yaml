@@ -2,6 +2,11 @@
 apiVersion: reckon.dev/v1alpha1
 kind: Configuration
 schedulerNames: [reckon, volcano]
+# What is Reckon's: see docs/canary.md. An empty selector selects everything.
+scope:
+  namespaceSelector: {}
+  nodeSelector: {}
+  duties: [place, admit, operate]
 placement: pack
 repairTimeout: 5m
 bindingTimeout: 10m

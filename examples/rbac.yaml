@@ -271,6 +271,14 @@ rules:
     resources: [subjectaccessreviews]
     verbs: [create]
 
+  # Without these two, `run` cannot tell that Volcano or Kueue is running, and starts regardless.
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [list]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [list]
+
   # Only for a log on Kafka. A Role in --lease-namespace is enough.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

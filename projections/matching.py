@@ -33,19 +33,6 @@ def meets_all(labels: Mapping[str, str], requirements: Iterable[Requirement]) ->
     return all(meets(labels, requirement) for requirement in requirements)
 
 
-def selector_text(requirements: Iterable[Requirement]) -> str:
-    """A label selector, as `kubectl -l` takes it."""
-    return ",".join(map(_term_text, requirements))
-
-
-def _term_text(requirement: Requirement) -> str:
-    key, operator, values = requirement.key, requirement.operator, requirement.values
-    if not values:
-        return key if operator is Operator.EXISTS else f"!{key}"
-    sign, word = ("=", "in") if operator is Operator.IN else ("!=", "notin")
-    return f"{key}{sign}{values[0]}" if len(values) == 1 else f"{key} {word} ({','.join(values)})"
-
-
 def selects(
     selection: Selection, pod: PodSeen | Likeness, namespace: NamespaceSeen | None, certain: bool
 ) -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from reckon.events.queues import ShareQueueSeen
 from reckon.events.reasons import Cause, Reason
-from reckon.projections.matching import meets_all, selector_text
+from reckon.projections.matching import meets_all
 from reckon.projections.workloads import Workload
 
 if TYPE_CHECKING:
@@ -15,13 +15,13 @@ if TYPE_CHECKING:
 
 
 def exclusion(lineage: Iterable[ShareQueueSeen], namespace: str, labels: Mapping[str, str]) -> str:
-    """Why a namespace may not use a queue, which comes first in `lineage`, if it may not."""
+    """Why a namespace may not use a queue, which comes first in `lineage`, if it may not.
+
+    It does not quote the selector, which may name other tenants.
+    """
     for queue in lineage:
         if not meets_all(labels, queue.namespaces):
-            return (
-                f"Queue {queue.name} is limited to the namespaces that match"
-                f" {selector_text(queue.namespaces)}, and {namespace} does not"
-            )
+            return f"The namespace selector of Queue {queue.name} leaves out namespace {namespace}"
     return ""
 
 

@@ -116,4 +116,4 @@ class Connector:
 
 def _scope(settings: Settings) -> object:
     """All that a mirror reads of the settings."""
-    return settings.webhooks, settings.jobs
+    return settings.webhooks, settings.jobs, settings.scope.admits

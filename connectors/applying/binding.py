@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import partial
 
 from reckon.connectors.applying import vgpu
-from reckon.connectors.applying.checks import check_gang, check_placement, is_bound
+from reckon.connectors.applying.checks import check_gang, check_placement, check_scope, is_bound
 from reckon.connectors.applying.claims import Claims
 from reckon.connectors.applying.gateway import Gateway, Stale
 from reckon.connectors.applying.group_claims import GroupClaims
@@ -96,6 +96,7 @@ class Binding:
         check_gang(self._mirror, self._cluster, self._decision)
         for placement in left:
             check_placement(self._mirror, self._cluster, placement)
+            check_scope(self._cluster, placement)
 
     async def _for_each(
         self, placements: Sequence[Placement], step: Callable[[Placement], Awaitable[None]]

@@ -43,6 +43,14 @@ def check_placement(mirror: Mirror, cluster: Cluster, placement: Placement) -> P
     return pod
 
 
+def check_scope(cluster: Cluster, placement: Placement) -> None:
+    """Raises `Stale`. Ask only before a gang's first bind: from then on it is seen through."""
+    if not (cluster.now.settings.scope.places and cluster.scope.has_node(placement.node)):
+        raise Stale(f"node {placement.node} has left Reckon's scope")
+    if not cluster.scope.has_namespace(placement.pod.namespace):
+        raise Stale(f"namespace {placement.pod.namespace} has left Reckon's scope")
+
+
 def check_gang(mirror: Mirror, cluster: Cluster, decision: Placed) -> None:
     """Raises `Stale` unless binding these pods would leave their gang whole."""
     if decision.group is None or decision.minimum is None:

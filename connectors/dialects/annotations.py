@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 
+from reckon.connectors.dialects.selectors import parse_selector
 from reckon.connectors.dialects.wire import Meta
 from reckon.connectors.manifests.duration import parse_duration
+from reckon.events.values import Requirement
 from reckon.events.workloads import Disruption
 
 RESERVE_AFTER = "reckon.dev/reserve-after"
@@ -32,6 +34,13 @@ class Options:
         """From the first of these annotations that is set."""
         return self._duration_ms(self._meta.annotations, keys)
 
+    def selector(self, key: str) -> tuple[Requirement, ...]:
+        try:
+            return parse_selector(self._meta.annotations.get(key, ""))
+        except ValueError as error:
+            self._unreadable(key, error)
+        return ()
+
     def disruption(
         self, max_run_s: int | None = None, critical: bool = False, may_preempt: bool = True
     ) -> Disruption | None:
@@ -52,8 +61,11 @@ class Options:
                 try:
                     return parse_duration(found[key])
                 except ValueError as error:
-                    self.faults.append(f"a value of {key} that cannot be read ({error})")
+                    self._unreadable(key, error)
         return None
+
+    def _unreadable(self, key: str, error: ValueError) -> None:
+        self.faults.append(f"a value of {key} that cannot be read ({error})")
 
 
 def problem(fault: str) -> str:

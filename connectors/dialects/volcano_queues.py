@@ -24,6 +24,7 @@ from reckon.events.queues import ROOT_QUEUE, CommandSeen, NodeGroups, ShareQueue
 NODE_GROUP = "volcano.sh/nodegroup-name"
 GROUP_LIMITS = "volcano.sh/nodegroup-resource-limits"
 CLOSED_BY_PARENT = "volcano.sh/closed-by-parent"
+NAMESPACE_SELECTOR = "reckon.dev/namespace-selector"  # Volcano's CRD would prune a field.
 _CLOSES = {"OpenQueue": False, "CloseQueue": True}
 
 
@@ -102,6 +103,7 @@ def normalize_queue(obj: Json) -> ShareQueueSeen:
         closed_by_parent=closed and meta.annotations.get(CLOSED_BY_PARENT) == "true",
         node_groups=spec.affinity.groups() if spec.affinity else None,
         patience_ms=options.duration_ms(RESERVE_AFTER),
+        namespaces=options.selector(NAMESPACE_SELECTOR),
         problem=options.problem,
     )
 

@@ -27,8 +27,9 @@ Verdicts = Iterator[tuple[str, JobSeen | None]]
 
 
 def is_enabled(framework: str, settings: Settings) -> bool:
-    frameworks = settings.jobs.frameworks
-    return settings.webhooks and (frameworks is None or framework in frameworks)
+    """Jobs that another admits are read too: they tell which pods of a gang come only later."""
+    frameworks, held = settings.jobs.frameworks, settings.webhooks or not settings.scope.admits
+    return held and (frameworks is None or framework in frameworks)
 
 
 def is_covered(namespace_labels: Mapping[str, str], settings: Settings) -> bool:

@@ -3,9 +3,10 @@
 from reckon.connectors import kinds
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.annotations import RESERVE_AFTER
+from reckon.connectors.dialects.selectors import selector_text
 from reckon.connectors.dialects.spelling import present
 from reckon.connectors.dialects.volcano import PHASE_NAMES, WAITING_TIME
-from reckon.connectors.dialects.volcano_queues import CLOSED_BY_PARENT
+from reckon.connectors.dialects.volcano_queues import CLOSED_BY_PARENT, NAMESPACE_SELECTOR
 from reckon.connectors.skeletons.fields import (
     PREFERRED,
     REQUIRED,
@@ -73,6 +74,7 @@ def queue(seen: ShareQueueSeen, _: Kin) -> Json:
     notes = {
         RESERVE_AFTER: UNREADABLE if seen.problem else duration(seen.patience_ms),
         CLOSED_BY_PARENT: seen.closed_by_parent and "true",
+        NAMESPACE_SELECTOR: selector_text(seen.namespaces),
     }
     spec = {"weight": seen.weight, "reclaimable": seen.reclaimable} | present(
         parent=seen.name != ROOT_QUEUE and (seen.parent or ROOT_QUEUE),

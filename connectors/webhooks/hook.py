@@ -7,6 +7,7 @@ from reckon.connectors.client import Json
 from reckon.connectors.kinds import Kind
 from reckon.connectors.manifests import FieldPath
 from reckon.events.observations import Seen
+from reckon.events.scope import Duty
 from reckon.events.settings import Settings
 
 S = TypeVar("S", bound=Seen)
@@ -58,3 +59,4 @@ class Hook(NamedTuple):
     real_only: bool = False  # A simulation does not ask it.
     essential: bool = True  # While Reckon is down, what it concerns is refused and not let in.
     frameworks: tuple[str, ...] = ()  # Of Kueue's. If it has any, one of them must be on.
+    duty: Duty | None = None  # It is asked only if this is ours. The catalog has the usual ones.

@@ -14,6 +14,7 @@ from reckon.connectors.webhooks import registration, visibility
 from reckon.connectors.webhooks.address import Address
 from reckon.connectors.webhooks.certificates import Certificates, from_secret, renewed
 from reckon.connectors.webhooks.registration import MUTATING, NAME, VALIDATING, Endpoint
+from reckon.events.scope import Scope
 from reckon.events.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -53,11 +54,11 @@ class Registrar:
         named = found["metadata"].get("annotations", {}).get(ADDRESS) if found else None
         return named not in (None, self._address.public)
 
-    async def convert(self, bundle: str) -> None:
+    async def convert(self, bundle: str, scope: Scope) -> None:
         wanted = {"spec": {"conversion": registration.conversion(self._address, bundle)}}
         for name in _DEFINITIONS:
             found = await find(self._client, CRD, "", name)
-            if found and registration.may_convert(found) and not _says(found, wanted):
+            if found and registration.may_convert(found, scope) and not _says(found, wanted):
                 webhook = wanted["spec"]["conversion"]["webhook"]
                 webhook["clientConfig"] = {"url": None, "service": None} | webhook["clientConfig"]
                 await self._client.patch(CRD, "", name, wanted | _unchanged(found))

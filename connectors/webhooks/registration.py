@@ -9,6 +9,7 @@ from reckon.connectors.kinds import Kind
 from reckon.connectors.webhooks import scope
 from reckon.connectors.webhooks.address import Address
 from reckon.connectors.webhooks.hook import Hook, Rule
+from reckon.events.scope import Scope
 from reckon.events.settings import Settings
 from reckon.events.values import Requirement
 
@@ -68,8 +69,9 @@ def webhooks(
         if endpoint.configuration == MUTATING and hook.again
         else {}
     )
+    in_scope = list(map(_expression, settings.scope.namespaces))
     for name, (namespaces, objects) in _selections(hook, settings, address, captured).items():
-        ordinary = [_not_in(*scope.SYSTEM_NAMESPACES), *namespaces]
+        ordinary = [_not_in(*scope.SYSTEM_NAMESPACES), *in_scope, *namespaces]
         yield {
             "name": f"{name}.{endpoint.name}.reckon.dev",
             "clientConfig": address.client_config(endpoint.path, bundle),
@@ -98,8 +100,13 @@ def converts_here(definition: Json) -> bool:
     return target.endswith(CONVERSION_PATH)
 
 
-def may_convert(definition: Json) -> bool:
-    """Not if somebody else converts it, nor if reading what is stored would come to need Reckon."""
+def may_convert(definition: Json, limits: Scope) -> bool:
+    """Not if somebody else converts it, nor if reading what is stored would come to need Reckon.
+
+    A CRD is the whole cluster's, so a canary only keeps up a conversion that is Reckon's already.
+    """
+    if limits.namespaces or not limits.admits:
+        return converts_here(definition)
     spec = definition["spec"]
     served = {version["name"] for version in spec["versions"] if version["served"]}
     unclaimed = spec.get("conversion", {}).get("strategy", "None") == "None"
@@ -112,6 +119,8 @@ def _selections(
     hook: Hook, settings: Settings, address: Address, captured: Collection[str]
 ) -> dict[str, tuple[list[Json], list[Json]]]:
     """Of namespaces and of objects. No object is in two of them, so a rule is asked once."""
+    if not scope.is_ours(hook, settings):
+        return {}
     if not hook.labels:
         return {"all": ([], [])}
     if not scope.is_on(hook, settings):

@@ -3,6 +3,8 @@
 The registration says the same in selectors, so that the API server spares Reckon the rest, and
 the rest never waits for Reckon. A rule is not asked about:
 
+- what the settings' scope leaves to others. Under a namespace selector, that is also every object
+  that has no namespace;
 - system namespaces, a status, a deletion, or an object that is being deleted;
 - a kind whose integration is off;
 - an update that leaves the spec, labels and annotations alone, such as a finalizer's removal;
@@ -10,17 +12,34 @@ the rest never waits for Reckon. A rule is not asked about:
   managed, or where there is a LocalQueue named `default`.
 """
 
+from collections.abc import Mapping
+
 from reckon.connectors.client import Json
 from reckon.connectors.jobs.catalog import BY_KEY
 from reckon.connectors.jobs.census import is_enabled
 from reckon.connectors.kinds import POD
 from reckon.connectors.webhooks.hook import Context, Hook
+from reckon.events.observations import NamespaceSeen
 from reckon.events.queues import LocalQueueSeen
 from reckon.events.settings import Settings
+from reckon.projections.matching import meets_all
 
 SYSTEM_NAMESPACES = ("kube-system", "kube-public", "kube-node-lease")
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 CAPTURING_QUEUE = "default"
+
+
+def namespace_labels(obj: Json, context: Context) -> Mapping[str, str]:
+    """A namespace that the watch has not brought yet is known by its name alone."""
+    name = obj["metadata"].get("namespace", "")
+    namespace = context.find(NamespaceSeen, name)
+    return namespace.labels if namespace else {"kubernetes.io/metadata.name": name}
+
+
+def is_ours(hook: Hook, settings: Settings) -> bool:
+    """Whether the scope has any use for it."""
+    scope = settings.scope
+    return hook.duty in (None, *scope.duties) and (hook.kind.namespaced or not scope.namespaces)
 
 
 def is_on(hook: Hook, settings: Settings) -> bool:
@@ -43,6 +62,11 @@ def concerns(hook: Hook, obj: Json, old: Json | None, context: Context) -> bool:
     if namespace in SYSTEM_NAMESPACES or obj["metadata"].get("deletionTimestamp"):
         return False
     if old is not None and (not hook.updates or _substance(old) == _substance(obj)):
+        return False
+    if not is_ours(hook, context.settings):
+        return False
+    selector = context.settings.scope.namespaces
+    if selector and not meets_all(namespace_labels(obj, context), selector):
         return False
     if not hook.labels:
         return True

@@ -135,7 +135,7 @@ class Server:
             )
             if self._registered:
                 bundle = certificates.bundle
-                await self._registrar.convert(bundle)
+                await self._registrar.convert(bundle, self._settings.scope)
                 await self._registrar.admit(self._endpoints, self._settings, bundle, self._captured)
                 if self._visibility:
                     await self._registrar.aggregate(bundle)

@@ -35,7 +35,9 @@ def served(cluster: Cluster) -> list[Workload]:
 
 
 def is_served(cluster: Cluster, workload: Workload) -> bool:
-    names, pods = cluster.now.settings.scheduler_names, workload.members.values()
+    if not cluster.scope.has_namespace(workload.namespace):
+        return False
+    names, pods = cluster.now.settings.placed_names, workload.members.values()
     return bool(workload.group or workload.ticket) or any(p.seen.scheduler in names for p in pods)
 
 

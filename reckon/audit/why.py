@@ -28,9 +28,10 @@ from reckon.engine.diagnosis import Diagnosis, diagnose
 from reckon.engine.memo import ClusterMemo
 from reckon.events.devices import ClaimSeen
 from reckon.events.log import Store
-from reckon.events.reasons import Reason
+from reckon.events.reasons import Cause, Reason
 from reckon.projections.agenda import ASIDE
 from reckon.projections.cluster import Cluster
+from reckon.projections.scope import duty_for, left_to_others
 from reckon.projections.state import State
 from reckon.projections.survey import natural, rank
 from reckon.projections.workloads import Workload
@@ -85,7 +86,8 @@ def why(
         answer.summary += lines
     else:
         for job in subject.jobs[: 1 + MOST_STORIES]:
-            answer.summary += job_story(cluster, job, past)
+            left = job.seen and left_to_others(cluster, job.namespace, duty_for(job.seen))
+            answer.summary += [f"{job.title}: {left}"] if left else job_story(cluster, job, past)
         answer.summary += held_pods(cluster, subject.pods)
         diagnoses = _tell_of_workloads(answer, subject, state, past)
         _tell_of_pods(answer, subject, diagnoses, past, Hindsight(store))
@@ -117,7 +119,10 @@ def _tell_of_workloads(
         diagnoses[workload.key] = found
         answer.reason = answer.reason or (place.reason if place else None)
         lines = list(story(cluster, workload, found, place, past))
-        if place and len(answer.waits) < MOST_STORIES:
+        if found.reason and found.reason.cause is Cause.OUT_OF_SCOPE:
+            answer.reason = answer.reason or found.reason
+            lines += [found.reason.subject] if workload.ticket and not place else []
+        elif place and len(answer.waits) < MOST_STORIES:
             wait = wait_of(cluster, workload, found)
             # The rest are mostly more of the same, and each search copies the cluster.
             if len(answer.waits) < MOST_REMEDIES:

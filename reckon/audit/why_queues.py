@@ -1,5 +1,7 @@
 """A queue's story: its use against its limits, and what its first workload waits for."""
 
+from collections.abc import Iterator
+
 from reckon.audit.pending import places, shown_name, wording
 from reckon.audit.phrases import counted
 from reckon.audit.privacy import HIDDEN, Veil
@@ -7,6 +9,7 @@ from reckon.audit.queues import QueueFacts, forest, in_words, title
 from reckon.audit.why_waiting import awaited, binding_limit
 from reckon.events.decisions import QueueKind
 from reckon.events.reasons import Reason
+from reckon.events.values import Ref
 from reckon.projections.cluster import Cluster
 from reckon.projections.quota.accounts import AccountId
 from reckon.projections.workloads import Workload
@@ -24,6 +27,7 @@ def queue_story(
         f"It has {counted(queue.workloads, 'workload')}: {queue.running} running,"
         f" {queue.pending} waiting.",
         *(f"It {in_words(id.kind, each)}." for each in queue.resources),
+        *_whose(cluster, id),
     ]
     line = id if id.kind is QueueKind.QUOTA else None
     first = next((p for p in places(cluster, line) if _is_in(cluster, p.workload, id)), None)
@@ -39,6 +43,15 @@ def queue_story(
         *awaited(cluster, workload),
     ]
     return queue, first.reason, lines
+
+
+def _whose(cluster: Cluster, id: AccountId) -> Iterator[str]:
+    for queue in cluster.queues.lineage(id) if id.kind is QueueKind.SHARE else ():
+        if queue.namespaces:
+            yield f"It takes only the namespaces that the selector of Queue {queue.name} matches."
+    namespace, _, name = id.name.rpartition("/")
+    if not cluster.scope.has_queue(id.kind, Ref("", namespace, name)):
+        yield "Reckon does not write its status, since it is not wholly within the scope."
 
 
 def _is_in(cluster: Cluster, workload: Workload, id: AccountId) -> bool:

@@ -84,6 +84,9 @@ def run(
     shadow: Annotated[
         bool, typer.Option("--shadow", help="Write nothing: record, and say what would be done.")
     ] = False,
+    allow_rivals: Annotated[
+        bool, typer.Option("--allow-rivals", help="Run even where Volcano or Kueue overlaps.")
+    ] = False,
     lease_namespace: LeaseNamespace = LEASE_NAMESPACE,
     lease_seconds: LeaseSeconds = LEASE_SECONDS,
     redis: Redis = None,
@@ -96,7 +99,9 @@ def run(
 ) -> None:
     """Schedule a cluster. A second run on the same log stands by until the first ends."""
     import asyncio
+    from functools import partial
 
+    from reckon import rivalry
     from reckon.configuration.reloading import Reloader
     from reckon.connectors import kubernetes
     from reckon.connectors.read_only import ReadOnly
@@ -131,6 +136,10 @@ def run(
     async def work() -> None:
         async with kubernetes.connect(kubeconfig) as client:
             await client.greet()
+            rivalry.note_scope(configuration.settings)
+            if not (shadow or allow_rivals):
+                await rivalry.refuse_overlap(client, configuration.settings)
+                configuration.vet = partial(rivalry.vet, client)
             process = Process(
                 ReadOnly(client) if shadow else client,
                 log,

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from msgspec import Meta
 from msgspec.structs import replace
 
+from reckon.configuration import scope
 from reckon.configuration.section import Section
 from reckon.events.queues import RequireFit
 from reckon.events.settings import Division, FairRule, Policy, Settings, Shares
@@ -32,6 +33,7 @@ def apply(top: Section, settings: Settings) -> Settings:
         eviction_timeout_ms=top.duration_ms("evictionTimeout", least_ms=1),
         eviction_notice_ms=top.duration_ms("evictionNotice"),
         shares=_shares(top, settings.shares),
+        scope=scope.apply(top.section("scope"), settings.scope),
     )
     if placement := top.get("placement", Policy):
         settings = replace(settings, placement=placement, scoring=None)

@@ -17,7 +17,8 @@ from reckon.connectors.simulated.api.store import Write
 from reckon.connectors.simulated.objects import controller_of, has_ended, is_dying, node_of, uid_of
 from reckon.connectors.skeletons.fields import duration
 from reckon.events.jobs import QUOTA_GATES
-from reckon.events.observations import Grouping, PodSeen
+from reckon.events.observations import Grouping, NamespaceSeen, PodSeen
+from reckon.projections.matching import meets_all
 from reckon.whatif.lives import Fate, Life
 from reckon.whatif.operators import Operators
 from reckon.whatif.props import Props
@@ -35,7 +36,11 @@ class Casting:
         self._props = props
         self._stage = stage
         self._operators = operators
-        self._served = {*script.fork.settings.scheduler_names, "default-scheduler"}
+        scope = script.fork.settings.scope
+        names = {*script.fork.settings.scheduler_names, "default-scheduler"}
+        self._served = names if scope.places else set()
+        namespaces = (each for each in script.first.values() if isinstance(each, NamespaceSeen))
+        self._outside = {n.name for n in namespaces if not meets_all(n.labels, scope.namespaces)}
         self._lives = dict(script.lives.by_uid)  # By the UID of the pod that plays each.
         self._players: dict[Life, str] = {}  # The pod that is at each work now, by its last try.
         self._understudies: Counter[Life] = Counter()
@@ -56,12 +61,15 @@ class Casting:
             if life.fate is Fate.DELETED and life.stopped_ms is not None:
                 stage.at(life.stopped_ms, partial(self._dismiss, life))
 
+    def _is_served(self, pod: PodSeen) -> bool:
+        return pod.scheduler in self._served and pod.namespace not in self._outside
+
     def _enter(self, life: Life, pod: PodSeen) -> None:
         """In the record a pod may have been bound before it was first seen."""
         if life.final.fate is Fate.DELETED and self._is_past(life.final.stopped_ms, life.born_ms):
             self._follow(life.final)
             return
-        placed_by_others = pod.scheduler not in self._served or not self._script.fork.shadow
+        placed_by_others = not (self._is_served(pod) and self._script.fork.shadow)
         tied = placed_by_others or bool(pod.controller and pod.controller.kind in _OF_NODES)
         fresh = submitted_pod(pod, keeps_node=tied)
         if self._stage.now_ms != life.born_ms:
@@ -93,7 +101,7 @@ class Casting:
         ours_to_lift = pod.membership.grouping is Grouping.TICKET
         if life.ungated_ms is not None and pod.gates and not ours_to_lift:
             stage.at(life.ungated_ms, partial(self._amend, pod.uid, {"schedulingGates": None}))
-        if pod.scheduler not in self._served and not pod.node and life.bound_ms is not None:
+        if not self._is_served(pod) and not pod.node and life.bound_ms is not None:
             stage.at(life.bound_ms, partial(self._amend, pod.uid, {"nodeName": life.last.node}))
         if life.fate is Fate.ENDED and life.first.uid in self._script.standing:
             self._tidy(life, pod.uid, life.run_ms is None)

@@ -66,7 +66,8 @@ def test_the_example_role_passes_and_a_right_taken_from_it_is_named(lab, reckon,
     assert "create pods/binding" in said(findings, "rights", "fail")
     assert "get/create/delete networkpolicies" in said(findings, "rights", "warn")
     assert "rayjobs" not in said(findings, "rights")  # The cluster has no Ray.
-    assert "leases" not in said(findings, "rights")  # Only a log on Kafka needs them.
+    assert "list leases" in said(findings, "rights", "warn")
+    assert "leases" not in said(findings, "rights", "fail")  # Only a log on Kafka needs them.
     on_kafka = doctor("--kubeconfig", lesser, "--log", f"kafka://{LOOPBACK}:{free_port()}/prod")[1]
     assert "get/create/patch leases" in said(on_kafka, "rights", "fail")
     assert doctor("--kubeconfig", lesser, "--shadow")[0] == 0

@@ -1,6 +1,8 @@
 """The configuration follows its files, and outlives a bad one."""
 
-from reckon.configuration.reloading import Reloader
+import asyncio
+
+from reckon.configuration.reloading import LOOKS_BETWEEN_VETTINGS, Reloader
 
 HEADER = "apiVersion: reckon.dev/v1alpha1\nkind: Configuration\n"
 
@@ -14,8 +16,8 @@ def publish(folder, version, text):
 
 
 def settles(reloader):
-    assert not reloader.look(), "a file that has only just changed may be half written"
-    return reloader.look()
+    assert not asyncio.run(reloader.look()), "a file that has just changed may be half written"
+    return asyncio.run(reloader.look())
 
 
 def test_a_swapped_link_is_followed_and_a_bad_file_changes_nothing(tmp_path, caplog):
@@ -38,3 +40,23 @@ def test_a_swapped_link_is_followed_and_a_bad_file_changes_nothing(tmp_path, cap
     (tmp_path / "config.yaml").unlink()
     assert not settles(reloader)
     assert (reloader.settings.scheduler_names, reloader.failures) == (("b",), 2)
+
+
+def test_a_change_that_the_cluster_does_not_allow_waits_until_it_does(tmp_path, caplog):
+    objections = ["a rival runs", "a rival runs", ""]
+
+    async def vet(old, new):
+        assert (old.scheduler_names, new.scheduler_names) == (("a",), ("b",))
+        return objections.pop(0)
+
+    publish(tmp_path, "..1", f"{HEADER}schedulerNames: [a]")
+    reloader = Reloader([str(tmp_path / "..data/config.yaml")])
+    reloader.vet = vet
+    publish(tmp_path, "..2", f"{HEADER}schedulerNames: [b]")
+    assert not settles(reloader)
+    assert (reloader.settings.scheduler_names, reloader.failing) == (("a",), True)
+
+    looks = [asyncio.run(reloader.look()) for _ in range(3 * LOOKS_BETWEEN_VETTINGS)]
+    assert looks.count(True) == 1
+    assert (reloader.settings.scheduler_names, reloader.failing) == (("b",), False)
+    assert caplog.text.count("a rival runs") == reloader.failures == 1

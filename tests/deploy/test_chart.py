@@ -7,9 +7,12 @@ import pytest
 import yaml
 
 from deploy import chart_files
+from reckon.configuration import read_settings
 from reckon.connectors import crds
 from reckon.connectors.dialects.catalog import DIALECTS
+from reckon.connectors.dialects.selectors import parse_selector
 from reckon.connectors.rights import HOME, PURPOSES
+from reckon.events.scope import Duty, Scope
 from tests.lab.chart import CHART, EVERY_RIGHT, NO_CRDS, render, run_helm
 
 pytestmark = pytest.mark.slow  # Helm is fetched.
@@ -69,8 +72,21 @@ def test_rights_follow_their_features():
 
     usual = granted("single")
     assert where("secrets", usual) == {"home"}
-    assert where("leases", usual) == where("apiservices", usual) == set()
+    assert where("apiservices", usual) == set()
+    assert {right[0] for right in usual if right[2] == "leases"} == {"list"}
+    assert not where("leases", granted("single", allowRivals=True))
     assert not where("secrets", granted("single", webhooks={"certManager": {"enabled": True}}))
+
+
+def test_the_canary_profile_is_read_as_a_scope_that_only_places(tmp_path):
+    rendered = render("canary")
+    [files] = [each["data"] for each in rendered if "reckon.yaml" in each.get("data", ())]
+    (tmp_path / "config.yaml").write_text(files["reckon.yaml"])
+    settings = read_settings([str(tmp_path / "config.yaml")])
+    marked = parse_selector("reckon.dev/canary=true")
+    assert settings.scope == Scope(marked, marked, (Duty.PLACE,))
+    assert settings.scheduler_names == ("reckon",)
+    assert {each["spec"]["group"] for each in rendered if "Custom" in each["kind"]} == {"reckon.dev"}
 
 
 def test_a_shadow_may_only_list_and_watch():
@@ -85,6 +101,8 @@ def test_a_shadow_may_only_list_and_watch():
         ({"replicas": 2}, "needs kafka.brokers"),
         ({"shadow": True}, "turn off webhooks"),
         ({"replicaCount": 2}, "replicaCount"),
+        ({"scope": {"nodeSelector": {"pool": "a"}}}, "pool"),
+        ({"scope": {"duties": ["place"]}, "config": {"scope": {"duties": ["admit"]}}}, "not both"),
         ({"redis": {"url": "redis://:secret@redis"}}, "passwordSecret"),
         ({"redis": {"url": "redis://redis/0?password=secret"}}, "passwordSecret"),
         ({"podLabels": {"kueue.x-k8s.io/queue-name": "a"}}, "wait for Reckon"),

@@ -10,6 +10,7 @@ from reckon.connectors.pod_jobs.marks import MANAGED
 from reckon.connectors.webhooks import registration
 from reckon.connectors.webhooks.address import parse_address
 from reckon.connectors.webhooks.catalog import HOOKS
+from reckon.events.scope import Scope
 from reckon.events.settings import Integrations, Settings
 from reckon.events.values import Operator, Requirement
 from reckon.projections.matching import meets_all
@@ -84,7 +85,7 @@ def test_conversion_is_taken_up_only_where_nobody_has_it_and_reads_stay_free():
 
     def may(stored=("v1beta2",), **spec):
         status = {"storedVersions": list(stored)}
-        return registration.may_convert({"spec": ours["spec"] | spec, "status": status})
+        return registration.may_convert({"spec": ours["spec"] | spec, "status": status}, Scope())
 
     kueues = {"strategy": "Webhook", "webhook": {"clientConfig": {"service": {"path": "/convert"}}}}
     assert may()

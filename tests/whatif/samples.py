@@ -283,6 +283,7 @@ OF_VOLCANO = [
     q.ShareQueueSeen(
         *("q", "q", T, "top", 2, 3, CPU, CPU, CPU, False, True, True, True),
         *(q.NodeGroups("volcano.sh/nodegroup-name", ("a",), ("b",), ("c",), ("d",)), 1000),
+        namespaces=WANTED,
     ),
     q.CommandSeen("c", "ns", "c", T, "q", True),
     q.CommandSeen("c", "ns", "c", T, "", False, "j", b.BatchAction.ABORT),

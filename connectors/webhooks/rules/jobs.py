@@ -18,8 +18,9 @@ from reckon.connectors.jobs.workloads import pod_sets_body
 from reckon.connectors.kinds import POD, Kind
 from reckon.connectors.webhooks.hook import Context, Hook, Refusal
 from reckon.connectors.webhooks.rules.scheduler_name import name_scheduler
-from reckon.events.observations import NamespaceSeen
+from reckon.connectors.webhooks.scope import namespace_labels
 from reckon.events.queues import LocalQueueSeen, TicketPrioritySeen
+from reckon.events.scope import Duty
 
 _DEFAULT = "default"
 _PART = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
@@ -29,11 +30,7 @@ _LABELS, _ANNOTATIONS = ("metadata", "labels"), ("metadata", "annotations")
 
 
 def in_managed_namespace(obj: Json, context: Context) -> bool:
-    """A namespace that the watch has not brought yet is known by its name alone."""
-    name = obj["metadata"].get("namespace", "")
-    namespace = context.find(NamespaceSeen, name)
-    labels = namespace.labels if namespace else {"kubernetes.io/metadata.name": name}
-    return census.is_covered(labels, context.settings)
+    return census.is_covered(namespace_labels(obj, context), context.settings)
 
 
 def default_labels(obj: Json, context: Context) -> None:
@@ -204,5 +201,6 @@ HOOKS = (
         updates=False,
         again=True,
         frameworks=tuple(each.framework for each in ADAPTERS),
+        duty=Duty.PLACE,  # Whoever has started the job.
     ),
 )

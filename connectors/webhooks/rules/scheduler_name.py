@@ -12,6 +12,8 @@ def name_scheduler(pod: Json, settings: Settings) -> None:
 
     It is taken back too: a later webhook may add a constraint that Reckon does not implement.
     """
+    if not settings.scope.places:
+        return
     spec, ours = pod["spec"], settings.scheduler_names[0]
     if spec.get("schedulerName") in (None, "", DEFAULT_SCHEDULER, ours):
         unbuilt = any(unbuilt_constraints(read(without_nulls(spec), PodSpec)))

@@ -11,12 +11,16 @@ from itertools import combinations
 
 from reckon.connectors import kinds
 from reckon.connectors.client import Json
-from reckon.connectors.dialects.volcano_queues import normalize_queue
+from reckon.connectors.dialects.selectors import parse_selector
+from reckon.connectors.dialects.volcano_queues import NAMESPACE_SELECTOR, normalize_queue
 from reckon.connectors.dialects.volcano_topology import normalize_hyper_node
 from reckon.connectors.webhooks.hook import Context, Hook, Refusal, of_spec
+from reckon.connectors.webhooks.scope import namespace_labels
 from reckon.events.queues import DEFAULT_QUEUE, ROOT_QUEUE, ShareQueueSeen
 from reckon.events.reasons import amount
+from reckon.events.scope import Duty
 from reckon.events.values import Resources
+from reckon.projections.tenancy import exclusion
 
 DEEPEST = 5
 # From the least to the most.
@@ -56,6 +60,32 @@ def _check_queue(obj: Json, old: Json | None, _: Context) -> None:
         for field, path in _PATHS.items():
             if getattr(normalize_queue(old), field) != getattr(queue, field):
                 raise Refusal("cannot be changed for the root queue", path)
+
+
+def _check_selector(obj: Json, old: Json | None, _: Context) -> None:
+    """One that was let in unreadable must not stand in the way of other edits."""
+    text = _selector_of(obj)
+    if old is None or text != _selector_of(old):
+        try:
+            parse_selector(text)
+        except ValueError as error:
+            raise Refusal(str(error), ("metadata", "annotations", NAMESPACE_SELECTOR)) from None
+
+
+def _selector_of(queue: Json) -> str:
+    return str((queue["metadata"].get("annotations") or {}).get(NAMESPACE_SELECTOR, ""))
+
+
+def check_tenant(obj: Json, queue_name: str, context: Context) -> None:
+    """Refuses work for a queue that is limited to other namespaces."""
+    lineage: dict[str, ShareQueueSeen | None] = {}
+    while queue_name not in lineage:  # The root leads to itself, and a cycle ends too.
+        queue = lineage[queue_name] = context.find(ShareQueueSeen, queue_name)
+        queue_name = (queue and queue.parent) or ROOT_QUEUE
+    if limited := [queue for queue in lineage.values() if queue and queue.namespaces]:
+        namespace = obj["metadata"].get("namespace", "")
+        if cause := exclusion(limited, namespace, namespace_labels(obj, context)):
+            raise Refusal(cause, ("spec", "queue"))
 
 
 def check_place_in_tree(obj: Json, old: Json | None, context: Context) -> None:
@@ -114,6 +144,7 @@ def _check_group(group: Json, old: Json | None, context: Context) -> None:
         raise Refusal(f"there is no Queue {name!r}", path)
     if queue and queue.closed:
         raise Refusal(f"the Queue {name!r} is not Open", path)
+    check_tenant(group, name, context)
 
 
 def _check_hyper_node(obj: Json, old: Json | None, _: Context) -> None:
@@ -142,6 +173,14 @@ HOOKS = (
     Hook(kinds.QUEUE, of_spec(_default_queue), of_spec(_check_queue), schema=True, essential=False),
     # A simulation asks this once all the queues of one moment are there.
     Hook(kinds.QUEUE, check=of_spec(check_place_in_tree), real_only=True, essential=False),
-    Hook(kinds.POD_GROUP, check=_check_group, updates=False, real_only=True, essential=False),
+    Hook(kinds.QUEUE, check=_check_selector, essential=False),
+    Hook(
+        kinds.POD_GROUP,
+        check=_check_group,
+        updates=False,
+        real_only=True,
+        essential=False,
+        duty=Duty.PLACE,
+    ),
     Hook(kinds.HYPER_NODE, check=of_spec(_check_hyper_node), essential=False),
 )

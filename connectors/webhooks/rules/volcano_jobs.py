@@ -7,6 +7,7 @@ from reckon.connectors.dialects.volcano_jobs.spec import Job, defaulted
 from reckon.connectors.dialects.wire import read
 from reckon.connectors.kinds import VOLCANO_JOB
 from reckon.connectors.webhooks.hook import Context, Hook, Refusal
+from reckon.connectors.webhooks.rules.share_queues import check_tenant
 from reckon.events.queues import DEFAULT_QUEUE, ROOT_QUEUE, ShareQueueSeen
 
 _MAY_CHANGE = "only minAvailable, priorityClassName, and a task's replicas and minAvailable can"
@@ -31,6 +32,7 @@ def check(obj: Json, old: Json | None, context: Context) -> None:
             cause = "takes either volumeClaim, for a new claim, or volumeClaimName, but not both"
             raise Refusal(cause, ("spec", "volumes", index))
     _check_queue(job.spec.queue, context)
+    check_tenant(obj, job.spec.queue, context)
 
 
 def _scheduler(context: Context) -> str:

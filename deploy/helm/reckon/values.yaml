@@ -19,6 +19,10 @@ config: {}
 # Volcano's or Kueue's own configuration, by file name. `config` overrides them.
 configFiles: {}
 
+# namespaceSelector, nodeSelector and duties: see docs/canary.md. Running pods reload it too.
+scope: {}
+allowRivals: false # Start even where a live Volcano or Kueue overlaps the scope.
+
 # Turn a family off where the cluster has its CRDs already. They stay on uninstall.
 crds:
   kueue: true

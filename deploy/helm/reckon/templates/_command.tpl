@@ -25,6 +25,9 @@
 - --lease-namespace={{ .Release.Namespace }}
 - --lease-seconds={{ .Values.kafka.leaseSeconds }}
 {{- end }}
+{{- if .Values.allowRivals }}
+- --allow-rivals
+{{- end }}
 - --listen=0.0.0.0:{{ .Values.web.port }}
 {{- range concat (list .Release.Name $service (print $service ".svc") (print $service ".svc.cluster.local")) .Values.web.hosts }}
 - {{ print "--allow-host=" . | quote }}

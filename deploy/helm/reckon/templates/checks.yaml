@@ -9,6 +9,9 @@
 {{- if and .shadow (or .webhooks.enabled .driver.enabled) }}
 {{- fail "shadow: turn off webhooks and driver, which write to the cluster; see profiles/shadow.yaml" }}
 {{- end }}
+{{- if and .scope .config.scope }}
+{{- fail "scope: give it here or in config, not both" }}
+{{- end }}
 {{- if and .webhooks.visibility (not .webhooks.enabled) }}
 {{- fail "webhooks.visibility needs webhooks.enabled" }}
 {{- end }}
