@@ -47,5 +47,7 @@ def _checked(section: Section, key: str, requirement: Requirement) -> Requiremen
 
 
 def _refuse_the_rest(section: Section, known: str) -> None:
+    for key in section.nulls:  # As when the lines below it have lost their indentation.
+        raise section.error(key, "has no value; leave it out, or write {} to select everything")
     for key in section.unread():
         raise section.error(key, f"unknown field; expected {known}")

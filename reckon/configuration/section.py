@@ -33,6 +33,7 @@ class Section:
         self._path = path
         self._body = {key: value for key, value in found.items() if value is not None}
         self._unread = dict.fromkeys(self._body)
+        self.nulls = [key for key in found if key not in self._body]
         self._parts: list[Section] = []
         self.label = dotted(path)  # What warnings call it.
 

@@ -87,10 +87,11 @@ class Lab:
         path.write_text(json.dumps(config))
         return path
 
-    def audited(self) -> list[Json]:
-        """The API server's own record of each request that `flags.AUDITED` has made."""
+    def audited(self, account: str = flags.SHADOW) -> list[Json]:
+        """The API server's own record of each request that one of `flags.AUDITED` has made."""
         *lines, _ = (self.folder / flags.AUDIT_LOG).read_text().split("\n")
-        return [each for each in map(json.loads, lines) if each["stage"] == "RequestReceived"]
+        received = (each for each in map(json.loads, lines) if each["stage"] == "RequestReceived")
+        return [each for each in received if each["user"]["username"].endswith(f":{account}")]
 
     def kubelet(self) -> StandInKubelet:
         """Within `with lab.kubelet():`, bound pods run and deleted ones go."""

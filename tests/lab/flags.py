@@ -52,7 +52,7 @@ CONTROLLERS = (
     "ttl-after-finished",
 )
 CLIENT_QPS = 5000
-AUDITED = "reckon-shadow"
+AUDITED = SHADOW, CANARY = "reckon-shadow", "reckon-canary"
 AUDIT_LOG = "audit.jsonl"
 
 
@@ -85,8 +85,9 @@ def api_server(port: int, etcd_url: str, credentials: Credentials, release: str)
 
 
 def auditing(folder: Path) -> list[str]:
-    """Every request of the account `AUDITED` is noted as it comes in, even one that is refused."""
-    rules = [{"level": "Metadata", "users": [f"system:serviceaccount:default:{AUDITED}"]}]
+    """Every request of the accounts `AUDITED` is noted as it comes in, even one that is refused."""
+    users = [f"system:serviceaccount:default:{account}" for account in AUDITED]
+    rules = [{"level": "Metadata", "users": users}]
     policy = folder / "audit-policy.json"
     policy.write_text(
         json.dumps({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": rules})
