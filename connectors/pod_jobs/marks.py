@@ -38,7 +38,8 @@ def queued_part(pod: Pod, obj: Json) -> QueuedPart | None:
     meta = pod.metadata
     gated = bool(pod.spec.scheduling_gates) and is_gated(obj)
     guarded = MANAGED in meta.finalizers
-    if not (MANAGED in meta.labels and (gated or ROLE in meta.annotations)):
+    # Before v0.14, Kueue gave a role only to the pods of a group.
+    if not (MANAGED in meta.labels and (gated or guarded or ROLE in meta.annotations)):
         return QueuedPart("", guarded=True) if guarded else None
     notes, group, prebuilt = meta.annotations, group_name(obj), names.prebuilt_name(obj)
     terms = GroupTerms(total_count(obj), notes.get(FAST) == "true", notes.get(SERVING) == "true")
