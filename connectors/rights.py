@@ -48,7 +48,10 @@ _DRA, _KUEUE, _VOLCANO = "resource.k8s.io", "kueue.x-k8s.io", "scheduling.volcan
 _BATCH, _FLOW = "batch.volcano.sh", "flow.volcano.sh"
 _ADMISSION = "admissionregistration.k8s.io"
 _WEBHOOKS = "mutatingwebhookconfigurations validatingwebhookconfigurations"
-_CONVERTED = f"clusterqueues.{_KUEUE} localqueues.{_KUEUE} workloads.{_KUEUE}"
+_CONVERTED = " ".join(
+    f"{plural}.{_KUEUE}"
+    for plural in ("clusterqueues", "localqueues", "multikueueclusters", "workloads")
+)
 _VISIBILITY = f"v1beta1.visibility.{_KUEUE} v1beta2.visibility.{_KUEUE}"
 
 PURPOSES = (

@@ -260,7 +260,10 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames:
-      [clusterqueues.kueue.x-k8s.io, localqueues.kueue.x-k8s.io, workloads.kueue.x-k8s.io]
+      - clusterqueues.kueue.x-k8s.io
+      - localqueues.kueue.x-k8s.io
+      - multikueueclusters.kueue.x-k8s.io
+      - workloads.kueue.x-k8s.io
     verbs: [get, patch]
 
   # Only for --listen, where it demands tokens. The second is for --visibility too.

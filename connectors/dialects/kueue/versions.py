@@ -8,9 +8,18 @@ from contextlib import suppress
 
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.kueue.domains import to_domains, to_slices
-from reckon.connectors.kinds import CLUSTER_QUEUE, KUEUE, LOCAL_QUEUE, OLDER_KUEUE, WORKLOAD
+from reckon.connectors.kinds import (
+    CLUSTER_QUEUE,
+    KUEUE,
+    LOCAL_QUEUE,
+    MULTIKUEUE_CLUSTER,
+    OLDER_KUEUE,
+    WORKLOAD,
+)
 
-CONVERTED = (CLUSTER_QUEUE, LOCAL_QUEUE, WORKLOAD)  # The other kinds are spelt alike in both.
+# The other kinds are spelt alike in both.
+CONVERTED = (CLUSTER_QUEUE, LOCAL_QUEUE, MULTIKUEUE_CLUSTER, WORKLOAD)
+_SOURCES = ("kubeConfig", "clusterProfileRef")
 _STRATEGY = "admissionChecksStrategy"
 _PRIORITY_SOURCES = {
     "kueue.x-k8s.io/workloadpriorityclass": ("kueue.x-k8s.io", "WorkloadPriorityClass"),
@@ -77,6 +86,8 @@ def converted(obj: Json, api_version: str) -> Json:
     obj = respelt(kind, obj) | {"apiVersion": api_version}
     if api_version == OLDER_KUEUE:
         _spell_older(kind, obj)
+    if kind == MULTIKUEUE_CLUSTER.name and isinstance(obj.get("spec"), dict):
+        _move_source(obj["spec"], api_version)
     if kind == "Workload":
         with suppress(AttributeError, KeyError, TypeError, ValueError):
             admission = obj["status"]["admission"]
@@ -98,6 +109,13 @@ def _spell_older(kind: str, obj: Json) -> None:
             if name and given == {"group": group, "kind": of, "name": name}:
                 del spec["priorityClassRef"]
                 spec |= {"priorityClassName": name, "priorityClassSource": source}
+
+
+def _move_source(spec: Json, api_version: str) -> None:
+    if api_version == OLDER_KUEUE and isinstance(spec.get("clusterSource"), dict):
+        spec |= spec.pop("clusterSource")
+    elif api_version == KUEUE and (given := {k: spec.pop(k) for k in _SOURCES if k in spec}):
+        spec.setdefault("clusterSource", given)
 
 
 def _recoded(assignment: Json, api_version: str) -> Json:
