@@ -38,13 +38,17 @@ def standing_queue(name: str) -> Json:
     return header | {"metadata": {"name": name}, "spec": STANDING_QUEUES[name]}
 
 
-async def install(client: Client, clock: Clock) -> AsyncIterator[tuple[str, bool]]:
+async def install(
+    client: Client, clock: Clock, *, queues: bool = True
+) -> AsyncIterator[tuple[str, bool]]:
     """Create what is missing. Yields each name, once usable, and whether it is new."""
     wanted = definitions()
     created = [await _create(client, CRD, definition) for definition in wanted]
     for definition, is_new in zip(wanted, created, strict=True):
         await _until_served(client, clock, definition)
         yield definition["metadata"]["name"], is_new
+    if not queues:
+        return
     # Together, since the API server holds each write to a new kind for two seconds.
     creations = (_create(client, QUEUE, standing_queue(name)) for name in STANDING_QUEUES)
     for name, is_new in zip(STANDING_QUEUES, await asyncio.gather(*creations), strict=True):

@@ -23,8 +23,21 @@ SECRET_NAME = "reckon-webhooks"
 ADDRESS = "reckon.dev/address"
 API_SERVICE = Kind("apiregistration.k8s.io/v1", "APIService", "apiservices", False)
 _OURS = {"app.kubernetes.io/managed-by": "reckon"}
-_DEFINITIONS = [f"{kind.plural}.{kind.group}" for kind in CONVERTED]
+DEFINITIONS = [f"{kind.plural}.{kind.group}" for kind in CONVERTED]
 _STAND_IN = Address("", 0).aggregated
+_Place = tuple[Kind, str, str]
+_VISIBILITY = [(API_SERVICE, "", f"{each}.{visibility.GROUP}") for each in visibility.VERSIONS]
+_PLACES = (
+    (MUTATING, "", NAME),
+    (VALIDATING, "", NAME),
+    *_VISIBILITY,
+    (kinds.SERVICE, _STAND_IN.namespace, _STAND_IN.name),
+)
+UNCONVERTED: Json = {"spec": {"conversion": {"strategy": "None", "webhook": None}}}
+STILL_CONVERTED = (
+    "has objects that were stored as v1beta1, so it keeps a conversion that nobody answers:"
+    " run `reckon handback`, or install Kueue"
+)
 
 
 class Registrar:
@@ -56,7 +69,7 @@ class Registrar:
 
     async def convert(self, bundle: str, scope: Scope) -> None:
         wanted = {"spec": {"conversion": registration.conversion(self._address, bundle)}}
-        for name in _DEFINITIONS:
+        for name in DEFINITIONS:
             found = await find(self._client, CRD, "", name)
             if found and registration.may_convert(found, scope) and not _says(found, wanted):
                 webhook = wanted["spec"]["conversion"]["webhook"]
@@ -89,7 +102,7 @@ class Registrar:
 
     async def _keep(self, kind: Kind, namespace: str, name: str, wanted: Json) -> None:
         found = await find(self._client, kind, namespace, name)
-        if found and not _is_ours(found):
+        if found and not is_ours(found):
             logger.warning("%s %s is somebody else's, and is left as it is", kind.name, name)
         elif not (found and _says(found, wanted)):
             await self._write(kind, namespace, name, found, wanted)
@@ -108,24 +121,42 @@ class Registrar:
 
 async def withdraw(client: Client) -> AsyncIterator[str]:
     """Remove all registrations, and name each. The Secret does no harm, and stays."""
-    for kind in (MUTATING, VALIDATING):
-        if await _remove(client, kind, "", NAME):
-            yield f"{kind.name.lower()}/{NAME} removed"
-    for name in _DEFINITIONS:
+    async for kind, obj in registered(client):
+        await _delete(client, kind, obj)
+        yield f"{kind.name.lower()}/{obj['metadata']['name']} removed"
+    async for definition in converted_here(client):
+        name = definition["metadata"]["name"]
+        if needs_conversion(definition):
+            yield f"{name} {STILL_CONVERTED}"
+        else:
+            await client.patch(CRD, "", name, UNCONVERTED)
+            yield f"{name} is no longer converted"
+
+
+async def withdraw_visibility(client: Client) -> None:
+    async for kind, obj in registered(client, _VISIBILITY):
+        await _delete(client, kind, obj)
+
+
+async def registered(
+    client: Client, places: Sequence[_Place] = _PLACES
+) -> AsyncIterator[tuple[Kind, Json]]:
+    for kind, namespace, name in places:
+        found = await find(client, kind, namespace, name)
+        if found and is_ours(found):
+            yield kind, found
+
+
+async def converted_here(client: Client) -> AsyncIterator[Json]:
+    for name in DEFINITIONS:
         found = await find(client, CRD, "", name)
         if found and registration.converts_here(found):
-            spec = {"conversion": {"strategy": "None", "webhook": None}}
-            await client.patch(CRD, "", name, {"spec": spec})
-            yield f"{name} is no longer converted"
-    for name in await withdraw_visibility(client):
-        yield f"apiservice/{name} removed"
-    if await _remove(client, kinds.SERVICE, _STAND_IN.namespace, _STAND_IN.name):
-        yield f"service/{_STAND_IN.name} removed"
+            yield found
 
 
-async def withdraw_visibility(client: Client) -> list[str]:
-    names = [f"{version}.{visibility.GROUP}" for version in visibility.VERSIONS]
-    return [name for name in names if await _remove(client, API_SERVICE, "", name)]
+def needs_conversion(definition: Json) -> bool:
+    """Without it, what is stored in the older version would lose fields at its next write."""
+    return bool(definition["status"]["storedVersions"] != ["v1beta2"])
 
 
 async def find(client: Client, kind: Kind, namespace: str, name: str) -> Json | None:
@@ -137,15 +168,12 @@ async def find(client: Client, kind: Kind, namespace: str, name: str) -> Json | 
     return None
 
 
-async def _remove(client: Client, kind: Kind, namespace: str, name: str) -> bool:
-    found = await find(client, kind, namespace, name)
-    if found is None or not _is_ours(found):
-        return False
-    await client.delete(kind, namespace, name, found["metadata"]["uid"])
-    return True
+async def _delete(client: Client, kind: Kind, obj: Json) -> None:
+    metadata = obj["metadata"]
+    await client.delete(kind, metadata.get("namespace", ""), metadata["name"], metadata["uid"])
 
 
-def _is_ours(obj: Json) -> bool:
+def is_ours(obj: Json) -> bool:
     return _says(obj["metadata"].get("labels", {}), _OURS)
 
 

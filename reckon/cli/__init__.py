@@ -13,6 +13,7 @@ import typer
 from reckon.cli import audit, cluster, demo, doctor, driver, export, simulate, story, ui, whatif
 from reckon.cli.log import log_app
 from reckon.cli.logs import last_words
+from reckon.cli.migration import handback
 from reckon.cli.output import OnlyOnce
 from reckon.collector import collect_rarely
 from reckon.connectors.client import ApiError
@@ -31,6 +32,7 @@ for command in (
     simulate.simulate,
     doctor.doctor,
     cluster.install,
+    handback,
     cluster.run,
     cluster.connect,
     audit.get,

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from reckon.cli import logs
+from reckon.cli import logs, migration
 from reckon.cli.options import (
     Config,
     Format,
@@ -31,14 +31,29 @@ def install(
     remove_webhooks: Annotated[
         bool, typer.Option("--remove-webhooks", help="Only undo what run --webhooks registered.")
     ] = False,
+    take_over: Annotated[
+        bool, typer.Option("--take-over", help="Also clear away a stopped Volcano or Kueue.")
+    ] = False,
+    only: Annotated[
+        str | None, typer.Option("--from", metavar="kueue|volcano", help="Take over only this.")
+    ] = None,
+    dry_run: migration.DryRun = False,
 ) -> None:
-    """Create the CRDs that are missing. Those that exist are left as they are."""
+    """Create the CRDs that are missing. Those that exist are never replaced."""
     import asyncio
 
     from reckon.connectors import crds
     from reckon.connectors.clock import WallClock
     from reckon.connectors.kubernetes import connect
     from reckon.connectors.webhooks.registrar import withdraw
+
+    if take_over and remove_webhooks:
+        raise InputError("--take-over cannot be used with --remove-webhooks")
+    if take_over:
+        migration.take_over(kubeconfig, only, dry_run)
+        return
+    if dry_run or only is not None:
+        raise InputError(f"--{'dry-run' if dry_run else 'from'} needs --take-over")
 
     async def work() -> None:
         async with connect(kubeconfig) as client:

@@ -17,9 +17,14 @@ def read_settings(paths: Sequence[str]) -> Settings:
         documents = list(_unwrapped(read_documents([path])))
         if not documents:
             raise InputError(f"{path}:1: there is no configuration in this file")
-        for document in documents:
-            settings = _apply(document, settings)
+        settings = settings_of(documents, settings)
     return settings
+
+
+def settings_of(documents: Sequence[Document], earlier: Settings) -> Settings:
+    for document in documents:
+        earlier = _apply(document, earlier)
+    return earlier
 
 
 def is_configuration(document: Document) -> bool:
