@@ -10,6 +10,8 @@ from reckon.connectors.kinds import Kind
 
 Json = dict[str, Any]
 
+FIELD_MANAGER = "reckon"
+
 UNREACHABLE = 0
 UNAUTHORIZED = 401
 FORBIDDEN = 403

@@ -22,6 +22,7 @@ from kubernetes.aio.client.rest import RESTClientObject
 
 from reckon.connectors import verbatim
 from reckon.connectors.client import (
+    FIELD_MANAGER,
     FORBIDDEN,
     INVALID,
     NOT_FOUND,
@@ -38,7 +39,6 @@ from reckon.connectors.input_error import InputError
 from reckon.connectors.kinds import POD, RESOURCE_CLAIM, Kind
 from reckon.connectors.redaction import redact
 
-FIELD_MANAGER = "reckon"
 PAGE_SIZE = 2000
 REQUEST_TIMEOUT = aiohttp.ClientTimeout(total=70, sock_connect=10)
 # The server ends each watch after this long, so a connection that outlives it is dead.

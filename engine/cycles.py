@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
+from reckon.engine.faults import TurnOf
 from reckon.engine.lanes import Entry, Stream
 from reckon.engine.quota.proposal import Proposal, Refusal
 from reckon.engine.trial import Trial
@@ -78,8 +79,9 @@ class Cycles:
         return _Head(stream, entry, self._bid(stream, entry), self._cluster.books.ledger[id])
 
     def _bid(self, stream: Stream, entry: Entry) -> WaitingTurn:
-        turn = WaitingTurn(self._trial, self._cluster.workloads[entry.rank.key], self._refused)
-        turn.make_bid(stream.behind)
+        with TurnOf(self._cluster, entry.rank.key):
+            turn = WaitingTurn(self._trial, self._cluster.workloads[entry.rank.key], self._refused)
+            turn.make_bid(stream.behind)
         return turn
 
     def _bid_again(self, head: _Head, aside: list[Charge]) -> WaitingTurn:
@@ -106,11 +108,13 @@ class Cycles:
             return False
         if _takes_room(turn):
             return head.account.root in changed or None in changed
-        return head.account.root in changed and not (turn.takes_its_own or turn.still_fits)
+        with TurnOf(self._cluster, head.entry.rank.key):
+            return head.account.root in changed and not (turn.takes_its_own or turn.still_fits)
 
     def _act(self, head: _Head, *, final: bool) -> list[Decision]:
         turn, stream = head.turn, head.stream
-        decisions, news = turn.act(final=final), list(turn.news())
+        with TurnOf(self._cluster, head.entry.rank.key):
+            decisions, news = turn.act(final=final), list(turn.news())
         if turn.blocked and stream.strict and stream.behind is None:
             for each in self._streams[stream.lane.account]:
                 each.block()
@@ -177,6 +181,7 @@ def _tournament(account: Account, heads: list[_Head]) -> _Head:
 def _standing_with(branch: Account, head: _Head) -> tuple[object, ...]:
     amounts = head.turn.amounts
     head.account.book(amounts, Use.HELD, 1)
-    standing = any(map(branch.borrows, amounts)), weighted_share(branch), _seniority(head)
-    head.account.book(amounts, Use.HELD, -1)
-    return standing
+    try:
+        return any(map(branch.borrows, amounts)), weighted_share(branch), _seniority(head)
+    finally:
+        head.account.book(amounts, Use.HELD, -1)

@@ -9,6 +9,7 @@ from reckon.engine.eviction import notice
 from reckon.engine.lanes import streams
 from reckon.engine.lifecycles import machines
 from reckon.engine.memo import Memo
+from reckon.engine.restraint import Restraint
 from reckon.engine.share_order import ShareOrder
 from reckon.engine.trial import Trial
 from reckon.engine.turns.turn import Refused
@@ -34,7 +35,7 @@ class Verdict(NamedTuple):
 
 
 def decide(state: State, memo: Memo) -> Verdict:
-    """Depends on `state` alone, and leaves it as it was.
+    """Depends on `state` alone, and leaves it as it was, even if it raises a `Fault`.
 
     A round ends when it is full, or with a hold: the next plan must see that one's victims go.
     """
@@ -43,13 +44,17 @@ def decide(state: State, memo: Memo) -> Verdict:
     decisions: list[Decision] = []
     room = state.now.settings.round_size
     for cluster in (each for each in state.clusters.values() if each.listed):
+        restraint = Restraint(cluster)
+        if cluster.brakes.all_paused:
+            decisions += (*notice.endings(cluster), *restraint.trips())
+            continue
         decisions += filter(None, (queue_upkeep.obey(cluster), *queue_upkeep.reports(cluster)))
         decisions += notice.endings(cluster)
-        decisions += machines.steps(cluster)
+        decisions += (*machines.steps(cluster, restraint), *restraint.trips())
         if counted := queue_upkeep.count_devices(cluster, memo.of(cluster.name).stock):
             return Verdict([*decisions, counted], complete=False)  # Shares depend on it.
-        with Trial(cluster, memo.of(cluster.name)) as trial:
-            for turn in filter(None, _turns(trial)):
+        with Trial(cluster, memo.of(cluster.name), restraint) as trial:
+            for turn in filter(None, (each + restraint.trips() for each in _turns(trial))):
                 decisions += turn
                 trial.moved.update(d.workload for d in turn if isinstance(d, WorkloadDecision))
                 room -= sum(map(_size, turn))
@@ -105,7 +110,7 @@ def _turns(trial: Trial) -> Iterator[list[Decision]]:
 
 
 def _timers(cluster: Cluster) -> tuple[int | None, ...]:
-    alarms = cluster.agenda.next_alarm_ms, cluster.docket.next_alarm_ms
+    alarms = cluster.agenda.next_alarm_ms, cluster.docket.next_alarm_ms, cluster.brakes.next_lapse_ms
     return *alarms, queue_upkeep.next_report_ms(cluster), notice.next_deadline_ms(cluster)
 
 

@@ -6,14 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from reckon.engine.devices import Explanation, explain
+from reckon.engine.faults import Fault, TurnOf
 from reckon.engine.memo import ClusterMemo
 from reckon.engine.trial import Trial
 from reckon.engine.turns.pods import PodTurn
 from reckon.engine.turns.running import RunningTurn
 from reckon.engine.turns.turn import Refused, Turn
 from reckon.engine.turns.waiting import WaitingTurn, is_being_written
+from reckon.events.decisions import Decision
+from reckon.events.incidents import Quarantined
 from reckon.events.reasons import LACK_OF_ROOM, Cause, Reason
 from reckon.events.scope import Duty
+from reckon.projections import quarantine
 from reckon.projections.cluster import Cluster
 from reckon.projections.scope import left_to_others
 from reckon.projections.standing import overdue_ms
@@ -29,6 +33,7 @@ class Diagnosis(NamedTuple):
     blocked: bool = False  # In a strict queue, it holds up those behind it.
     flavors: tuple[str, ...] = ()  # Those that a waiting ticket would have, as far as is known.
     lack: Reason | None = None  # What it is short of, even when room is reserved for it.
+    withheld: tuple[Decision, ...] = ()  # By a brake.
 
 
 class Finding(NamedTuple):
@@ -45,7 +50,11 @@ class Diagnoses:
         self._known: dict[Hashable, Finding] = {}
 
     def of(self, workload: Workload, behind: Reason | None = None) -> Finding:
-        key = self._likeness(workload), behind
+        try:
+            with TurnOf(self._cluster, workload.key):
+                key = self._likeness(workload), behind
+        except Fault:
+            key = workload.key, behind  # `diagnose` meets it too, and says so.
         if key not in self._known:
             found = diagnose(self._cluster, self._memo, workload, behind)
             reason = found.reason or next(iter(found.pods.values()), None)
@@ -55,6 +64,8 @@ class Diagnoses:
     def _likeness(self, workload: Workload) -> Hashable:
         """Its demand, and what else a turn looks at. Troubles of its own make it unlike any."""
         cluster, ticket, group = self._cluster, workload.ticket, workload.group
+        if workload.key in cluster.quarantine.workloads:
+            return workload.key
         pods = survey(cluster, workload)
         if pods.held_up or workload.setback or (ticket and is_being_written(cluster, workload)):
             return workload.key
@@ -75,6 +86,26 @@ def diagnose(
         duty = Duty.ADMIT if workload.ticket else Duty.PLACE
         reason = Reason(Cause.OUT_OF_SCOPE, left_to_others(cluster, workload.namespace, duty))
         return Diagnosis(reason, dict.fromkeys(workload.pending.values(), reason))
+    if step := cluster.quarantine.workloads.get(workload.key):
+        return _quarantined(workload, step)
+    try:
+        with TurnOf(cluster, workload.key):
+            return _diagnose(cluster, memo, workload, behind)
+    except Fault as fault:
+        # A round quarantines one at a time, so the others that meet the same fault are to follow.
+        if not cluster.quarantine.workloads:
+            raise
+        return _quarantined(workload, fault.quarantine)
+
+
+def _quarantined(workload: Workload, step: Quarantined) -> Diagnosis:
+    reason = Reason(Cause.QUARANTINED, quarantine.wording(step))
+    return Diagnosis(reason, dict.fromkeys(workload.pending.values(), reason))
+
+
+def _diagnose(
+    cluster: Cluster, memo: ClusterMemo, workload: Workload, behind: Reason | None
+) -> Diagnosis:
     with Trial(cluster, memo) as trial:
         refused: Refused = {}
         turn = _take_turn(trial, workload, behind, refused)
@@ -82,7 +113,8 @@ def diagnose(
         if turn.reason and turn.reason.flavor:
             flavors.add(turn.reason.flavor)
         lack = next(filter(None, (*refused.values(), turn.reason, *turn.reasons.values())), None)
-        return Diagnosis(turn.reason, turn.reasons, turn.blocked, tuple(sorted(flavors)), lack)
+        rest = tuple(sorted(flavors)), lack, tuple(trial.restraint.withheld)
+        return Diagnosis(turn.reason, turn.reasons, turn.blocked, *rest)
 
 
 def _take_turn(trial: Trial, workload: Workload, behind: Reason | None, refused: Refused) -> Turn:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from reckon.engine.faults import TurnOf
 from reckon.engine.prospects import Prospects
 from reckon.engine.turns.pods import PodTurn
 from reckon.events.reasons import Cause, Reason
@@ -77,8 +78,12 @@ class Stream:
     def peek(self) -> Rank | None:
         due, heap = self._next_due, self._heap
         while heap and (due is None or heap[0].rank < due):
-            if heap[0].line is None or self._worth_a_turn(heap[0].rank, heap[0].line.demand):
-                return heap[0].rank
+            rank, line, _ = heap[0]
+            if line is None:
+                return rank
+            with TurnOf(self._cluster, rank.key):
+                if self._worth_a_turn(rank, line.demand):
+                    return rank
             heapq.heappop(heap)
         return due
 

@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Iterator
 
 from reckon.engine import upkeep
+from reckon.engine.faults import TurnOf
 from reckon.engine.lanes import Entry, Line, Stream
 from reckon.engine.trial import Trial
 from reckon.engine.turns.pods import PodTurn
@@ -49,13 +50,17 @@ class ShareOrder:
         """Call after `peek` has named somebody."""
         index = heapq.heappop(self._heap)[-1]
         stream = self._streams[index]
-        decisions = self._turn(stream, stream.pop())
+        entry = stream.pop()
+        with TurnOf(self._cluster, entry.rank.key):
+            decisions = self._turn(stream, entry)
         self._enter(index)
         return decisions
 
     def last_call(self) -> Iterator[list[Decision]]:
         for stream, turn in self._over_share:
-            yield turn.call_last() + self._conclude(stream, turn, None)
+            with TurnOf(self._cluster, turn.workload.key):
+                decisions = turn.call_last() + self._conclude(stream, turn, None)
+            yield decisions
 
     def _enter(self, index: int) -> None:
         if key := self._key(index):
@@ -107,6 +112,8 @@ class ShareOrder:
         if turn.advanced or news:  # The next round will know its status better.
             return news
         released = upkeep.release(self._cluster, turn.workload)
+        if released and not self._trial.restraint.allows([released]):
+            released = None
         return list(filter(None, (released, upkeep.report(self._cluster, turn.workload))))
 
     def _ticket_turn(self, stream: Stream, entry: Entry) -> list[Decision]:

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from reckon.engine.budgets import Budgets
 from reckon.engine.fit import Fit
 from reckon.engine.memo import ClusterMemo
+from reckon.engine.restraint import Restraint
 from reckon.events.decisions import Evicted, Placement, Seat
 from reckon.events.observations import PodSeen
 from reckon.events.settings import Policy
@@ -27,8 +28,11 @@ from reckon.projections.workloads import Workload
 class Trial:
     """Undoes everything on exit: only folding a recorded decision changes state for good."""
 
-    def __init__(self, cluster: Cluster, memo: ClusterMemo) -> None:
+    def __init__(
+        self, cluster: Cluster, memo: ClusterMemo, restraint: Restraint | None = None
+    ) -> None:
         self.cluster = cluster
+        self.restraint = restraint or Restraint(cluster)
         self.fit = Fit(cluster, memo)
         self.stock = memo.stock
         self.placements: list[Placement] = []

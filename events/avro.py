@@ -23,6 +23,7 @@ from reckon.events.decisions import Decision, Round
 from reckon.events.errors import NotALog
 from reckon.events.federation import FEDERATION_STEPS
 from reckon.events.flows import FLOW_STEPS
+from reckon.events.incidents import INCIDENT_STEPS
 from reckon.events.jobs import JOB_STEPS
 from reckon.events.notices import NoticeEnded
 from reckon.events.observations import Observation
@@ -42,6 +43,7 @@ _STEPS: tuple[type[Step], ...] = (
     *PROVISION_STEPS,
     *BATCH_STEPS,
     *FLOW_STEPS,
+    *INCIDENT_STEPS,
     *FEDERATION_STEPS,
     NoticeEnded,
 )

@@ -1,5 +1,6 @@
 """What keeps a bad night from getting worse: brakes, quarantines, and gaps in the log."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 
 from reckon.events.steps import Step
@@ -62,6 +63,11 @@ class Quarantined(Step, frozen=True):
     error: str
     place: str  # In the source.
     until_ms: int
+
+
+def is_quarantine(decisions: Sequence[object]) -> bool:
+    """Whether these are those of a round in which `decide` raised."""
+    return bool(decisions) and isinstance(decisions[0], Quarantined)
 
 
 INCIDENT_STEPS = BrakeTripped, Quarantined

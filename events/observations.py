@@ -10,6 +10,7 @@ from reckon.events.batch import BatchJobSeen, BatchPart
 from reckon.events.devices import DeviceObservation, PodClaim
 from reckon.events.federation import FederationObservation
 from reckon.events.flows import FlowObservation
+from reckon.events.incidents import BrakeSeen, Gap
 from reckon.events.jobs import JobSeen
 from reckon.events.neighbours import NeighbourRules
 from reckon.events.pod_jobs import QueuedPart, ReplicatedSeen
@@ -215,6 +216,7 @@ Seen = (
     | ProvisionObservation
     | FederationObservation
     | StorageObservation
+    | BrakeSeen
 )
 Outcome = Applied | Failed | Superseded
-Observation = Seen | Gone | Listing | Listed | Outcome
+Observation = Seen | Gone | Listing | Listed | Gap | Outcome

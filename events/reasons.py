@@ -25,6 +25,8 @@ class Cause(StrEnum):
     DOMAIN_FULL = "domain-full"
     # These have a whole sentence as their subject.
     OUT_OF_SCOPE = "out-of-scope"
+    BRAKED = "braked"
+    QUARANTINED = "quarantined"
     MISCONFIGURED = "misconfigured"
     STOPPED = "stopped"
     NO_FLAVOR = "no-flavor"
@@ -137,6 +139,8 @@ def _sentence(reason: Reason) -> str:
         case (
             Cause.CLAIM_NOT_READY
             | Cause.OUT_OF_SCOPE
+            | Cause.BRAKED
+            | Cause.QUARANTINED
             | Cause.MISCONFIGURED
             | Cause.STOPPED
             | Cause.NO_FLAVOR

@@ -161,6 +161,17 @@ class Integrations(Value, frozen=True):
     copied_labels: tuple[str, ...] = ()  # From a job to its ticket.
 
 
+class EvictionCap(Value, frozen=True):
+    """How many running pods may be ended within any interval: the greater of the two.
+
+    With neither, there is no cap.
+    """
+
+    pods: int = 300
+    percent: int = 25  # Of those that run.
+    interval_ms: int = 300_000
+
+
 class Settings(Value, frozen=True):
     scheduler_names: tuple[str, ...] = ("reckon", "volcano")
     placement: Policy = Policy.PACK
@@ -189,6 +200,7 @@ class Settings(Value, frozen=True):
     webhooks: bool = False  # Whether our admission rules are in force.
     vgpu: Policy | None = None  # How a node's cards are chosen. Without one, none is given out.
     scope: Scope = Scope()
+    eviction_cap: EvictionCap = EvictionCap()
 
     @property
     def placed_names(self) -> tuple[str, ...]:

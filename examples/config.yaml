@@ -23,3 +23,5 @@ reclaim: false
 minRunTime: 0
 evictionTimeout: 10m
 evictionNotice: 0s
+# Ending more running pods than the greater of these two, within the interval, trips a brake.
+evictionCap: {pods: 300, percent: 25, interval: 5m}

@@ -13,6 +13,7 @@ from reckon.events.settings import Policy, Settings
 from reckon.projections.advice import Counsel
 from reckon.projections.agenda import Agenda
 from reckon.projections.books import Books
+from reckon.projections.brakes import Brakes
 from reckon.projections.bulletins import Bulletins
 from reckon.projections.devices import ClaimKey, Devices, Need, Stir, Unready, behind_leftover
 from reckon.projections.devices.group_claims import claims_within
@@ -30,6 +31,7 @@ from reckon.projections.nodes import Nodes
 from reckon.projections.occupants import Occupants
 from reckon.projections.open_decisions import OpenDecisions
 from reckon.projections.priorities import Priorities
+from reckon.projections.quarantine import Quarantine
 from reckon.projections.quota.queues import Queues
 from reckon.projections.scope import Boundary
 from reckon.projections.seating import Seating
@@ -84,6 +86,9 @@ class Cluster:
         self.docket.trackers.append(self.pod_jobs)
         self.scope = Boundary(self)
         self.docket.trackers.append(self.scope)
+        self.brakes = Brakes(self)
+        self.docket.trackers.append(self.brakes)
+        self.quarantine = Quarantine(self)
         self._claimants: dict[ClaimKey, set[str]] = {}  # Unbound pods, by claim.
         self._to_reconsider: set[str] = set()  # Namespaces, or "" for all.
 
@@ -136,6 +141,7 @@ class Cluster:
                     self.settle(workload)
         self.bulletins.follow(self.books.balance())
         self.occupants.refresh()
+        self.quarantine.refresh()
         self.devices.inventory.sweep()
         for workload in self.holding.values():
             assert workload.hold is not None

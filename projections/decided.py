@@ -32,11 +32,14 @@ from reckon.projections.holds import Hold
 from reckon.projections.standing import backing_off
 from reckon.projections.survey import NEVER, demand, rank, survey
 from reckon.projections.tenancy import refuse_tenant
+from reckon.projections.tolls import toll
 from reckon.projections.workloads import Workload
 
 
 def fold_decision(cluster: Cluster, id: DecisionId, decision: Decision) -> None:
     cluster.open.add(id, decision, cluster.now.time_ms)
+    if (paid := toll(cluster, decision)) and paid.capped and paid.pods:
+        cluster.brakes.spend(paid.pods)
     if isinstance(decision, Step):
         cluster.docket.decided(decision)
         return
@@ -108,6 +111,8 @@ def line_up(cluster: Cluster, keys: set[str]) -> None:
 
 def _may_ask(cluster: Cluster, workload: Workload) -> bool:
     """One that is refused on its own account must not answer for those behind it."""
+    if workload.key in cluster.quarantine.workloads:
+        return False
     if not cluster.scope.serves(workload) or refuse_tenant(cluster, workload):
         return False
     if workload.ticket and workload.ticket.waiting:

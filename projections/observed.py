@@ -17,6 +17,7 @@ from reckon.events.devices import (
     SliceSeen,
     TaintRuleSeen,
 )
+from reckon.events.incidents import Gap
 from reckon.events.observations import (
     Applied,
     Failed,
@@ -43,6 +44,7 @@ from reckon.events.workloads import WorkloadSeen
 from reckon.projections.cluster import Cluster
 from reckon.projections.devices import Stir
 from reckon.projections.devices.vgpu import CARDS, card_slice, held_claim
+from reckon.projections.gaps import fold_gap
 from reckon.projections.outcomes import fold_outcome
 from reckon.projections.tickets import Ticket, ticket_key
 from reckon.projections.workloads import ACTIVE, Pod, Workload, group_key
@@ -66,6 +68,8 @@ def fold_observation(cluster: Cluster, event: Observation) -> None:
             cluster.unlisted = (cluster.unlisted or set()).union(event.kinds)
         case Listed():
             cluster.unlisted = (cluster.unlisted or set()) - {event.kind}
+        case Gap():
+            fold_gap(cluster, event)
         case _:
             earlier, cluster.objects[event.uid] = cluster.objects.get(event.uid), event
             _seen(cluster, event, earlier)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from reckon.events.decisions import Decision, Evicted, QueueDecision, Round
+from reckon.events.incidents import BrakeTripped, Quarantined
 from reckon.events.observations import DecisionId, Observation
 from reckon.events.settings import Settings
 from reckon.events.steps import Step
@@ -51,6 +52,7 @@ class State:
         for cluster in self.clusters.values():
             cluster.agenda.ring_alarms(time_ms)
             cluster.docket.ring_alarms(time_ms)
+            cluster.brakes.lapse(time_ms)
         for name, observation in observations:
             fold_observation(self.cluster(name), observation)
         for cluster in self.clusters.values():
@@ -63,13 +65,17 @@ class State:
     ) -> None:
         """Fold a round's decisions, or those for one cluster."""
         self.round, self.advisory = round.number, round.advisory
+        if decisions and isinstance(step := decisions[0], Quarantined):
+            if only in (None, step.cluster):
+                self._quarantine(round, step)
+            return  # Nobody has had a turn, so the agenda stands.
         if round.advisory:
             for cluster in (each for each in self.clusters.values() if each.listed):
                 fold_advice(cluster, round, [d for d in decisions if d.cluster == cluster.name])
             return
         handled: dict[Cluster, set[str]] = {}
         for cluster in (each for each in self.clusters.values() if each.listed):
-            own = (each for each in decisions if each.cluster == cluster.name)
+            own = (d for d in decisions if d.cluster == cluster.name and type(d) is not BrakeTripped)
             cluster.docket.clear([each for each in own if isinstance(each, Step)])
             if not round.complete and cluster.name == decisions[-1].cluster:
                 decided = _had_turns(cluster, decisions)
@@ -84,6 +90,13 @@ class State:
         for cluster, keys in handled.items():
             cluster.refresh()
             line_up(cluster, keys - cluster.agenda.touched)
+
+    def _quarantine(self, round: Round, step: Quarantined) -> None:
+        cluster = self.clusters[step.cluster]
+        if not round.advisory:
+            cluster.open.add(DecisionId(round.number, 0), step, round.time_ms)
+        cluster.quarantine.begin(step)
+        cluster.refresh()
 
 
 def _had_turns(cluster: Cluster, decisions: Sequence[Decision]) -> list[str]:

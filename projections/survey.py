@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from reckon.projections.cluster import Cluster
 
 NEVER = 2**63
+_MAY_LACK_QUOTA = LACK_OF_QUOTA | {Cause.BRAKED}  # A preemptor does not say what it lacks.
 _VGPU_OFF = "It asks for a vGPU. Set deviceshare.VGPUEnable in Volcano's configuration file."
 
 
@@ -75,7 +76,8 @@ def size(cluster: Cluster, held: Mapping[str, int]) -> int:
 
 def touched_ranks(cluster: Cluster) -> list[Rank]:
     """In no order. Pods that are on their own, and not pending, have no use for a turn."""
-    touched = filter(None, map(cluster.workloads.get, cluster.agenda.touched))
+    keys, quarantined = cluster.agenda.touched, cluster.quarantine.workloads.keys()
+    touched = filter(None, map(cluster.workloads.get, keys - quarantined if quarantined else keys))
     due = (each for each in touched if each.group or each.ticket or each.pending)
     return [rank(cluster, each) for each in due if cluster.scope.serves(each)]
 
@@ -116,7 +118,7 @@ def demand(cluster: Cluster, workload: Workload, candidates: list[Candidate]) ->
         ),
         topology=topology_key(cluster, workload),
         ticket=_ticket_demand(cluster, workload.key, ticket) if ticket and ticket.waiting else None,
-        lacks_quota=any(reason and reason.cause in LACK_OF_QUOTA for reason in reasons),
+        lacks_quota=any(reason and reason.cause in _MAY_LACK_QUOTA for reason in reasons),
         lack=_lack(workload, candidates) if len(kinds) <= 1 or workload.needs_admission else None,
     )
 

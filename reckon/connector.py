@@ -10,6 +10,7 @@ from reckon.connectors.client import Client
 from reckon.connectors.clock import Clock, wait_for
 from reckon.connectors.dialects.catalog import DIALECTS
 from reckon.connectors.ssh_keys import KeySource
+from reckon.connectors.watching.gaps import Parted, Sentry
 from reckon.connectors.watching.mirror import Mirror
 from reckon.connectors.watching.watcher import Watcher
 from reckon.events.log import Writer
@@ -59,9 +60,11 @@ class Connector:
     async def run(self, cluster: Cluster, advance: Advance) -> None:
         """`cluster` must be folded up to the announcement.
 
-        Returns only when new settings change which jobs enter the log. Announce and run again.
+        Returns only when new settings change which jobs enter the log, or the log turns out to
+        have a gap. Announce and run again.
         """
         mirror = Mirror(cluster.objects, cluster.now.settings)
+        mirror.sentry = Sentry(cluster)
         gateway = Gateway(self._client, self._clock, mirror, self._new_keys, self._hub)
         self._gateway = gateway
         try:
@@ -73,7 +76,10 @@ class Connector:
                 await self._turns(cluster, mirror, applier, advance)
                 raise _Outdated
         except ExceptionGroup as failures:
-            if not isinstance(failure := failures.exceptions[0], _Outdated):
+            if isinstance(failure := failures.exceptions[0], Parted):
+                logger.error("the log has a gap, since %s; listing again", failure.gap.evidence)
+                mirror.tell(failure.gap)
+            elif not isinstance(failure, _Outdated):
                 raise failure from failure.__cause__
         self._record(mirror)
 

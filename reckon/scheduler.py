@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from reckon.connectors.input_error import InputError
 from reckon.engine.decide import ENGINE_VERSION, Verdict, decide
+from reckon.engine.faults import Fault
 from reckon.engine.memo import Memo
 from reckon.events.decisions import Round
 from reckon.events.log import DECIDED, Store, Writer
@@ -12,6 +13,7 @@ from reckon.events.settings import Settings
 from reckon.projections.state import State
 from reckon.replay import Recorded, Replay
 from reckon.snapshots.taking import Snapshotter
+from reckon.triage import Triage
 
 
 class Scheduler:
@@ -30,6 +32,7 @@ class Scheduler:
         self.settings = settings  # The next round records a change.
         self.on_round: Callable[[Recorded, float], None] | None = None  # With its seconds.
         self._memo = Memo()
+        self._triage = Triage(store)
 
     def round(self, now_ms: int) -> Verdict:
         """After a `LogError` this scheduler is spent: its state is ahead of the log."""
@@ -39,7 +42,11 @@ class Scheduler:
         earlier_cuts = log.cuts()
 
         state.begin(time_ms, settings, log.unread())
-        verdict = decide(state, self._memo)
+        try:
+            verdict = decide(state, self._memo)
+        except Fault as fault:
+            self._triage.report(fault, state)
+            verdict, self._memo = Verdict([fault.quarantine], complete=False), Memo()
 
         cuts = log.cuts()
         if verdict.decisions or settings or cuts != earlier_cuts:

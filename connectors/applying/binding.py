@@ -23,6 +23,7 @@ from reckon.connectors.clock import wait_for
 from reckon.connectors.dialects import dra, volcano
 from reckon.connectors.kinds import POD
 from reckon.connectors.retry import LONGEST_WAIT_MS
+from reckon.connectors.watching.gaps import PLACED
 from reckon.events.decisions import Placed, Placement
 from reckon.events.devices import ClaimSeen
 from reckon.events.observations import Failed, PodSeen, Superseded
@@ -192,9 +193,9 @@ class Binding:
         pod = check_placement(self._mirror, self._cluster, placement)
         metadata: Json = {"namespace": ref.namespace, "name": ref.name} | gateway.preconditions(ref)
         metadata |= volcano.group_annotation(pod, self._decision.group is not None)
+        metadata["annotations"] = metadata.get("annotations", {}) | {PLACED: ref.uid}
         if pod.vgpu:
-            handshake = vgpu.handshake(placement, gateway.clock.now_ms())
-            metadata["annotations"] = metadata.get("annotations", {}) | handshake
+            metadata["annotations"] |= vgpu.handshake(placement, gateway.clock.now_ms())
         binding = {
             "apiVersion": "v1",
             "kind": "Binding",

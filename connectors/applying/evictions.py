@@ -19,7 +19,7 @@ from reckon.events.workloads import WorkloadSeen
 from reckon.projections.cluster import Cluster
 from reckon.projections.open_decisions import Open, notice_subject
 
-_WITHDRAWN = "its notice was withdrawn, since nobody waits for its room any more"
+_WITHDRAWN = "its notice was withdrawn, since nobody waits for its room any more, or a brake stands"
 
 
 class Evictions:

@@ -47,6 +47,7 @@ _CONDITION_REASONS = {
     Cause.STOPPED: "WaitingForQueue",
     Cause.BEHIND: "WaitingForQueue",
     Cause.PREEMPTING: "WaitingForPreemption",
+    Cause.BRAKED: "WaitingForPreemption",
 }
 _FINISHED = (PodPhase.SUCCEEDED, PodPhase.FAILED)
 

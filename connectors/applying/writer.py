@@ -12,6 +12,7 @@ from functools import partial
 from reckon.connectors.applying.evictions import Evictions
 from reckon.connectors.applying.gateway import Gateway, Stale
 from reckon.connectors.applying.groups import Groups
+from reckon.connectors.applying.incidents import brake_against
 from reckon.connectors.applying.notices import Notices
 from reckon.connectors.applying.pods import NotAllTold, Pods
 from reckon.connectors.applying.queues import Queues
@@ -48,6 +49,7 @@ class Writer:
         self._mirror = gateway.mirror
         self._gateway = gateway
         self._notices = notices
+        self._cluster = cluster
         self._now = cluster.now
         self._groups = Groups(gateway)
         self._evictions = Evictions(gateway, notices, cluster)
@@ -57,6 +59,11 @@ class Writer:
 
     async def apply(self, entry: Open) -> Open | None:
         """Returns what is to be tried again later."""
+        if brake := brake_against(self._cluster, entry.decision):
+            if isinstance(entry.decision, _REPEATED):
+                return entry
+            self._mirror.tell(Superseded(entry.id, f"Brake {brake.name} was applied meanwhile"))
+            return None
         if await self._evictions.give_notice(entry):
             return None
         try:

@@ -8,6 +8,7 @@ from reckon.connectors import kinds
 from reckon.connectors.client import Json
 from reckon.connectors.dialects import (
     autoscalers,
+    brake,
     cluster,
     dra,
     pods,
@@ -28,6 +29,7 @@ from reckon.connectors.pod_jobs import parents
 from reckon.events import devices, observations, queues, volumes
 from reckon.events.batch import BatchJobSeen
 from reckon.events.flows import FlowSeen, JobTemplateSeen, ScheduleSeen
+from reckon.events.incidents import BrakeSeen
 from reckon.events.jobs import JobSeen
 from reckon.events.pod_jobs import ReplicatedSeen
 from reckon.events.policies import (
@@ -151,6 +153,7 @@ DIALECTS = (
     *(_of_census(adapter.kind) for adapter in ADAPTERS),
     *map(_of_groups, (parents.STATEFUL_SETS, parents.LEADER_WORKER_SETS)),
     *(dialect._replace(dispensable=True) for dialect in _OF_STORAGE),
+    Dialect(kinds.BRAKE, brake.normalize_brake, BrakeSeen, brake.salvage_brake),
     Dialect(kinds.DISRUPTION_BUDGET, policies.normalize_budget, BudgetSeen),
     Dialect(kinds.RESOURCE_QUOTA, policies.normalize_namespace_quota, NamespaceQuotaSeen),
     Dialect(kinds.LIMIT_RANGE, policies.normalize_limit_range, LimitRangeSeen),

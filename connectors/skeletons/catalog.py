@@ -21,6 +21,7 @@ from reckon.events import devices as dra
 from reckon.events import flows, observations, policies, provisioning, queues, topology
 from reckon.events import volumes as storage
 from reckon.events.batch import BatchJobSeen
+from reckon.events.incidents import BrakeSeen
 from reckon.events.jobs import JobSeen
 from reckon.events.pod_jobs import ReplicatedSeen
 from reckon.events.workloads import WorkloadSeen
@@ -34,6 +35,7 @@ SKELETONS: dict[type, Callable[[Any, Kin], Json | None]] = {
     policies.NamespaceQuotaSeen: cluster.namespace_quota,
     policies.BudgetSeen: cluster.budget,
     policies.AutoscalerSeen: cluster.autoscaler,
+    BrakeSeen: cluster.brake,
     observations.NodeSeen: cluster.node,
     dra.DeviceClassSeen: devices.device_class,
     dra.SliceSeen: devices.resource_slice,

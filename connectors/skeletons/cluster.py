@@ -16,6 +16,7 @@ from reckon.connectors.skeletons.fields import (
 )
 from reckon.connectors.skeletons.kin import Kin
 from reckon.connectors.skeletons.vgpu import card_notes
+from reckon.events.incidents import BrakeSeen
 from reckon.events.observations import NamespaceSeen, NodeSeen, PodPhase, PriorityClassSeen
 from reckon.events.policies import (
     AutoscalerSeen,
@@ -44,6 +45,10 @@ def namespace(seen: NamespaceSeen, _: Kin) -> Json:
 def priority_class(seen: PriorityClassSeen, _: Kin) -> Json:
     policy = present(globalDefault=seen.default, preemptionPolicy=not seen.may_preempt and "Never")
     return manifest(kinds.PRIORITY_CLASS, seen, value=seen.value) | policy
+
+
+def brake(seen: BrakeSeen, _: Kin) -> Json:
+    return manifest(kinds.BRAKE, seen, spec=present(pause=seen.pause.value, reason=seen.reason))
 
 
 def budget(seen: BudgetSeen, _: Kin) -> Json:

@@ -20,6 +20,8 @@ from reckon.connectors.dialects.status import EDITED_KINDS
 from reckon.connectors.dialects.wire import without_nulls
 from reckon.connectors.jobs.census import Census, Verdicts
 from reckon.connectors.kinds import OF_STORAGE, Kind
+from reckon.connectors.watching.gaps import Sentry
+from reckon.events.incidents import GapCause
 from reckon.events.observations import Gone, Observation, Seen
 from reckon.events.settings import Settings
 from reckon.events.volumes import StorageDenialSeen
@@ -35,6 +37,7 @@ REMEMBERED_DELETIONS = 65_536
 class Mirror:
     def __init__(self, logged: Mapping[str, Seen], settings: Settings | None = None) -> None:
         self.jobs = Census(settings or Settings())
+        self.sentry: Sentry | None = None  # Only where decisions are applied.
         self.news = asyncio.Event()
         self.statuses: dict[str, tuple[Json, int]] = {}  # With generations, as of `version`.
         self._outbox: list[Observation] = []
@@ -44,7 +47,10 @@ class Mirror:
         # Those by name too, with their versions: the watch may yet tell of earlier namesakes.
         self._ahead_by_name: dict[str, dict[_Name, tuple[str, str]]] = defaultdict(dict)
         self._listing_versions: dict[str, str] = {}  # Of the last, by kind.
-        self._deleted: OrderedDict[str, None] = OrderedDict()
+        self._watched_versions: dict[str, str] = {}  # Likewise, of the last change.
+        self._deletions = 0
+        self._deleted: OrderedDict[str, int] = OrderedDict()  # With how many came before,
+        self._deleted_before: dict[str, int] = {}  # and how many before each kind's listing began.
         self._waiters: dict[str, list[asyncio.Event]] = defaultdict(list)
         self._served: dict[str, Kind] = {}
         # By API group: what wakes the watchers of the kinds that the cluster does not serve.
@@ -99,6 +105,7 @@ class Mirror:
 
     def watched(self, kind: Kind, obj: Json) -> None:
         uid = obj["metadata"]["uid"]
+        self._watched_versions[kind.key] = obj["metadata"]["resourceVersion"]
         if (named := self._ahead_by_name[kind.key]) and (name := _name(obj)) in named:
             if self._outlived(kind, obj):
                 return
@@ -122,7 +129,8 @@ class Mirror:
     def deleted(self, kind: Kind, uid: str) -> None:
         self._ahead[kind.key].discard(uid)
         self._versions.pop(uid, None)
-        self._deleted[uid] = None
+        self._deleted.setdefault(uid, self._deletions)
+        self._deletions += 1
         if len(self._deleted) > REMEMBERED_DELETIONS:
             self._deleted.popitem(last=False)
         self._change(uid, None)
@@ -138,8 +146,12 @@ class Mirror:
         """A list that starts now is newer than all that is known, whatever its versions say."""
         self._ahead[kind.key].clear()
         self._ahead_by_name[kind.key].clear()
+        self._deleted_before[kind.key] = self._deletions
 
     def listed(self, kind: Kind, listing: Listing) -> None:
+        """Raises `Parted`, and takes nothing, if the sentry finds a gap."""
+        if self.sentry:
+            self._look_for_gap(self.sentry, kind, listing)
         self._listing_versions[kind.key] = listing.version
         present = {obj["metadata"]["uid"] for obj in listing.items}
         newer = {u for u in self._ahead[kind.key] if is_older(listing.version, self._versions[u])}
@@ -151,6 +163,21 @@ class Mirror:
                 self._change_jobs(self.jobs.forget(kind, uid))
         for obj in listing.items:
             self.watched(kind, obj)
+
+    def _look_for_gap(self, sentry: Sentry, kind: Kind, listing: Listing) -> None:
+        for known in self._listing_versions.get(kind.key), self._watched_versions.get(kind.key):
+            if known and listing.version and is_older(listing.version, known):
+                text = f"the resourceVersion of {kind.plural} fell from {known} to {listing.version}"
+                sentry.object_to(GapCause.REWOUND, text)
+        ahead, began, settled = self._ahead[kind.key], self._deleted_before.get(kind.key, 0), []
+        for obj in listing.items:
+            # What was heard of an object since the listing began may well be newer than that.
+            if (uid := obj["metadata"]["uid"]) not in self._deleted:
+                settled += [obj] * (uid not in ahead)
+            elif self._deleted[uid] < began:
+                sentry.object_to(GapCause.REWOUND, f"{kind.plural} that had gone were back")
+        for uid in sentry.examine(kind, settled, self._seen):
+            self._change(uid, None)
 
     def _outlived(self, kind: Kind, obj: Json) -> bool:
         """Whether a later object is known to have its name. Then it is gone, whatever it says."""

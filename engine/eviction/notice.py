@@ -52,7 +52,7 @@ def _ending(cluster: Cluster, eviction: Evicted) -> NoticeEnd | None:
         return NoticeEnd.HEEDED
     # What is left of a gang that has begun to go is of no use to anybody.
     wanted = _is_awaited(cluster, eviction) and _is_in_scope(cluster, eviction)
-    if not (eviction.whole and any(stopped)) and not wanted:
+    if not (eviction.whole and any(stopped)) and (cluster.brakes.strongest or not wanted):
         return NoticeEnd.WITHDRAWN
     return NoticeEnd.EXPIRED if cluster.now.time_ms >= eviction.deadline_ms else None
 

@@ -82,6 +82,8 @@ def is_settled(trial: Trial, workload: Workload) -> bool:
     ticket = workload.ticket
     if ticket and (ticket.granted or ticket.evicting or ticket.leaving):
         return False
+    if workload.key in trial.cluster.quarantine.workloads:  # Its eviction would need its turns.
+        return False
     return not (workload.key in trial.moved or workload.stages[Stage.BINDING] or workload.hold)
 
 

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from reckon.engine.invariants import (
+    brakes,
     evictions,
     holds,
     neighbours,
@@ -42,6 +43,7 @@ def violations(state: State, decisions: Sequence[Decision]) -> Iterator[str]:
         else:
             yield from _in_cluster(cluster, Changes.of(own))
             yield from scope.violations(cluster, own)
+            yield from brakes.violations(cluster, own)
 
 
 def _in_cluster(cluster: Cluster, changes: Changes) -> Iterator[str]:

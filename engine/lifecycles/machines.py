@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from itertools import islice
 
+from reckon.engine.faults import TurnOf
 from reckon.engine.lifecycles import (
     batch,
     finalizers,
@@ -13,6 +14,7 @@ from reckon.engine.lifecycles import (
     schedules,
     tickets,
 )
+from reckon.engine.restraint import Restraint
 from reckon.events.steps import Step
 from reckon.projections.cluster import Cluster
 from reckon.projections.lifecycles.docket import MOST_STEPS
@@ -32,13 +34,21 @@ MACHINES: tuple[Machine, ...] = (
 )
 
 
-def steps(cluster: Cluster) -> list[Step]:
-    return list(islice(_steps(cluster), MOST_STEPS))
+def steps(cluster: Cluster, restraint: Restraint) -> list[Step]:
+    return list(islice(_steps(cluster, restraint), MOST_STEPS))
 
 
-def _steps(cluster: Cluster) -> Iterator[Step]:
+def next_step(cluster: Cluster, subject: str) -> Step | None:
+    if subject in cluster.quarantine.lifecycles:
+        return None
+    with TurnOf(cluster, lifecycle=subject):
+        return next(filter(None, (each(cluster, subject) for each in MACHINES)), None)
+
+
+def _steps(cluster: Cluster, restraint: Restraint) -> Iterator[Step]:
     for subject in sorted(filter(cluster.scope.has_subject, cluster.docket.touched)):
         setback = cluster.docket.setbacks.get(subject)
         resting = setback is not None and setback.retry_ms > cluster.now.time_ms
-        if not resting and not cluster.open.concerning(Step, subject):
-            yield from islice(filter(None, (each(cluster, subject) for each in MACHINES)), 1)
+        idle = not resting and not cluster.open.concerning(Step, subject)
+        if idle and (step := next_step(cluster, subject)) and restraint.allows([step]):
+            yield step

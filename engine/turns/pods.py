@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from reckon.engine import topology
 from reckon.engine.admission import refuse_admission, refuse_start
-from reckon.engine.eviction import claim, due
+from reckon.engine.eviction import due
 from reckon.engine.eviction.by_share import ShareRule
 from reckon.engine.eviction.planner import Fitting, Plan, plan
 from reckon.engine.quota.limits import refuse_queue
@@ -140,6 +140,8 @@ class PodTurn(Turn):
                 lack = self._refused[self.demand] = self._payer.judge(lack, attempt)
         goal = partial(self._payer.goal, attempt, overdue=True)
         self.reason, decisions = self.contend(lack, evictions, goal)
+        if self.reason.cause is Cause.BRAKED:
+            self._refused[self.demand] = self.reason
         return decisions
 
     def _started(self, fitting: Fitting) -> Decision:
@@ -176,9 +178,11 @@ class PodTurn(Turn):
         most = bisect_left(range(len(candidates) + 1), True, lo=2, key=hopeless) - 1
         found = plans[most]
         assert found is not None
-        self.reasons |= {each.pod: Reason(Cause.PREEMPTING) for each in candidates[:most]}
-        self._unfit.clear()
-        return claim.preempt(self.cluster, self.workload, found)
+        if decisions := self.preempt(found):
+            self._unfit.clear()
+        reason = Reason(Cause.PREEMPTING) if decisions else self.trial.restraint.reason
+        self.reasons |= {each.pod: reason for each in candidates[:most]}
+        return decisions
 
     def _minimum(self) -> Attempt:
         short = self.demand.shortfall

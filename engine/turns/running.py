@@ -54,7 +54,8 @@ class RunningTurn(Turn):
         if self._ticket.leaving:
             return self._return_quota()
         if ground := self._ground(admission):
-            return self._evict(ground)
+            eviction = self._evict(ground)
+            return eviction if eviction and self.trial.restraint.allows([eviction]) else None
         return self._admit(admission)
 
     def _finish_eviction(self) -> Evicted | None:

@@ -99,7 +99,9 @@ class Turn:
         """What follows when it cannot start. Its own hold must have been lifted."""
         workload, hold = self.workload, self.workload.hold
         if found:
-            return Reason(Cause.PREEMPTING), claim.preempt(self.cluster, workload, found)
+            if decisions := self.preempt(found):
+                return Reason(Cause.PREEMPTING), decisions
+            lack = self.trial.restraint.reason
         if claim.may_reserve(self.trial, workload):
             if hold and hold.decision.reservation and hold.left and self._seats_exist():
                 self.trial.book_hold(workload, 1)
@@ -107,6 +109,11 @@ class Turn:
             if (wanted := goal()) and (held := claim.reserve(self.trial, workload, wanted)):
                 return Reason(Cause.RESERVED), [held]
         return lack, self.let_go()
+
+    def preempt(self, found: Plan) -> list[Decision]:
+        """Nothing, if a brake or the cap forbids it."""
+        decisions = claim.preempt(self.cluster, self.workload, found)
+        return decisions if self.trial.restraint.allows(decisions) else []
 
     def let_go(self) -> list[Decision]:
         return [Held(self.cluster.name, self.workload.key)] if self.workload.hold else []

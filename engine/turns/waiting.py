@@ -105,6 +105,8 @@ class WaitingTurn(Turn):
             found = bid.plan if isinstance(bid, Proposal) else None
             self.reason, decisions = self.contend(lack, found, proposer.patient_goal)
             self.blocked = self.reason.cause not in _OWN_FAULTS
+            if self.reason.cause is Cause.BRAKED and final:
+                self._refused[self.demand] = self.reason
         if self.reason:
             self.wait(self.reason, self.survey.candidates)
         return decisions

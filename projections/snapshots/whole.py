@@ -12,6 +12,7 @@ from reckon.projections.snapshots import (
     books,
     decisions,
     devices,
+    incidents,
     jobs,
     objects,
     workloads,
@@ -32,7 +33,7 @@ class ClusterKept(Value, frozen=True):
     unlisted: tuple[str, ...] | None
 
 
-_AREAS = objects, workloads, decisions, devices, books, jobs, batch, advice, agenda
+_AREAS = objects, workloads, decisions, devices, books, jobs, batch, advice, incidents, agenda
 KEPT: tuple[type[Value], ...] = (
     StateKept,
     ClusterKept,
@@ -88,4 +89,5 @@ def _restore_cluster(cluster: Cluster, kept: Kept) -> None:
     jobs.restore(cluster, kept)
     batch.restore(cluster, kept)
     advice.restore(cluster, kept)
+    incidents.restore(cluster, kept)
     agenda.restore(cluster, kept)

@@ -19,6 +19,7 @@ from reckon.events import avro
 from reckon.events.avro import Event
 from reckon.events.decisions import Decision
 from reckon.events.devices import SliceSeen
+from reckon.events.incidents import Gap
 from reckon.events.log import DECIDED, OBSERVED, Store
 from reckon.events.observations import DecisionId, Gone, Listed, Listing, Observation, Outcome, Seen
 
@@ -143,6 +144,8 @@ class _Teller:
             what, objects = directory.decided.get(event.decision, Decided("A decision", []))
         elif isinstance(event, Listing | Listed):
             objects = []
+        elif isinstance(event, Gap):
+            objects = [Name("cluster", "", cluster)]
         else:
             if isinstance(event, Gone):
                 seen = directory.forget(event.uid)
@@ -158,6 +161,8 @@ class _Teller:
             text = narration.of_outcome(event, what, objects)
         elif isinstance(event, Listing | Listed):
             text = narration.of_listing(event)
+        elif isinstance(event, Gap):
+            text = narration.of_gap(event)
         elif isinstance(event, Gone):
             text = f"{name_of(seen) if seen else 'An object'} is gone."
         else:
@@ -174,6 +179,8 @@ class _Teller:
             return False
         if self._veil.drawn and not self._may_tell(event, objects):
             return False
+        if isinstance(event, Gap):  # Anything may have happened to anything in it.
+            return True
         namespace = selection.namespace
         if self.wanted:
             return any(is_named(*self.wanted, namespace, each) for each in objects)

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from reckon.audit.changes import Change, observations
 from reckon.audit.lazy_copy import copier
 from reckon.engine.decide import ENGINE_VERSION, decide
+from reckon.engine.faults import Fault
 from reckon.engine.memo import Memo
 from reckon.events.decisions import Admitted, Decision, Held, Placed, QuotaGranted, Round
 from reckon.events.observations import Applied, DecisionId, Observation
@@ -75,7 +76,12 @@ class Experiments:
         memo, time_ms, seen = Memo(), state.now.time_ms, list[Observation]()
         for _ in range(MOST_ROUNDS):
             state.begin(time_ms, None, ((cluster.name, each) for each in seen))
-            decisions, complete = decide(state, memo)
+            try:
+                decisions, complete = decide(state, memo)
+            except Fault as fault:
+                if not cluster.quarantine.all():  # As in `diagnose`.
+                    raise
+                decisions, complete, memo = [fault.quarantine], False, Memo()
             if not decisions:
                 break
             workload = cluster.workloads[self._key]

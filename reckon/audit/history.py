@@ -8,7 +8,7 @@ import msgspec
 
 from reckon.audit.entries import Entry, Selection, entries
 from reckon.audit.group_names import spellings
-from reckon.audit.moment import LATEST, Moment
+from reckon.audit.moment import LATEST, Moment, parse_moment
 from reckon.audit.names import QUEUE_KINDS, Link, Name
 from reckon.audit.narration import RESTAMPED, as_advice
 from reckon.audit.phrases import some
@@ -23,6 +23,7 @@ from reckon.events.decisions import (
     Reported,
     Waiting,
 )
+from reckon.events.incidents import Gap
 from reckon.events.jobs import ReadinessReported
 from reckon.events.log import Store
 from reckon.events.observations import Applied, Failed, Gone, PodSeen, Superseded
@@ -65,11 +66,16 @@ def history(
     kinds, name = parse_any(reference)
     selection = Selection((), reference, namespace, cluster, None, start, end)
     stories: dict[tuple[str, Name], list[Entry]] = {}
+    gaps: list[Entry] = []
     for entry in entries(store, selection, may_see=may_see):
+        if isinstance(entry.event, Gap):
+            gaps.append(entry)
         for each in filter(partial(is_named, kinds, name, namespace), entry.objects):
             stories.setdefault((entry.cluster, each), []).append(entry)
     where, subject = _choose(list(stories), kinds, reference, selection)
-    told = list(_happenings(subject, stories[where, subject]))
+    story = stories[where, subject]
+    spanned = (each for each in gaps if each.cluster == where and _spans(subject, story, each))
+    told = list(_happenings(subject, sorted((*spanned, *story), key=lambda each: each.round)))
     return History(where, subject.kind, subject.namespace, subject.name, told)
 
 
@@ -120,6 +126,15 @@ def _choose(
         part = "that range" if selection.start or selection.end != LATEST else "the log"
         raise InputError(f"nothing in {part} is about {reference}{where}")
     return found[0]
+
+
+def _spans(subject: Name, story: list[Entry], gap: Entry) -> bool:
+    """Whether it may have been there during the gap, though the log came to know it only later."""
+    first, last = story[0], story[-1]
+    if last.round < gap.round and isinstance(last.event, Gone) and last.objects[0] == subject:
+        return False
+    created_ms = getattr(first.event, "created_ms", 0)
+    return first.round <= gap.round or created_ms <= (parse_moment(gap.time).time_ms or 0)
 
 
 def _happenings(subject: Name, story: list[Entry]) -> Iterator[Happening]:

@@ -27,6 +27,7 @@ from reckon.events.decisions import (
     WorkloadDecision,
 )
 from reckon.events.devices import ClaimGrant, ClaimSeen, SliceSeen, extended_claim_name
+from reckon.events.incidents import BrakeTripped, Quarantined
 from reckon.events.jobs import JobRef
 from reckon.events.notices import NoticeEnded
 from reckon.events.observations import DecisionId, Grouping, GroupSeen, PodSeen, Seen
@@ -139,7 +140,9 @@ class Directory:
         if isinstance(decision, QueueReported):
             yield Name(QUEUE_KINDS[decision.kind], decision.queue.namespace, decision.queue.name)
             return
-        if isinstance(decision, WorkloadDecision | NoticeEnded):
+        if isinstance(decision, BrakeTripped):
+            yield Name("brake", "", decision.subject)
+        if isinstance(decision, WorkloadDecision | NoticeEnded | Quarantined) and decision.workload:
             yield (subject := self.workload(decision.workload))
             if seen := self._named.get(subject):
                 yield from self.around(seen)

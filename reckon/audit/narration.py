@@ -27,6 +27,7 @@ from reckon.events.decisions import (
     Waiting,
 )
 from reckon.events.devices import ClaimSeen
+from reckon.events.incidents import BrakeSeen, BrakeTripped, Gap, GapCause, Quarantined
 from reckon.events.jobs import JobSeen
 from reckon.events.notices import NoticeEnd, NoticeEnded
 from reckon.events.observations import (
@@ -42,6 +43,7 @@ from reckon.events.observations import (
 from reckon.events.reasons import describe
 from reckon.events.values import Ref
 from reckon.events.workloads import WorkloadSeen
+from reckon.projections import brakes
 
 RESTAMPED = "changed only in its times or its generation."
 _DETAILS = ("cause", "halt", "ending", "answer", "readiness", "message", "problem")
@@ -49,7 +51,12 @@ _BOOKKEEPING = re.compile(r"(_ms|generation)$")
 _NOTICE_ENDS = {
     NoticeEnd.HEEDED: "stopped within its notice",
     NoticeEnd.EXPIRED: "outstayed its notice, and is made to stop",
-    NoticeEnd.WITHDRAWN: "had its notice withdrawn, since nobody waits for its room any more",
+    NoticeEnd.WITHDRAWN: "had its notice withdrawn, since nobody waits for its room any more,"
+    " or a brake stands",
+}
+_GAPS = {
+    GapCause.LOST_LOG: "A part of the log was lost",
+    GapCause.REWOUND: "The cluster was restored from a backup",
 }
 _STATUSES: dict[str, Callable[[WorkloadSeen], object]] = {
     "has quota": lambda seen: seen.admission,
@@ -69,6 +76,8 @@ def of_round(round: Round) -> str:
 
 def of_seen(seen: Seen, earlier: Seen | None) -> str:
     name = name_of(seen)
+    if isinstance(seen, BrakeSeen):
+        return f"From now on, {brakes.wording(seen)}."
     if earlier is None:
         return f"{name} appeared{_at_first(seen)}."
     if news := _news(seen, earlier):
@@ -94,6 +103,11 @@ def of_listing(event: Listing | Listed) -> str:
     if isinstance(event, Listed):
         return f"The log has caught up with {event.kind}."
     return f"The log may be behind on {some(event.kinds)}."
+
+
+def of_gap(gap: Gap) -> str:
+    rest = "Every open decision is dropped, and Reckon goes on from what the API server says."
+    return f"GAP. {_GAPS[gap.cause]}: {gap.evidence}. {rest}"
 
 
 def of_outcome(outcome: Outcome, what: str, objects: list[Name]) -> str:
@@ -135,6 +149,11 @@ def of_decision(decision: Decision, objects: list[Name], directory: Directory) -
             return f"{subject} was reported with {status.pending} pending. {status.message}".strip()
         case QueueCommanded() if decision.queue:
             return f"queue {decision.queue.name} was {'closed' if decision.close else 'opened'}."
+        case BrakeTripped():
+            return f"{subject} tripped, and pauses evictions. {decision.reason}."
+        case Quarantined():
+            until, fault = format_time(decision.until_ms), f"{decision.error} in {decision.place}"
+            return f"{subject} was quarantined until {until}, for a fault in Reckon: {fault}."
         case BatchJobMoved():
             changes = some(list(map(str, differences(decision.was, decision.state))))
             return f"{subject} moved on: {changes}."

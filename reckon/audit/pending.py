@@ -13,6 +13,7 @@ from reckon.engine.memo import ClusterMemo
 from reckon.engine.quota.tariff import Tariff
 from reckon.engine.trial import Trial
 from reckon.events.reasons import Cause, Reason, describe
+from reckon.projections import brakes
 from reckon.projections.agenda import ASIDE, Rank
 from reckon.projections.cluster import Cluster
 from reckon.projections.quota.accounts import AccountId
@@ -71,6 +72,12 @@ def wording(cluster: Cluster, place: Place) -> str:
         return reason_wording(place.reason, place.workload)
     if ticket and ticket.admission and not ticket.admitted:
         return checks_wording(cluster, ticket)
+    return turn_wording(cluster)
+
+
+def turn_wording(cluster: Cluster) -> str:
+    if (brake := cluster.brakes.strongest) and cluster.brakes.all_paused:
+        return f"It fits, but {brakes.wording(brake)}."
     return "It fits, and waits for its turn."
 
 

@@ -14,6 +14,7 @@ from reckon.audit.moment import Moment, may_mention
 from reckon.audit.names import QUEUE_KINDS
 from reckon.audit.references import is_named
 from reckon.events.devices import ClaimSeen
+from reckon.events.incidents import GapCause
 from reckon.events.log import Store
 from reckon.events.observations import GroupSeen, PodSeen, Seen
 from reckon.events.snapshots import snapshots
@@ -39,6 +40,7 @@ class Skimmer:
         name = self._name.rpartition("/")[2]
         texts = {each for kind in self._kinds for each in spellings(kind, name)}
         texts.update(text for each in directories for text in self._belongings(each))
+        texts.update(cause.value for cause in GapCause)  # A gap is a part of every story.
         for snapshot in self._snapshots[index:]:
             if may_mention(self._store, snapshot, round, texts):
                 break

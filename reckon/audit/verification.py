@@ -7,13 +7,15 @@ from itertools import islice, zip_longest
 import msgspec
 
 from reckon.audit.differences import FieldChange, differences
-from reckon.audit.moment import LATEST, Moment, refuse_pruned, rounds_until
+from reckon.audit.moment import LATEST, Moment, format_time, refuse_pruned, rounds_until
 from reckon.audit.trail import check_order, precedes, replay_for
 from reckon.connectors.input_error import InputError
 from reckon.engine.decide import ENGINE_VERSION, decide
+from reckon.engine.faults import Fault
 from reckon.engine.invariants import violations
 from reckon.engine.memo import Memo
 from reckon.events.errors import Damaged
+from reckon.events.incidents import GapCause, is_quarantine
 from reckon.events.log import Store
 from reckon.events.snapshots import base
 from reckon.projections.state import State
@@ -24,6 +26,14 @@ LONGEST_QUOTE = 600
 MOST_DIFFERENCES = 20
 
 
+class GapFound(msgspec.Struct):
+    round: int
+    time: str
+    cluster: str
+    cause: GapCause
+    evidence: str
+
+
 class Verification(msgspec.Struct, rename="camel"):
     """The counts cover the rounds that passed. `head` is the digest that covers them all."""
 
@@ -31,6 +41,8 @@ class Verification(msgspec.Struct, rename="camel"):
     rounds: int = 0
     decided_again: int = 0
     not_decided_again: int = 0
+    quarantines: int = 0  # Rounds in which `decide` raised. Those are not decided again either.
+    gaps: list[GapFound] = []
     decisions: int = 0
     open_decisions: int = 0
     first_round: int = 0
@@ -112,10 +124,17 @@ class _Audit:
         round, state, found = recorded.round, replay.state, self.found
         if round.time_ms < state.now.time_ms:
             return "goes back in time"
+        gaps = {name: each.brakes.last_gap for name, each in state.clusters.items()}
         replay.begin(round)
+        for name, cluster in state.clusters.items():
+            if (last := cluster.brakes.last_gap) and last is not gaps.get(name):
+                where = round.number, format_time(round.time_ms), name
+                found.gaps.append(GapFound(*where, last.gap.cause, last.gap.evidence))
         if problem := next(violations(state, recorded.decisions), ""):
             return f"breaks an invariant: {problem}"
-        if round.engine != ENGINE_VERSION:
+        if is_quarantine(recorded.decisions):
+            found.quarantines += 1
+        elif round.engine != ENGINE_VERSION:
             found.not_decided_again += 1
         elif problem := self._difference(state, recorded):
             return f"is decided differently: {problem}"
@@ -129,7 +148,10 @@ class _Audit:
         return ""
 
     def _difference(self, state: State, recorded: Recorded) -> str:
-        verdict = decide(state, self._memo)
+        try:
+            verdict = decide(state, self._memo)
+        except Fault as fault:
+            return f"it now raises {fault.__cause__!r} {fault}"
         for index, (then, now) in enumerate(zip_longest(recorded.decisions, verdict.decisions)):
             if then == now:
                 continue
@@ -183,6 +205,10 @@ def summary(found: Verification) -> str:
     again = "all were decided again, alike"
     if older:
         again = f"{found.decided_again} were decided again, alike; {older} are another engine's"
+    if found.quarantines:
+        again += f", but for {found.quarantines} in which a fault led to a quarantine"
+    for gap in found.gaps:
+        again += f". GAP in round {gap.round} ({gap.time}), cluster {gap.cluster}: {gap.evidence}"
     if found.pruned_through:
         again += f". Those up to {found.pruned_through} were pruned"
     if found.trusted_through > found.pruned_through:

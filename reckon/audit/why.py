@@ -7,6 +7,7 @@ import msgspec
 
 from reckon.audit.advice import sentence as advice_sentence
 from reckon.audit.hindsight import Hindsight
+from reckon.audit.incidents import incidents
 from reckon.audit.locating import locate
 from reckon.audit.moment import Moment, format_time
 from reckon.audit.names import Link, Name
@@ -79,6 +80,7 @@ def why(
         answer.summary.append("The cluster was being listed then, so nothing could be decided.")
     if state.advisory:
         answer.summary.append("This is a shadow log: another scheduler decides.")
+    answer.summary += incidents(subject)
     if kind == "resourceclaim" and (claim := cluster.devices.claims.get((subject.namespace, name))):
         answer.summary.append(_claim(claim))
     if subject.queues:

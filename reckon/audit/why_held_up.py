@@ -74,7 +74,9 @@ def wait_of(cluster: Cluster, workload: Workload, diagnosis: Diagnosis) -> Wait:
 
 
 def add_remedy(wait: Wait, state: State, cluster: Cluster, workload: Workload, share: int) -> None:
-    if wait.reason and wait.reason.cause is Cause.PREEMPTING:
+    if wait.reason and wait.reason.cause in (Cause.PREEMPTING, Cause.BRAKED, Cause.QUARANTINED):
+        return
+    if cluster.brakes.all_paused:
         return
     found = find_remedies(state, cluster, workload, share) if cluster.listed else Found([], True)
     wait.cut_short = found.exhausted

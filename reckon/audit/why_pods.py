@@ -7,7 +7,7 @@ from itertools import groupby
 import msgspec
 
 from reckon.audit.past import Past, Placing, when
-from reckon.audit.pending import reason_wording
+from reckon.audit.pending import reason_wording, turn_wording
 from reckon.audit.phrases import circumstances, counted, quantities, some
 from reckon.audit.why_there import Choice
 from reckon.engine.devices import Explanation
@@ -61,7 +61,7 @@ def pod_facts(
             continue
         workload = cluster.workloads[workload_key(seen)]
         reason = diagnoses[workload.key].pods.get(pod)
-        summary = reason_wording(reason, workload) if reason else "It fits, and waits for its turn."
+        summary = reason_wording(reason, workload) if reason else turn_wording(cluster)
         facts = PodFacts(seen.name, pod.stage, summary, "", requests_of(seen), reason)
         facts.uid = seen.uid
         claims = tuple(claim.template or claim.claim for claim in seen.claims)

@@ -103,14 +103,25 @@ def decide(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="From `reckon export round`.")],
     output: Output = Format.TEXT,
 ) -> None:
-    """Decide an exported round again. Exits 1 if the outcome is not the recorded one."""
+    """Decide an exported round again. Exits 1 if the outcome is not the recorded one.
+
+    For a round that led to a quarantine: exits 1 with the traceback for as long as it raises.
+    """
+    import traceback
+
     import msgspec
 
+    from reckon.engine.faults import Fault
+    from reckon.events.incidents import is_quarantine
     from reckon.export.reproduction import decode
 
     try:
         reproduction = decode(file.read_bytes())
         decisions = reproduction.decided()
+    except Fault as fault:
+        note("".join(traceback.format_exception(fault.__cause__)).rstrip())
+        note(f"error: round {reproduction.round.number} raises {fault}")
+        raise typer.Exit(1) from fault
     except OSError as error:
         raise InputError(f"cannot read {file}: {error.strerror}") from error
     except InputError as error:
@@ -125,7 +136,9 @@ def decide(
         for mark, each in (*marked, *((" " if d in recorded else "+", d) for d in decisions)):
             say(f"{mark} {type(each).__name__} {msgspec.json.encode(each).decode()}")
         say(f"Round {number} is decided {'as' if same else 'otherwise than'} it was recorded.")
-    if not same:
+    if is_quarantine(recorded):
+        note("It no longer raises.")
+    elif not same:
         raise typer.Exit(1)
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from reckon.configuration import scope
 from reckon.configuration.section import Section
 from reckon.events.queues import RequireFit
-from reckon.events.settings import Division, FairRule, Policy, Settings, Shares
+from reckon.events.settings import Division, EvictionCap, FairRule, Policy, Settings, Shares
 from reckon.events.values import Value
 
 V = TypeVar("V", bound=Value)
@@ -32,6 +32,7 @@ def apply(top: Section, settings: Settings) -> Settings:
         min_run_ms=top.duration_ms("minRunTime"),
         eviction_timeout_ms=top.duration_ms("evictionTimeout", least_ms=1),
         eviction_notice_ms=top.duration_ms("evictionNotice"),
+        eviction_cap=_eviction_cap(top.section("evictionCap"), settings.eviction_cap),
         shares=_shares(top, settings.shares),
         scope=scope.apply(top.section("scope"), settings.scope),
     )
@@ -43,6 +44,18 @@ def apply(top: Section, settings: Settings) -> Settings:
     for key in top.unread():
         raise top.error(key, "unknown field")
     return settings
+
+
+def _eviction_cap(section: Section, cap: EvictionCap) -> EvictionCap:
+    """Whoever states only `pods` means that many, and not a share that may be greater."""
+    pods = section.get("pods", Annotated[int, Meta(ge=0, lt=2**31)])
+    percent = section.get("percent", Annotated[int, Meta(ge=0, le=100)])
+    if (pods, percent) != (None, None):
+        cap = replace(cap, pods=pods or 0, percent=percent or 0)
+    cap = _override(cap, interval_ms=section.duration_ms("interval", least_ms=1))
+    for key in section.unread():
+        raise section.error(key, "unknown field")
+    return cap
 
 
 def _shares(top: Section, shares: Shares) -> Shares:

@@ -8,10 +8,12 @@ from msgspec.structs import replace
 
 from reckon.audit.moment import Moment, state_at
 from reckon.connectors.input_error import InputError
-from reckon.engine.decide import decide
+from reckon.engine.decide import ENGINE_VERSION, decide
+from reckon.engine.faults import Fault
 from reckon.engine.memo import Memo
 from reckon.events.avro import EVENT_CLASSES
 from reckon.events.decisions import Decision, Round
+from reckon.events.incidents import Quarantined
 from reckon.events.log import Store
 from reckon.events.observations import Observation
 from reckon.events.values import Value
@@ -42,7 +44,31 @@ class Reproduction(msgspec.Struct, frozen=True):
         return state
 
     def decided(self) -> list[Decision]:
+        """Raises a `Fault` if `decide` does."""
         return decide(self.begun(), Memo()).decisions
+
+
+def of_fault(state: State, fault: Fault) -> Reproduction:
+    """From the state that it was met in, which has the round's inputs folded already."""
+    head = state.round + 1, state.now.time_ms, (), ENGINE_VERSION
+    round = Round(*head, complete=False, advisory=state.advisory)
+    return Reproduction(round, _kept(state), [], [fault.quarantine])
+
+
+def _kept(state: State) -> list[Value]:
+    return [v for v in keep(state) if not (isinstance(v, Advice) and v.closed_ms is not None)]
+
+
+def _outcome(state: State) -> list[Decision]:
+    try:
+        return decide(state, Memo()).decisions
+    except Fault as fault:
+        return [fault.quarantine]
+
+
+def _gist(decisions: list[Decision]) -> list[object]:
+    """A fault's wording names our code, which renaming knows nothing of."""
+    return [(d.workload, d.lifecycle) if isinstance(d, Quarantined) else d for d in decisions]
 
 
 class Made(NamedTuple):
@@ -60,13 +86,13 @@ def reproduce(store: Store, number: int, *, rename: bool) -> Made:
     if number < 1:
         raise InputError("rounds are numbered from 1")
     state, moment = state_at(store, Moment(round=number - 1)), Moment(round=number)
-    kept = [v for v in keep(state) if not (isinstance(v, Advice) and v.closed_ms is not None)]
+    kept = _kept(state)
     if (passage := next(passages(store, moment, moment), None)) is None:
         raise InputError(f"there is no round {number}: the last is {state.round}")
     round, observed, decisions = passage
     original = Reproduction(replace(round, cuts=()), kept, observed, decisions)
     state.begin(round.time_ms, round.settings, observed)
-    expected = decide(state, Memo()).decisions
+    expected = _outcome(state)
     for names in renamings(original) if rename else [{}]:
         candidate = renamed(original, names)
         if _decides(candidate, renamed(expected, names)):
@@ -79,7 +105,7 @@ def reproduce(store: Store, number: int, *, rename: bool) -> Made:
 
 def _decides(candidate: Reproduction, expected: list[Decision]) -> bool:
     try:
-        return decode(encode(candidate)).decided() == expected
+        return _gist(_outcome(decode(encode(candidate)).begun())) == _gist(expected)
     except InputError:
         return False
 

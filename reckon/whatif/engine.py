@@ -6,6 +6,7 @@ import msgspec
 
 from reckon.audit.moment import LATEST, Moment, format_time, replay_at, rounds_until
 from reckon.engine.decide import ENGINE_VERSION, decide
+from reckon.engine.faults import Fault
 from reckon.engine.memo import Memo
 from reckon.events.decisions import Decision
 from reckon.events.log import Store
@@ -44,7 +45,10 @@ def decide_again(store: Store, moment: Moment | None, duration_ms: int | None = 
         if duration_ms is not None and recorded.round.time_ms > start_ms + duration_ms:
             break
         replay.begin(recorded.round)
-        now = decide(replay.state, memo).decisions
+        try:
+            now = decide(replay.state, memo).decisions
+        except Fault as fault:
+            now, memo = [fault.quarantine], Memo()
         found.rounds += 1
         engines.add(recorded.round.engine)
         if now != recorded.decisions:

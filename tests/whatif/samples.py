@@ -14,6 +14,7 @@ from reckon.events import queues as q
 from reckon.events import topology as t
 from reckon.events import volumes as v
 from reckon.events import workloads as w
+from reckon.events.incidents import BrakeSeen, Pause
 from reckon.events.jobs import Ending, JobSeen
 from reckon.events.pod_jobs import GroupTerms, QueuedPart, ReplicatedSeen, TicketTerms
 from reckon.events.settings import Backoff
@@ -321,6 +322,7 @@ OF_THE_CLUSTER = [
     ),
     policies.LimitRangeSeen("l", "ns", "l", CPU, CPU, BOUNDS, BOUNDS),
     policies.RuntimeClassSeen("r", "r", CPU),
+    BrakeSeen("b", "b", Pause.ALL, "a typo", T),
     policies.AutoscalerSeen("a", "the Cluster Autoscaler"),
     policies.AutoscalerSeen("a", "Karpenter's NodePool gpu"),
 ]

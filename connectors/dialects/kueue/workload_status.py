@@ -66,6 +66,7 @@ _WAITS = {
     Cause.UNSUPPORTED: "Misconfigured",
     Cause.TOO_LARGE: "Misconfigured",
     Cause.STOPPED: "Suspended",
+    Cause.BRAKED: "WaitingForQuota",
     Cause.GATED: "AdmissionGated",
     Cause.OTHERS_STARTING: "WaitingForPodsReady",
 }

@@ -23,6 +23,7 @@ from reckon.connectors.simulated.api.served import OF_KUEUE, VOLCANO_JOBS, WORKL
 from reckon.connectors.simulated.objects import dig, name_of, namespace_of
 from reckon.connectors.simulated.scenario.kinds import classify, label, would_matter
 from reckon.connectors.versions import to_model
+from reckon.connectors.watching.gaps import PLACED
 
 Key = tuple[Kind, str, str]
 
@@ -102,6 +103,8 @@ def _identified(kind: Kind, body: Json, generated: Counter[Key]) -> Json:
         generated[kind, namespace, prefix] += 1
         name = prefix + derived_suffix(prefix, generated[kind, namespace, prefix])
     settled = {"name": name, "namespace": namespace or None, "uid": metadata.get("uid") or None}
+    if isinstance(notes := metadata.get("annotations"), dict) and PLACED in notes:
+        settled["annotations"] = {PLACED: None}  # Or the new log would seem to have a gap.
     return merged(body, {"metadata": settled | {"resourceVersion": None, "managedFields": None}})
 
 

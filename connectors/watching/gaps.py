@@ -1,0 +1,88 @@
+"""Noticing, when a kind is listed, that the log and the cluster have different pasts.
+
+Each sign is something that cannot happen otherwise, since a false alarm pauses evictions.
+"""
+
+from collections.abc import Iterable, Mapping
+
+from reckon.connectors.client import FIELD_MANAGER, Json
+from reckon.connectors.kinds import POD, WORKLOAD, Kind
+from reckon.events.batch import BatchJobSeen
+from reckon.events.incidents import Gap, GapCause
+from reckon.events.observations import PodPhase, PodSeen, Seen
+from reckon.events.workloads import WorkloadSeen
+from reckon.projections.cluster import Cluster
+
+# A bind sets it to the pod's UID, so that a copy of the pod's manifest does not count.
+PLACED = "reckon.dev/placed"
+_ENDED = (PodPhase.SUCCEEDED, PodPhase.FAILED)
+
+
+class Parted(Exception):
+    """It ends the watches, whose resourceVersions may mean nothing any more."""
+
+    def __init__(self, cause: GapCause, evidence: str) -> None:
+        self.gap = Gap(cause, evidence)
+
+
+class Sentry:
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+
+    def object_to(self, cause: GapCause, evidence: str) -> None:
+        """Not while the cluster is being listed after a gap: that one covers it."""
+        if not self._cluster.brakes.fresh_gap:
+            raise Parted(cause, evidence)
+
+    def examine(self, kind: Kind, objects: Iterable[Json], logged: Mapping[str, Seen]) -> list[str]:
+        """Returns the UIDs of the pods that have gone back, which are to enter the log as new."""
+        unknown, undone, anew = 0, 0, []
+        for obj in objects:
+            if (seen := logged.get(obj["metadata"]["uid"])) is None:
+                unknown += self._is_our_work(kind, obj)
+            elif _is_undone(seen, obj):
+                undone += 1
+                anew += [seen.uid] * isinstance(seen, PodSeen)
+            elif self._cluster.brakes.fresh_gap and _runs_again(seen, obj):
+                anew.append(seen.uid)
+        if undone:
+            text = f"{undone} of the {kind.plural} had gone back to an earlier state"
+            self.object_to(GapCause.REWOUND, text)
+        if unknown:
+            text = f"it knew nothing of {unknown} of the {kind.plural} that Reckon had started"
+            self.object_to(GapCause.LOST_LOG, text)
+        return anew
+
+    def _is_our_work(self, kind: Kind, obj: Json) -> bool:
+        """And still under way, so that it could be evicted."""
+        metadata, status = obj["metadata"], obj.get("status") or {}
+        if "deletionTimestamp" in metadata:
+            return False
+        if kind.key == POD.key:
+            placed = (metadata.get("annotations") or {}).get(PLACED) == metadata["uid"]
+            names = self._cluster.now.settings.scheduler_names
+            return placed and obj["spec"].get("schedulerName") in names and not _has_ended(obj)
+        if kind.key == WORKLOAD.key and status.get("admission"):
+            managers = (each.get("manager") for each in metadata.get("managedFields") or ())
+            finished = (each.get("type") == "Finished" for each in status.get("conditions") or ())
+            return FIELD_MANAGER in managers and not any(finished)
+        return False
+
+
+def _is_undone(seen: Seen, obj: Json) -> bool:
+    """A bind, a deletion or a change of spec. The API server lets nobody take those back."""
+    metadata = obj["metadata"]
+    if isinstance(seen, PodSeen):
+        unbound = seen.node and not obj["spec"].get("nodeName")
+        return bool(unbound or (seen.terminating and "deletionTimestamp" not in metadata))
+    if isinstance(seen, WorkloadSeen | BatchJobSeen):
+        return bool(metadata.get("generation", 0) < seen.generation)
+    return False
+
+
+def _runs_again(seen: Seen, obj: Json) -> bool:
+    return isinstance(seen, PodSeen) and seen.phase in _ENDED and not _has_ended(obj)
+
+
+def _has_ended(pod: Json) -> bool:
+    return (pod.get("status") or {}).get("phase") in _ENDED
