@@ -39,8 +39,8 @@ test-kubelet: .venv/.development ## The node driver under a real kubelet; needs 
 soak: .venv/.development ## Play 10,000 seeds of the fault simulation (ARGS=--help for options)
 	$(BIN)/python -m tests.faults $(ARGS)
 
-lab: .venv/.development ## Run a local cluster with pretend GPU nodes until Ctrl-C
-	@exec $(BIN)/python -m tests.lab
+lab: .venv/.development ## Run a local cluster with pretend GPUs (ARGS=--federation: a hub and two)
+	@exec $(BIN)/python -m tests.lab $(ARGS)
 
 bench: .venv/.development ## Measure Reckon beside kube-scheduler (ARGS=--help for options)
 	$(BIN)/python -m benchmarks $(ARGS)
