@@ -120,3 +120,4 @@ AUTOSCALER_STATUS = Kind(
 NODE_POOL = Kind("karpenter.sh/v1", "NodePool", "nodepools", False)
 
 BRAKE = Kind("reckon.dev/v1alpha1", "Brake", "brakes", False)
+MEMBER_CLUSTER = Kind("reckon.dev/v1alpha1", "MemberCluster", "memberclusters", False)

@@ -53,6 +53,22 @@ _CONVERTED = " ".join(
     for plural in ("clusterqueues", "localqueues", "multikueueclusters", "workloads")
 )
 _VISIBILITY = f"v1beta1.visibility.{_KUEUE} v1beta2.visibility.{_KUEUE}"
+_KUBEFLOW = "jaxjobs mpijobs paddlejobs pytorchjobs tfjobs xgboostjobs"
+
+
+def _dispatched(verbs: str, part: str = "") -> list[Right]:
+    """On the kinds that a hub sends out, but for Volcano's Job, to which Reckon has every right."""
+    kinds = ("batch", "jobs"), ("jobset.x-k8s.io", "jobsets"), ("kubeflow.org", _KUBEFLOW)
+    rights = (each for group, resources in kinds for each in _may(verbs, group, resources))
+    return [each._replace(resource=each.resource + part) for each in rights]
+
+
+# All that a member's connector may do in the hub. A Role in each federated namespace is enough.
+IN_THE_HUB = (
+    *_dispatched("get"),
+    *_may("get", _BATCH, "jobs"),
+    *_may("get", _DRA, "resourceclaimtemplates"),
+)
 
 PURPOSES = (
     _to(
@@ -153,7 +169,7 @@ PURPOSES = (
         _holding("batch", "jobs"),
         _may("patch", "batch", "jobs/status"),
         _holding("jobset.x-k8s.io", "jobsets"),
-        _holding("kubeflow.org", "jaxjobs mpijobs paddlejobs pytorchjobs tfjobs xgboostjobs"),
+        _holding("kubeflow.org", _KUBEFLOW),
         _holding("trainer.kubeflow.org", "trainjobs"),
         _may("list watch", "trainer.kubeflow.org", "clustertrainingruntimes trainingruntimes"),
         _holding("ray.io", "rayclusters rayjobs rayservices"),
@@ -161,6 +177,31 @@ PURPOSES = (
         _may("list watch", "apps", "statefulsets"),
         _may("get list watch", "leaderworkerset.x-k8s.io", "leaderworkersets"),
         _may("update", "", "pods/finalizers"),
+    ),
+    _to(
+        "be a federation's hub",
+        Needed.FOR_A_FEATURE,
+        _may("get list watch", "reckon.dev", "memberclusters"),
+        _may("patch", "reckon.dev", "memberclusters/status"),
+        _may("get list watch", _KUEUE, "multikueueclusters multikueueconfigs"),
+        _may("patch", _KUEUE, "multikueueclusters/status"),
+        _dispatched("patch", "/status"),
+    ),
+    _to(
+        "be a federation's member",
+        Needed.WITH_A_FLAG,
+        _dispatched("get list watch create patch delete"),
+        _may("patch", "batch", "jobs/status"),
+        _may("get create patch delete", _DRA, "resourceclaimtemplates"),
+        _may("get", "", "namespaces serviceaccounts"),
+        _may("get", "scheduling.k8s.io", "priorityclasses"),
+        _may("get", "node.k8s.io", "runtimeclasses"),
+        _may("get", "storage.k8s.io", "storageclasses"),
+    ),
+    _to(
+        "see that a member has a job's Secrets and ConfigMaps",
+        Needed.WITH_A_FLAG,
+        _may("get", "", "configmaps secrets"),
     ),
     _to(
         "notice an autoscaler",

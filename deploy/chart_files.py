@@ -18,6 +18,8 @@ HEADER = "# Written by `make chart`. Do not edit.\n"
 SWITCHES = {
     "run the plugins svc, ssh and ray": "volcanoJobPlugins",
     "hold jobs and pods for quota": "kueueJobs",
+    "be a federation's member": "member",
+    "see that a member has a job's Secrets and ConfigMaps": "memberSecrets",
     "notice an autoscaler": "autoscalers",
     "keep out of a live rival's way": "rivals",
     "elect the writer of a log on Kafka": "kafka",

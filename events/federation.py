@@ -77,6 +77,7 @@ class CopyCreated(Step, frozen=True):
     origin: JobRef
     attempt: int
     ticket: str  # The name that its pods are to give as their ticket's. No object has it.
+    templates: tuple[Ref, ...] = ()  # The hub's claim templates, as they were decided on.
 
 
 class CopyStarted(Step, frozen=True):

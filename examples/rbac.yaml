@@ -239,6 +239,58 @@ rules:
     resources: [nodepools]
     verbs: [list, watch]
 
+  # Only in a federation's hub
+  - apiGroups: [reckon.dev]
+    resources: [memberclusters]
+    verbs: [get, list, watch]
+  - apiGroups: [reckon.dev]
+    resources: [memberclusters/status]
+    verbs: [patch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [multikueueclusters, multikueueconfigs]
+    verbs: [get, list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [multikueueclusters/status]
+    verbs: [patch]
+  - apiGroups: [jobset.x-k8s.io]
+    resources: [jobsets/status]
+    verbs: [patch]
+  - apiGroups: [kubeflow.org]
+    resources:
+      - jaxjobs/status
+      - mpijobs/status
+      - paddlejobs/status
+      - pytorchjobs/status
+      - tfjobs/status
+      - xgboostjobs/status
+    verbs: [patch]
+
+  # Only in a member. What it may do in the hub is in rbac-for-members.yaml.
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [create, delete]
+  - apiGroups: [jobset.x-k8s.io]
+    resources: [jobsets]
+    verbs: [create, delete]
+  - apiGroups: [kubeflow.org]
+    resources: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
+    verbs: [create, delete]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaimtemplates]
+    verbs: [get, create, patch, delete]
+  - apiGroups: [""] # These four, to see that it has what a job names.
+    resources: [serviceaccounts]
+    verbs: [get]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [get]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [get]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [get]
+
   # Only for --webhooks. Rights to create cannot be limited to names.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]

@@ -17,6 +17,7 @@ from reckon.connectors.dialects.volcano_jobs.plugins.ssh import key_files
 from reckon.connectors.dialects.volcano_jobs.pods import claim_name
 from reckon.connectors.dialects.volcano_jobs.spec import Job, Volume, defaulted
 from reckon.connectors.dialects.wire import read
+from reckon.connectors.dispatch.routing import is_copy
 from reckon.connectors.kinds import POD_GROUP, VOLCANO_JOB, VOLUME_CLAIM, Kind
 from reckon.events.values import Ref
 
@@ -31,6 +32,7 @@ class Equipment:
         self._client = gateway.client
         self._volumes: list[Json] = obj["spec"].get("volumes") or []
         self._job = read(defaulted(obj), Job)
+        self._is_copy = is_copy(obj)
         self._namespace, self._uid = self._job.metadata.namespace, self._job.metadata.uid
 
     async def provide(self, ranking: Sequence[str]) -> None:
@@ -40,7 +42,8 @@ class Equipment:
         await self._name_claims()
         for fixture in self._fixtures():
             await self._provide_fixture(fixture)
-        await self._provide_group(group_for(self._job, ranking))
+        if not self._is_copy:  # Whose pods run on the ticket that the hub has given it.
+            await self._provide_group(group_for(self._job, ranking))
 
     async def remove(self, group: Ref | None) -> None:
         """Claims stay for as long as the job does."""

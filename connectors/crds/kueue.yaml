@@ -338,3 +338,44 @@ definitions:
                         backoffBaseSeconds: *count
                         backoffMaxSeconds: *count
         - {<<: [*older, *provisioning]}
+
+  - metadata: {name: multikueueconfigs.kueue.x-k8s.io, labels: *labels}
+    spec:
+      group: kueue.x-k8s.io
+      scope: Cluster
+      names: {kind: MultiKueueConfig, plural: multikueueconfigs, shortNames: [mkconf]}
+      versions:
+        - &members
+          <<: *newer
+          schema:
+            openAPIV3Schema:
+              <<: *open
+              description: The members that an admission check sends jobs to, in order of preference.
+              required: [spec]
+              properties:
+                spec:
+                  <<: *open
+                  required: [clusters]
+                  properties: {clusters: {<<: *texts, minItems: 1}}
+        - {<<: [*older, *members]}
+
+  - metadata: {name: multikueueclusters.kueue.x-k8s.io, labels: *labels}
+    spec:
+      group: kueue.x-k8s.io
+      scope: Cluster
+      names: {kind: MultiKueueCluster, plural: multikueueclusters, shortNames: [mkc]}
+      versions:
+        - &member
+          <<: *newer
+          subresources: {status: {}}
+          additionalPrinterColumns:
+            - name: Connected
+              type: string
+              jsonPath: .status.conditions[?(@.type=='Active')].status
+            - *age
+          schema:
+            openAPIV3Schema:
+              <<: *open
+              description: A member, named as its connector's --cluster. Its kubeconfig is not read.
+              properties: {spec: *open, status: *status}
+        - {<<: [*older, *member]}

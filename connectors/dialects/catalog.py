@@ -11,6 +11,7 @@ from reckon.connectors.dialects import (
     brake,
     cluster,
     dra,
+    members,
     pods,
     policies,
     volcano,
@@ -28,6 +29,7 @@ from reckon.connectors.jobs.catalog import ADAPTERS, READ_KINDS
 from reckon.connectors.pod_jobs import parents
 from reckon.events import devices, observations, queues, volumes
 from reckon.events.batch import BatchJobSeen
+from reckon.events.federation import MemberListSeen, MemberSeen
 from reckon.events.flows import FlowSeen, JobTemplateSeen, ScheduleSeen
 from reckon.events.incidents import BrakeSeen
 from reckon.events.jobs import JobSeen
@@ -81,6 +83,21 @@ _OF_STORAGE = (
     Dialect(kinds.VOLUME, supply.normalize_volume, volumes.VolumeSeen),
     Dialect(kinds.VOLUME_CLAIM, claims.normalize_claim, volumes.VolumeClaimSeen),
     Dialect(kinds.VOLUME_ATTACHMENT, supply.normalize_attachment, volumes.AttachmentSeen),
+)
+
+
+_OF_FEDERATION = (
+    Dialect(
+        kinds.MEMBER_CLUSTER,
+        members.normalize_member,
+        MemberSeen,
+        members.salvage_member,
+        made=lambda seen: not members.is_implied(seen),
+    ),
+    Dialect(
+        kinds.MULTIKUEUE_CLUSTER, members.normalize_worker, MemberSeen, made=members.is_implied
+    ),
+    Dialect(kinds.MULTIKUEUE_CONFIG, members.normalize_list, MemberListSeen),
 )
 
 
@@ -152,7 +169,7 @@ DIALECTS = (
     *map(_of_census, READ_KINDS),
     *(_of_census(adapter.kind) for adapter in ADAPTERS),
     *map(_of_groups, (parents.STATEFUL_SETS, parents.LEADER_WORKER_SETS)),
-    *(dialect._replace(dispensable=True) for dialect in _OF_STORAGE),
+    *(dialect._replace(dispensable=True) for dialect in (*_OF_STORAGE, *_OF_FEDERATION)),
     Dialect(kinds.BRAKE, brake.normalize_brake, BrakeSeen, brake.salvage_brake),
     Dialect(kinds.DISRUPTION_BUDGET, policies.normalize_budget, BudgetSeen),
     Dialect(kinds.RESOURCE_QUOTA, policies.normalize_namespace_quota, NamespaceQuotaSeen),

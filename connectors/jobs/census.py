@@ -1,4 +1,4 @@
-"""Which jobs are managed. Only those enter the log.
+"""Which jobs are managed. Only those enter the log, and those that are federated.
 
 That depends on other objects: a job's namespace, and its owners, since only the top-most managed
 job gets a Workload. Its pod sets may too. Watches have no order across kinds, so whatever is
@@ -12,6 +12,7 @@ from functools import partial
 from typing import NamedTuple
 
 from reckon.connectors.client import Json
+from reckon.connectors.dispatch.routing import is_copy, is_routed
 from reckon.connectors.jobs import names
 from reckon.connectors.jobs.adapter import UNREADABLE, Adapter, Find, Missing
 from reckon.connectors.jobs.catalog import BY_KEY, READ_CHILDREN, READ_KINDS
@@ -41,7 +42,14 @@ def asks_for_quota(job: Json, settings: Settings) -> bool:
     with suppress(*UNREADABLE):
         if adapter and adapter.exempt and adapter.exempt(job):
             return False
+    if _is_ticketless(job):
+        return False
     return settings.jobs.manage_all or bool(names.labels_of(job).get(names.QUEUE))
+
+
+def _is_ticketless(job: Json) -> bool:
+    """Federation alone charges it, so no setting about Kueue's queues bears on it."""
+    return is_copy(job) or (not names.labels_of(job).get(names.QUEUE) and is_routed(job))
 
 
 def owning_job(obj: Json, settings: Settings) -> str:
@@ -56,7 +64,8 @@ def owning_job(obj: Json, settings: Settings) -> str:
 class _Entry(NamedTuple):
     adapter: Adapter
     owner: str
-    job: Json | None  # Only if it asks for quota.
+    job: Json | None  # Only if it asks for quota,
+    ticketless: bool  # or is federated without.
 
 
 class Census:
@@ -112,12 +121,13 @@ class Census:
 
     def _take_job(self, adapter: Adapter, job: Json) -> Verdicts:
         uid, settings = job["metadata"]["uid"], self._settings
-        if not is_enabled(adapter.framework, settings):
+        before, ticketless = self._unlist(uid), _is_ticketless(job)
+        if not (ticketless or is_enabled(adapter.framework, settings)):
             yield uid, None
             return
-        before, asks = self._unlist(uid), asks_for_quota(job, settings)
+        asks = ticketless or asks_for_quota(job, settings)
         entry = self._entries[uid] = _Entry(
-            adapter, owning_job(job, settings), job if asks else None
+            adapter, owning_job(job, settings), job if asks else None, ticketless
         )
         if entry.owner:
             self._children[entry.owner].add(uid)
@@ -135,7 +145,7 @@ class Census:
 
     def _judge(self, entry: _Entry) -> JobSeen | None:
         namespace = entry.job["metadata"]["namespace"] if entry.job else ""
-        if entry.job and self._covered.get(namespace) and self._is_top(entry):
+        if entry.job and (entry.ticketless or self._covered.get(namespace)) and self._is_top(entry):
             return read_job(entry.adapter, entry.job, self.finder(namespace))
         return None
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.kueue import workloads as dialect
 from reckon.connectors.dialects.wire import Meta, read
+from reckon.connectors.dispatch.routing import copy_of, route_of
 from reckon.connectors.jobs import names
 from reckon.connectors.jobs.adapter import UNREADABLE, Adapter, Find, Missing, PodSet
 from reckon.connectors.jobs.editing import is_altered
@@ -19,6 +20,7 @@ from reckon.events.values import Resources
 def read_job(adapter: Adapter, job: Json, find: Find) -> JobSeen:
     """What can be read of it. If its pod sets cannot, it has a `problem`."""
     meta, max_run_s = read(job["metadata"], Meta), names.max_run_s(job)
+    route, problem = route_of(job)
     seen = JobSeen(
         uid=meta.uid,
         namespace=meta.namespace,
@@ -31,7 +33,10 @@ def read_job(adapter: Adapter, job: Json, find: Find) -> JobSeen:
         prebuilt=names.prebuilt_name(job),
         gated_by=dialect.gated_by(meta),
         elastic=adapter.elastic and names.is_elastic(job),
+        problem=problem,
         deleting=meta.deletion_timestamp is not None,
+        route=route,
+        copy=copy_of(job),
     )
     with suppress(*UNREADABLE):
         seen = replace(seen, suspended=adapter.is_suspended(job))

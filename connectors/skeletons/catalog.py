@@ -7,6 +7,7 @@ from reckon.connectors.client import Json
 from reckon.connectors.skeletons import (
     cluster,
     devices,
+    federation,
     groups,
     jobs,
     kueue,
@@ -21,6 +22,7 @@ from reckon.events import devices as dra
 from reckon.events import flows, observations, policies, provisioning, queues, topology
 from reckon.events import volumes as storage
 from reckon.events.batch import BatchJobSeen
+from reckon.events.federation import MemberListSeen, MemberSeen
 from reckon.events.incidents import BrakeSeen
 from reckon.events.jobs import JobSeen
 from reckon.events.pod_jobs import ReplicatedSeen
@@ -53,6 +55,8 @@ SKELETONS: dict[type, Callable[[Any, Kin], Json | None]] = {
     queues.ShareQueueSeen: volcano.queue,
     queues.FlavorSeen: kueue.flavor,
     provisioning.ProvisionConfigSeen: kueue.provision_config,
+    MemberSeen: federation.member,
+    MemberListSeen: federation.member_list,
     queues.CheckSeen: kueue.check,
     queues.TicketPrioritySeen: kueue.priority_class,
     queues.CohortSeen: kueue.cohort,

@@ -5,7 +5,7 @@ from reckon.connectors.client import Json
 from reckon.connectors.dialects.spelling import present
 from reckon.connectors.jobs import batch, names
 from reckon.connectors.pod_jobs import marks, parents
-from reckon.connectors.skeletons import fields, pods
+from reckon.connectors.skeletons import federation, fields, pods
 from reckon.connectors.skeletons.kin import Kin
 from reckon.connectors.skeletons.templates import IMAGE, template
 from reckon.events.jobs import Ending, JobSeen
@@ -50,7 +50,8 @@ def job(seen: JobSeen, kin: Kin) -> Json | None:
     if "completionMode" in spec and done:
         status["completedIndexes"] = _indexes(seen, done, kin)
     spec["template"] = body
-    return fields.manifest(kinds.JOB, seen, metadata, spec=spec, status=status or None)
+    whole = fields.manifest(kinds.JOB, seen, metadata, spec=spec, status=status or None)
+    return federation.marked(whole, seen)
 
 
 def _started(seen: JobSeen, pod_set: PodSet, body: Json, kin: Kin) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from reckon.connectors import kinds
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.annotations import RESERVE_AFTER
-from reckon.connectors.dialects.kueue.classes import PROVISIONER, REQUIRE_FIT
+from reckon.connectors.dialects.kueue.classes import MULTIKUEUE, PROVISIONER, REQUIRE_FIT
 from reckon.connectors.dialects.kueue.provisioning import MADE_FOR, PRECEDENCE
 from reckon.connectors.dialects.kueue.queues import PREEMPTS, STOPS
 from reckon.connectors.dialects.spelling import present, toleration_json
@@ -94,9 +94,10 @@ def priority_class(seen: TicketPrioritySeen, _: Kin) -> Json:
 
 
 def check(seen: CheckSeen, _: Kin) -> Json:
-    config = kinds.PROVISIONING_CONFIG
+    config = kinds.MULTIKUEUE_CONFIG if seen.federates else kinds.PROVISIONING_CONFIG
+    other = MULTIKUEUE if seen.federates else "reckon.dev/unknown"
     spec = present(
-        controllerName=PROVISIONER if seen.provisions else "reckon.dev/unknown",
+        controllerName=PROVISIONER if seen.provisions else other,
         parameters=seen.config
         and {"apiGroup": config.group, "kind": config.name, "name": seen.config},
     )

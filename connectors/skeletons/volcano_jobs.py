@@ -6,9 +6,9 @@ from reckon.connectors.dialects.spelling import present
 from reckon.connectors.dialects.status import Status
 from reckon.connectors.dialects.volcano import WAITING_TIME
 from reckon.connectors.dialects.volcano_jobs.status import write_counts, write_state
-from reckon.connectors.skeletons import fields, pods
+from reckon.connectors.skeletons import federation, fields, pods
 from reckon.connectors.skeletons.kin import Kin
-from reckon.connectors.skeletons.templates import IMAGE
+from reckon.connectors.skeletons.templates import IMAGE, template
 from reckon.connectors.skeletons.volcano import network
 from reckon.events.batch import BatchJobSeen, BatchPolicy, BatchTask
 from reckon.events.observations import GroupSeen, Minimum
@@ -29,8 +29,8 @@ def job(seen: BatchJobSeen, kin: Kin) -> Json | None:
     }
     spec = present(
         schedulerName=seen.schedulers[0],
-        queue=group.queue,
-        priorityClassName=group.priority_class,
+        queue=seen.route.share_queue if seen.route else group.queue,
+        priorityClassName=seen.priority_class or group.priority_class,
         networkTopology=network(group.topology),
         minAvailable=seen.minimum,
         minSuccess=seen.min_success,
@@ -39,7 +39,8 @@ def job(seen: BatchJobSeen, kin: Kin) -> Json | None:
         policies=list(map(_policy, seen.policies)),
         tasks=[_task(seen, task, group, kin) for task in seen.tasks],
     ) | fields.given(ttlSecondsAfterFinished=seen.ttl_ms and seen.ttl_ms // 1000)
-    return fields.manifest(kinds.VOLCANO_JOB, seen, metadata, spec=spec, status=_status(seen))
+    whole = fields.manifest(kinds.VOLCANO_JOB, seen, metadata, spec=spec, status=_status(seen))
+    return federation.marked(whole, seen)
 
 
 def _task(seen: BatchJobSeen, task: BatchTask, group: GroupSeen, kin: Kin) -> Json:
@@ -65,6 +66,8 @@ def _partitions(task: BatchTask, group: GroupSeen) -> Json:
 
 def _template(seen: BatchJobSeen, task: BatchTask, group: GroupSeen, kin: Kin) -> Json:
     """A task that has had no pod is given an even part of what its group asks for."""
+    if pod_set := next((each for each in seen.pod_sets if each.name == task.name), None):
+        return template(pod_set, task.priority_class)
     own = (
         p for p in kin.pods_of.get(seen.uid, ()) if p.batch and p.batch.replica.task == task.name
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from reckon.connectors.webhooks.hook import Hook
 from reckon.connectors.webhooks.rules import (
+    federation,
     jobs,
     pod_jobs,
     pod_parents,
@@ -22,4 +23,5 @@ def _part_of(duty: Duty, *hooks: Hook) -> Iterator[Hook]:
 HOOKS: tuple[Hook, ...] = (
     *_part_of(Duty.ADMIT, *quota_queues.HOOKS, *jobs.HOOKS, *pod_parents.HOOKS, *pod_jobs.HOOKS),
     *_part_of(Duty.OPERATE, *share_queues.HOOKS, *volcano_jobs.HOOKS, *volcano_flows.HOOKS),
+    *_part_of(Duty.ADMIT, *federation.HOOKS),
 )

@@ -51,6 +51,7 @@ class Hook(NamedTuple):
     # It concerns only objects with one of these labels, but see scope.py for the queue label.
     # With none, it concerns them all.
     labels: tuple[str, ...] = ()
+    namespace_label: str = ""  # It also concerns all objects of a namespace where this is "true".
     updates: bool = True  # Whether it is asked about updates as well as creations.
     again: bool = False  # Its `default` is asked once more if a later webhook changes the object.
     # It says what the CRD's schema says upstream. So in a simulation it holds for every write,

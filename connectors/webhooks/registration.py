@@ -133,6 +133,9 @@ def _selections(
     for number, label in enumerate(labels, 1):
         found[f"label-{number}"] = managed, [*absent, {"key": label, "operator": "Exists"}]
         absent.append({"key": label, "operator": "DoesNotExist"})
+    if hook.namespace_label:
+        marked = {"key": hook.namespace_label, "operator": "In", "values": ["true"]}
+        found["namespace"] = [marked], absent
     # Reckon's own pods must be able to start while it is down.
     others = [*managed, _not_in(address.home)]
     if queued and settings.jobs.manage_all:

@@ -9,7 +9,7 @@ the rest never waits for Reckon. A rule is not asked about:
 - a kind whose integration is off;
 - an update that leaves the spec, labels and annotations alone, such as a finalizer's removal;
 - an object without one of the rule's labels. The queue label is not needed where every job is
-  managed, or where there is a LocalQueue named `default`.
+  managed, or where there is a LocalQueue named `default`. Some labels may be on its namespace.
 """
 
 from collections.abc import Mapping
@@ -74,6 +74,8 @@ def concerns(hook: Hook, obj: Json, old: Json | None, context: Context) -> bool:
         return False
     labels = labels_asked(hook, context.settings)
     if any(label in _labels(each) for label in labels for each in (obj, old or obj)):
+        return True
+    if hook.namespace_label and namespace_labels(obj, context).get(hook.namespace_label) == "true":
         return True
     return QUEUE_LABEL in labels and bool(
         context.settings.jobs.manage_all or context.find(LocalQueueSeen, CAPTURING_QUEUE, namespace)

@@ -7,6 +7,7 @@ from reckon.connectors.jobs.names import workload_name
 from reckon.connectors.kinds import LEADER_WORKER_SET, STATEFUL_SET
 from reckon.events import batch as b
 from reckon.events import devices as d
+from reckon.events import federation as f
 from reckon.events import neighbours as n
 from reckon.events import observations as o
 from reckon.events import policies, provisioning, vgpu
@@ -15,8 +16,10 @@ from reckon.events import topology as t
 from reckon.events import volumes as v
 from reckon.events import workloads as w
 from reckon.events.incidents import BrakeSeen, Pause
+from reckon.events.job_status import JobCondition, JobStatus, Tally
 from reckon.events.jobs import Ending, JobSeen
 from reckon.events.pod_jobs import GroupTerms, QueuedPart, ReplicatedSeen, TicketTerms
+from reckon.events.routes import Copy, Route
 from reckon.events.settings import Backoff
 from reckon.events.values import (
     Constraints,
@@ -370,4 +373,28 @@ OF_OTHER_GANGS = [
         heeds_notice=True,
     ),
 ]
-SAMPLES = [*OF_OTHER_GANGS, *STORAGE, *OF_THE_CLUSTER, *PODS, *DEVICES, *OF_KUEUE, *OF_VOLCANO]
+ROUTE = Route(T, WANTED, ("east", "west"), 60_000, "q", "east")
+PLAIN = w.PodSet("main", 1, w.PodSize((w.ContainerSize(w.ContainerRole.MAIN, CPU),)))
+JOB = JobSeen("j", "ns", "j", "Job.batch", 1, pod_sets=(PLAIN,))
+RUNNING = JobStatus((Tally("", 1, 1, 0, 2, 3),), started_ms=T, failed_indexes="1")
+ENDED = JobCondition("Complete", True, "CompletionsReached", "done", T)
+DONE = JobStatus((Tally(succeeded=1),), (ENDED,), T, T, "0")
+TASK = b.BatchTask("main", 1, 1)
+BATCH = b.BatchJobSeen(
+    "j", "ns", "j", T, 1, None, False, ("volcano",), "j-j", 1, None, 3, None, (TASK,)
+)
+OF_FEDERATION = [
+    f.MemberSeen("m", "east", LABELS, 5, (f.Cap("q", CPU), f.Cap("", CPU)), True, True, True),
+    f.MemberSeen("m", "east", LABELS, implied=True),
+    f.MemberListSeen("l", "l", ("west", "east")),
+    q.CheckSeen("c", "c", True, config="l", federates=True),
+    replace(JOB, route=ROUTE),
+    replace(JOB, active=True, locked=True, ready=True, copy=Copy("hub", "o", 2, True, RUNNING)),
+    replace(JOB, ready=True, ending=Ending.SUCCEEDED, copy=Copy("hub", "o", 2, True, DONE)),
+    replace(BATCH, route=ROUTE, pod_sets=(PLAIN,), priority_class="high"),
+    replace(BATCH, copy=Copy("hub", "o", 1)),
+]
+SAMPLES = [
+    *(*OF_OTHER_GANGS, *STORAGE, *OF_THE_CLUSTER, *PODS, *DEVICES),
+    *(*OF_KUEUE, *OF_VOLCANO, *OF_FEDERATION),
+]

@@ -33,6 +33,8 @@ EXEMPT = {
     "TopologyRequest": {"tree"},
     # Only other operators' jobs have them, and those have no skeleton.
     "JobSeen": {"late", "problem"},
+    "JobStatus": {"restarts"},
+    "Tally": {"role", "suspended"},
     # The words of a fault cannot be brought back.
     **{name: {"unsupported"} for name in ("GroupSeen", "PodSeen", "PodSet")},
     **{
@@ -41,6 +43,7 @@ EXEMPT = {
             "BatchJobSeen",
             "CohortSeen",
             "HyperNodeSeen",
+            "MemberSeen",
             "QuotaQueueSeen",
             "ShareQueueSeen",
         )

@@ -14,11 +14,12 @@ from reckon.connectors.dialects.wire import (
     labels,
     read,
 )
-from reckon.connectors.kinds import PROVISIONING_CONFIG
+from reckon.connectors.kinds import MULTIKUEUE_CONFIG, PROVISIONING_CONFIG
 from reckon.events.queues import CheckSeen, FlavorSeen, RequireFit, TicketPrioritySeen
 
 REQUIRE_FIT = "reckon.dev/require-fit"
 PROVISIONER = "kueue.x-k8s.io/provisioning-request"
+MULTIKUEUE = "kueue.x-k8s.io/multikueue"
 
 
 class _FlavorOptions(Wire):
@@ -89,18 +90,18 @@ def normalize_check(obj: Json) -> CheckSeen:
     check = read(obj, _Check)
     meta, named = check.metadata, check.spec.parameters
     said = [each.status for each in check.status.conditions if each.type == "Active"]
-    of_config = (named.api_group, named.kind) == (
-        PROVISIONING_CONFIG.group,
-        PROVISIONING_CONFIG.name,
-    )
+    federates = check.spec.controller_name == MULTIKUEUE
+    config = MULTIKUEUE_CONFIG if federates else PROVISIONING_CONFIG
+    of_config = (named.api_group, named.kind) == (config.group, config.name)
     return CheckSeen(
         uid=meta.uid,
         name=meta.name,
-        active="True" in said,
+        active=federates or "True" in said,  # Which members can be used is judged job by job.
         provisions=check.spec.controller_name == PROVISIONER,
         config=named.name if of_config else "",
         judged=bool(said),
         wedged=is_wedged(obj),
+        federates=federates,
     )
 
 

@@ -14,6 +14,7 @@ from reckon.events.topology import TopologyAssignment
 from reckon.events.workloads import Admission, Assignment, Ground
 
 OLD_VERSION = "v1beta1"
+CLUSTER_NAME = "clusterName"  # Of the member that has its job.
 
 _PREEMPTIONS = {
     Ground.PRIORITY: "InClusterQueue",
@@ -160,6 +161,7 @@ def rejoin(status: Status) -> None:
 
 def requeue(status: Status) -> None:
     del status.fields["admission"]
+    status.fields.pop(CLUSTER_NAME, None)
     message = "The workload has given its quota back"
     if evicted := status.condition("Evicted"):
         reason, message = evicted["reason"], evicted["message"]

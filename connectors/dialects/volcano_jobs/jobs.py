@@ -4,16 +4,21 @@ import msgspec
 from msgspec.structs import replace
 
 from reckon.connectors.client import Json
+from reckon.connectors.dialects.kueue.workloads import read_pod_sets
 from reckon.connectors.dialects.volcano import SCHEDULER
 from reckon.connectors.dialects.volcano_jobs.rules import check_job
 from reckon.connectors.dialects.volcano_jobs.spec import Job, Policy, Task, defaulted
 from reckon.connectors.dialects.volcano_jobs.status import LONGEST_MESSAGE, read_status
 from reckon.connectors.dialects.wire import Meta, epoch_ms, read
+from reckon.connectors.dispatch.routing import copy_of, route_of
+from reckon.connectors.dispatch.volcano import PORTABLE
+from reckon.connectors.jobs.workloads import pod_sets_body
 from reckon.connectors.manifests.document import dotted
 from reckon.connectors.manifests.duration import parse_duration
 from reckon.connectors.webhooks.hook import Refusal
 from reckon.events.batch import BatchJobSeen, BatchPolicy, BatchTask
 from reckon.events.values import Owner
+from reckon.events.workloads import PodSet
 
 
 def normalize_job(obj: Json) -> BatchJobSeen:
@@ -23,7 +28,7 @@ def normalize_job(obj: Json) -> BatchJobSeen:
     except Refusal as refusal:
         return _held(obj, f"{dotted(refusal.path)}: {refusal}")
     spec, ttl_s = job.spec, job.spec.ttl_seconds_after_finished
-    return replace(
+    seen = replace(
         _outline(obj),
         group=job.group_name,
         minimum=spec.min_available,
@@ -34,6 +39,25 @@ def normalize_job(obj: Json) -> BatchJobSeen:
         policies=tuple(map(_policy, spec.policies)),
         has_plugins=bool(spec.plugins),
     )
+    if seen.route is None:
+        return seen
+    try:
+        pod_sets = _pod_sets(defaulted(obj), job)
+    except ValueError as error:
+        return _held(obj, f"it cannot be federated: {error}")
+    route = replace(seen.route, share_queue=spec.queue)
+    return replace(seen, route=route, pod_sets=pod_sets, priority_class=spec.priority_class_name)
+
+
+def _pod_sets(obj: Json, job: Job) -> tuple[PodSet, ...]:
+    """In a member it has no PodGroup, which alone could tie its tasks to one HyperNode."""
+    found = read_pod_sets(read(obj["metadata"], Meta), pod_sets_body(PORTABLE.pod_sets(obj)))
+    partitions = filter(None, (task.partition_policy for task in job.spec.tasks))
+    networks = job.spec.network_topology, *(each.network_topology for each in partitions)
+    if any(each and each.request().required for each in networks):
+        unbuilt = "a hard networkTopology in a federated job"
+        return tuple(replace(each, unsupported=(*each.unsupported, unbuilt)) for each in found)
+    return found
 
 
 def salvage_job(obj: Json, cause: str) -> BatchJobSeen:
@@ -48,7 +72,7 @@ def _outline(obj: Json) -> BatchJobSeen:
     """Whoever answers to Volcano's name stands in for its controller, and so runs every Job."""
     meta = read(obj["metadata"], Meta)
     owner = meta.controller
-    state, counts = read_status(obj)
+    (state, counts), (route, problem) = read_status(obj), route_of(obj)
     named = msgspec.convert((obj.get("spec") or {}).get("schedulerName") or SCHEDULER, str)
     return BatchJobSeen(
         uid=meta.uid,
@@ -59,8 +83,11 @@ def _outline(obj: Json) -> BatchJobSeen:
         controller=Owner(owner.api_version, owner.kind, owner.name, owner.uid) if owner else None,
         terminating=meta.deletion_timestamp is not None,
         schedulers=tuple(dict.fromkeys((named, SCHEDULER))),
+        problem=problem,
         state=state,
         counts=counts,
+        route=route,
+        copy=copy_of(obj),
     )
 
 

@@ -8,12 +8,20 @@ from reckon.connectors.versions import CONVERTED, readable
 # What the server consults to admit a pod.
 POLICIES = (kinds.NAMESPACE, kinds.PRIORITY_CLASS, kinds.RUNTIME_CLASS, kinds.LIMIT_RANGE)
 # What our webhooks consult to admit a job.
-CONSULTED = (kinds.QUEUE, kinds.LOCAL_QUEUE, kinds.CLUSTER_QUEUE, kinds.WORKLOAD_PRIORITY_CLASS)
+CONSULTED = (
+    kinds.QUEUE,
+    kinds.LOCAL_QUEUE,
+    kinds.CLUSTER_QUEUE,
+    kinds.WORKLOAD_PRIORITY_CLASS,
+    kinds.ADMISSION_CHECK,
+)
 WORKLOADS = (kinds.JOB, kinds.DEPLOYMENT, kinds.REPLICA_SET, kinds.STATEFUL_SET)
 OF_KUEUE = (
     kinds.TOPOLOGY,
     kinds.RESOURCE_FLAVOR,
     kinds.PROVISIONING_CONFIG,
+    kinds.MULTIKUEUE_CONFIG,
+    kinds.MULTIKUEUE_CLUSTER,
     kinds.ADMISSION_CHECK,
     kinds.WORKLOAD_PRIORITY_CLASS,
     kinds.COHORT,
@@ -44,6 +52,7 @@ FROM_MANIFESTS = (
     kinds.RESOURCE_QUOTA,
     kinds.AUTOSCALER_STATUS,
     kinds.NODE_POOL,
+    kinds.MEMBER_CLUSTER,
     *OF_KUEUE,
     kinds.PROVISIONING_REQUEST,
     *OF_VOLCANO,
@@ -55,7 +64,10 @@ FROM_MANIFESTS = (
 # Made for jobs, and passed over in the input, so that its Secrets are never printed. A job's
 # ConfigMaps are kept with the autoscaler's.
 _OF_PLUGINS = (kinds.SERVICE, kinds.SECRET, kinds.NETWORK_POLICY)
-SERVED = (*FROM_MANIFESTS, *_OF_PLUGINS, kinds.POD_TEMPLATE, kinds.EVENT, kinds.LEASE)
+_OTHERS = (kinds.SERVICE_ACCOUNT, kinds.POD_TEMPLATE, kinds.EVENT, kinds.LEASE)
+SERVED = (*FROM_MANIFESTS, *_OF_PLUGINS, *_OTHERS)
+# A job goes only to a member that has those that it names. Their names are all that is kept.
+BY_NAME_IN_MEMBERS = (kinds.SECRET, kinds.AUTOSCALER_STATUS, kinds.SERVICE_ACCOUNT)
 
 WITH_STATUS_SUBRESOURCE = frozenset(
     (
@@ -71,6 +83,8 @@ WITH_STATUS_SUBRESOURCE = frozenset(
         kinds.RESOURCE_QUOTA,
         kinds.NODE_POOL,
         kinds.ADMISSION_CHECK,
+        kinds.MEMBER_CLUSTER,
+        kinds.MULTIKUEUE_CLUSTER,
         kinds.PROVISIONING_REQUEST,
         kinds.COHORT,
         kinds.CLUSTER_QUEUE,
@@ -90,6 +104,7 @@ CUSTOM = frozenset(
         *OF_KUEUE,
         *OF_VOLCANO,
         kinds.BRAKE,
+        kinds.MEMBER_CLUSTER,
         kinds.NODE_POOL,
         kinds.PROVISIONING_REQUEST,
         kinds.PLUGINS_POD_GROUP,

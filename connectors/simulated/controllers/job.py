@@ -55,10 +55,12 @@ class Jobs(PodOwner):
             self._uncounted[owner].append(pod)
 
     def reconcile(self, job: Json) -> int | None:
-        if is_dying(job) or job["spec"].get("managedBy", _BUILT_IN) != _BUILT_IN:
+        if is_dying(job):
             return None
         if holds(job, "Complete") or holds(job, "Failed"):
             return self._expire(job)
+        if job["spec"].get("managedBy", _BUILT_IN) != _BUILT_IN:
+            return None
         brood = self.broods[uid_of(job)]
         brood.lost.clear()
         tally = self._tally(job, brood)
@@ -72,6 +74,8 @@ class Jobs(PodOwner):
         if tally.retry_at_ms <= self.now_ms:
             self._create_pods(job, tally, wanted - len(brood.active))
         self.server.amend(job, {"status": self._status(job, brood, tally, verdict)})
+        if job["spec"]["suspend"] and tally.is_blank:
+            del self._tallies[uid_of(job)]  # Until it has run, a status may yet be given to it.
         timers_ms = (tally.retry_at_ms if wanted > len(brood.active) else 0, deadline_ms or 0)
         return min((due_ms for due_ms in timers_ms if due_ms > self.now_ms), default=None)
 

@@ -61,6 +61,10 @@ class Tally:
     _freed: list[int] = field(default_factory=list)
     _imported: set[int | None] = field(default_factory=set)
 
+    @property
+    def is_blank(self) -> bool:
+        return not (self.succeeded or self.failed or self._next_index or self._failures_in_a_row)
+
     def resume(self, job: Json, live_pods: list[Json]) -> None:
         """Start from an imported status, which may count pods that the input does not hold."""
         self.succeeded = max(self.succeeded, dig(job, "status", "succeeded") or 0)

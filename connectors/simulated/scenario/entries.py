@@ -19,7 +19,13 @@ from reckon.connectors.simulated.api.admission import HOSTNAME, check_envelope
 from reckon.connectors.simulated.api.names import derived_suffix, derived_uid
 from reckon.connectors.simulated.api.patches import merged
 from reckon.connectors.simulated.api.refusals import InvalidError
-from reckon.connectors.simulated.api.served import OF_KUEUE, VOLCANO_JOBS, WORKLOADS
+from reckon.connectors.simulated.api.served import (
+    BY_NAME_IN_MEMBERS,
+    OF_KUEUE,
+    VOLCANO_JOBS,
+    WORKLOADS,
+    served_kind,
+)
 from reckon.connectors.simulated.objects import dig, name_of, namespace_of
 from reckon.connectors.simulated.scenario.kinds import classify, label, would_matter
 from reckon.connectors.versions import to_model
@@ -77,8 +83,11 @@ def sort_documents(documents: Sequence[Document]) -> Sorted:
     generated: Counter[Key] = Counter()
     for document in documents:
         with blamed_on(document):
-            if kind := classify(document.body):
-                entry = Entry(kind, _identified(kind, document.body, generated), document)
+            kind, body = classify(document.body), document.body
+            if kind is None:
+                kind, body = _name_only(body)
+            if kind:
+                entry = Entry(kind, _identified(kind, body, generated), document)
                 _check_script(entry)
                 size.add(entry)
                 originals.append(entry)
@@ -87,6 +96,20 @@ def sort_documents(documents: Sequence[Document]) -> Sorted:
                 counts[label(document.body)] += 1
     found.entries = [copy for entry in originals for copy in _copies(entry)]
     return found
+
+
+def _name_only(body: Json) -> tuple[Kind | None, Json]:
+    """Even annotations may hold a Secret's content."""
+    kind, notes = (
+        served_kind(body["apiVersion"], body["kind"]),
+        dig(body, "metadata", "annotations"),
+    )
+    if kind not in BY_NAME_IN_MEMBERS or not isinstance(notes, dict) or CLUSTER not in notes:
+        return None, body
+    script = {name: notes[name] for name in annotations.OF_DOCUMENTS if name in notes}
+    metadata = {name: body["metadata"].get(name) for name in ("name", "namespace")}
+    head = {name: body[name] for name in ("apiVersion", "kind")}
+    return kind, merged(head, {"metadata": metadata | {"annotations": script}})
 
 
 def _identified(kind: Kind, body: Json, generated: Counter[Key]) -> Json:

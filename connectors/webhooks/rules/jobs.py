@@ -17,6 +17,7 @@ from reckon.connectors.jobs.templates import Additions
 from reckon.connectors.jobs.workloads import pod_sets_body
 from reckon.connectors.kinds import POD, Kind
 from reckon.connectors.webhooks.hook import Context, Hook, Refusal
+from reckon.connectors.webhooks.rules import federation
 from reckon.connectors.webhooks.rules.scheduler_name import name_scheduler
 from reckon.connectors.webhooks.scope import namespace_labels
 from reckon.events.queues import LocalQueueSeen, TicketPrioritySeen
@@ -104,6 +105,7 @@ def _default(adapter: Adapter, job: Json, old: Json | None, context: Context) ->
         return
     if not census.owning_job(job, context.settings):
         default_labels(job, context)
+    federation.default(job, old, context)
     if not census.asks_for_quota(job, context.settings) or _is_child(adapter, job, context):
         return
     with suppress(*UNREADABLE):  # The check will say what is wrong.
@@ -121,6 +123,7 @@ def _check(adapter: Adapter, job: Json, old: Json | None, context: Context) -> N
     managed = any(census.asks_for_quota(each, context.settings) for each in (job, old) if each)
     if not managed or not _applies(adapter, job, context) or _is_child(adapter, job, context):
         return
+    federation.check(job, old, context)
     try:
         _check_managed(adapter, job, old, context)
     except Refusal as refusal:

@@ -5,8 +5,10 @@ from reckon.connectors.dialects.volcano import SCHEDULER
 from reckon.connectors.dialects.volcano_jobs.rules import check_job
 from reckon.connectors.dialects.volcano_jobs.spec import Job, defaulted
 from reckon.connectors.dialects.wire import read
+from reckon.connectors.dispatch.routing import copy_of, is_copy
 from reckon.connectors.kinds import VOLCANO_JOB
 from reckon.connectors.webhooks.hook import Context, Hook, Refusal
+from reckon.connectors.webhooks.rules import federation
 from reckon.connectors.webhooks.rules.share_queues import check_tenant
 from reckon.events.queues import DEFAULT_QUEUE, ROOT_QUEUE, ShareQueueSeen
 
@@ -17,13 +19,17 @@ def default(obj: Json, old: Json | None, context: Context) -> None:
     """On an update too, since `kubectl apply` replaces the list of tasks, defaults and all."""
     if old is None or old.get("spec") != obj.get("spec"):
         obj["spec"] = defaulted(obj, _scheduler(context))["spec"]
+    federation.default(obj, old, context)
 
 
 def check(obj: Json, old: Json | None, context: Context) -> None:
+    federation.check(obj, old, context)
     if old is not None and old.get("spec") == obj.get("spec"):
         return
     job = read(defaulted(obj), Job)
     check_job(job)
+    if is_copy(obj) and (old is None or ((was := copy_of(old)) and not was.started)):
+        return  # Its queue is the hub's, and its start adds to its templates.
     if old is not None:
         _check_update(*(_fixed(defaulted(each, _scheduler(context))) for each in (old, obj)))
         return

@@ -34,6 +34,8 @@ rights:
   kueueJobs: true # Patch Jobs, JobSets and operators' jobs, to hold them for quota.
   autoscalers: true # Read the signs of Cluster Autoscaler and Karpenter.
   volcanoJobPlugins: false # Secrets, ConfigMaps and Services everywhere, for svc, ssh and ray.
+  member: false # Create and delete the copies of a hub's jobs.
+  memberSecrets: false # Get Secrets and ConfigMaps, to turn down a job that names a missing one.
 
 # The embedded log, unless kafka.brokers is set. The claim stays on uninstall.
 volume:
