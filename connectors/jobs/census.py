@@ -121,6 +121,8 @@ class Census:
 
     def _take_job(self, adapter: Adapter, job: Json) -> Verdicts:
         uid, settings = job["metadata"]["uid"], self._settings
+        if "kind" not in job:  # The items of a list of a built-in kind do not say what they are.
+            job = job | {"apiVersion": adapter.kind.api_version, "kind": adapter.kind.name}
         before, ticketless = self._unlist(uid), _is_ticketless(job)
         if not (ticketless or is_enabled(adapter.framework, settings)):
             yield uid, None
