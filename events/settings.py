@@ -197,6 +197,7 @@ class Settings(Value, frozen=True):
     jobs: Integrations = Integrations()
     scoring: Scoring | None = None  # With one, `placement` only breaks its ties.
     waived: tuple[Waiver, ...] = ()
+    silence_ms: int = 40_000  # A cluster whose connector is not heard for so long is frozen.
     webhooks: bool = False  # Whether our admission rules are in force.
     vgpu: Policy | None = None  # How a node's cards are chosen. Without one, none is given out.
     scope: Scope = Scope()

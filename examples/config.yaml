@@ -25,3 +25,5 @@ evictionTimeout: 10m
 evictionNotice: 0s
 # Ending more running pods than the greater of these two, within the interval, trips a brake.
 evictionCap: {pods: 300, percent: 25, interval: 5m}
+# A member cluster whose connector is not heard for so long is frozen.
+silenceTimeout: 40s

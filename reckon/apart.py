@@ -7,8 +7,10 @@ from reckon.connector import Connector
 from reckon.connectors.client import Client
 from reckon.connectors.clock import Clock, wait_for
 from reckon.connectors.ssh_keys import KeySource, fresh_keys
-from reckon.events.log import OBSERVED, Store, Writer
+from reckon.events.log import OBSERVED, Pulses, Store, Writer
 from reckon.events.settings import Settings
+from reckon.federation.liveness import Hearing, Heart
+from reckon.racing import first_of
 from reckon.replay import Replay
 from reckon.scheduler import Scheduler
 
@@ -31,9 +33,10 @@ class Pace:
 
 class SchedulerAlone:
     def __init__(
-        self, clock: Clock, store: Store, settings: Settings, log: Replay | None = None
+        self, clock: Clock, store: Store, settings: Settings, pulses: Pulses, log: Replay
     ) -> None:
         self.scheduler = Scheduler(store, settings, log)
+        self._hearing = Hearing(pulses)
         self._clock = clock
 
     async def run(self) -> NoReturn:
@@ -41,6 +44,7 @@ class SchedulerAlone:
         pace = Pace()
         while True:
             await self._clock.settle()
+            self._hearing.inform(self.scheduler, self._clock.now_ms())
             if not self.scheduler.round(self._clock.now_ms()).decisions:
                 await self._clock.sleep(pace.pause_ms(self.scheduler.state.round))
 
@@ -63,6 +67,7 @@ class ConnectorAlone:
         log: Replay | None = None,
         *,
         hub: Client | None = None,
+        pulses: Pulses | None = None,
         polls: bool = True,
     ) -> None:
         """Unless it `polls` the log, it must be nudged after each round."""
@@ -73,8 +78,19 @@ class ConnectorAlone:
         self._cluster = cluster
         self._pace = Pace() if polls else None
         self._nudged = asyncio.Event()
+        self._heart = Heart(client, clock, pulses, cluster) if pulses else None
+        self._among_others = asyncio.Event()
 
     async def run(self) -> NoReturn:
+        await first_of(self._connect(), self._beat())
+        raise AssertionError("unreachable")
+
+    async def _beat(self) -> None:
+        """A log's only cluster is never judged."""
+        await self._among_others.wait()
+        await (self._heart.run(self.log.state) if self._heart else asyncio.Event().wait())
+
+    async def _connect(self) -> NoReturn:
         while True:
             # Only a round can fold what an earlier connector logged last, such as a failed bind.
             announced = self.connector.announce()
@@ -97,6 +113,8 @@ class ConnectorAlone:
     def _follow(self) -> int | None:
         for recorded in self.log.rounds():
             self.log.fold(recorded)
+            if len(recorded.round.cuts) > 1:
+                self._among_others.set()
         if self._pace is None:
             return None
         return self._clock.now_ms() + self._pace.pause_ms(self.log.state.round)

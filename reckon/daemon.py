@@ -9,6 +9,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 from enum import Enum
+from functools import partial
 from typing import NoReturn, Protocol
 
 from reckon.apart import LONGEST_PAUSE_MS, ConnectorAlone, SchedulerAlone
@@ -66,10 +67,12 @@ class Daemon:
         cluster: str,
         part: Part = Part.BOTH,
         reach: Callable[[], Awaitable[None]] | None = None,
+        hub: Client | None = None,
     ) -> None:
         """`elect` stands for election as the writer of some streams.
 
         `reach` fails as `open_log` would while the log's server is down, but blocks nothing.
+        A member's connector reads the jobs that it is sent from `hub`.
         """
         self.open_log = open_log
         self.settings = settings
@@ -84,6 +87,7 @@ class Daemon:
         self._clock = clock
         self._elect = elect
         self._reach = reach
+        self._hub = hub
         self._opened = False
         self._last_round = 0  # That any term has found in the log, or added to it.
         self._complaint = ""
@@ -180,16 +184,18 @@ class Daemon:
         await first_of(role.finish(), self._clock.sleep(FINISH_MS))
 
     def _take_role(self, client: Client, store: OpenStore, log: Replay) -> Role:
-        clock, cluster = self._clock, self.cluster
+        clock, cluster, settings = self._clock, self.cluster, self.settings
         match self.part:
             case Part.BOTH:
-                return Service(client, clock, store, self.settings, cluster, PATIENCE_MS, log=log)
+                service = partial(Service, client, clock, store, settings, cluster, PATIENCE_MS)
+                return service(log=log, pulses=store, polls=True)
             case Part.SHADOW:
-                return Shadow(client, clock, store, self.settings, cluster, log)
+                return Shadow(client, clock, store, settings, cluster, log)
             case Part.SCHEDULER:
-                return SchedulerAlone(clock, store, self.settings, log)
+                return SchedulerAlone(clock, store, settings, store, log)
             case Part.CONNECTOR:
-                return ConnectorAlone(client, clock, store, cluster, PATIENCE_MS, log=log)
+                connector = partial(ConnectorAlone, client, clock, store, cluster, PATIENCE_MS)
+                return connector(log=log, hub=self._hub, pulses=store)
 
     def _streams(self) -> list[str]:
         decided = [] if self.part is Part.CONNECTOR else [DECIDED]

@@ -2,7 +2,8 @@
 
 import asyncio
 import signal
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,9 +20,10 @@ from reckon.failover.aside import Aside
 from reckon.failover.candidacy import Candidacy, FileLocks
 from reckon.failover.lease import LeaseElection, Terms, lease_name
 from reckon.failover.presence import Presence
+from reckon.federation.contexts import Contexts
 from reckon.metrics.monitor import Monitor
 from reckon.metrics.vitals import read_configuration
-from reckon.racing import first_of
+from reckon.racing import all_of, first_of
 from reckon.shadow import Unopposed
 
 if TYPE_CHECKING:
@@ -44,12 +46,14 @@ class Process:
         kubeconfig: Path | None,
         terms: Terms,
         monitor: Monitor | None = None,
+        hub: Client | None = None,
     ) -> None:
         self.configuration = configuration
         self.stop = asyncio.Event()  # Set by SIGTERM or SIGINT.
         self._clock = WallClock()
         self._part = part
-        self._kubeconfig = kubeconfig
+        self._client = client
+        self._members: Contexts | None = None
         self._terms = terms
         self._monitor = monitor
         self._patience_s = PATIENCE_S
@@ -58,11 +62,12 @@ class Process:
             monitor.counted(client) if monitor else client,
             self._clock,
             opened,
-            self._elect,
+            partial(self._elect, partial(connect, kubeconfig)),
             configuration.settings,
             cluster,
             part,
             self._reach,
+            hub,
         )
         if monitor:
             monitor.attend(self.daemon, self._clock)
@@ -76,6 +81,18 @@ class Process:
         if self._monitor:
             self._monitor.sources.append(keeper.read)
 
+    def connect_members(self, kubeconfig: Path) -> None:
+        """Be the connector of each member that has a context of its name there."""
+
+        async def serve(name: str, stop: asyncio.Event) -> None:
+            hub, dial = self.daemon, partial(connect, kubeconfig, name)
+            async with dial() as client:
+                means = client, self._clock, hub.open_log, partial(self._elect, dial)
+                member = Daemon(*means, hub.settings, name, Part.CONNECTOR, self._reach, self._client)
+                await member.run(stop)
+
+        self._members = Contexts(self.daemon, self._clock, serve)
+
     async def run(self, *, persist: bool = False) -> None:
         for each in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(each, self.stop.set)
@@ -83,7 +100,8 @@ class Process:
         beside = [self.configuration.run(self._clock, self.daemon.reconfigure)]
         if self._monitor:
             beside.append(self._monitor.run(self.stop, webhooks=persist))
-        await first_of(self.daemon.run(self.stop, persist=persist), *beside)
+        members = [self._members.run(self.stop)] if self._members else []
+        await first_of(all_of(self.daemon.run(self.stop, persist=persist), *members), *beside)
 
     async def _reach(self) -> None:
         def open_and_close() -> None:
@@ -96,7 +114,12 @@ class Process:
         """Unlike the loop's handlers, this runs even while a call waits for the broker."""
         self._patience_s = LAST_PATIENCE_S
 
-    def _elect(self, store: OpenStore, streams: Sequence[str]) -> Candidacy:
+    def _elect(
+        self,
+        dial: Callable[[], AbstractAsyncContextManager[Client]],
+        store: OpenStore,
+        streams: Sequence[str],
+    ) -> Candidacy:
         if isinstance(store, SqliteStore):
             return FileLocks(store, self._clock, streams)
         if self._part is Part.SHADOW:
@@ -106,7 +129,7 @@ class Process:
         def stand(client: Client) -> LeaseElection:
             return LeaseElection(client, self._clock, self._terms, names, own.identity, own.is_gone)
 
-        return Aside(partial(connect, self._kubeconfig), stand)
+        return Aside(dial, stand)
 
     @cached_property
     def _presence(self) -> Presence:

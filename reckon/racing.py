@@ -18,3 +18,14 @@ async def first_of(*work: Coroutine[Any, Any, object]) -> None:
     for task in tasks:
         with suppress(asyncio.CancelledError):
             task.result()
+
+
+async def all_of(*work: Coroutine[Any, Any, object]) -> None:
+    """Run them until all have ended. The first failure cancels the others, and is raised."""
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            for each in work:
+                tasks.create_task(each)
+    except ExceptionGroup as failures:
+        failure = failures.exceptions[0]
+        raise failure from failure.__cause__

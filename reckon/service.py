@@ -2,16 +2,20 @@
 
 from typing import NoReturn
 
+from reckon.apart import Pace
 from reckon.connector import AT_ONCE, Connector
 from reckon.connectors.client import Client
 from reckon.connectors.clock import Clock
 from reckon.connectors.cluster_names import DEFAULT_CLUSTER
 from reckon.connectors.ssh_keys import KeySource, fresh_keys
 from reckon.engine.decide import wake_ms
-from reckon.events.log import OBSERVED, Store, Writer
+from reckon.events.log import OBSERVED, Pulses, Store, Writer
 from reckon.events.settings import Settings
+from reckon.federation.liveness import Hearing
 from reckon.replay import Replay
 from reckon.scheduler import Scheduler
+
+LONELY_PAUSE_MS = 2_000  # Between looks for a first member's stream.
 
 class Service:
     def __init__(
@@ -24,8 +28,16 @@ class Service:
         patience_ms: int = 0,
         new_keys: KeySource = fresh_keys,
         log: Replay | None = None,
+        *,
+        pulses: Pulses | None = None,
+        polls: bool = False,
     ) -> None:
-        """Claims both streams. `log` is what a standby has folded so far."""
+        """Claims both streams. `log` is what a standby has folded so far.
+
+        Unless it `polls` the log, its connector must be nudged when another cluster has news.
+        """
+        self._hearing = Hearing(pulses, own=cluster) if pulses else None
+        self._pace = Pace() if polls else None
         self.scheduler = Scheduler(store, settings, log)
         observed = Writer(store, OBSERVED + cluster, self.scheduler.log.reader_of(cluster))
         self.connector = Connector(client, clock, observed, patience_ms, new_keys)
@@ -51,6 +63,12 @@ class Service:
         self.scheduler.round(self._clock.now_ms())  # It decides nothing for this cluster.
 
     def _round(self) -> int | None:
-        verdict = self.scheduler.round(self._clock.now_ms())
-        busy = verdict.decisions or self.scheduler.snapshots.under_way
-        return AT_ONCE if busy else wake_ms(self.scheduler.state)
+        scheduler, state, now_ms = self.scheduler, self.scheduler.state, self._clock.now_ms()
+        if self._hearing:
+            self._hearing.inform(scheduler, now_ms)
+        if scheduler.round(now_ms).decisions or scheduler.snapshots.under_way:
+            return AT_ONCE
+        if self._pace is None:
+            return wake_ms(state)
+        pause_ms = self._pace.pause_ms(state.round) if len(state.clusters) > 1 else LONELY_PAUSE_MS
+        return min(filter(None, (wake_ms(state), self._clock.now_ms() + pause_ms)))

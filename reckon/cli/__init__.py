@@ -10,7 +10,19 @@ from typing import Annotated
 
 import typer
 
-from reckon.cli import audit, cluster, demo, doctor, driver, export, simulate, story, ui, whatif
+from reckon.cli import (
+    audit,
+    cluster,
+    demo,
+    doctor,
+    driver,
+    export,
+    members,
+    simulate,
+    story,
+    ui,
+    whatif,
+)
 from reckon.cli.log import log_app
 from reckon.cli.logs import last_words
 from reckon.cli.migration import handback
@@ -46,6 +58,7 @@ for command in (
     driver.driver,
 ):
     app.command()(command)
+app.add_typer(members.app, name="cluster")
 app.add_typer(export.app, name="export")
 app.add_typer(log_app, name="log")
 

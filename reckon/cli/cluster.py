@@ -1,6 +1,5 @@
 """`install`, `run` and `connect`: the commands that act on a real cluster."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +14,7 @@ from reckon.cli.options import (
     LeaseSeconds,
     Log,
     Redis,
+    check_name,
     redis_at,
 )
 from reckon.cli.output import say
@@ -23,7 +23,6 @@ from reckon.connectors.input_error import InputError
 
 LEASE_NAMESPACE = "kube-system"
 LEASE_SECONDS = 10
-_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 
 
 def install(
@@ -93,6 +92,10 @@ def run(
     visibility: Annotated[
         bool, typer.Option("--visibility", help="Serve Kueue's visibility API there too.")
     ] = False,
+    members: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Connect each member that has a context of its name."),
+    ] = None,
     no_connector: Annotated[
         bool, typer.Option("--no-connector", help="Only decide; `reckon connect` does the rest.")
     ] = False,
@@ -129,8 +132,8 @@ def run(
     from reckon.webhooks import Webhooks, note_absence
 
     logs.use(log_format)
-    _check_name("--cluster", cluster)
-    _check_name("--lease-namespace", lease_namespace)
+    check_name("--cluster", cluster)
+    check_name("--lease-namespace", lease_namespace)
     terms = Terms(lease_namespace, lease_seconds)
     if webhooks is None and (visibility or webhook_service is not None):
         raise InputError(f"--{'visibility' if visibility else 'webhook-service'} needs --webhooks")
@@ -139,6 +142,10 @@ def run(
     if shadow and (webhooks is not None or no_connector):
         other = "--no-connector" if no_connector else "--webhooks, which writes to the cluster"
         raise InputError(f"--shadow cannot be used with {other}")
+    if members is not None and shadow:
+        raise InputError("--shadow cannot be used with --members")
+    if members is not None and not members.is_file():
+        raise InputError(f"--members {members}: there is no such file")
     address = None if webhooks is None else parse_address(webhooks, webhook_service, webhook_certs)
     flags: dict[str, object] = {"webhooks": address is not None}
     if scheduler_name or shadow:
@@ -165,6 +172,8 @@ def run(
                 terms,
                 monitor,
             )
+            if members:
+                process.connect_members(members)
             if shared:
                 process.publish(log, shared)
             if address:
@@ -185,6 +194,10 @@ def connect(
     cluster: Annotated[str, typer.Option(metavar="NAME", help="What the log calls this cluster.")],
     log: Log,
     kubeconfig: Kubeconfig = None,
+    hub_kubeconfig: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="For a member: to read the hub's jobs that it is sent."),
+    ] = None,
     lease_namespace: LeaseNamespace = LEASE_NAMESPACE,
     lease_seconds: LeaseSeconds = LEASE_SECONDS,
     listen: Listen = None,
@@ -196,6 +209,7 @@ def connect(
 ) -> None:
     """Be a cluster's connector, for a scheduler that runs elsewhere on the same log."""
     import asyncio
+    from contextlib import nullcontext
 
     from reckon.configuration.reloading import Reloader
     from reckon.connectors import kubernetes
@@ -205,22 +219,19 @@ def connect(
     from reckon.process import Process
 
     logs.use(log_format)
-    _check_name("--cluster", cluster)
-    _check_name("--lease-namespace", lease_namespace)
+    check_name("--cluster", cluster)
+    check_name("--lease-namespace", lease_namespace)
     terms = Terms(lease_namespace, lease_seconds)
     monitor = None if listen is None else Monitor()
 
     async def work() -> None:
-        async with kubernetes.connect(kubeconfig) as client:
+        # The hub is not greeted: a member must be able to start while that is down.
+        to_hub = kubernetes.connect(hub_kubeconfig) if hub_kubeconfig else nullcontext()
+        async with kubernetes.connect(kubeconfig) as client, to_hub as hub:
             await client.greet()
             files, part = Reloader(()), Part.CONNECTOR
-            await Process(client, log, files, cluster, part, kubeconfig, terms, monitor).run()
+            await Process(client, log, files, cluster, part, kubeconfig, terms, monitor, hub).run()
 
     routes = monitor.routes() if monitor else ()
     with page(log, listen, require_token, allow_host, tls_cert, tls_key, kubeconfig, None, routes):
         asyncio.run(work())
-
-
-def _check_name(option: str, name: str) -> None:
-    if not _NAME.fullmatch(name):
-        raise InputError(f"{option} {name!r}: use lower-case letters, digits and hyphens")

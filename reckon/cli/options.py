@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from reckon.connectors.cluster_names import check_cluster_name
 from reckon.connectors.input_error import InputError
 from reckon.events.log import OpenStore
 from reckon.events.sqlite import SqliteStore
@@ -48,6 +49,14 @@ Redis = Annotated[
 Config = Annotated[
     list[str] | None, typer.Option(metavar="FILE", help="A configuration file. May repeat.")
 ]
+
+
+def check_name(what: str, name: str) -> None:
+    """Of a cluster or a namespace."""
+    try:
+        check_cluster_name(name)
+    except ValueError as error:
+        raise InputError(f"{what} {error}") from None
 
 
 def open_log(

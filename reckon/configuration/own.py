@@ -33,6 +33,7 @@ def apply(top: Section, settings: Settings) -> Settings:
         eviction_timeout_ms=top.duration_ms("evictionTimeout", least_ms=1),
         eviction_notice_ms=top.duration_ms("evictionNotice"),
         eviction_cap=_eviction_cap(top.section("evictionCap"), settings.eviction_cap),
+        silence_ms=top.duration_ms("silenceTimeout", least_ms=2_000),
         shares=_shares(top, settings.shares),
         scope=scope.apply(top.section("scope"), settings.scope),
     )

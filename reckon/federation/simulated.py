@@ -5,6 +5,7 @@ run out: each is nudged when another has appended.
 """
 
 import asyncio
+from collections import Counter
 from collections.abc import Callable
 from typing import NoReturn
 
@@ -31,6 +32,8 @@ class Federation:
         self._service: Service | None = None
         self._members: dict[str, ConnectorAlone] = {}
         self._processes: dict[str, asyncio.Task[NoReturn]] = {}
+        self._pulses: Counter[str] = Counter()
+        self._audible: set[str] = set()  # When last asked.
 
     async def run(self, *, down: frozenset[str] = frozenset()) -> None:
         """Until it is cancelled. Members come first, so that the first round knows them all."""
@@ -54,13 +57,43 @@ class Federation:
         if name == self._hub:
             self._service = None
         self._members.pop(name, None)
+        self.listen()
+
+    def listen(self) -> None:
+        """Call when a member has been cut off or brought back."""
+        self._tasks.create_task(self._listen())
+
+    def beat(self, cluster: str) -> None:
+        self._pulses[cluster] += 1
+
+    def pulse(self, cluster: str) -> int:
+        """Beats on a timer would never let time run out, so they come when they are asked for."""
+        audible = self._is_audible(cluster)
+        if audible or cluster in self._audible:
+            self.beat(cluster)
+        (self._audible.add if audible else self._audible.discard)(cluster)
+        return self._pulses[cluster]
+
+    async def _listen(self) -> None:
+        self._nudge()
+        if not all(map(self._is_audible, self._world.members)):
+            await self._world.clock.sleep(self._settings.silence_ms)
+            self._nudge()
+
+    def _is_audible(self, name: str) -> bool:
+        return name in self._members and self._world.members[name].client.reachable
+
+    def _nudge(self) -> None:
+        if self._service:
+            self._service.connector.nudge()
 
     async def _schedule(self) -> NoReturn:
         client, clock = self._world.client, SettlingLast(self._world.clock)
         service = self._service = Service(
-            client, clock, self._store, self._settings, self._hub, new_keys=stand_in_keys
+            client, clock, self._store, self._settings, self._hub, 0, stand_in_keys, pulses=self
         )
         self.state = service.scheduler.state
+        self.listen()
         await service.run()
 
     async def _connect(self, name: str) -> NoReturn:
@@ -80,8 +113,8 @@ class Federation:
         if stream == DECIDED:
             for member in self._members.values():
                 member.nudge()
-        elif self._service and stream.removeprefix(OBSERVED) in self._members:
-            self._service.connector.nudge()
+        elif stream.removeprefix(OBSERVED) in self._members:
+            self._nudge()
 
 
 class _Overheard:

@@ -78,3 +78,4 @@ class Troubles:
             await seen.wait()
         self._planned.remove((at, when, strike))
         strike(federation)
+        federation.listen()

@@ -1,9 +1,11 @@
 """Parting the input among the hub and its members, which need no declaring."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 
-from reckon.connectors.client import Json
-from reckon.connectors.kinds import NAMESPACE, Kind
+from reckon.connectors.dialects.members import member_body
+from reckon.connectors.dispatch.routing import federate, portable_of
+from reckon.connectors.kinds import MEMBER_CLUSTER, MULTIKUEUE_CLUSTER, NAMESPACE
 from reckon.connectors.simulated.objects import name_of, namespace_of
 from reckon.connectors.simulated.scenario.entries import Entry
 
@@ -12,13 +14,32 @@ HUB = ""
 
 def by_cluster(entries: list[Entry]) -> dict[str, list[Entry]]:
     """The hub's entries, and then each member's, by name."""
-    clusters: dict[str, list[Entry]] = {
-        name: [] for name in sorted({HUB, *(entry.member for entry in entries)})
-    }
+    members: dict[str, list[Entry]] = {}
     for entry in entries:
-        clusters[entry.member].append(entry)
-    shared = list(_shared_namespaces(entries)) if len(clusters) > 1 else []
-    return {name: own if name == HUB else [*shared, *own] for name, own in clusters.items()}
+        members.setdefault(entry.member, []).append(entry)
+    hub = members.pop(HUB, [])
+    if not members:
+        return {HUB: hub}
+    _federate(hub)
+    shared = list(_shared_namespaces(entries))
+    return {HUB: [*_undeclared(members, hub), *hub]} | {
+        name: [*shared, *members[name]] for name in sorted(members)
+    }
+
+
+def _federate(hub: list[Entry]) -> None:
+    """A job that is imported stays what it is, since its pods may be running in the hub."""
+    imported = {entry.key for entry in hub if entry.imported}
+    for entry in hub:
+        if portable_of(entry.body) and entry.key not in imported:
+            entry.body = deepcopy(entry.body)
+            federate(entry.body)
+
+
+def _undeclared(members: dict[str, list[Entry]], hub: list[Entry]) -> Iterator[Entry]:
+    declaring = (each for each in hub if each.kind in (MEMBER_CLUSTER, MULTIKUEUE_CLUSTER))
+    for name in sorted(members.keys() - {name_of(each.body) for each in declaring}):
+        yield Entry(MEMBER_CLUSTER, member_body(name), members[name][0].document)
 
 
 def _shared_namespaces(entries: list[Entry]) -> Iterator[Entry]:
@@ -28,8 +49,5 @@ def _shared_namespaces(entries: list[Entry]) -> Iterator[Entry]:
         name = namespace_of(entry.body)
         if name and not entry.member and name not in given:
             given.add(name)
-            yield Entry(NAMESPACE, _bare(NAMESPACE, name), entry.document)
-
-
-def _bare(kind: Kind, name: str) -> Json:
-    return {"apiVersion": kind.api_version, "kind": kind.name, "metadata": {"name": name}}
+            header = {"apiVersion": NAMESPACE.api_version, "kind": NAMESPACE.name}
+            yield Entry(NAMESPACE, header | {"metadata": {"name": name}}, entry.document)
