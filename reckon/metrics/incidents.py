@@ -1,5 +1,6 @@
 """The gauges of a cluster's brakes, eviction cap, quarantines and last gap."""
 
+from reckon.events.incidents import CAP_BRAKE, GAP_BRAKE, Pause
 from reckon.metrics.sheet import CLUSTER, Sheet
 from reckon.projections.cluster import Cluster
 
@@ -9,8 +10,10 @@ def read_incidents(sheet: Sheet, cluster: Cluster) -> None:
         sheet.gauge(name, meaning, value, **{CLUSTER: cluster.name}, **labels)
 
     brakes = cluster.brakes
-    for name, pause in dict.fromkeys((each.name, each.pause.lower()) for each in brakes.standing()):
-        put("reckon_brake", "1 for each Brake that stands.", 1, brake=name, pause=pause)
+    stands = {(name, Pause.EVICTIONS): False for name in (CAP_BRAKE, GAP_BRAKE)}
+    stands |= {(each.name, each.pause): True for each in brakes.standing()}
+    for (name, pause), value in stands.items():
+        put("reckon_brake", "Whether a Brake stands.", value, brake=name, pause=pause.lower())
     if (cap := brakes.cap()) is not None:
         put("reckon_eviction_cap_pods", "The running pods that one interval may end.", cap)
     put("reckon_eviction_cap_used_pods", "Those ended within it.", brakes.used())

@@ -20,6 +20,27 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The main loop of {{ $labels.instance }} has not turned for {{ $value | humanizeDuration }}."
+      - alert: ReckonEvictionCapTripped
+        expr: reckon_brake{brake="eviction-cap"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "Cluster {{ $labels.reckon_cluster }} has reached its eviction cap, and evictions are paused."
+      - alert: ReckonLogGap
+        expr: reckon_brake{brake="log-gap"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "The log was lost or cluster {{ $labels.reckon_cluster }} was restored, and evictions are paused."
+      - alert: ReckonLeftPaused
+        expr: reckon_brake{brake!~"eviction-cap|log-gap"} == 1
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "Brake {{ $labels.brake }} has paused {{ $labels.pause }} in cluster {{ $labels.reckon_cluster }} for an hour."
+      - alert: ReckonWorkloadQuarantined
+        expr: reckon_quarantined > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A fault in Reckon keeps {{ $value }} workloads of cluster {{ $labels.reckon_cluster }} from being scheduled."
       - alert: ReckonClusterNotListed
         expr: reckon_cluster_listed == 0
         for: 10m
