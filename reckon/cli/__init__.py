@@ -12,6 +12,7 @@ import typer
 
 from reckon.cli import (
     audit,
+    brake,
     cluster,
     demo,
     doctor,
@@ -47,6 +48,8 @@ for command in (
     handback,
     cluster.run,
     cluster.connect,
+    brake.pause,
+    brake.resume,
     audit.get,
     audit.why,
     story.history,
