@@ -39,11 +39,12 @@ async def create(gateway: Gateway, _: Notices, settings: Settings, step: CopyCre
         raise Stale(f"{portable.kind.name} {ref.name} is gone from the hub")
     if job["metadata"].get("generation", 0) != step.origin.generation or not routing.is_routed(job):
         raise Stale(f"{portable.kind.name} {ref.name} has changed in the hub")
+    await _require_place(gateway, portable, ref.namespace)
     wanted = copies.needs_of(portable, job)
     templates = await _templates_in_hub(gateway, ref.namespace, wanted, step.templates)
     classes = (need for each in templates for need in needs.of_claim_template(each))
     others = (need for need in wanted if need.kind != RESOURCE_CLAIM_TEMPLATE)
-    await _require(gateway, portable, ref.namespace, needs.distinct((*others, *classes)))
+    await _require(gateway, ref.namespace, needs.distinct((*others, *classes)))
     body = copies.job_copy(portable, job, step, settings)
 
     async def attempt(_: bool) -> None:
@@ -58,19 +59,23 @@ async def create(gateway: Gateway, _: Notices, settings: Settings, step: CopyCre
 
 
 async def start(gateway: Gateway, notices: Notices, _: Settings, step: CopyStarted) -> None:
-    portable = PORTABLES[step.copy.kind]
+    portable, ref = PORTABLES[step.copy.kind], step.copy.ref
+    made = await gateway.urgently(lambda _: job_tickets.read_existing(gateway, portable.kind, ref))
+    # A shared one may have gone with another copy, just as this one came to name it.
+    templates = [n for n in copies.needs_of(portable, made) if n.kind == RESOURCE_CLAIM_TEMPLATE]
+    await _require(gateway, ref.namespace, templates)
 
     def change(found: Json) -> Json:
         copy = routing.copy_of(found)
         if not copy or copy.attempt != step.attempt or "deletionTimestamp" in found["metadata"]:
-            raise Stale(f"{portable.kind.name} {step.copy.ref.name} is not the copy to start")
+            raise Stale(f"{portable.kind.name} {ref.name} is not the copy to start")
         return (
             found if copy.started else copies.started(portable, found, step.pod_sets, step.resize)
         )
 
-    await job_tickets.edit(gateway, portable.kind, step.copy.ref, change)
+    await job_tickets.edit(gateway, portable.kind, ref, change)
     message = f"Admitted by the hub's queue {step.queue}"
-    notices.post(step.copy.ref, "Started", message, warning=False, kind=portable.kind)
+    notices.post(ref, "Started", message, warning=False, kind=portable.kind)
 
 
 async def delete(gateway: Gateway, _: Notices, __: Settings, step: CopyDeleted) -> None:
@@ -108,14 +113,14 @@ async def _templates_in_hub(
     return found
 
 
-async def _require(
-    gateway: Gateway, portable: Portable, namespace: str, wanted: Iterable[Need]
-) -> None:
+async def _require_place(gateway: Gateway, portable: Portable, namespace: str) -> None:
     kind = gateway.mirror.served(portable.kind)
     if not await gateway.urgently(lambda _: gateway.client.discover(kind)):
         raise ValueError(f"It does not serve {kind.key}.")
-    if await _lacks(gateway, "", Need(NAMESPACE, namespace)):
-        raise ValueError(f"It has no Namespace {namespace}.")
+    await _require(gateway, "", [Need(NAMESPACE, namespace)])
+
+
+async def _require(gateway: Gateway, namespace: str, wanted: Iterable[Need]) -> None:
     missing = [f"{n.kind.name} {n.name}" for n in wanted if await _lacks(gateway, namespace, n)]
     if missing:
         more = f", and lacks {len(missing) - MOST_NAMED} more" if missing[MOST_NAMED:] else ""
