@@ -8,7 +8,7 @@ import yaml
 
 from reckon.connectors import crds
 from reckon.connectors.client import Json
-from reckon.connectors.rights import HOME, PURPOSES, Needed, Purpose, Right
+from reckon.connectors.rights import HOME, IN_THE_HUB, PURPOSES, Needed, Purpose, Right
 
 ROOT = Path(__file__).parents[1]
 FILES = ROOT / "deploy" / "helm" / "reckon" / "files"
@@ -62,6 +62,7 @@ def _rights() -> Json:
             for (switch, scope), rights in grants.items()
         ],
         "driver": driver["rules"],
+        "members": _rules(IN_THE_HUB),
         "uninstall": _rules(_withdrawal()),
     }
 

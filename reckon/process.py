@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from reckon.cli.options import open_log
-from reckon.configuration.reloading import Reloader
+from reckon.configuration.reloading import POLL_MS, Reloader
 from reckon.connectors.client import Client
 from reckon.connectors.clock import WallClock
 from reckon.connectors.kubernetes import connect
@@ -97,11 +97,22 @@ class Process:
         for each in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(each, self.stop.set)
             signal.signal(each, self._hurry)  # The loop still hears of it, by its wake-up socket.
-        beside = [self.configuration.run(self._clock, self.daemon.reconfigure)]
+        if self._part is Part.CONNECTOR:
+            beside = [self._follow_settings()]
+        else:
+            beside = [self.configuration.run(self._clock, self.daemon.reconfigure)]
         if self._monitor:
             beside.append(self._monitor.run(self.stop, webhooks=persist))
         members = [self._members.run(self.stop)] if self._members else []
         await first_of(all_of(self.daemon.run(self.stop, persist=persist), *members), *beside)
+
+    async def _follow_settings(self) -> NoReturn:
+        """A connector has no files: its webhooks go by the settings in the scheduler's rounds."""
+        while True:
+            state = self.daemon.state
+            if state and state.round and state.now.settings != self.daemon.settings:
+                self.daemon.reconfigure(state.now.settings)
+            await self._clock.sleep(POLL_MS)
 
     async def _reach(self) -> None:
         def open_and_close() -> None:

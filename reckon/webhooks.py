@@ -1,4 +1,4 @@
-"""The life of `reckon run --webhooks`.
+"""The life of `reckon run --webhooks`, and of `reckon connect --webhooks`.
 
 The server has a thread, an event loop and a client of its own. So it answers through a long round
 or a long replay, while this process stands by, and while the log is down.
@@ -7,6 +7,7 @@ or a long replay, while this process stands by, and while the log is down.
 import asyncio
 import logging
 import threading
+from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +17,7 @@ from reckon.connectors.clock import WallClock
 from reckon.connectors.kubernetes import connect
 from reckon.connectors.webhooks.address import Address
 from reckon.connectors.webhooks.catalog import HOOKS
+from reckon.connectors.webhooks.hook import Hook
 from reckon.connectors.webhooks.registrar import find
 from reckon.connectors.webhooks.registration import MUTATING, NAME
 from reckon.connectors.webhooks.scope import QUEUE_LABEL
@@ -36,8 +38,14 @@ class Webhooks:
     """Its public methods are for the scheduler's thread."""
 
     def __init__(
-        self, process: Process, kubeconfig: Path | None, address: Address, visibility: bool
+        self,
+        process: Process,
+        kubeconfig: Path | None,
+        address: Address,
+        visibility: bool,
+        hooks: Sequence[Hook] = HOOKS,
     ) -> None:
+        self._hooks = hooks
         self._process = process
         self._kubeconfig = kubeconfig
         self._address = address
@@ -93,7 +101,7 @@ class Webhooks:
         self._loop, self._stop = asyncio.get_running_loop(), asyncio.Event()
         async with connect(self._kubeconfig) as client, asyncio.TaskGroup() as tasks:
             self._server = Server(
-                client, WallClock(), tasks, self._address, self._settings, HOOKS, self._lines
+                client, WallClock(), tasks, self._address, self._settings, self._hooks, self._lines
             )
             try:
                 await self._server.start()

@@ -58,8 +58,10 @@ class Prologue(Protocol):
 class Site:
     """One cluster: its API server, with controllers and kubelets at work."""
 
-    def __init__(self, clock: VirtualClock, settings: Settings, names: Names | None) -> None:
-        self.server = ApiServer(clock.now_ms, settings, names)
+    def __init__(
+        self, clock: VirtualClock, settings: Settings, names: Names | None = None, member: str = ""
+    ) -> None:
+        self.server = ApiServer(clock.now_ms, settings, names, member)
         self.client = SimulatedClient(self.server)
         _start_controllers(self.server, clock.agenda)
 
@@ -88,13 +90,13 @@ class World:
         else:
             self.start_ms = start_ms(documents)
             steps = {name: plan(connect(own)) for name, own in entries.items()}
-            for own in steps.values():
-                rehearse(own, self.start_ms, self.settings)
+            for name, own in steps.items():
+                rehearse(own, self.start_ms, self.settings, name)
 
         self.clock = VirtualClock(self.start_ms)
         self.hub = Site(self.clock, self.settings, prologue.names if prologue else None)
         self.members = {
-            name: Site(self.clock, self.settings, Names(name)) for name in steps if name != HUB
+            name: Site(self.clock, self.settings, member=name) for name in steps if name != HUB
         }
         self.client, self._server = self.hub.client, self.hub.server
         if prologue:

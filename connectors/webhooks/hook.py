@@ -19,6 +19,10 @@ class Refusal(Exception):
         self.path = path
 
 
+class NoSuchQueue(Refusal):
+    """In a member it is no ground for a refusal, since the Queue may be the hub's."""
+
+
 class Context(Protocol):
     """The cluster as the watches have it. Nothing here waits for the log."""
 

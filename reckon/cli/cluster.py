@@ -1,7 +1,7 @@
 """`install`, `run` and `connect`: the commands that act on a real cluster."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -21,8 +21,22 @@ from reckon.cli.output import say
 from reckon.cli.ui import AllowHost, Listen, RequireToken, TlsCert, TlsKey, page
 from reckon.connectors.input_error import InputError
 
+if TYPE_CHECKING:
+    from reckon.connectors.webhooks.address import Address
+
 LEASE_NAMESPACE = "kube-system"
 LEASE_SECONDS = 10
+
+WebhooksAt = Annotated[
+    str | None, typer.Option(metavar="HOST:PORT", help="Serve and register webhooks here.")
+]
+WebhookService = Annotated[
+    str | None,
+    typer.Option(metavar="NAMESPACE/NAME[:PORT]", help="Register this Service in its place."),
+]
+WebhookCerts = Annotated[
+    Path | None, typer.Option(metavar="FOLDER", help="Use the tls.crt, tls.key and ca.crt here.")
+]
 
 
 def install(
@@ -78,17 +92,9 @@ def run(
     cluster: Annotated[
         str, typer.Option(metavar="NAME", help="What the log calls this cluster.")
     ] = "default",
-    webhooks: Annotated[
-        str | None, typer.Option(metavar="HOST:PORT", help="Serve and register webhooks here.")
-    ] = None,
-    webhook_service: Annotated[
-        str | None,
-        typer.Option(metavar="NAMESPACE/NAME[:PORT]", help="Register this Service in its place."),
-    ] = None,
-    webhook_certs: Annotated[
-        Path | None,
-        typer.Option(metavar="FOLDER", help="Use the tls.crt, tls.key and ca.crt here."),
-    ] = None,
+    webhooks: WebhooksAt = None,
+    webhook_service: WebhookService = None,
+    webhook_certs: WebhookCerts = None,
     visibility: Annotated[
         bool, typer.Option("--visibility", help="Serve Kueue's visibility API there too.")
     ] = False,
@@ -123,7 +129,6 @@ def run(
     from reckon.configuration.reloading import Reloader
     from reckon.connectors import kubernetes
     from reckon.connectors.read_only import ReadOnly
-    from reckon.connectors.webhooks.address import parse_address
     from reckon.daemon import Part
     from reckon.failover.lease import Terms
     from reckon.metrics.monitor import Monitor
@@ -135,10 +140,8 @@ def run(
     check_name("--cluster", cluster)
     check_name("--lease-namespace", lease_namespace)
     terms = Terms(lease_namespace, lease_seconds)
-    if webhooks is None and (visibility or webhook_service is not None):
-        raise InputError(f"--{'visibility' if visibility else 'webhook-service'} needs --webhooks")
-    if webhooks is None and webhook_certs is not None:
-        raise InputError("--webhook-certs needs --webhooks")
+    if webhooks is None and visibility:
+        raise InputError("--visibility needs --webhooks")
     if shadow and (webhooks is not None or no_connector):
         other = "--no-connector" if no_connector else "--webhooks, which writes to the cluster"
         raise InputError(f"--shadow cannot be used with {other}")
@@ -146,7 +149,7 @@ def run(
         raise InputError("--shadow cannot be used with --members")
     if members is not None and not members.is_file():
         raise InputError(f"--members {members}: there is no such file")
-    address = None if webhooks is None else parse_address(webhooks, webhook_service, webhook_certs)
+    address = _address(webhooks, webhook_service, webhook_certs)
     flags: dict[str, object] = {"webhooks": address is not None}
     if scheduler_name or shadow:
         flags["scheduler_names"] = tuple(dict.fromkeys(scheduler_name or SHADOWED))
@@ -198,6 +201,9 @@ def connect(
         Path | None,
         typer.Option(metavar="FILE", help="For a member: to read the hub's jobs that it is sent."),
     ] = None,
+    webhooks: WebhooksAt = None,
+    webhook_service: WebhookService = None,
+    webhook_certs: WebhookCerts = None,
     lease_namespace: LeaseNamespace = LEASE_NAMESPACE,
     lease_seconds: LeaseSeconds = LEASE_SECONDS,
     listen: Listen = None,
@@ -213,10 +219,12 @@ def connect(
 
     from reckon.configuration.reloading import Reloader
     from reckon.connectors import kubernetes
+    from reckon.connectors.webhooks.catalog import HOOKS, IN_A_MEMBER
     from reckon.daemon import Part
     from reckon.failover.lease import Terms
     from reckon.metrics.monitor import Monitor
     from reckon.process import Process
+    from reckon.webhooks import Webhooks
 
     logs.use(log_format)
     check_name("--cluster", cluster)
@@ -229,9 +237,24 @@ def connect(
         to_hub = kubernetes.connect(hub_kubeconfig) if hub_kubeconfig else nullcontext()
         async with kubernetes.connect(kubeconfig) as client, to_hub as hub:
             await client.greet()
-            files, part = Reloader(()), Part.CONNECTOR
-            await Process(client, log, files, cluster, part, kubeconfig, terms, monitor, hub).run()
+            files, part = Reloader((), webhooks=address is not None), Part.CONNECTOR
+            process = Process(client, log, files, cluster, part, kubeconfig, terms, monitor, hub)
+            if address:
+                hooks = IN_A_MEMBER if hub else HOOKS
+                await Webhooks(process, kubeconfig, address, False, hooks).run()
+            else:
+                await process.run()
 
     routes = monitor.routes() if monitor else ()
     with page(log, listen, require_token, allow_host, tls_cert, tls_key, kubeconfig, None, routes):
         asyncio.run(work())
+
+
+def _address(webhooks: str | None, service: str | None, certs: Path | None) -> "Address | None":
+    from reckon.connectors.webhooks.address import parse_address
+
+    if webhooks is not None:
+        return parse_address(webhooks, service, certs)
+    if service is not None or certs is not None:
+        raise InputError(f"--webhook-{'certs' if service is None else 'service'} needs --webhooks")
+    return None

@@ -5,13 +5,15 @@ from itertools import product
 
 import pytest
 import yaml
+from typer.main import get_command
 
 from deploy import chart_files
+from reckon.cli import app
 from reckon.configuration import read_settings
 from reckon.connectors import crds
 from reckon.connectors.dialects.catalog import DIALECTS
 from reckon.connectors.dialects.selectors import parse_selector
-from reckon.connectors.rights import HOME, PURPOSES
+from reckon.connectors.rights import HOME, IN_THE_HUB, PURPOSES
 from reckon.events.scope import Duty, Scope
 from tests.lab.chart import CHART, EVERY_RIGHT, NO_CRDS, render, run_helm
 
@@ -100,6 +102,9 @@ def test_a_shadow_may_only_list_and_watch():
     [
         ({"replicas": 2}, "needs kafka.brokers"),
         ({"shadow": True}, "turn off webhooks"),
+        ({"federation": {"hubSecret": "hub"}}, "a member needs kafka.brokers"),
+        ({"federation": {"members": ["east"]}}, "federation.members needs"),
+        ({"federation": {"namespaces": ["a b"]}}, "namespaces"),
         ({"replicaCount": 2}, "replicaCount"),
         ({"scope": {"nodeSelector": {"pool": "a"}}}, "pool"),
         ({"scope": {"duties": ["place"]}, "config": {"scope": {"duties": ["admit"]}}}, "not both"),
@@ -135,6 +140,33 @@ def test_a_replica_goes_on_answering_until_the_service_has_turned_to_another():
 
 def of_kind(rendered, kind):
     return [each for each in rendered if each["kind"] == kind]
+
+
+def test_a_member_runs_connect_with_options_that_it_has_and_the_hubs_kubeconfig():
+    [deployment] = of_kind(render("member"), "Deployment")
+    [container] = deployment["spec"]["template"]["spec"]["containers"]
+    verb, *options = container["args"]
+    given = get_command(app).commands[verb].make_context(verb, options).params
+
+    assert (verb, given["cluster"]) == ("connect", "east")
+    mounted = {each["name"]: each["mountPath"] for each in container["volumeMounts"]}
+    assert str(given["hub_kubeconfig"]) == f"{mounted['hub']}/kubeconfig"
+    with pytest.raises(ValueError, match="are set in the hub"):
+        render("member", config={"preempt": True})
+
+
+def test_the_hub_lets_each_member_get_the_jobs_of_the_federated_namespaces_and_no_more():
+    federation = {"members": ["east", "west"], "namespaces": ["a", "b"]}
+    rendered = render("kafka", namespace="home", crds=NO_CRDS, federation=federation)
+    own = [each for each in rendered if each["metadata"]["name"].startswith("reckon-member")]
+
+    assert {each["kind"] for each in own} == {"ServiceAccount", "Secret", "Role", "RoleBinding"}
+    assert {each["metadata"]["namespace"] for each in of_kind(own, "RoleBinding")} == {"a", "b"}
+    for role, binding in zip(of_kind(own, "Role"), of_kind(own, "RoleBinding"), strict=True):
+        rules = (product(r["verbs"], r["apiGroups"], r["resources"]) for r in role["rules"])
+        assert {right for each in rules for right in each} == {each[:3] for each in IN_THE_HUB}
+        accounts = [each["name"] for each in binding["subjects"]]
+        assert accounts == ["reckon-member-east", "reckon-member-west"]
 
 
 def test_cert_manager_is_asked_for_the_secret_that_is_mounted_and_the_name_that_is_called():

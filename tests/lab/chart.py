@@ -13,7 +13,10 @@ from tests.lab.control_plane import Lab
 
 CHART = Path(__file__).parents[2] / "deploy" / "helm" / "reckon"
 NO_CRDS = dict.fromkeys(yaml.safe_load((CHART / "values.yaml").read_text())["crds"], False)
-EVERY_RIGHT = {"rights": {"volcanoJobPlugins": True}, "webhooks": {"visibility": True}}
+EVERY_RIGHT = {
+    "rights": dict.fromkeys(("volcanoJobPlugins", "member", "memberSecrets"), True),
+    "webhooks": {"visibility": True},
+}
 
 
 def run_helm(verb: str, *arguments: object, profile: str, values: Json) -> str:

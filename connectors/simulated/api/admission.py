@@ -126,8 +126,8 @@ def check_envelope(obj: Json) -> None:
 
 
 class Admission:
-    def __init__(self, store: Store, settings: Settings) -> None:
-        self.webhooks = Webhooks(store, settings)
+    def __init__(self, store: Store, settings: Settings, member: bool) -> None:
+        self.webhooks = Webhooks(store, settings, member)
         self._policies = policies.PodPolicies(store)
 
     def admit(

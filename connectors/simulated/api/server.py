@@ -47,13 +47,17 @@ _GRACE = "deletionGracePeriodSeconds"
 
 class ApiServer:
     def __init__(
-        self, now_ms: Callable[[], int], settings: Settings, names: Names | None = None
+        self,
+        now_ms: Callable[[], int],
+        settings: Settings,
+        names: Names | None = None,
+        member: str = "",
     ) -> None:
         self.now_ms = now_ms
         self.store = Store()
-        self._admission = Admission(self.store, settings)
+        self._admission = Admission(self.store, settings, bool(member))
         self.webhooks = self._admission.webhooks
-        self._names = names or Names()
+        self._names = names or Names(member)
 
     def bootstrap(self) -> None:
         """Add what every cluster has, unless it was imported."""

@@ -12,7 +12,7 @@ from reckon.connectors.simulated.api.refusals import InvalidError, checked
 from reckon.connectors.simulated.api.served import SERVED
 from reckon.connectors.simulated.api.store import Store, Write
 from reckon.connectors.simulated.objects import uid_of
-from reckon.connectors.webhooks.catalog import HOOKS
+from reckon.connectors.webhooks.catalog import HOOKS, IN_A_MEMBER
 from reckon.connectors.webhooks.hook import Hook, Refusal, Rule
 from reckon.connectors.webhooks.scope import concerns
 from reckon.events.observations import Seen
@@ -24,7 +24,8 @@ S = TypeVar("S", bound=Seen)
 class Webhooks:
     """It is also the rules' `Context`, and reads an object only when a rule wants it."""
 
-    def __init__(self, store: Store, settings: Settings) -> None:
+    def __init__(self, store: Store, settings: Settings, member: bool = False) -> None:
+        self._hooks = IN_A_MEMBER if member else HOOKS
         self.settings = settings
         self._store = store
         self._seen: dict[str, Seen | None] = {}
@@ -55,7 +56,7 @@ class Webhooks:
     ) -> Iterator[Hook]:
         """One at a time, since a label that one rule adds counts for the next."""
         asked = self.settings.webhooks and not as_it_stands
-        for hook in (each for each in HOOKS if each.kind == kind and not each.real_only):
+        for hook in (each for each in self._hooks if each.kind == kind and not each.real_only):
             if hook.schema or (asked and concerns(hook, obj, old, self)):
                 yield hook
 

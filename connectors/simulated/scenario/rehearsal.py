@@ -29,8 +29,8 @@ _CLASSES: tuple[tuple[Kind, str, Json], ...] = (
 )
 
 
-def rehearse(steps: list[Step], start_ms: int, settings: Settings) -> None:
-    server = ApiServer(lambda: start_ms, settings)
+def rehearse(steps: list[Step], start_ms: int, settings: Settings, member: str) -> None:
+    server = ApiServer(lambda: start_ms, settings, member=member)
     kubectl = Kubectl(server)
     named = {step.entry.key for step in steps}
     for _, at_one_time in groupby(steps, key=lambda step: step.after_ms):

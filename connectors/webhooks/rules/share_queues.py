@@ -14,7 +14,7 @@ from reckon.connectors.client import Json
 from reckon.connectors.dialects.selectors import parse_selector
 from reckon.connectors.dialects.volcano_queues import NAMESPACE_SELECTOR, normalize_queue
 from reckon.connectors.dialects.volcano_topology import normalize_hyper_node
-from reckon.connectors.webhooks.hook import Context, Hook, Refusal, of_spec
+from reckon.connectors.webhooks.hook import Context, Hook, NoSuchQueue, Refusal, of_spec
 from reckon.connectors.webhooks.scope import namespace_labels
 from reckon.events.queues import DEFAULT_QUEUE, ROOT_QUEUE, ShareQueueSeen
 from reckon.events.reasons import amount
@@ -141,7 +141,7 @@ def _check_group(group: Json, old: Json | None, context: Context) -> None:
     name, path = group.get("spec", {}).get("queue") or DEFAULT_QUEUE, ("spec", "queue")
     queue = context.find(ShareQueueSeen, name)
     if queue is None and name != DEFAULT_QUEUE:
-        raise Refusal(f"there is no Queue {name!r}", path)
+        raise NoSuchQueue(f"there is no Queue {name!r}", path)
     if queue and queue.closed:
         raise Refusal(f"the Queue {name!r} is not Open", path)
     check_tenant(group, name, context)

@@ -7,7 +7,7 @@ from reckon.connectors.dialects.volcano_jobs.spec import Job, defaulted
 from reckon.connectors.dialects.wire import read
 from reckon.connectors.dispatch.routing import copy_of, is_copy
 from reckon.connectors.kinds import VOLCANO_JOB
-from reckon.connectors.webhooks.hook import Context, Hook, Refusal
+from reckon.connectors.webhooks.hook import Context, Hook, NoSuchQueue, Refusal
 from reckon.connectors.webhooks.rules import federation
 from reckon.connectors.webhooks.rules.share_queues import check_tenant
 from reckon.events.queues import DEFAULT_QUEUE, ROOT_QUEUE, ShareQueueSeen
@@ -51,7 +51,7 @@ def _check_queue(name: str, context: Context) -> None:
     if name == ROOT_QUEUE:
         raise Refusal("a job cannot be submitted to the root queue", path)
     if queue is None and name != DEFAULT_QUEUE:
-        raise Refusal(f"there is no Queue {name!r:.80}", path)
+        raise NoSuchQueue(f"there is no Queue {name!r:.80}", path)
     if queue and queue.closed:
         raise Refusal(f"Queue {name} is not Open", path)
     if any(each.parent == name for each in context.every(ShareQueueSeen)):

@@ -54,6 +54,15 @@ kafka:
   clientCertSecret: "" # tls.crt, tls.key
   leaseSeconds: 10
 
+# See docs/federation.md and profiles/member.yaml.
+federation:
+  # In a member: a Secret with the key `kubeconfig`, for its account in the hub. This release is
+  # then only the connector of `cluster`, and has its settings from the hub's scheduler.
+  hubSecret: ""
+  # In the hub: each member gets the account RELEASE-member-NAME, to read these namespaces' jobs.
+  members: []
+  namespaces: []
+
 redis:
   url: "" # With no password in it.
   passwordSecret: "" # password

@@ -11,14 +11,18 @@
 {{- $secrets := last . }}
 {{- with first . }}
 {{- $service := printf "%s.%s" .Release.Name .Release.Namespace }}
-- run
+- {{ ternary "run" "connect" (empty $secrets.hub) }}
 - {{ print "--log=" (include "reckon.log" .) | quote }}
 - --cluster={{ .Values.cluster }}
 - --log-format={{ .Values.logFormat }}
+{{- if $secrets.hub }}
+- --hub-kubeconfig=/etc/reckon/hub/kubeconfig
+{{- else }}
 {{- range $file, $_ := .Values.configFiles }}
 - --config=/etc/reckon/config/{{ $file }}
 {{- end }}
 - --config=/etc/reckon/config/reckon.yaml
+{{- end }}
 {{- if .Values.shadow }}
 - --shadow
 {{- else if .Values.kafka.brokers }}

@@ -9,6 +9,17 @@
 {{- if and .shadow (or .webhooks.enabled .driver.enabled) }}
 {{- fail "shadow: turn off webhooks and driver, which write to the cluster; see profiles/shadow.yaml" }}
 {{- end }}
+{{- if .federation.hubSecret }}
+{{- if not (and .kafka.brokers .rights.member (ne .cluster "default")) }}
+{{- fail "federation.hubSecret: a member needs kafka.brokers, rights.member and a `cluster` of its own; see profiles/member.yaml" }}
+{{- end }}
+{{- if or .config .configFiles .scope .shadow .allowRivals .redis.url .webhooks.visibility .federation.members }}
+{{- fail "federation.hubSecret: config, configFiles, scope, shadow, allowRivals, redis, visibility and members are set in the hub" }}
+{{- end }}
+{{- end }}
+{{- if and .federation.members (not (and .kafka.brokers .federation.namespaces)) }}
+{{- fail "federation.members needs kafka.brokers, where they meet, and federation.namespaces, which they read" }}
+{{- end }}
 {{- if and .scope .config.scope }}
 {{- fail "scope: give it here or in config, not both" }}
 {{- end }}

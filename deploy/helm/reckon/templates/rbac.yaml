@@ -8,7 +8,7 @@ metadata: {{- include "reckon.metadata" (list . "scheduler" "") | nindent 2 }}
 {{- $hooks := .Values.webhooks }}
 {{- $on = merge $on .Values.rights (dict
   "scheduling" true
-  "rivals" (not .Values.allowRivals)
+  "rivals" (not (or .Values.allowRivals .Values.federation.hubSecret))
   "kafka" (not (empty .Values.kafka.brokers))
   "webhooks" $hooks.enabled
   "ownCertificate" (and $hooks.enabled (empty (include "reckon.webhookSecret" .)))

@@ -1,6 +1,6 @@
 {{- $name := .Release.Name }}
 {{- $kafka := .Values.kafka }}
-{{- $secrets := dict "webhooks" (include "reckon.webhookSecret" .) "web" .Values.web.tlsSecret }}
+{{- $secrets := dict "webhooks" (include "reckon.webhookSecret" .) "web" .Values.web.tlsSecret "hub" .Values.federation.hubSecret }}
 {{- if $kafka.brokers }}
 {{- $secrets = merge $secrets (dict "kafka-account" $kafka.accountSecret "kafka-ca" $kafka.caSecret "kafka-client" $kafka.clientCertSecret) }}
 {{- end }}
