@@ -230,6 +230,7 @@ def connect(
     check_name("--cluster", cluster)
     check_name("--lease-namespace", lease_namespace)
     terms = Terms(lease_namespace, lease_seconds)
+    address = _address(webhooks, webhook_service, webhook_certs)
     monitor = None if listen is None else Monitor()
 
     async def work() -> None:
