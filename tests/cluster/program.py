@@ -68,10 +68,10 @@ class Reckon:
         return self._spawn(*COMMAND, "connect", "--cluster", "default", *flags)
 
     def _spawn(self, *command: object) -> Process:
-        output = self._folder / f"run-{len(self._runs)}.log"
-        self._runs.append(
-            Process(output, *command, "--kubeconfig", self._account, "--log", self.log)
-        )
+        return self.spawn(*command, "--kubeconfig", self._account, "--log", self.log)
+
+    def spawn(self, *command: object) -> Process:
+        self._runs.append(Process(self._folder / f"run-{len(self._runs)}.log", *command))
         return self._runs[-1]
 
     def start(self, **settings: object) -> Process:
