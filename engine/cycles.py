@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from reckon.engine.faults import TurnOf
+from reckon.engine.federation.turn import waiting_turn
 from reckon.engine.lanes import Entry, Stream
 from reckon.engine.quota.proposal import Proposal, Refusal
 from reckon.engine.trial import Trial
@@ -80,7 +81,7 @@ class Cycles:
 
     def _bid(self, stream: Stream, entry: Entry) -> WaitingTurn:
         with TurnOf(self._cluster, entry.rank.key):
-            turn = WaitingTurn(self._trial, self._cluster.workloads[entry.rank.key], self._refused)
+            turn = waiting_turn(self._trial, self._cluster.workloads[entry.rank.key], self._refused)
             turn.make_bid(stream.behind)
         return turn
 

@@ -6,15 +6,17 @@ from typing import NamedTuple
 from reckon.engine import advice, queue_upkeep
 from reckon.engine.cycles import Cycles
 from reckon.engine.eviction import notice
+from reckon.engine.federation import recalls
 from reckon.engine.lanes import streams
 from reckon.engine.lifecycles import machines
 from reckon.engine.memo import Memo
-from reckon.engine.restraint import Restraint
 from reckon.engine.share_order import ShareOrder
 from reckon.engine.trial import Trial
+from reckon.engine.trials import Trials
 from reckon.engine.turns.turn import Refused
 from reckon.events.decisions import (
     Decision,
+    Dispatched,
     Held,
     Placed,
     QueueKind,
@@ -41,25 +43,32 @@ def decide(state: State, memo: Memo) -> Verdict:
     """
     if state.advisory:
         return _advise(state, memo)
+    if departures := list(recalls.departures(state.federation)):
+        return Verdict(departures, complete=False)
+    with Trials(memo, state.round + 1) as trials:
+        return _decide(state, trials)
+
+
+def _decide(state: State, trials: Trials) -> Verdict:
     decisions: list[Decision] = []
     room = state.now.settings.round_size
-    for cluster in (each for each in state.clusters.values() if each.listed):
-        restraint = Restraint(cluster)
+    for cluster in state.at_work():
+        trial = trials.of(cluster)
+        restraint = trial.restraint
         if cluster.brakes.all_paused:
             decisions += (*notice.endings(cluster), *restraint.trips())
             continue
         decisions += filter(None, (queue_upkeep.obey(cluster), *queue_upkeep.reports(cluster)))
         decisions += notice.endings(cluster)
         decisions += (*machines.steps(cluster, restraint), *restraint.trips())
-        if counted := queue_upkeep.count_devices(cluster, memo.of(cluster.name).stock):
+        if counted := queue_upkeep.count_devices(cluster, trial.stock):
             return Verdict([*decisions, counted], complete=False)  # Shares depend on it.
-        with Trial(cluster, memo.of(cluster.name), restraint) as trial:
-            for turn in filter(None, (each + restraint.trips() for each in _turns(trial))):
-                decisions += turn
-                trial.moved.update(d.workload for d in turn if isinstance(d, WorkloadDecision))
-                room -= sum(map(_size, turn))
-                if room <= 0 or any(isinstance(each, Held) for each in turn):
-                    return Verdict(decisions, complete=False)
+        for turn in filter(None, (each + restraint.trips() for each in _turns(trial))):
+            decisions += turn
+            trial.moved.update(d.workload for d in turn if isinstance(d, WorkloadDecision))
+            room -= sum(map(_size, turn))
+            if room <= 0 or any(isinstance(each, Held) for each in turn):
+                return Verdict(decisions, complete=False)
     return Verdict(decisions, complete=True)
 
 
@@ -111,12 +120,14 @@ def _turns(trial: Trial) -> Iterator[list[Decision]]:
 
 def _timers(cluster: Cluster) -> tuple[int | None, ...]:
     alarms = cluster.agenda.next_alarm_ms, cluster.docket.next_alarm_ms, cluster.brakes.next_lapse_ms
+    if cluster.resting or cluster.silent:
+        return alarms
     return *alarms, queue_upkeep.next_report_ms(cluster), notice.next_deadline_ms(cluster)
 
 
 def _size(decision: Decision) -> int:
     if isinstance(decision, Placed):
         return len(decision.placements)
-    if isinstance(decision, QuotaGranted):
+    if isinstance(decision, QuotaGranted | Dispatched):
         return max(1, len(decision.seats))
     return max(1, len(decision.pods)) if isinstance(decision, Waiting) else 1

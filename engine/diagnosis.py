@@ -7,8 +7,10 @@ import numpy as np
 
 from reckon.engine.devices import Explanation, explain
 from reckon.engine.faults import Fault, TurnOf
-from reckon.engine.memo import ClusterMemo
+from reckon.engine.federation.turn import waiting_turn
+from reckon.engine.memo import ClusterMemo, Memo
 from reckon.engine.trial import Trial
+from reckon.engine.trials import Trials
 from reckon.engine.turns.pods import PodTurn
 from reckon.engine.turns.running import RunningTurn
 from reckon.engine.turns.turn import Refused, Turn
@@ -106,7 +108,8 @@ def _quarantined(workload: Workload, step: Quarantined) -> Diagnosis:
 def _diagnose(
     cluster: Cluster, memo: ClusterMemo, workload: Workload, behind: Reason | None
 ) -> Diagnosis:
-    with Trial(cluster, memo) as trial:
+    with Trials(Memo(), 0) as trials, Trial(cluster, memo) as trial:
+        trial.peers = trials
         refused: Refused = {}
         turn = _take_turn(trial, workload, behind, refused)
         flavors = {key[0] for key in turn.amounts} if isinstance(turn, WaitingTurn) else set()
@@ -124,8 +127,8 @@ def _take_turn(trial: Trial, workload: Workload, behind: Reason | None, refused:
         while turn.surplus:
             turn.grow()
         return turn
-    if workload.ticket.waiting:
-        waiting = WaitingTurn(trial, workload, refused)
+    if workload.ticket.waiting and not workload.ticket.origin:
+        waiting = waiting_turn(trial, workload, refused)
         waiting.make_bid(behind)
         waiting.act()
         return waiting

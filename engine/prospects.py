@@ -95,7 +95,10 @@ class Prospects:
 
     def _yields(self, account: Account, scope: Preempt, level: int) -> bool:
         if account.id not in self._lowest:
-            self._lowest[account.id] = self._cluster.occupants.lowest_priority(account.id)
+            # A hub's jobs find their victims in its members.
+            clusters = [self._cluster] if self._cluster.hub else self._cluster.pool
+            levels = (each.occupants.lowest_priority(account.id) for each in clusters)
+            self._lowest[account.id] = min((n for n in levels if n is not None), default=None)
         lowest = self._lowest[account.id]
         if lowest is None or scope is Preempt.NEVER:
             return False

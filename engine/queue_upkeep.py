@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from reckon.engine.quota.stock import Stock
 from reckon.events.decisions import DevicesCounted, QueueCommanded, QueueKind, QueueReported
-from reckon.events.queues import CommandSeen
+from reckon.events.queues import CommandSeen, ShareQueueSeen
 from reckon.events.values import Ref, Resources
 from reckon.projections.cluster import Cluster
 from reckon.projections.quota.accounts import AccountId
@@ -30,7 +30,7 @@ def next_report_ms(cluster: Cluster) -> int | None:
 
 def obey(cluster: Cluster) -> QueueCommanded | None:
     """One at a time, oldest first. One that could not be carried out is left where it is."""
-    commands, shares = cluster.queues.commands.all(), cluster.queues.shares
+    commands, shares = cluster.queues.commands.all(), cluster.queues.own(ShareQueueSeen)
     if any(cluster.open.concerning(QueueCommanded, each.uid) for each in commands):
         return None
     fresh = (each for each in commands if not each.job and each.uid not in cluster.bulletins.obeyed)

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from reckon.engine import upkeep
 from reckon.engine.faults import TurnOf
+from reckon.engine.federation.turn import RoutedTurn
 from reckon.engine.lanes import Entry, Line, Stream
 from reckon.engine.trial import Trial
 from reckon.engine.turns.pods import PodTurn
 from reckon.engine.turns.running import RunningTurn
-from reckon.engine.turns.turn import Refused
+from reckon.engine.turns.turn import Refused, Turn
 from reckon.engine.turns.waiting import WaitingTurn
 from reckon.events.decisions import Decision, Held
 from reckon.events.settings import Division
@@ -32,7 +33,7 @@ class ShareOrder:
         self._refused = refused
         self._streams = streams
         self._heap: list[tuple[bool, _Standing, Rank, int]] = []
-        self._over_share: list[tuple[Stream, PodTurn]] = []
+        self._over_share: list[tuple[Stream, PodTurn | RoutedTurn]] = []
         for index in range(len(streams)):
             self._enter(index)
 
@@ -100,7 +101,7 @@ class ShareOrder:
             decisions += self._conclude(stream, turn, entry.line)
         return decisions
 
-    def _conclude(self, stream: Stream, turn: PodTurn, line: Line | None) -> list[Decision]:
+    def _conclude(self, stream: Stream, turn: Turn, line: Line | None) -> list[Decision]:
         news: list[Decision] = list(turn.news())
         # Those behind it want the same. They get a turn if it moved, or to hear of a new obstacle.
         if (
@@ -120,12 +121,26 @@ class ShareOrder:
         workload = self._cluster.workloads[entry.rank.key]
         assert workload.ticket is not None
         turn: WaitingTurn | RunningTurn
-        if workload.ticket.waiting:
+        if workload.ticket.waiting and workload.ticket.errand:
+            return self._routed_turn(stream, entry)
+        if workload.ticket.waiting and not workload.ticket.origin:
             turn = WaitingTurn(self._trial, workload, self._refused)
             turn.make_bid()
         else:
             turn = RunningTurn(self._trial, workload)
         return [*turn.act(), *turn.news()]
+
+    def _routed_turn(self, stream: Stream, entry: Entry) -> list[Decision]:
+        turn = RoutedTurn(self._trial, self._cluster.workloads[entry.rank.key], self._refused)
+        turn.make_bid(stream.behind)
+        if turn.over_share:
+            stream.block()
+            self._over_share.append((stream, turn))
+            return []
+        decisions = turn.act()
+        if turn.blocked:
+            stream.block()
+        return decisions + self._conclude(stream, turn, entry.line)
 
 
 def _standing(cluster: Cluster, account: Account) -> tuple[int, int]:

@@ -3,10 +3,12 @@
 State is never copied.
 """
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from msgspec.structs import replace
 
@@ -24,15 +26,17 @@ from reckon.projections.quota.accounts import AccountId, Charge, Use
 from reckon.projections.quota.consumption import weighed
 from reckon.projections.workloads import Workload
 
+if TYPE_CHECKING:
+    from reckon.engine.trials import Trials
+
 
 class Trial:
     """Undoes everything on exit: only folding a recorded decision changes state for good."""
 
-    def __init__(
-        self, cluster: Cluster, memo: ClusterMemo, restraint: Restraint | None = None
-    ) -> None:
+    def __init__(self, cluster: Cluster, memo: ClusterMemo) -> None:
         self.cluster = cluster
-        self.restraint = restraint or Restraint(cluster)
+        self.peers: Trials | None = None  # Those of the other clusters, in a real round.
+        self.restraint = Restraint(cluster)
         self.fit = Fit(cluster, memo)
         self.stock = memo.stock
         self.placements: list[Placement] = []

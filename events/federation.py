@@ -58,7 +58,6 @@ class Recall(StrEnum):
     DRAINED = "drained"
     FENCED = "fenced"
     SILENT = "silent"
-    REPLANNED = "replanned"  # It only had a hold there.
 
 
 class Proof(StrEnum):

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from copy import deepcopy
 from functools import lru_cache, partial
 from operator import add, sub
 from typing import TYPE_CHECKING, NamedTuple
@@ -17,20 +18,28 @@ import msgspec
 from reckon.events.decisions import Placement, QueueKind
 from reckon.events.devices import ClaimSeen
 from reckon.events.observations import GroupSeen
-from reckon.events.queues import DEFAULT_QUEUE, Amounts
+from reckon.events.queues import DEFAULT_QUEUE, Amounts, LocalQueueSeen
 from reckon.events.values import LARGEST, Resources
 from reckon.events.vgpu import MEMORY_RESOURCE, VGPU
 from reckon.projections.devices import ClaimKey, Need
 from reckon.projections.devices.group_claims import is_of_group
 from reckon.projections.devices.vgpu import relative_memory
+from reckon.projections.federation.billing import wanted_by
 from reckon.projections.quota.accounts import AccountId, Charge, Key, Use
 from reckon.projections.quota.consumption import Consumption
 from reckon.projections.quota.division import Shares
 from reckon.projections.quota.ledger import Ledger, local_id, unflavored
-from reckon.projections.quota.prices import claim_price, device_resource, grant_price, spec_price
+from reckon.projections.quota.prices import (
+    claim_price,
+    class_of,
+    device_resource,
+    grant_price,
+    spec_price,
+)
 from reckon.projections.quota.queues import ROOT
 from reckon.projections.quota.totals import Total, follow_totals
 from reckon.projections.sums import Sums
+from reckon.projections.tickets import Ticket
 from reckon.projections.workloads import LIVE, Pod, Workload, group_key, workload_key
 
 if TYPE_CHECKING:
@@ -55,6 +64,7 @@ class _Entry(msgspec.Struct, frozen=True, gc=False):
     tally: Tally
     wanted: Mapping[str, int]
     hopeless: bool = False
+    devices: Resources = Resources()  # That a federated job wants. Pods say so for themselves.
 
 
 _NOBODY, _ONE = Tally(), Tally(1)
@@ -65,6 +75,7 @@ _tally = lru_cache(maxsize=16)(Tally)
 class Books:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
+        self.head = self  # The hub's, in a member. Its accounts and its sums are then those.
         self.ledger = Ledger(cluster.queues)
         self.shares = Shares(cluster.queues, self.ledger)
         self.tallies: dict[AccountId, Tally] = {}
@@ -123,6 +134,7 @@ class Books:
     def follow_local_queue(self, namespace: str, name: str) -> None:
         id, seen = local_id(namespace, name), self._cluster.queues.locals.get(name, namespace)
         self.ledger.outdated = True
+        self.head.ledger.outdated = True
         if seen is None:
             self.consumption.pop(id, None)
         elif id not in self.consumption:
@@ -133,6 +145,9 @@ class Books:
         account, seen = workload.account, pod.seen
         if account and account.kind is not _SHARE:
             account = None
+        elif account and workload.ticket:  # A guest's, which has paid for it.
+            self.drop_pod(pod)
+            return
         has_devices = self.has_devices(pod)
         may_ask = pod.room is None and self._cluster.devices.classes
         if has_devices or may_ask or seen.uid in self.shares.device_demand.by_pod:
@@ -165,6 +180,9 @@ class Books:
         if new != old:
             self._reenter(old, new)
             self._entries[workload.key] = new
+            if old.devices or new.devices:
+                prices = {("", workload.key): new.devices} if new.devices else {}
+                self.shares.device_demand.follow(workload.key, workload.account, prices)
             for pod in workload.pending.values() if new.hopeless != old.hopeless else ():
                 self.follow_pod(workload, pod)
         if new is _NO_ENTRY:
@@ -175,11 +193,17 @@ class Books:
     def balance(self) -> set[AccountId]:
         """Returns the accounts whose figures may have changed since the last time."""
         cluster, settings = self._cluster, self._cluster.now.settings
+        if (head := self.head) is not self:
+            head.ledger.outdated |= self.ledger.outdated
+            head.redivide |= self.redivide
+            head._changed |= self._changed
+            self.ledger.outdated, self.redivide, self._changed = False, False, set()
+            return set()
         if self.ledger.outdated:
             self.ledger.rebuild(self.tallies)
             self._changed.update(self.ledger.accounts)
             self.redivide = True
-        if self.redivide and self.shares.divide(settings.shares.division, cluster.nodes.total):
+        if self.redivide and self._divide():
             cluster.agenda.quota_freed.add(ROOT)
         changed, self._changed, self.redivide = self._changed, set(), False
         if changed:
@@ -189,6 +213,52 @@ class Books:
             assert settings.quotas.usage is not None
             using = by_resource(self.ledger[id].charged[Use.TAKEN])
             self.consumption[id].use(settings.quotas.usage, cluster.now.time_ms, using)
+        return changed
+
+    def move_to(self, head: Books) -> None:
+        """Keep this cluster's charges in a hub's accounts from now on, or in its own again."""
+        if head is self.head:
+            return
+        cluster, former = self._cluster, self.head
+        self._post_all(-1)
+        former.ledger.outdated = True
+        if former is self:  # What it has used on its own ends here.
+            follow_totals(self.totals, self.ledger.accounts, self.totals, cluster.now.time_ms)
+        source, past = Books(cluster) if head is self else head, self.consumption
+        self.head, self.tallies, self.consumption = head, source.tallies, source.consumption
+        self.ledger.accounts, self.ledger.problems = source.ledger.accounts, source.ledger.problems
+        self.shares.wanted, self.shares.outside = source.shares.wanted, source.shares.outside
+        self.ledger.own = None if head is self else Sums()
+        self._post_all(1)
+        for local in cluster.queues.own(LocalQueueSeen).all():
+            if (id := local_id(local.namespace, local.name)) in past:
+                self.consumption.setdefault(id, deepcopy(past[id]))
+        for id in [id for id in past if former is not self and not former._has_local(id)]:
+            del past[id]
+        self.ledger.outdated = True
+
+    def _has_local(self, id: AccountId) -> bool:
+        return self._cluster.queues.local(id) is not None
+
+    def _post_all(self, sign: int) -> None:
+        for entry in self._entries.values():
+            self._enter(entry, add if sign > 0 else sub)
+            self._want(entry, sign)
+        for each in (*self._cluster.pods.values(), *self._cluster.workloads.values()):
+            self.ledger.book(each.charges, sign)
+        for requests in self._outside.values():
+            (self.shares.outside.update if sign > 0 else self.shares.outside.subtract)(requests)
+
+    def _divide(self) -> bool:
+        pool, classes = self._cluster.pool, self.shares.classes
+        total: Mapping[str, int] = pool[0].nodes.total
+        if len(pool) > 1:
+            total = summed = Sums[str]()
+            for each in pool:
+                summed.add(each.nodes.total, 1)
+        changed = self.shares.divide(self._cluster.now.settings.shares.division, total)
+        for each in pool if classes != self.shares.classes else ():
+            each.rested = False  # It has devices to count.
         return changed
 
     def _locate(self, workload: Workload) -> None:
@@ -356,9 +426,12 @@ def _account_of(workload: Workload) -> AccountId | None:
 
 def _entry(workload: Workload) -> _Entry:
     account, ticket, group = workload.account, workload.ticket, workload.group
+    if ticket and ticket.share:
+        return _federated_entry(workload, ticket, ticket.share)
     if ticket:
         pending = ticket.waiting and ticket.seen.active
         tally = Tally(1, pending, ticket.admission is not None, ticket.admitted)
+        tally = _ONE if ticket.origin else tally  # Its ticket in the hub is counted.
         return _Entry((account, ticket.local) if account else (ticket.local,), tally, {})
     if account is None:
         return _NO_ENTRY
@@ -374,14 +447,24 @@ def _entry(workload: Workload) -> _Entry:
     return _Entry((account,), tally, wanted, hopeless)
 
 
+def _federated_entry(workload: Workload, ticket: Ticket, account: AccountId) -> _Entry:
+    hopeless, runs = _is_hopeless(workload), ticket.admission is not None
+    wanted = sorted(wanted_by(ticket).items()) if not hopeless or runs else []
+    tally = _tally(1, ticket.waiting and not ticket.origin, runs, runs)
+    devices = Resources((name, n) for name, n in wanted if class_of(name))
+    plain = {name: n for name, n in wanted if name not in devices}
+    return _Entry((account,), tally, plain, hopeless, devices)
+
+
 def _charges(workload: Workload) -> Iterator[Charge]:
     account, ticket = workload.account, workload.ticket
     if account is None:
         return
-    if ticket and ticket.admission:
+    if ticket and ticket.admission and not ticket.errand:  # For that one, its guest pays.
         use, usage = Use.TAKEN if ticket.admitted else Use.PROMISED, ticket.usage()
         yield Charge(account, usage, use)
-        yield Charge(ticket.local, usage, use)
+        if not ticket.share:
+            yield Charge(ticket.local, usage, use)
     if workload.reserved:
         yield Charge(account, unflavored(workload.reserved), Use.PROMISED)
     if workload.hold:

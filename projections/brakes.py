@@ -131,6 +131,9 @@ class Brakes:
             for key in cluster.workloads:
                 cluster.agenda.touch(key)
             cluster.docket.touched.update(cluster.objects, cluster.pod_jobs.parties)
+            cluster.federation.touch_guests([cluster])
+            if cluster.hub:
+                cluster.hub.agenda.reshaped = True
 
 
 def _gist(brake: BrakeSeen | None) -> tuple[Pause, str, str] | None:

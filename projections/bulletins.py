@@ -13,7 +13,7 @@ from reckon.projections.books import Tally, by_flavor
 from reckon.projections.quota.accounts import Account, AccountId, Key, Use
 from reckon.projections.quota.consumption import ONE
 from reckon.projections.quota.fairness import weighted_share
-from reckon.projections.quota.queues import Problem
+from reckon.projections.quota.queues import QUEUE_EVENTS, Problem
 
 if TYPE_CHECKING:
     from reckon.projections.cluster import Cluster
@@ -27,6 +27,8 @@ class Bulletins:
         self.obeyed: set[str] = set()  # The commands that still exist and have had their turn.
 
     def follow(self, changed: Iterable[AccountId]) -> None:
+        if not self._cluster.queues.has_own:
+            return
         ledger = self._cluster.books.ledger
         for id in {above.id for each in changed for above in ledger[each].path()}:
             if ref := self._ref(id):
@@ -69,15 +71,10 @@ class Bulletins:
         )
 
     def _ref(self, id: AccountId) -> Ref | None:
-        queues = self._cluster.queues
-        if id.kind is QueueKind.LOCAL:
-            local = queues.local(id)
-            return Ref(local.uid, local.namespace, local.name) if local else None
-        if id.kind is QueueKind.SHARE:
-            share = queues.shares.get(id.name)
-            return Ref(share.uid, "", id.name) if share else None
-        seen = (queues.quotas if id.kind is QueueKind.QUOTA else queues.cohorts).get(id.name)
-        return Ref(seen.uid, "", id.name) if seen else None
+        """Of the cluster's own object. In a federation, its figures are those of all clusters."""
+        namespace, _, name = id.name.rpartition("/") if id.kind is QueueKind.LOCAL else ("", "", id.name)
+        seen = self._cluster.queues.own(QUEUE_EVENTS[id.kind]).get(name, namespace)
+        return Ref(seen.uid, namespace, name) if seen else None
 
     def _keys(self, account: Account) -> list[Key]:
         """A queue of stated quotas lists them all, used or not."""

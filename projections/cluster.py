@@ -18,6 +18,10 @@ from reckon.projections.bulletins import Bulletins
 from reckon.projections.devices import ClaimKey, Devices, Need, Stir, Unready, behind_leftover
 from reckon.projections.devices.group_claims import claims_within
 from reckon.projections.devices.vgpu import with_cards
+from reckon.projections.federation.errands import Errands
+from reckon.projections.federation.guests import Guests
+from reckon.projections.federation.roster import Roster
+from reckon.projections.federation.whole import Federation
 from reckon.projections.holds import Hold
 from reckon.projections.lifecycles.batch import BatchJobs
 from reckon.projections.lifecycles.docket import Docket
@@ -50,9 +54,13 @@ class Now:
 
 
 class Cluster:
-    def __init__(self, name: str, now: Now) -> None:
+    def __init__(self, name: str, now: Now, federation: Federation | None = None) -> None:
         self.name = name
         self.now = now
+        self.federation = federation or Federation()
+        self.federation.enter(self)
+        self.pool = [self]  # All that share its queues and its ledger, the hub first.
+        self.rested = False  # It is a member, and the last round to look at it found nothing.
         self.objects: dict[str, Seen] = {}  # The latest observation of each UID.
         self.unlisted: set[str] | None = None  # None until a connector has spoken.
         self.nodes = Nodes()
@@ -84,6 +92,10 @@ class Cluster:
         self.docket.trackers.append(self.jobs)
         self.pod_jobs = PodJobs(self)
         self.docket.trackers.append(self.pod_jobs)
+        self.roster = Roster()
+        self.errands = Errands(self)
+        self.guests = Guests(self)
+        self.docket.trackers += self.errands, self.guests
         self.scope = Boundary(self)
         self.docket.trackers.append(self.scope)
         self.brakes = Brakes(self)
@@ -96,6 +108,33 @@ class Cluster:
     def listed(self) -> bool:
         """Whether the log is up to date with every kind."""
         return self.unlisted == set()
+
+    @property
+    def silent(self) -> bool:
+        return self.name in self.federation.silent
+
+    @property
+    def awake(self) -> bool:
+        """Whether anything may be decided for it."""
+        return self.unlisted == set() and self.name not in self.federation.silent
+
+    @property
+    def hub(self) -> "Cluster | None":
+        """The one that it is a member of."""
+        return None if self.pool[0] is self else self.pool[0]
+
+    @property
+    def resting(self) -> bool:
+        """Whether a round may pass it by. That only saves time: it would find nothing to do."""
+        agenda = self.agenda
+        return self.rested and not (
+            agenda.touched
+            or agenda.quota_freed
+            or agenda.reshaped
+            or self.docket.touched
+            or self.bulletins.news
+            or self._to_reconsider
+        )
 
     def device_need(self, pod: PodSeen) -> Need | Unready | None:
         def shared(claim: str) -> bool:
@@ -139,7 +178,9 @@ class Cluster:
                 if "" in namespaces or workload.namespace in namespaces:
                     self.books.review(workload)
                     self.settle(workload)
-        self.bulletins.follow(self.books.balance())
+        if changed := self.books.balance():
+            for each in self.pool:
+                each.bulletins.follow(changed)
         self.occupants.refresh()
         self.quarantine.refresh()
         self.devices.inventory.sweep()
@@ -264,6 +305,10 @@ class Cluster:
         self.ticket_lives.settle(workload)
         if workload.ticket:
             self.pod_jobs.settle(workload.ticket)
+            if workload.ticket.origin:
+                self.guests.settle(workload.ticket)
+            elif workload.ticket.errand:
+                self.errands.settle(workload.ticket.errand)
         if not workload.exists:
             del self.workloads[workload.key]
 

@@ -9,6 +9,7 @@ from reckon.events.decisions import (
     Dispatched,
     Evicted,
     GroupRequested,
+    GuestDecision,
     Held,
     Placed,
     QueueDecision,
@@ -51,6 +52,9 @@ def fold_decision(cluster: Cluster, id: DecisionId, decision: Decision) -> None:
         else:
             cluster.bulletins.obeyed.add(decision.command.uid)
         return
+    if isinstance(decision, GuestDecision):
+        _fold_guest(cluster, decision)
+        return
     workload = cluster.workloads[decision.workload]
     match decision:
         case Placed():
@@ -73,7 +77,7 @@ def fold_decision(cluster: Cluster, id: DecisionId, decision: Decision) -> None:
             workload.released = True
         case QuotaGranted():
             _granted(cluster, workload, decision)
-        case QuotaReturned() | Dispatched() | Recalled() | Vacated():
+        case QuotaReturned():
             pass
         case Evicted():
             _evicted(cluster, workload, decision)
@@ -115,9 +119,21 @@ def _may_ask(cluster: Cluster, workload: Workload) -> bool:
         return False
     if not cluster.scope.serves(workload) or refuse_tenant(cluster, workload):
         return False
+    if workload.ticket and workload.ticket.origin and workload.ticket.waiting:
+        return False  # Its job takes its turns in the hub.
     if workload.ticket and workload.ticket.waiting:
         return not (workload.ticket.refusal or backing_off(cluster, workload))
     return not (workload.group and workload.group.unsupported)
+
+
+def _fold_guest(cluster: Cluster, decision: GuestDecision) -> None:
+    match decision:
+        case Dispatched():
+            cluster.guests.dispatched(decision)
+        case Recalled():
+            cluster.guests.recalled(decision)
+        case Vacated():
+            cluster.guests.vacated(decision)
 
 
 def _granted(cluster: Cluster, workload: Workload, grant: QuotaGranted) -> None:
@@ -136,7 +152,10 @@ def _evicted(cluster: Cluster, workload: Workload, eviction: Evicted) -> None:
         workload.ticket.evicting = eviction
     to_borrow = eviction.whole and eviction.ground in (Ground.FAIR_SHARE, Ground.BORROWING)
     if to_borrow and eviction.by and (preemptor := cluster.workloads[eviction.by.workload].ticket):
-        preemptor.displaced |= {workload.key}
+        if preemptor.origin and cluster.hub:  # It is the hub's ticket that bids.
+            bidder = cluster.hub.workloads[cluster.guests.by_origin[preemptor.origin].dispatch.turn]
+            preemptor = bidder.ticket or preemptor
+        preemptor.displaced |= {workload.identity}
     for pod in (cluster.pods[ref.uid] for ref in eviction.pods):
         with cluster.editing(pod):
             pod.evicted = True

@@ -63,6 +63,7 @@ class TicketDemand(NamedTuple):
     carried: tuple[Assignment, ...] = ()  # Its flavors are settled by these.
     displaced: frozenset[str] = frozenset()
     companies: tuple[Company | None, ...] = ()  # Of its asks, in the place of their labels.
+    way: Hashable | None = None  # Which members it may go to, if it is to run in one.
 
 
 class Lack(NamedTuple):

@@ -63,7 +63,8 @@ def is_given_up(cluster: Cluster, claim: ClaimSeen) -> bool:
 def _in_the_way(cluster: Cluster, uid: str, reservation: bool) -> bool:
     if pod := cluster.pods.get(uid):
         return pod.room is not None
-    match seen := cluster.objects.get(uid):
+    guest = cluster.workloads.get(uid)  # Its ticket is no object, and has its key for a UID.
+    match seen := guest.ticket.seen if guest and guest.ticket else cluster.objects.get(uid):
         case ClaimSeen():
             return seen.allocation is not None
         case WorkloadSeen():

@@ -17,6 +17,7 @@ from reckon.events.devices import (
     SliceSeen,
     TaintRuleSeen,
 )
+from reckon.events.federation import MemberListSeen, MemberSeen
 from reckon.events.incidents import Gap
 from reckon.events.observations import (
     Applied,
@@ -106,6 +107,9 @@ def _seen(cluster: Cluster, seen: Seen, earlier: Seen | None) -> None:
             cluster.census.follow_namespace(seen.name, seen)
             if cluster.queues.locals.within(seen.name) or cluster.queues.limit_tenants():
                 cluster.reconsider(seen.name)
+        case MemberSeen() | MemberListSeen():
+            cluster.roster.observe(seen)
+            cluster.federation.follow_roster(cluster, seen.name)
         case _ if isinstance(seen, StorageObservation):
             cluster.storage.observe(seen)
         case _ if isinstance(seen, QueueObservation | PolicyObservation):
@@ -154,6 +158,9 @@ def _gone(cluster: Cluster, last: Seen) -> None:
         case NamespaceSeen():
             if cluster.census.namespaces.get(last.name) == last:
                 cluster.census.follow_namespace(last.name, None)
+        case MemberSeen() | MemberListSeen():
+            cluster.roster.forget(last)
+            cluster.federation.follow_roster(cluster, last.name)
         case _ if isinstance(last, StorageObservation):
             cluster.storage.forget(last)
         case _ if isinstance(last, QueueObservation | PolicyObservation):
@@ -197,7 +204,7 @@ def _rule_changed(
         case NamespaceQuotaSeen():
             cluster.agenda.unreserved |= cluster.now.settings.shares.namespace_quotas
         case LimitRangeSeen() | ClaimTemplateSeen():
-            if cluster.queues.locals.within(seen.namespace):
+            if cluster.queues.locals.within(seen.namespace) or cluster.errands.by_uid:
                 cluster.reconsider(seen.namespace)
         case LocalQueueSeen():
             if isinstance(earlier, LocalQueueSeen) and seen == replace(
@@ -205,10 +212,12 @@ def _rule_changed(
             ):
                 return  # That is only our own report coming back.
             cluster.books.follow_local_queue(seen.namespace, seen.name)
-            cluster.reconsider(seen.namespace)
+            for each in cluster.pool:
+                each.reconsider(seen.namespace)
         case _:
             cluster.books.ledger.outdated = True
-            cluster.reconsider()
+            for each in cluster.pool:
+                each.reconsider()
 
 
 def _pod_seen(cluster: Cluster, seen: PodSeen) -> None:

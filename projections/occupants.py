@@ -31,6 +31,10 @@ class Occupants:
         self._places: dict[str, _Place] = {}
         self._changed: set[str] = set()
 
+    @property
+    def any(self) -> bool:
+        return bool(self._places)
+
     def of(self, account: AccountId, up_to: int | None = None) -> Iterator[tuple[int, Workload]]:
         """Each with its priority, in no order. Only those that have run for long enough."""
         now_ms = self._cluster.now.time_ms
@@ -88,7 +92,7 @@ class Occupants:
         if not self._cluster.scope.serves(workload):
             return False
         if workload.ticket:
-            return workload.ticket.admission is not None
+            return workload.ticket.admission is not None and not workload.ticket.errand
         return self._cluster.now.settings.shares.evicts and workload.active > 0
 
     def _remove(self, key: str) -> _Place | None:

@@ -96,6 +96,8 @@ def _eviction_answered(
     ticket, stays = workload.ticket, set(parts)
     if ticket and ticket.evicting is eviction and workload.key in parts:
         ticket.evicting = None
+        if ticket.origin and isinstance(outcome, Applied):
+            cluster.guests.evicted(eviction, ticket)
     if isinstance(outcome, Applied):
         return
     setbacks = []

@@ -2,7 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 
-from reckon.events.decisions import Decision, Evicted, QueueDecision, Round
+from reckon.events.decisions import (
+    Decision,
+    Dispatched,
+    Evicted,
+    GuestDecision,
+    QueueDecision,
+    Round,
+)
 from reckon.events.incidents import BrakeTripped, Quarantined
 from reckon.events.observations import DecisionId, Observation
 from reckon.events.settings import Settings
@@ -10,6 +17,7 @@ from reckon.events.steps import Step
 from reckon.projections.advised import fold_advice
 from reckon.projections.cluster import Cluster, Now
 from reckon.projections.decided import fold_decision, line_up
+from reckon.projections.federation.whole import Federation
 from reckon.projections.observed import fold_observation
 from reckon.projections.quota.queues import ROOT
 from reckon.projections.survey import touched_ranks
@@ -21,10 +29,19 @@ class State:
         self.advisory = False  # All rounds of a log are, or none. Its first decides nothing.
         self.now = Now()
         self.clusters: dict[str, Cluster] = {}
+        self.federation = Federation()
+
+    @property
+    def silent(self) -> tuple[str, ...]:
+        return tuple(self.federation.silent)
+
+    def at_work(self) -> list[Cluster]:
+        """The clusters that a round looks at, in its order."""
+        return [each for each in self.clusters.values() if not each.resting and each.awake]
 
     def cluster(self, name: str) -> Cluster:
         if name not in self.clusters:
-            self.clusters[name] = Cluster(name, self.now)
+            self.clusters[name] = Cluster(name, self.now, self.federation)
             self.clusters = dict(sorted(self.clusters.items()))
         return self.clusters[name]
 
@@ -33,11 +50,12 @@ class State:
         time_ms: int,
         settings: Settings | None,
         observations: Iterable[tuple[str, Observation]],
+        silent: Sequence[str] | None = None,
     ) -> None:
         """Fold a round's inputs. The state is then the one that its decisions are made on.
 
-        With no settings and no observations this only rings alarms, which the next round would
-        ring anyway. So a round that then decides nothing need not be recorded.
+        With no settings, no observations and no change in who is `silent`, this only rings alarms,
+        which the next round would ring anyway. So one that decides nothing need not be recorded.
         """
         self.now.time_ms = time_ms
         if settings is not None:
@@ -54,11 +72,17 @@ class State:
             cluster.docket.ring_alarms(time_ms)
             cluster.brakes.lapse(time_ms)
         for name, observation in observations:
-            fold_observation(self.cluster(name), observation)
-        for cluster in self.clusters.values():
-            cluster.refresh()
-            if self.advisory:
-                cluster.advice.follow(cluster, self.round + 1)
+            cluster = self.cluster(name)
+            cluster.rested = False
+            fold_observation(cluster, observation)
+        federation = self.federation
+        if silent is not None and (silent or federation.silent):
+            federation.hear(silent, time_ms)
+        federation.refresh(self.clusters.values())
+        federation.share_brakes()
+        federation.signal()
+        for cluster in self.clusters.values() if self.advisory else ():
+            cluster.advice.follow(cluster, self.round + 1)
 
     def conclude(
         self, round: Round, decisions: Sequence[Decision], only: str | None = None
@@ -74,21 +98,24 @@ class State:
                 fold_advice(cluster, round, [d for d in decisions if d.cluster == cluster.name])
             return
         handled: dict[Cluster, set[str]] = {}
-        for cluster in (each for each in self.clusters.values() if each.listed):
+        last = None if round.complete else _ended_in(decisions[-1])
+        for cluster in self.at_work() if round.complete or last else ():
             own = (d for d in decisions if d.cluster == cluster.name and type(d) is not BrakeTripped)
             cluster.docket.clear([each for each in own if isinstance(each, Step)])
-            if not round.complete and cluster.name == decisions[-1].cluster:
+            if cluster.name == last:
                 decided = _had_turns(cluster, decisions)
                 handled[cluster] = cluster.agenda.clear_before(decided, touched_ranks(cluster))
                 cluster.agenda.quota_freed.add(ROOT)  # Some may have been waiting for its end.
                 break
             handled[cluster] = cluster.agenda.clear()
+            cluster.rested = cluster.hub is not None and not (cluster.holding or cluster.open.notices)
         for index, decision in enumerate(decisions):
             if only is None or only == decision.cluster:
                 cluster = self.clusters[decision.cluster]
+                cluster.rested = False
                 fold_decision(cluster, DecisionId(round.number, index), decision)
+        self.federation.refresh(self.clusters.values())
         for cluster, keys in handled.items():
-            cluster.refresh()
             line_up(cluster, keys - cluster.agenda.touched)
 
     def _quarantine(self, round: Round, step: Quarantined) -> None:
@@ -96,13 +123,22 @@ class State:
         if not round.advisory:
             cluster.open.add(DecisionId(round.number, 0), step, round.time_ms)
         cluster.quarantine.begin(step)
-        cluster.refresh()
+        cluster.rested = False
+        self.federation.refresh(self.clusters.values())
+
+
+def _ended_in(last: Decision) -> str | None:
+    """The cluster in whose part a round ended early. None if it only saw guests off."""
+    if isinstance(last, GuestDecision):
+        return last.hub if isinstance(last, Dispatched) else None
+    return last.cluster
 
 
 def _had_turns(cluster: Cluster, decisions: Sequence[Decision]) -> list[str]:
     """An eviction is decided during somebody else's turn."""
+    own = (each for each in decisions if each.cluster == cluster.name)
+    sent = (each for each in decisions if isinstance(each, Dispatched) and each.hub == cluster.name)
     return [
-        each.workload
-        for each in decisions
-        if each.cluster == cluster.name and not isinstance(each, QueueDecision | Step | Evicted)
+        *(e.workload for e in own if not isinstance(e, QueueDecision | Step | Evicted | GuestDecision)),
+        *(each.turn for each in sent),
     ]

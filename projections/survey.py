@@ -141,7 +141,7 @@ def _lack(workload: Workload, candidates: list[Candidate]) -> Lack | None:
 def constraints_of(cluster: Cluster, workload: Workload, pod: PodSeen) -> Constraints:
     """Its own, and those that come with its flavors or its queue."""
     queues, account = cluster.queues, workload.account
-    if workload.ticket:
+    if workload.ticket and not workload.ticket.share:
         assignment = workload.ticket.assignment(pod.membership.role)
         names = sorted(set(assignment.flavors.values())) if assignment else ()
         return in_flavors(pod.constraints, filter(None, map(queues.flavors.get, names)))
@@ -155,9 +155,9 @@ def _lane(cluster: Cluster, workload: Workload) -> Lane:
     ticket, account = workload.ticket, workload.account
     if ticket is None:
         return Lane(account or DEFAULT)
-    if account is None or ticket.refusal or not ticket.waiting:
+    if account is None or ticket.refusal or ticket.origin or not ticket.waiting:
         return ASIDE
-    queue = cluster.queues.quotas.get(account.name)
+    queue = None if ticket.share else cluster.queues.quotas.get(account.name)
     by_usage = queue and queue.by_usage and cluster.now.settings.quotas.usage
     return Lane(account, ticket.local.name if by_usage else "")
 
@@ -170,7 +170,8 @@ def _ticket_demand(cluster: Cluster, key: str, ticket: Ticket) -> TicketDemand:
     asks = tuple(ask._replace(pod_set=replace(ask.pod_set, likeness=None)) for ask in ticket.asks)
     pods = (ask.pod_set.likeness or Likeness(namespace) for ask in ticket.asks if owned)
     companies = tuple(cluster.census.company(each, key, Constraints()) for each in pods)
-    return TicketDemand(asks, owned, namespace, ticket.carried, ticket.displaced, companies)
+    way = (ticket.errand.way, ticket.seen.pod_priority_class) if ticket.errand else None
+    return TicketDemand(asks, owned, namespace, ticket.carried, ticket.displaced, companies, way)
 
 
 def _order_in_gang(pod: Pod) -> tuple[object, ...]:

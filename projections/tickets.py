@@ -1,8 +1,10 @@
 """A ticket: what it asks for, and what it has, counting decisions that are not yet confirmed."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
@@ -19,6 +21,9 @@ from reckon.projections.quota.accounts import AccountId, Key
 from reckon.projections.quota.ledger import local_id
 from reckon.projections.quota.queues import Queues
 from reckon.projections.quota.sizes import pod_requests
+
+if TYPE_CHECKING:
+    from reckon.projections.federation.errands import Errand
 
 
 def ticket_key(namespace: str, name: str) -> str:
@@ -45,13 +50,16 @@ class Ticket:
         "asks",
         "carried",
         "displaced",
+        "errand",
         "evicting",
         "granted",
         "new_priority",
+        "origin",
         "priority_class",
         "reclaimed",
         "refusal",
         "seen",
+        "share",
         "target",
         "unchecked",
         "unfinished",
@@ -71,6 +79,9 @@ class Ticket:
         self.refusal: Reason | None = None  # Why it cannot even stand in line there.
         self.new_priority: int | None = None  # Its class was edited, and its spec does not say so.
         self.priority_class: TicketPrioritySeen | None = None
+        self.errand: Errand | None = None  # If it is a hub's, and its job is to run in a member.
+        self.origin = ""  # If it is a guest's: the UID of the hub's job.
+        self.share: AccountId | None = None  # If it is either, and in a share queue.
 
     @property
     def ref(self) -> Ref:
@@ -84,6 +95,8 @@ class Ticket:
 
     @property
     def waiting(self) -> bool:
+        if self.errand and self.errand.away:
+            return False
         return self.admission is None and not (self.seen.finished or self.seen.deleting)
 
     @property
@@ -100,6 +113,8 @@ class Ticket:
 
     @property
     def account(self) -> AccountId | None:
+        if self.share:
+            return self.share
         admission = self.admission
         return AccountId(QueueKind.QUOTA, admission.queue) if admission else self.target
 
@@ -165,7 +180,12 @@ class Ticket:
         found = [_ask(queues, seen, pod_set, had.get(pod_set.name, 0)) for pod_set in seen.pod_sets]
         self.asks = tuple(each for each in found if isinstance(each, Ask))
         unclear = next((each for each in found if isinstance(each, Reason)), None)
-        self.refusal = _refusal(queues, seen, namespaces.get(seen.namespace)) or unclear
+        if self.origin:  # The hub has judged it.
+            self.refusal = None
+        elif self.share:
+            self.refusal = Reason(Cause.MISCONFIGURED, seen.problem) if seen.problem else unclear
+        else:
+            self.refusal = _refusal(queues, seen, namespaces.get(seen.namespace)) or unclear
 
 
 def cut(assignment: Assignment, pods: int) -> Assignment:

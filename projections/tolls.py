@@ -8,12 +8,15 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from reckon.events.batch import BatchPodsDeleted
-from reckon.events.decisions import Decision, Evicted, Released
+from reckon.events.decisions import Decision, Evicted, Recalled, Released
+from reckon.events.federation import CopyDeleted, Recall
 from reckon.events.flows import OldJobsDeleted, ScheduleFellDue
 from reckon.events.jobs import Halt, JobResized, JobStopped, PodsCleared
 from reckon.events.pod_jobs import PodsStopped
 from reckon.events.values import Ref
+from reckon.events.workloads import Ground
 from reckon.projections.cluster import Cluster
+from reckon.projections.federation.jobs import AnyJob
 from reckon.projections.lifecycles.jobs import Job
 from reckon.projections.workloads import BOUND, RUNNING, Pod, group_key
 
@@ -33,6 +36,8 @@ def _of_eviction(cluster: Cluster, eviction: Evicted) -> Toll | None:
     ticket = workload.ticket
     if ticket and not eviction.ticket:  # The rest of one that was carried out in part.
         return None
+    if eviction.ground is Ground.RECALLED:  # Its pods were elsewhere, and have gone or are going.
+        return None
     if ticket and ticket.admission and ticket.admitted and ticket.seen.owner and not workload.members:
         # Its pods are out of our sight, or do not name it.
         return Toll(sum(map(ticket.needed, ticket.admission.assignments)) if eviction.whole else 1)
@@ -41,6 +46,21 @@ def _of_eviction(cluster: Cluster, eviction: Evicted) -> Toll | None:
 
 def _of_release(cluster: Cluster, release: Released) -> Toll | None:
     return _some(_running(_named(cluster, release.deleted)))
+
+
+def _of_recall(cluster: Cluster, recall: Recalled) -> Toll | None:
+    """The other causes follow from an eviction, or from what the job's owner has done."""
+    if recall.cause not in (Recall.DRAINED, Recall.CHANGED, Recall.SILENT):
+        return None
+    return _some(_running(cluster.workloads[recall.workload].members.values()), capped=False)
+
+
+def _of_sweep(cluster: Cluster, step: CopyDeleted) -> Toll | None:
+    """After a lost log, a stale copy is the only one. Otherwise it must go, brake or no brake."""
+    seen, hub = cluster.objects.get(step.copy.ref.uid), cluster.hub
+    copy = seen.copy if isinstance(seen, AnyJob) and step.stale else None
+    errand = hub.errands.by_uid.get(copy.origin) if copy and copy.started and hub else None
+    return Toll(1, capped=False) if errand and not (errand.tracked or errand.over) else None
 
 
 def _of_stop(cluster: Cluster, step: JobStopped) -> Toll | None:
@@ -92,6 +112,8 @@ def _some(pods: int, *, capped: bool = True) -> Toll | None:
 _TOLLS: dict[type, Callable[[Cluster, Any], Toll | None]] = {
     Evicted: _of_eviction,
     Released: _of_release,
+    Recalled: _of_recall,
+    CopyDeleted: _of_sweep,
     JobStopped: _of_stop,
     JobResized: _of_resizing,
     PodsCleared: _of_pods,

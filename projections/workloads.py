@@ -263,6 +263,11 @@ class Workload:
         return (pod for pod in self.members.values() if pod.stage in stages)
 
     @property
+    def identity(self) -> str:
+        """Its key, but for a guest, which has a new one each time that its job is dispatched."""
+        return (self.ticket.origin if self.ticket else "") or self.key
+
+    @property
     def minimum(self) -> Minimum:
         return self.group.minimum if self.group else ONE_POD
 

@@ -77,7 +77,7 @@ class Replay:
             yield Recorded(round, cast(list[Decision], decisions))
 
     def begin(self, round: Round) -> None:
-        self.state.begin(round.time_ms, round.settings, self._observations_in(round))
+        self.state.begin(round.time_ms, round.settings, self._observations_in(round), round.silent)
 
     def fold(self, recorded: Recorded) -> None:
         self.begin(recorded.round)

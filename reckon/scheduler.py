@@ -29,7 +29,8 @@ class Scheduler:
         self.state = self.log.state
         refuse_mixing(self.state, store, advisory=advisory)
         self._advisory = advisory
-        self.settings = settings  # The next round records a change.
+        self.settings = settings  # The next round records a change of these two.
+        self.silent = frozenset(self.state.silent)
         self.on_round: Callable[[Recorded, float], None] | None = None  # With its seconds.
         self._memo = Memo()
         self._triage = Triage(store)
@@ -39,9 +40,9 @@ class Scheduler:
         state, log, began = self.state, self.log, time.perf_counter()
         time_ms = max(now_ms, state.now.time_ms)
         settings = None if state.round and self.settings == state.now.settings else self.settings
-        earlier_cuts = log.cuts()
+        earlier = log.cuts(), state.silent
 
-        state.begin(time_ms, settings, log.unread())
+        state.begin(time_ms, settings, log.unread(), sorted(self.silent))
         try:
             verdict = decide(state, self._memo)
         except Fault as fault:
@@ -49,9 +50,9 @@ class Scheduler:
             verdict, self._memo = Verdict([fault.quarantine], complete=False), Memo()
 
         cuts = log.cuts()
-        if verdict.decisions or settings or cuts != earlier_cuts:
-            number, complete = state.round + 1, verdict.complete
-            round = Round(number, time_ms, cuts, ENGINE_VERSION, settings, complete, self._advisory)
+        if verdict.decisions or settings or (cuts, state.silent) != earlier:
+            inputs = state.round + 1, time_ms, cuts, ENGINE_VERSION, settings
+            round = Round(*inputs, verdict.complete, self._advisory, state.silent)
             self._writer.append([round, *verdict.decisions])
             log.conclude(recorded := Recorded(round, verdict.decisions))
             if self.on_round:

@@ -46,7 +46,7 @@ class Contender(NamedTuple):
 
     def may_borrow_from(self, victim: Victim) -> bool:
         """Only once. The victim's queue may reclaim, and they would go on evicting each other."""
-        return not (victim.whole and victim.workload.key in self.ticket.displaced)
+        return not (victim.whole and victim.workload.identity in self.ticket.displaced)
 
     def is_over(self, account: Account) -> bool:
         return any(map(account.borrows, self.contested))

@@ -87,7 +87,8 @@ class ShareRule:
     def _reclaim(self, clearing: Clearing, victim: Victim) -> bool:
         """The test is the preemptor's own, turned round, so that neither can undo the other."""
         queue = self._ledger[victim.account]
-        used = {key for pod in victim.pods for charge in pod.charges for key in charge.amounts}
+        payers = [victim.workload] if victim.workload.ticket else victim.pods  # A guest pays whole.
+        used = {key for payer in payers for charge in payer.charges for key in charge.amounts}
         if not (_is_over(queue, used) and _is_over(queue, self._wanted)):
             return False
         if not clearing.take(victim, Ground.RECLAIM):

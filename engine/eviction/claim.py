@@ -119,7 +119,7 @@ def _eviction(cluster: Cluster, parts: list[Taken], by: Preemptor) -> Evicted:
     if ticket is None:
         return evicted
     if whole:
-        return replace(evicted, ticket=ticket.ref)
+        return replace(evicted, ticket=ticket.ref, of_copy=bool(ticket.origin))
     staying = [pod for pod in workload.in_stage(Stage.BOUND, Stage.RUNNING) if pod not in pods]
     lost = Counter(part.victim.role for part in parts)
     assert ticket.admission is not None

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from reckon.engine.invariants import (
     brakes,
     evictions,
+    federation,
     holds,
     neighbours,
     placements,
@@ -20,7 +21,7 @@ from reckon.engine.invariants import (
     volumes,
 )
 from reckon.engine.invariants.changes import Changes
-from reckon.events.decisions import Decision, WorkloadDecision
+from reckon.events.decisions import Decision, Recalled, Vacated, WorkloadDecision
 from reckon.projections.cluster import Cluster
 from reckon.projections.state import State
 
@@ -30,23 +31,36 @@ def violations(state: State, decisions: Sequence[Decision]) -> Iterator[str]:
     by_cluster: dict[str, list[Decision]] = defaultdict(list)
     for decision in decisions:
         by_cluster[decision.cluster].append(decision)
+    if problems := list(federation.violations(state.federation, decisions)):
+        yield from problems
+        return
+    spent = quotas.Spent()
     for name, own in by_cluster.items():
         cluster = state.clusters.get(name)
-        if cluster is None or not cluster.listed:
-            yield f"it decides for cluster {name}, which is not fully listed"
-        elif unknown := [
-            each.workload
-            for each in own
-            if isinstance(each, WorkloadDecision) and each.workload not in cluster.workloads
-        ]:
-            yield f"it decides for {unknown[0]}, which does not exist"
-        else:
-            yield from _in_cluster(cluster, Changes.of(own))
-            yield from scope.violations(cluster, own)
+        if cluster and all(isinstance(each, Recalled | Vacated) for each in own):
             yield from brakes.violations(cluster, own)
+        elif cluster is None or not cluster.listed:
+            yield f"it decides for cluster {name}, which is not fully listed"
+        elif cluster.silent:
+            yield f"it decides for cluster {name}, which is silent"
+        else:
+            with federation.arrived(cluster, own):  # Not to be left open by a reader that stops.
+                problems = list(_of_cluster(cluster, own, spent))
+            yield from problems
 
 
-def _in_cluster(cluster: Cluster, changes: Changes) -> Iterator[str]:
+def _of_cluster(cluster: Cluster, own: list[Decision], spent: quotas.Spent) -> Iterator[str]:
+    keys = (each.workload for each in own if isinstance(each, WorkloadDecision))
+    if unknown := [key for key in keys if key not in cluster.workloads]:
+        yield f"it decides for {unknown[0]}, which does not exist"
+        return
+    yield from _in_cluster(cluster, Changes.of(own), spent)
+    yield from scope.violations(cluster, own)
+    yield from brakes.violations(cluster, own)
+    yield from federation.over_caps(cluster, own)
+
+
+def _in_cluster(cluster: Cluster, changes: Changes, spent: quotas.Spent) -> Iterator[str]:
     """The sums are of no use if a decision names what is not there."""
     if unfit := [*placements.unfit(cluster, changes), *evictions.unfit(cluster, changes)]:
         yield from unfit
@@ -57,6 +71,6 @@ def _in_cluster(cluster: Cluster, changes: Changes) -> Iterator[str]:
     yield from placements.violations(cluster, changes)
     yield from neighbours.violations(cluster, changes)
     yield from volumes.violations(cluster, changes)
-    yield from quotas.violations(cluster, changes)
+    yield from quotas.violations(cluster, changes, spent)
     yield from evictions.violations(cluster, changes)
     yield from holds.violations(cluster, changes)

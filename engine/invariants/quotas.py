@@ -10,18 +10,33 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from reckon.engine.invariants.changes import Changes
 from reckon.engine.invariants.stated_quotas import admitted_use, carried_use, over_stated
 from reckon.events.decisions import Held, Placement, QueueKind
+from reckon.projections.books import by_resource
 from reckon.projections.cluster import Cluster
 from reckon.projections.devices import ClaimKey
 from reckon.projections.quota.accounts import AccountId, Key
 from reckon.projections.quota.prices import claim_price, grant_price
 
-# A pod's UID or a claim, which counts once however many pods name it, and what that costs.
-_Bill = dict[str | ClaimKey, Mapping[str, int]]
+# By cluster: a pod's UID, a guest's key, or a claim, which counts once however many pods name it.
+_Bill = dict[tuple[str, str | ClaimKey], Mapping[str, int]]
 
 
-def violations(cluster: Cluster, changes: Changes) -> Iterator[str]:
-    yield from _over_capability(cluster, _placed(cluster, changes), {}, ())
-    yield from over_stated(cluster, _granted(cluster, changes), {}, {})
+class Spent:
+    """What the round gives out in the clusters of the federation that were checked before."""
+
+    def __init__(self) -> None:
+        self.placed: dict[AccountId, _Bill] = defaultdict(dict)
+        self.granted: dict[AccountId, Counter[Key]] = defaultdict(Counter)
+
+
+def violations(cluster: Cluster, changes: Changes, spent: Spent) -> Iterator[str]:
+    placed, granted = _placed(cluster, changes), _granted(cluster, changes)
+    spent = spent if len(cluster.pool) > 1 else Spent()
+    yield from _over_capability(cluster, placed, spent.placed, ())
+    yield from over_stated(cluster, granted, spent.granted, {})
+    for id, bill in placed.items():
+        spent.placed[id] |= bill
+    for id, use in granted.items():
+        spent.granted[id] += use
 
 
 def once_cleared(cluster: Cluster, changes: Changes, held: Held) -> Iterator[str]:
@@ -33,7 +48,7 @@ def once_cleared(cluster: Cluster, changes: Changes, held: Held) -> Iterator[str
         {(each.flavor, r): n for each in held.quota for r, n in each.resources.items()}
     )
     if account.kind is QueueKind.SHARE:
-        bill: _Bill = {held.workload: {resource: n for (_, resource), n in amounts.items()}}
+        bill: _Bill = {(cluster.name, held.workload): by_resource(amounts)}
         beside = _placed(cluster, changes)
         yield from _over_capability(cluster, {account: bill}, beside, set(held.awaited))
     else:
@@ -45,18 +60,25 @@ def once_cleared(cluster: Cluster, changes: Changes, held: Held) -> Iterator[str
 def _granted(cluster: Cluster, changes: Changes) -> dict[AccountId, Counter[Key]]:
     found: dict[AccountId, Counter[Key]] = defaultdict(Counter)
     for grant in changes.granted:
-        use = admitted_use(grant.admission) - carried_use(cluster.workloads[grant.workload].ticket)
-        found[AccountId(QueueKind.QUOTA, grant.admission.queue)] += use
+        ticket = cluster.workloads[grant.workload].ticket
+        if not (ticket and (ticket.errand or ticket.share)):  # A routed job's guest pays for it.
+            use = admitted_use(grant.admission) - carried_use(ticket)
+            found[AccountId(QueueKind.QUOTA, grant.admission.queue)] += use
     return found
 
 
 def _placed(cluster: Cluster, changes: Changes) -> dict[AccountId, _Bill]:
     found: dict[AccountId, _Bill] = defaultdict(dict)
     for decision in changes.placed:
-        account = cluster.workloads[decision.workload].account
+        workload = cluster.workloads[decision.workload]
+        account = None if workload.ticket else workload.account
         if account and account.kind is QueueKind.SHARE and _limited(cluster, account):
             for placement in decision.placements:
                 found[account] |= _bill(cluster, placement)
+    for grant in changes.granted:
+        if (ticket := cluster.workloads[grant.workload].ticket) and ticket.share:
+            price = by_resource(admitted_use(grant.admission))
+            found[ticket.share][cluster.name, grant.workload] = price
     return found
 
 
@@ -69,7 +91,10 @@ def _over_capability(
     limited = {name: limits for id in new for name, limits in _limited(cluster, id).items()}
     if not limited:
         return
-    running = _running(cluster, gone)
+    running: dict[AccountId, _Bill] = defaultdict(dict)
+    for each in cluster.pool:
+        for id, bill in _running(each, gone if each is cluster else ()).items():
+            running[id] |= bill
     for name, limits in limited.items():
         before = _below(cluster, name, running) | _below(cluster, name, beside)
         added = _total(n for payer, n in _below(cluster, name, new).items() if payer not in before)
@@ -94,23 +119,27 @@ def _below(cluster: Cluster, name: str, bills: Mapping[AccountId, _Bill]) -> _Bi
 def _running(cluster: Cluster, gone: Container[str]) -> dict[AccountId, _Bill]:
     found: dict[AccountId, _Bill] = defaultdict(dict)
     for workload in cluster.workloads.values():
-        account = workload.account
-        if account is None or len(workload.members) == len(workload.pending):
+        account, ticket = workload.account, workload.ticket
+        if ticket and ticket.share and ticket.admission and ticket.seen.uid not in gone:
+            price = by_resource(admitted_use(ticket.admission, ticket.seen))
+            found[ticket.share][cluster.name, workload.key] = price
+        if account is None or ticket or len(workload.members) == len(workload.pending):
             continue
         for uid, pod in workload.members.items() if account.kind is QueueKind.SHARE else ():
             if pod.room is None or uid in gone:
                 continue
             found[account] |= _bill(cluster, pod.placement) if pod.placement else {}
-            found[account][uid] = pod.seen.requests
+            found[account][cluster.name, uid] = pod.seen.requests
             for claim in cluster.books.claims_of(pod):
-                found[account][claim.namespace, claim.name] = claim_price(cluster.devices, claim)
+                payer = cluster.name, (claim.namespace, claim.name)
+                found[account][payer] = claim_price(cluster.devices, claim)
     return found
 
 
 def _bill(cluster: Cluster, placement: Placement) -> _Bill:
-    bill: _Bill = {placement.pod.uid: placement.requests}
+    bill: _Bill = {(cluster.name, placement.pod.uid): placement.requests}
     for grant in placement.claims:
-        bill[grant.namespace, grant.name] = grant_price(cluster.devices, grant)
+        bill[cluster.name, (grant.namespace, grant.name)] = grant_price(cluster.devices, grant)
     return bill
 
 

@@ -63,9 +63,11 @@ def _in_use(
     cluster: Cluster, id: AccountId, changed: Mapping[str, Admission | None]
 ) -> Counter[Key]:
     total: Counter[Key] = Counter()
-    for ticket in filter(None, (cluster.workloads[k].ticket for k in cluster.occupants.listed(id))):
-        if admission := changed.get(ticket.seen.uid, ticket.admission):
-            total.update(admitted_use(admission, ticket.seen) - carried_use(ticket))
+    for each in cluster.pool:
+        for ticket in filter(None, (each.workloads[k].ticket for k in each.occupants.listed(id))):
+            own = changed if each is cluster else {}
+            if admission := own.get(ticket.seen.uid, ticket.admission):
+                total.update(admitted_use(admission, ticket.seen) - carried_use(ticket))
     return total
 
 

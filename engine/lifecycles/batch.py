@@ -117,6 +117,10 @@ class _Life:
     def step(self) -> Step | None:
         if self._job.problem:
             return self._hold()
+        if self._job.route:  # It runs in a member, from where its status comes.
+            return self._obey() or self._expire()
+        if self._job.copy and not self._job.copy.started:
+            return None
         chores = [self._upkeep, self._publish]
         if self._run.refused_since_ms is not None:
             chores.reverse()
@@ -141,7 +145,8 @@ class _Life:
             return None
         command = min(fresh, key=lambda each: (each.created_ms, each.name))
         action = command.action
-        if action is None or action in PARTIAL or phase not in _ACTIONS[action].within:
+        applies = action and action not in PARTIAL and phase in _ACTIONS[action].within
+        if action is None or not applies or self._job.route:
             ref = Ref(command.uid, command.namespace, command.name)
             return BatchCommandClosed(self._cluster.name, self._job.uid, ref)
         return replace(self._act(action, f"Command {command.name}"), command=command.uid)
@@ -241,10 +246,13 @@ class _Life:
             return BatchJobStripped(*self._head, ref)
         if self._state.phase not in _UNDER_WAY:
             return None
-        if group is None or run.equipped_for != (self._state.version, self._job.generation):
+        is_copy = self._job.copy is not None  # Its pods run on a guest's ticket, and need no group.
+        outdated = run.equipped_for != (self._state.version, self._job.generation)
+        if outdated or not (group or is_copy):
             ranked = sorted(self._job.tasks, key=self._rank)
             return BatchJobEquipped(*self._head, tuple(task.name for task in ranked))
-        admitted = group.progress is not None and group.progress.phase is not GroupPhase.PENDING
+        progress = group.progress if group else None
+        admitted = is_copy or (progress is not None and progress.phase is not GroupPhase.PENDING)
         if admitted and (missing := tuple(islice(self._missing(), PODS_PER_STEP))):
             return BatchPodsCreated(*self._head, missing)
         return None

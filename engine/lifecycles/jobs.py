@@ -38,7 +38,9 @@ from reckon.projections.tickets import Ticket
 
 def next_step(cluster: Cluster, subject: str) -> Step | None:
     if job := cluster.jobs.by_uid.get(subject):
-        return None if job.seen.deleting else _Case(cluster, job).step()
+        seen = job.seen  # A copy has no ticket of its own, nor has a routed job in no local queue.
+        federated = seen.copy or (seen.route and not seen.queue)
+        return None if seen.deleting or federated else _Case(cluster, job).step()
     last = cluster.jobs.orphans.get(subject)
     seen = cluster.objects.get(subject)
     if last and isinstance(seen, WorkloadSeen) and not (seen.finished or seen.deleting):
@@ -177,6 +179,9 @@ class _Case:
         """Its readiness of an earlier run must not pass for that of this one."""
         if ticket.seen.readiness not in (None, Readiness.STARTING):
             return ReadinessReported(*self._on(ticket), Readiness.STARTING)
+        guest = ticket.errand.guest if ticket.errand else None
+        if ticket.errand and not (guest and guest.created and not guest.recall):
+            return None  # Its copy is made from the job as its owner wrote it.
         starts, admission = terms.starts(self._cluster, ticket), ticket.seen.admission
         if starts is None or admission is None:
             return None

@@ -31,7 +31,7 @@ def starts(cluster: Cluster, ticket: Ticket) -> tuple[PodSetStart, ...] | None:
     found = []
     for pod_set in ticket.seen.pod_sets:
         assignment = ticket.assignment(pod_set.name)
-        names = sorted(set(assignment.flavors.values())) if assignment else []
+        names = sorted(set(assignment.flavors.values()) - {""}) if assignment else []
         flavors = list(filter(None, map(cluster.queues.flavors.get, names)))
         if len(flavors) < len(names):
             return None

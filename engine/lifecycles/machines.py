@@ -6,6 +6,8 @@ from itertools import islice
 from reckon.engine.faults import TurnOf
 from reckon.engine.lifecycles import (
     batch,
+    copies,
+    errands,
     finalizers,
     flows,
     jobs,
@@ -24,6 +26,8 @@ Machine = Callable[[Cluster, str], Step | None]
 
 MACHINES: tuple[Machine, ...] = (
     jobs.next_step,
+    errands.next_step,
+    copies.next_step,
     pod_jobs.next_step,
     finalizers.step,
     tickets.step,

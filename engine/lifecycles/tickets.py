@@ -120,7 +120,10 @@ def _may_return(cluster: Cluster, ticket: Ticket) -> bool:
 
 
 def _is_late(cluster: Cluster, seen: WorkloadSeen) -> bool:
-    return _is_past(cluster, ready_by_ms(cluster.now.settings, seen))
+    """The silence of the member that has its pods evicts nothing."""
+    errand = cluster.errands.by_uid.get(seen.owner.uid) if seen.owner else None
+    late = _is_past(cluster, ready_by_ms(cluster.now.settings, seen))
+    return late and not (errand and errand.is_excused)
 
 
 def _is_past(cluster: Cluster, time_ms: int | None) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from reckon.engine.quota.metering import Meter
 from reckon.engine.quota.tariff import Tariff
-from reckon.events.decisions import Placement, Seat
+from reckon.events.decisions import Placement, QueueKind, Seat
 from reckon.events.reasons import Cause, Reason
 from reckon.events.workloads import Admission
 from reckon.projections.cluster import Cluster
@@ -25,9 +25,12 @@ class Allowance:
         self._account = workload.account
         queue = cluster.queues.quotas.get(admission.queue)
         covered = [name for group in queue.groups for name in group.resources] if queue else []
+        if workload.account.kind is QueueKind.SHARE:
+            covered = [name for each in admission.assignments for name in each.usage]
         self._tariff = Tariff(cluster, workload.namespace, covered)
         self._left: Counter[str] = Counter()
         self._paid: set[ClaimKey] = set()
+        self._shared = workload.account.kind is QueueKind.SHARE  # A guest, at a share queue's prices.
         for assignment in admission.assignments:
             self._left.update(assignment.usage)
         for pod in workload.in_stage(*ACTIVE):
@@ -65,6 +68,6 @@ class Allowance:
 
     def _shortage(self, amounts: Mapping[Key, int]) -> Reason | None:
         for (_, name), amount in amounts.items():
-            if amount > self._left[name]:
+            if amount > self._left[name] and (name in self._left or not self._shared):
                 return Reason(Cause.NOT_GRANTED, name, amount, max(0, self._left[name]))
         return None

@@ -9,7 +9,7 @@ from reckon.engine.eviction.by_fairness import FairnessRule
 from reckon.engine.eviction.by_quota import Contender, quota_rules
 from reckon.engine.eviction.clearing import Clearing
 from reckon.engine.eviction.planner import Goal, Rule, plan
-from reckon.engine.quota.limits import over_quota
+from reckon.engine.quota.limits import over_cap, over_quota
 from reckon.engine.trial import Trial
 from reckon.events.queues import FlavorSeen, Preempt, QuotaQueueSeen, ResourceGroup
 from reckon.events.reasons import Cause, Reason
@@ -45,7 +45,9 @@ class Choice(NamedTuple):
 
 
 class Chooser:
-    def __init__(self, trial: Trial, workload: Workload, queue: QuotaQueueSeen) -> None:
+    def __init__(
+        self, trial: Trial, workload: Workload, queue: QuotaQueueSeen, *, evicts: bool = True
+    ) -> None:
         assert workload.account is not None
         assert workload.ticket is not None
         self._trial = trial
@@ -53,7 +55,7 @@ class Chooser:
         self._queue = queue
         self._ticket = workload.ticket
         self._priority = priority(cluster, workload)
-        self._may_preempt = may_preempt(cluster, workload)
+        self._may_preempt = evicts and may_preempt(cluster, workload)
         self._fair_rules = cluster.now.settings.quotas.fair_rules
         self.account = cluster.books.ledger[workload.account]
         self.groups = {name: group for group in queue.groups for name in group.resources}
@@ -94,6 +96,8 @@ class Chooser:
         return over_quota(self._cluster, self.account, amounts)
 
     def affords(self, amounts: Mapping[Key, int]) -> bool:
+        if self._cluster.books.ledger.caps and over_cap(self._cluster, self.account, amounts):
+            return False
         return all(n <= self.account.available(key) for key, n in amounts.items() if n > 0)
 
     def usable(self, resource: str, ask: Ask) -> list[str]:
@@ -183,7 +187,7 @@ class _Pick(NamedTuple):
 
 
 def _hopelessness(reason: Reason) -> int:
-    return (Cause.NO_QUOTA, Cause.OVER_LIMIT, Cause.NO_FLAVOR).index(reason.cause)
+    return (Cause.OVER_CAP, Cause.NO_QUOTA, Cause.OVER_LIMIT, Cause.NO_FLAVOR).index(reason.cause)
 
 
 def _with(choice: Choice, pick: _Pick, wants: Mapping[Ask, Mapping[str, int]]) -> Choice:

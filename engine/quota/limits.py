@@ -3,10 +3,13 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from msgspec.structs import replace
+
 from reckon.events.decisions import QueueKind
 from reckon.events.reasons import Cause, Reason
 from reckon.events.values import LARGEST
 from reckon.events.vgpu import MEMORY_RESOURCE
+from reckon.projections.books import by_resource
 from reckon.projections.cluster import Cluster
 from reckon.projections.demand import Candidate
 from reckon.projections.devices.vgpu import relative_memory
@@ -40,6 +43,16 @@ def over_quota(cluster: Cluster, account: Account, amounts: Mapping[Key, int]) -
                 cause = Cause.NO_QUOTA
                 queue = limiting.id.name if account.id.kind is QueueKind.SHARE else queue
             return _short_of(cause, key, amount, available, queue)
+    return over_cap(cluster, account, amounts) if cluster.books.ledger.caps else None
+
+
+def over_cap(cluster: Cluster, account: Account, amounts: Mapping[Key, int]) -> Reason | None:
+    """A member's caps count all flavors together."""
+    for resource, amount in by_resource(amounts).items():
+        for cap, left in cluster.books.ledger.left_of_caps(account, resource):
+            if amount > left:
+                lack = _short_of(Cause.OVER_CAP, ("", resource), amount, left, cap.queue)
+                return replace(lack, domain=cluster.name)
     return None
 
 

@@ -5,7 +5,7 @@ the quota but not the nodes is passed over for the next.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from reckon.engine.eviction.planner import Fitting, Goal, Plan, plan
@@ -20,6 +20,7 @@ from reckon.events.queues import QuotaQueueSeen
 from reckon.events.reasons import Reason
 from reckon.events.workloads import Admission
 from reckon.projections.quota.accounts import Key
+from reckon.projections.tickets import Ask
 from reckon.projections.workloads import Workload
 
 FLAVOR_SETS = 16  # How many are tried on nodes.
@@ -38,31 +39,51 @@ class Refusal(NamedTuple):
     choice: Choice | None = None  # The flavors that it has a right to, if only there were victims.
 
 
+class Manner(NamedTuple):
+    """A hub's job tries the gentler ways in all members, before the others in any."""
+
+    evicts: bool = True
+    waives: bool = True  # It need not fit, where nodes come on demand.
+    whole: bool = False  # No smaller size is tried.
+    last_call: bool = False  # These two only matter in a share queue.
+    due: bool = False
+
+
+def at_largest(
+    asks: Sequence[Ask], at: Callable[[Counts], Proposal | Refusal], *, whole: bool = False
+) -> Proposal | Refusal:
+    """Pods are taken from each pod set in proportion to its slack."""
+    slack = sum(ask.count - ask.least for ask in asks)
+    tried: dict[int, Proposal | Refusal] = {}
+
+    def works(cut: int) -> bool:
+        counts = {ask: ask.count - (ask.count - ask.least) * cut // (slack or 1) for ask in asks}
+        tried[cut] = at(counts)
+        return isinstance(tried[cut], Proposal)
+
+    if works(0) or whole or not slack:
+        return tried[0]
+    cut = bisect_left(range(slack + 1), True, lo=1, key=works)
+    return tried.get(cut) or _refused(tried[0])._replace(reason=_refused(tried[slack]).reason)
+
+
 class Proposer:
-    def __init__(self, trial: Trial, workload: Workload, queue: QuotaQueueSeen) -> None:
+    def __init__(
+        self, trial: Trial, workload: Workload, queue: QuotaQueueSeen, manner: Manner | None = None
+    ) -> None:
         assert workload.ticket is not None
         self._trial = trial
         self._cluster = trial.cluster
         self._ticket = workload.ticket
         self._queue = queue
-        self.chooser = Chooser(trial, workload, queue)
+        self._manner = manner or Manner()
+        self.chooser = Chooser(trial, workload, queue, evicts=self._manner.evicts)
         self._bill = Bill(trial, self._ticket, self.chooser)
         self._rehearsal = Rehearsal(trial, workload, self.chooser, self._bill)
-        self._slack = sum(ask.count - ask.least for ask in self._ticket.asks)
 
     def propose(self) -> Proposal | Refusal:
         """Leaves the trial as it was."""
-        full, slack = self._at(self._counts(0)), self._slack
-        if isinstance(full, Proposal) or not slack:
-            return full
-        tried: dict[int, Proposal | Refusal] = {}
-
-        def works(cut: int) -> bool:
-            tried[cut] = self._at(self._counts(cut))
-            return isinstance(tried[cut], Proposal)
-
-        cut = bisect_left(range(slack + 1), True, lo=1, key=works)
-        return tried.get(cut) or full._replace(reason=_reason(tried[slack]))
+        return at_largest(self._ticket.asks, self._at, whole=self._manner.whole)
 
     def patient_goal(self) -> Goal | None:
         """Its smallest size, in the first flavors that could ever have it."""
@@ -84,13 +105,6 @@ class Proposer:
 
     def checks(self, choice: Choice) -> tuple[str, ...]:
         return required_checks(self._queue, {flavor for flavor, _ in choice.amounts})
-
-    def _counts(self, cut: int) -> Counts:
-        """With `cut` pods fewer in all, taken from each pod set in proportion to its slack."""
-        slack = self._slack or 1
-        return {
-            ask: ask.count - (ask.count - ask.least) * cut // slack for ask in self._ticket.asks
-        }
 
     def _at(self, counts: Counts) -> Proposal | Refusal:
         barred = barred_flavors(self._ticket, self._queue)
@@ -156,6 +170,8 @@ class Proposer:
         return self._rehearsal.goal(counts, choice)
 
     def _waived(self, choice: Choice) -> str:
+        if not self._manner.waives:
+            return ""
         if self._ticket.seen.owner is None:
             return "it has no owner, and is quota alone"
         if is_for_others(self._cluster, self._ticket):
@@ -171,6 +187,6 @@ def _refusal(choice: Choice | Reason) -> Refusal:
     return Refusal(choice.lack, choice)
 
 
-def _reason(answer: Proposal | Refusal) -> Reason:
+def _refused(answer: Proposal | Refusal) -> Refusal:
     assert isinstance(answer, Refusal)
-    return answer.reason
+    return answer

@@ -11,7 +11,7 @@ from reckon.events.observations import Grouping, Membership, PodSeen
 from reckon.events.reasons import Cause, Reason
 from reckon.events.topology import TopologyRequest
 from reckon.projections.cluster import Cluster
-from reckon.projections.confinement import in_flavors
+from reckon.projections.confinement import in_flavors, in_queue
 from reckon.projections.demand import Candidate, Shape
 from reckon.projections.devices import Need, Unready
 from reckon.projections.devices.needs import spec_problem
@@ -65,6 +65,9 @@ def stand_ins(
     constraints = in_flavors(ask.pod_set.constraints, chosen)
     added = (each for flavor in chosen for each in flavor.tolerations)
     constraints = replace(constraints, tolerations=(*constraints.tolerations, *added))
+    if ticket.share:
+        lineage = cluster.queues.lineage(ticket.share)
+        constraints = in_queue(constraints, lineage, cluster.now.settings.shares)
     seen, topology = ticket.seen, ask.pod_set.topology
     if tree := tree_of(cluster, names):
         topology = replace(topology or TopologyRequest(), tree=tree)

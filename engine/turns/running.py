@@ -29,7 +29,8 @@ class RunningTurn(Turn):
             return self._keep_pods("has finished" if ticket.seen.finished else "is being deleted")
         cluster, workload = self.cluster, self.workload
         busy = is_being_written(cluster, workload) or backing_off(cluster, workload)
-        admits = cluster.now.settings.scope.admits  # If not, its status is another's to change.
+        # If not, its status is another's to change. A guest's life is decided with the hub's job.
+        admits = cluster.now.settings.scope.admits and not ticket.origin
         if admits and not busy and (change := self._change(admission)):
             self.advanced = True
             return [change]
@@ -71,6 +72,8 @@ class RunningTurn(Turn):
         seen, queues = self._ticket.seen, self.cluster.queues
         if not seen.active:
             return Ground.DEACTIVATED
+        if (errand := self._ticket.errand) and errand.has_lost_guest(self._ticket):
+            return Ground.RECALLED
         if ground := lapse(self.cluster, seen):
             return ground
         stops = (Stop.DRAIN,) if self._ticket.admitted else (Stop.DRAIN, Stop.HOLD)

@@ -94,7 +94,8 @@ class Usher:
         job = cluster.jobs.owner(ticket.seen)
         foreign = {ask.name for ask in ticket.asks if is_foreign(cluster, ask)}
         ours = [each for each in assignments if each.pod_set not in foreign] or assignments
-        early = (each for each in ours if not (job and each.pod_set in job.seen.late))
+        late = job.seen.late if job else cluster.guests.late(ticket)
+        early = (each for each in ours if each.pod_set not in late)
         return sum(map(ticket.needed, early)) or sum(map(ticket.needed, ours))
 
     def _one_by_one(self, candidates: list[Candidate]) -> Sequence[Placement]:

@@ -111,6 +111,14 @@ class WaitingTurn(Turn):
             self.wait(self.reason, self.survey.candidates)
         return decisions
 
+    def enter(self, amounts: Mapping[Key, int]) -> None:
+        """What being granted these means for those whose turns follow."""
+        ticket, trial = self.ticket, self.trial
+        if usage := self.cluster.now.settings.quotas.usage:
+            penalty = entry_penalty(usage, by_resource(amounts))
+            trial.penalties[ticket.local] += weighed(usage, penalty)
+        trial.starting = holds_up_others(self.cluster, ticket.seen)
+
     def _kept_out(self, behind: Reason | None) -> Reason | None:
         """Why it does not compete in this round. One that has a hold is behind nobody."""
         workload, cluster = self.workload, self.cluster
@@ -126,11 +134,7 @@ class WaitingTurn(Turn):
         ticket, trial, amounts = self.ticket, self.trial, bid.fitting.amounts
         kept = seats(self.cluster, self.workload, bid.fitting.placements)
         trial.book([Charge(proposer.chooser.account.id, amounts)], kept)
-        if usage := self.cluster.now.settings.quotas.usage:
-            trial.penalties[ticket.local] += weighed(
-                usage, entry_penalty(usage, by_resource(amounts))
-            )
-        trial.starting = holds_up_others(self.cluster, ticket.seen)
+        self.enter(amounts)
         self.advanced = True
         return QuotaGranted(
             self.cluster.name,

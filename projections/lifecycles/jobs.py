@@ -76,6 +76,11 @@ class Jobs:
         own = (each for each in tickets if each.seen.uid in owned)
         return sorted(own, key=lambda each: (each.seen.created_ms, each.seen.name))
 
+    def owned_keys(self, uid: str) -> list[str]:
+        """Of the tickets that name this owner, whether it exists or not."""
+        owned = map(self._cluster.objects.get, sorted(self._owned.get(uid, ())))
+        return [ticket_key(e.namespace, e.name) for e in owned if isinstance(e, WorkloadSeen)]
+
     def pods(self, job: Job) -> Iterator[Pod]:
         """Those that have neither ended nor been deleted."""
         for key in job.keys:
@@ -89,6 +94,8 @@ class Jobs:
         """Pods count for more than a job's status, which its controller may never write again."""
         seen, step = job.seen, self._cluster.open.concerning(Step, job.seen.uid)
         if not seen.suspended or (step and isinstance(step.decision, JobStarted)):
+            return False
+        if seen.route and self._cluster.errands.by_uid[seen.uid].away:
             return False
         believed = seen.active and not (job.had_pods or self.out_of_patience(job))
         return not (believed or any(self.pods(job)))

@@ -1,16 +1,18 @@
 """What each share queue deserves: as it states, or the cluster divided by weight and demand."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from reckon.events.settings import Division
 from reckon.events.vgpu import MEMORY_RESOURCE
 from reckon.projections.quota.accounts import UNLIMITED, Account, AccountId, Key
-from reckon.projections.quota.device_demand import DeviceDemand
+from reckon.projections.quota.device_demand import DeviceDemand, Party
 from reckon.projections.quota.ledger import Ledger, kept_below, unflavored
 from reckon.projections.quota.prices import CLASS_PREFIX, class_of, device_resource
 from reckon.projections.quota.queues import ROOT, Queues
+
+_Demand = Mapping[Party, Counter[str]]
 
 
 class Stake(NamedTuple):
@@ -48,14 +50,16 @@ class Shares:
         self.whole: dict[str, int] = {}  # What share queues can have of each resource.
         # The shares that are smaller than their queues want, because others want the same.
         self.caps: dict[AccountId, dict[Key, int]] = {}
+        # Those of a hub and its members. They have one `wanted` and one `outside`; the hub divides.
+        self.peers = [self]
 
     def divide(self, division: Division, allocatable: Mapping[str, int]) -> bool:
         """Returns whether any queue's limits have changed."""
         root = self._ledger[ROOT]
-        before = self._limits(root)
+        before, demand, devices = self._limits(root), *self._of_all_peers()
         self.whole = {name: max(0, n - self.outside[name]) for name, n in allocatable.items()}
-        self.whole |= self._whole_devices()
-        self.classes = sorted({*self.devices, *self._classes_at_stake(division)})
+        self.whole |= _whole_devices(devices, demand)
+        self.classes = sorted({*devices, *self._classes_at_stake(division, demand)})
         self.caps, divided = {}, self._divided() if division is Division.BY_WEIGHT else set()
         for account in root.subtree():
             queue = self._queues.share(account.id.name)
@@ -63,19 +67,27 @@ class Shares:
             account.quota = unflavored({k: n for k, n in stated.items() if k not in divided})
         self._set_guarantees_aside(root)
         for resource in sorted(divided) if len(self.wanted) > 1 else ():
-            self._divide(root, ("", resource), self.whole[resource], contested=False)
+            self._divide(root, ("", resource), self.whole[resource], demand, contested=False)
+        for peer in self.peers[1:]:
+            peer.whole, peer.classes, peer.caps = self.whole, self.classes, self.caps
         return self._limits(root) != before
 
-    def _whole_devices(self) -> dict[str, int]:
-        outside = self.device_demand.totals.get(None, Counter())
-        counted = {device_resource(name): n for name, n in self.devices.items() if n}
-        return {resource: max(0, n - outside[resource]) for resource, n in counted.items()}
+    def _of_all_peers(self) -> tuple[_Demand, Mapping[str, int]]:
+        """The devices that are wanted, and those that there are."""
+        if len(self.peers) == 1:
+            return self.device_demand.totals, self.devices
+        demand, devices = defaultdict[Party, Counter[str]](Counter), Counter[str]()
+        for peer in self.peers:
+            if peer.devices:
+                devices.update(peer.devices)
+            for party, wanted in peer.device_demand.totals.items():
+                demand[party].update(wanted)
+        return demand, devices
 
-    def _classes_at_stake(self, division: Division) -> list[str]:
+    def _classes_at_stake(self, division: Division, totals: _Demand) -> list[str]:
         """Those that are guaranteed to a queue, or that weights must divide among several."""
         resources = [name for queue in self._queues.shares.all() for name in queue.guarantee]
         if division is Division.BY_WEIGHT:
-            totals = self.device_demand.totals
             rivals = Counter(name for party in totals if party for name in totals[party])
             resources += (name for name, queues in rivals.items() if queues > 1)
         return [class_of(name) for name in resources if name.startswith(CLASS_PREFIX)]
@@ -97,8 +109,10 @@ class Shares:
                 most[key] = min(most.get(key, UNLIMITED), self.whole[key[1]])
         root.cap = {key: n - below[key] for key, n in most.items()}
 
-    def _divide(self, parent: Account, key: Key, whole: int, contested: bool) -> None:
-        stakes = [self._stake(child, key) for child in parent.children]
+    def _divide(
+        self, parent: Account, key: Key, whole: int, demand: _Demand, contested: bool
+    ) -> None:
+        stakes = [self._stake(child, key, demand) for child in parent.children]
         contested |= sum(stake.most > 0 for stake in stakes) > 1
         for child, stake, part in zip(parent.children, stakes, split(whole, stakes), strict=True):
             if stake.most:
@@ -106,18 +120,24 @@ class Shares:
             if contested and part < stake.most and not child.children:
                 self.caps.setdefault(child.id, {})[key] = part
             if child.children:
-                self._divide(child, key, part, contested)
+                self._divide(child, key, part, demand, contested)
 
-    def _stake(self, account: Account, key: Key) -> Stake:
+    def _stake(self, account: Account, key: Key, demand: _Demand) -> Stake:
         queue, resource = self._queues.share(account.id.name), key[1]
-        wanted = sum(self._stake(child, key).most for child in account.children)
+        wanted = sum(self._stake(child, key, demand).most for child in account.children)
         if account.id in self._ledger.problems:  # What waits in it cannot run.
             wanted += account.claimed(key) - sum(child.claimed(key) for child in account.children)
         elif own := self.wanted.get(account.id):
-            devices = self.device_demand.totals.get(account.id)
+            devices = demand.get(account.id)
             both = own[resource], devices[resource] if devices else 0
             # Of vGPU memory, requests have the fixed amounts and claims the percentages.
             wanted += sum(both) if resource == MEMORY_RESOURCE else max(both)
         least = queue.guarantee.get(resource, 0) if queue else 0
         most = min(wanted, queue.capability.get(resource, UNLIMITED)) if queue else wanted
         return Stake(account.weight_milli, least, max(least, most))
+
+
+def _whole_devices(counts: Mapping[str, int], demand: _Demand) -> dict[str, int]:
+    outside = demand.get(None, Counter())
+    counted = {device_resource(name): n for name, n in counts.items() if n}
+    return {resource: max(0, n - outside[resource]) for resource, n in counted.items()}

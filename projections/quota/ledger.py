@@ -4,15 +4,17 @@ Charges name their account, and outlive its queue: what runs in a deleted queue 
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 
 from reckon.events.decisions import QueueKind
+from reckon.events.federation import Cap
 from reckon.events.queues import CohortSeen, QuotaQueueSeen, ShareQueueSeen
 from reckon.events.values import LARGEST
 from reckon.projections.devices import ClaimKey
 from reckon.projections.quota.accounts import Account, AccountId, Charge, Key, Use
 from reckon.projections.quota.queues import DEFAULT, ROOT, Problem, Queues
+from reckon.projections.sums import Sums
 
 
 class Ledger:
@@ -22,6 +24,8 @@ class Ledger:
         self.problems: dict[AccountId, Problem] = {}
         self.outdated = False  # The tree is no longer as the queue objects say.
         self.claims: dict[tuple[AccountId, ClaimKey], tuple[int, Charge]] = {}
+        self.caps: tuple[Cap, ...] = ()  # These two only in a member: what it may have itself,
+        self.own: Sums[tuple[AccountId, str]] | None = None  # and what it has.
         self.rebuild(())
 
     def __getitem__(self, id: AccountId) -> Account:
@@ -42,6 +46,24 @@ class Ledger:
                 if before and before + sign:
                     continue
             self.accounts[charge.account].book(charge.amounts, charge.use, sign)
+            if self.own is not None:
+                self.count(charge, sign)
+
+    def count(self, charge: Charge, sign: int) -> None:
+        if self.own is not None and charge.account.kind is not QueueKind.LOCAL:
+            for (_, resource), amount in charge.amounts.items():
+                self.own[charge.account, resource] += sign * amount
+
+    def left_of_caps(self, account: Account, resource: str) -> Iterator[tuple[Cap, int]]:
+        """Those that bind an account in this cluster."""
+        for cap in self.caps:
+            if resource in cap.resources and _is_under(account, cap.queue):
+                used = sum(
+                    amount
+                    for (id, name), amount in (self.own or {}).items()
+                    if amount and name == resource and _is_under(self.accounts[id], cap.queue)
+                )
+                yield cap, cap.resources[resource] - used
 
     def pays_for(self, id: AccountId, claim: ClaimKey) -> bool:
         return (id, claim) in self.claims
@@ -52,7 +74,8 @@ class Ledger:
         ancestries = {id: self._queues.ancestry(id) or [] for id in (*self._declared(), *in_use)}
         for ancestry in list(ancestries.values()):
             ancestries |= {id: ancestry[index + 1 :] for index, id in enumerate(ancestry)}
-        self.accounts = {id: Account(id) for id in sorted(ancestries)}
+        self.accounts.clear()  # In place, like `problems`: a hub's members have the same dict.
+        self.accounts |= {id: Account(id) for id in sorted(ancestries)}
         for id, account in self.accounts.items():
             if ancestry := ancestries[id]:
                 account.parent = self.accounts[ancestry[0]]
@@ -65,7 +88,8 @@ class Ledger:
                 if amounts:
                     self.accounts[id].book(amounts, use, 1)
         leaves = (id for id in self.accounts if id.kind in (QueueKind.SHARE, QueueKind.QUOTA))
-        self.problems = {id: found for id in leaves if (found := self._queues.problem(id))}
+        self.problems.clear()
+        self.problems |= {id: found for id in leaves if (found := self._queues.problem(id))}
         self.outdated = False
 
     def _declared(self) -> list[AccountId]:
@@ -109,6 +133,10 @@ def kept_below(account: Account) -> Counter[Key]:
     for each in list(account.subtree())[1:]:
         total.update(each.kept)
     return total
+
+
+def _is_under(account: Account, queue: str) -> bool:
+    return not queue or any(each.id.name == queue for each in account.path())
 
 
 def _own_charges(account: Account) -> list[Counter[Key]]:

@@ -36,6 +36,13 @@ ROOT = AccountId(QueueKind.SHARE, ROOT_QUEUE)
 DEFAULT = AccountId(QueueKind.SHARE, DEFAULT_QUEUE)
 _IMPLICIT = {name: ShareQueueSeen("", name) for name in (ROOT_QUEUE, DEFAULT_QUEUE)}
 
+QUEUE_EVENTS: dict[QueueKind, type[QueueObservation]] = {
+    QueueKind.SHARE: ShareQueueSeen,
+    QueueKind.QUOTA: QuotaQueueSeen,
+    QueueKind.LOCAL: LocalQueueSeen,
+    QueueKind.COHORT: CohortSeen,
+}
+
 
 class Problem(NamedTuple):
     word: str
@@ -73,6 +80,8 @@ class Shelf(Generic[S]):
 
 
 class Queues:
+    """In a federation, the shelves of queues, flavors and checks also show those of the others."""
+
     def __init__(self) -> None:
         self._shelves: dict[type, Shelf[QueueObservation | PolicyObservation]] = {}
         self.shares = self._shelf(ShareQueueSeen)
@@ -89,6 +98,16 @@ class Queues:
         self.runtime_classes = self._shelf(RuntimeClassSeen)
         self.autoscalers = self._shelf(AutoscalerSeen)
         self.claim_templates = self._shelf(ClaimTemplateSeen)
+        self._of_queues = self.shares, self.quotas, self.locals, self.cohorts
+
+    @property
+    def has_own(self) -> bool:
+        """Whether the cluster itself has any queue."""
+        shares, quotas, locals, cohorts = self._of_queues
+        return shares.any or quotas.any or locals.any or cohorts.any
+
+    def own(self, event: type[S]) -> Shelf[S]:
+        return self._shelves[event]  # type: ignore[return-value]
 
     def shelf_of(
         self, seen: QueueObservation | PolicyObservation

@@ -114,9 +114,11 @@ def restore(cluster: Cluster, kept: Kept) -> None:
     books, bulletins, own = cluster.books, cluster.bulletins, kept.one(BooksKept)
     _restore_prices(cluster, kept)
     books.shares.devices, books.redivide = own.devices, True
-    books.ledger.rebuild(each.id for each in own.accounts)
+    books.head.ledger.rebuild(each.id for each in own.accounts)
+    books.ledger.outdated = False
     books.balance()
-    books.consumption = {each.account.id: _consumption(each) for each in kept.all(ConsumptionKept)}
+    books.consumption.clear()  # In place: a hub and its members have the same.
+    books.consumption |= {each.account.id: _consumption(each) for each in kept.all(ConsumptionKept)}
     books.totals = {each.account.id: _total(each) for each in kept.all(TotalKept)}
     bulletins.obeyed = set(own.obeyed)
     published = kept.all(PublishedKept)
@@ -155,6 +157,8 @@ def _restore_prices(cluster: Cluster, kept: Kept) -> None:
         ledger[today.account].book(today.amounts, Use.TAKEN, -1)
         ledger[today.account].book(amounts, Use.TAKEN, 1)
         ledger.claims[key] = pods, today._replace(amounts=amounts)
+        ledger.count(today, -1)
+        ledger.count(ledger.claims[key][1], 1)
     demand = books.shares.device_demand = DeviceDemand()
     for wants in kept.all(PodWants):
         prices = {price.key: price.amounts for price in wants.prices}

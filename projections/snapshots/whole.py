@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from reckon.events.settings import Settings
-from reckon.events.values import Value
+from reckon.events.values import Resources, Value
 from reckon.projections.cluster import Cluster
 from reckon.projections.snapshots import (
     advice,
@@ -12,6 +12,7 @@ from reckon.projections.snapshots import (
     books,
     decisions,
     devices,
+    federation,
     incidents,
     jobs,
     objects,
@@ -26,6 +27,7 @@ class StateKept(Value, frozen=True):
     time_ms: int
     settings: Settings
     advisory: bool = False
+    silent_since_ms: Resources = Resources()  # By cluster.
 
 
 class ClusterKept(Value, frozen=True):
@@ -33,7 +35,10 @@ class ClusterKept(Value, frozen=True):
     unlisted: tuple[str, ...] | None
 
 
-_AREAS = objects, workloads, decisions, devices, books, jobs, batch, advice, incidents, agenda
+_AREAS = (
+    *(objects, federation, workloads, decisions, devices, books),
+    *(jobs, batch, advice, incidents, agenda),
+)
 KEPT: tuple[type[Value], ...] = (
     StateKept,
     ClusterKept,
@@ -46,8 +51,8 @@ def keep(state: State) -> list[Value]:
 
     Equal states give equal lists, which is how `verify` checks a snapshot.
     """
-    now = state.now
-    values: list[Value] = [StateKept(state.round, now.time_ms, now.settings, state.advisory)]
+    now, silent = state.now, Resources(state.federation.silent)
+    values: list[Value] = [StateKept(state.round, now.time_ms, now.settings, state.advisory, silent)]
     for cluster in state.clusters.values():
         unlisted = None if cluster.unlisted is None else tuple(sorted(cluster.unlisted))
         values.append(ClusterKept(cluster.name, unlisted))
@@ -63,26 +68,43 @@ def restore(values: Iterable[Value], only: str | None = None) -> State:
         if isinstance(value, StateKept):
             state.round, state.advisory = value.round, value.advisory
             state.now.time_ms, state.now.settings = value.time_ms, value.settings
+            state.federation.silent = dict(value.silent_since_ms)
         elif isinstance(value, ClusterKept):
             own = clusters[value] = []
         else:
             own.append(value)
+    parts: dict[Cluster, Kept] = {}
     for kept, own in clusters.items():
         if only in (None, kept.name):
             cluster = state.cluster(kept.name)
             cluster.unlisted = None if kept.unlisted is None else set(kept.unlisted)
-            _restore_cluster(cluster, Kept(own))
+            parts[cluster] = Kept(own)
+    _restore_clusters(state, parts)
     return state
 
 
-def _restore_cluster(cluster: Cluster, kept: Kept) -> None:
-    objects.restore(cluster, kept)
-    devices.restore(cluster, kept)
-    workloads.restore(cluster, kept)
-    devices.restore_withdrawn(cluster, kept)
+def _restore_clusters(state: State, parts: dict[Cluster, Kept]) -> None:
+    """Stage by stage in all of them, since a hub and its members leave marks in each other."""
+    for cluster, kept in parts.items():
+        objects.restore(cluster, kept)
+        federation.restore(cluster, kept)
+    state.federation.convene()
+    hub_last = sorted(parts.items(), key=lambda part: part[0] is state.federation.hub)
+    for cluster, kept in hub_last:
+        devices.restore(cluster, kept)
+        workloads.restore(cluster, kept)
+        devices.restore_withdrawn(cluster, kept)
+        cluster.reconsider()
     # Work out all that follows from the above. What comes after would be disturbed by that.
-    cluster.reconsider()
-    cluster.refresh()
+    state.federation.refresh(parts)
+    for cluster, kept in hub_last:
+        _restore_memories(cluster, kept)
+    state.federation.resume()
+    for cluster, kept in hub_last:
+        agenda.restore(cluster, kept)
+
+
+def _restore_memories(cluster: Cluster, kept: Kept) -> None:
     decisions.restore(cluster, kept)
     workloads.share_decisions(cluster)
     books.restore(cluster, kept)
@@ -90,4 +112,3 @@ def _restore_cluster(cluster: Cluster, kept: Kept) -> None:
     batch.restore(cluster, kept)
     advice.restore(cluster, kept)
     incidents.restore(cluster, kept)
-    agenda.restore(cluster, kept)

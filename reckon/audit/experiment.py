@@ -63,7 +63,9 @@ class Experiments:
             raise OutOfExperiments
         self.left -= 1
         cluster, state = self._copy(), State()
-        state.round, state.now, state.clusters = self._round, cluster.now, {cluster.name: cluster}
+        state.round, state.now, state.federation = self._round, cluster.now, cluster.federation
+        state.clusters = dict(sorted((each.name, each) for each in cluster.pool))
+        cluster.rested = False
         if self._advisory:  # Advice that was given is not on the agenda, and is still to be done.
             cluster.touch_waiting()
         for change in changes:
@@ -85,7 +87,8 @@ class Experiments:
             if not decisions:
                 break
             workload = cluster.workloads[self._key]
-            if result := next(filter(None, (_result(each, workload) for each in decisions)), None):
+            own = (each for each in decisions if each.cluster == cluster.name)
+            if result := next(filter(None, (_result(each, workload) for each in own)), None):
                 return result
             round = Round(state.round + 1, time_ms, (), ENGINE_VERSION, None, complete)
             state.conclude(round, decisions)
@@ -98,6 +101,8 @@ def _confirmations(
 ) -> Iterator[Observation]:
     """Grants and plain binds take effect at once. Evictions take time, and none passes here."""
     for index, decision in enumerate(decided):
+        if decision.cluster != cluster.name:
+            continue
         if isinstance(decision, QuotaGranted):
             ticket = cluster.objects[decision.ticket.uid]
             times = {"reserved_ms": round.time_ms, "admitted_ms": round.time_ms}

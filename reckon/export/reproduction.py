@@ -38,7 +38,7 @@ class Reproduction(msgspec.Struct, frozen=True):
     def begun(self) -> State:
         try:
             state = restore(self.state)
-            state.begin(self.round.time_ms, self.round.settings, self.observed)
+            state.begin(self.round.time_ms, self.round.settings, self.observed, self.round.silent)
         except _INCONSISTENT as error:
             raise InputError(f"its state does not hold together ({error!r})") from error
         return state
@@ -91,7 +91,7 @@ def reproduce(store: Store, number: int, *, rename: bool) -> Made:
         raise InputError(f"there is no round {number}: the last is {state.round}")
     round, observed, decisions = passage
     original = Reproduction(replace(round, cuts=()), kept, observed, decisions)
-    state.begin(round.time_ms, round.settings, observed)
+    state.begin(round.time_ms, round.settings, observed, round.silent)
     expected = _outcome(state)
     for names in renamings(original) if rename else [{}]:
         candidate = renamed(original, names)

@@ -26,6 +26,7 @@ from tests.properties.playing import EXHAUSTIVE
 CACHES = {
     "Nodes": {"rows", "_vacant", "_name_order"},  # Which row a node has may not matter.
     "Node": {"row"},
+    "Cluster": {"rested"},
     "Inventory": {"edition", "roaming_changes", "publications", "_fullness", "_unswept"},
     "Devices": {"_served"},
     "Shun": {"_shape"},
@@ -127,10 +128,10 @@ def check_restores(store, about=15, following=3):
     replay, restored = Replay(store), deque()
     for recorded in replay.rounds():
         round, observations = recorded.round, list(replay._observations_in(recorded.round))
-        replay.state.begin(round.time_ms, round.settings, observations)
+        replay.state.begin(round.time_ms, round.settings, observations, round.silent)
         replay.conclude(recorded)
         for start, state in restored:
-            state.begin(round.time_ms, round.settings, observations)
+            state.begin(round.time_ms, round.settings, observations, round.silent)
             where = f"round {round.number}, restored at {start}"
             assert decide(state, Memo()).decisions == recorded.decisions, where
             state.conclude(*recorded)

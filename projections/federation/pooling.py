@@ -1,0 +1,114 @@
+"""One set of queues and one ledger for a hub and its members.
+
+A queue's name means the same everywhere: the hub's object, or else that of the first member that
+has one. Flavors, checks and priority classes describe a cluster, so there its own come first.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from reckon.events.queues import (
+    CheckRule,
+    CheckSeen,
+    CohortSeen,
+    FlavorSeen,
+    LocalQueueSeen,
+    QuotaQueueSeen,
+    ShareQueueSeen,
+    TicketPrioritySeen,
+)
+from reckon.projections.quota.queues import Queues, S, Shelf
+
+if TYPE_CHECKING:
+    from reckon.projections.cluster import Cluster
+
+
+class Shelves(Shelf[S]):
+    """Several, read as one. The first that has a name answers for it."""
+
+    def __init__(self, shelves: Sequence[Shelf[S]]) -> None:
+        self._shelves = list(shelves)
+
+    @property
+    def any(self) -> bool:
+        return any(shelf.any for shelf in self._shelves)
+
+    def get(self, name: str, namespace: str = "") -> S | None:
+        for shelf in self._shelves:
+            if seen := shelf.get(name, namespace):
+                return seen
+        return None
+
+    def within(self, namespace: str) -> list[S]:
+        return _first_of_each([seen for each in self._shelves for seen in each.within(namespace)])
+
+    def all(self) -> list[S]:
+        return _first_of_each([seen for shelf in self._shelves for seen in shelf.all()])
+
+
+class _MembersQuotas(Shelves[QuotaQueueSeen]):
+    """Nobody in a member would answer the hub's admission checks, so it has only its own."""
+
+    def __init__(
+        self, shelves: Sequence[Shelf[QuotaQueueSeen]], own: Shelf[QuotaQueueSeen]
+    ) -> None:
+        super().__init__(shelves)
+        self._own = own
+
+    def get(self, name: str, namespace: str = "") -> QuotaQueueSeen | None:
+        queue, own = super().get(name), self._own.get(name)
+        checks = own.checks if own else ()
+        return _with_checks(queue, checks) if queue and queue.checks != checks else queue
+
+
+def pool(former: Sequence[Cluster], hub: Cluster | None, members: Sequence[Cluster]) -> None:
+    """Those that were `former`ly pooled, and are not among these, go back to their own."""
+    pooled = [hub, *members] if hub else []
+    for cluster in (each for each in former if each not in pooled):
+        _arrange(cluster, [cluster])
+    for cluster in pooled:
+        _arrange(cluster, pooled)
+    everyone = list(dict.fromkeys((*former, *pooled)))
+    for cluster in sorted(everyone, key=lambda each: each in members):  # Those that leave first.
+        cluster.books.move_to(cluster.pool[0].books)
+    for cluster in everyone:
+        cluster.errands.reconsider()
+
+
+def _arrange(cluster: Cluster, pooled: list[Cluster]) -> None:
+    cluster.pool, queues = pooled, cluster.queues
+    tree = [each.queues for each in pooled]
+    nearest = [queues, *(each for each in tree if each is not queues)]
+    queues.shares = _shelf(tree, ShareQueueSeen)
+    queues.cohorts = _shelf(tree, CohortSeen)
+    queues.locals = _shelf(tree, LocalQueueSeen)
+    queues.quotas = _shelf(tree, QuotaQueueSeen)
+    if cluster is not pooled[0]:
+        shelves = [each.own(QuotaQueueSeen) for each in tree]
+        queues.quotas = _MembersQuotas(shelves, queues.own(QuotaQueueSeen))
+    queues.flavors = _shelf(nearest, FlavorSeen)
+    queues.checks = _shelf(nearest, CheckSeen)
+    queues.priorities = _shelf(nearest, TicketPrioritySeen)
+    cluster.books.shares.peers = [each.books.shares for each in pooled]
+    cluster.agenda.reshaped = True
+    cluster.reconsider()
+
+
+def _shelf(sources: Sequence[Queues], event: type[S]) -> Shelf[S]:
+    shelves = [each.own(event) for each in sources]
+    return Shelves(shelves) if len(shelves) > 1 else shelves[0]
+
+
+def _first_of_each(found: list[S]) -> list[S]:
+    named = {(getattr(seen, "namespace", ""), seen.name): seen for seen in reversed(found)}
+    return [seen for _, seen in sorted(named.items())]
+
+
+@lru_cache(maxsize=1_024)
+def _with_checks(queue: QuotaQueueSeen, checks: tuple[CheckRule, ...]) -> QuotaQueueSeen:
+    return replace(queue, checks=checks)
