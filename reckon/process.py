@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
-from reckon.cli.options import open_log
+from reckon.cli.options import check_name, open_log
 from reckon.configuration.reloading import POLL_MS, Reloader
 from reckon.connectors.client import Client
 from reckon.connectors.clock import WallClock
@@ -85,6 +85,7 @@ class Process:
         """Be the connector of each member that has a context of its name there."""
 
         async def serve(name: str, stop: asyncio.Event) -> None:
+            check_name("the name", name)  # An object's name may have more than a stream's.
             hub, dial = self.daemon, partial(connect, kubeconfig, name)
             async with dial() as client:
                 means = client, self._clock, hub.open_log, partial(self._elect, dial)

@@ -42,7 +42,7 @@ class Contexts:
         async with asyncio.TaskGroup() as tasks:
             while not stop.is_set():
                 if self._hub.state:  # Between two terms, nobody has joined or left.
-                    self._follow(_wanted(self._hub.state) - {self._hub.cluster}, tasks)
+                    self._follow(_wanted(self._hub.state, self._hub.cluster), tasks)
                 await first_of(stop.wait(), self._clock.sleep(LOOK_MS))
             self._follow(set(), tasks)
 
@@ -66,7 +66,7 @@ class Contexts:
                 await first_of(stop.wait(), self._clock.sleep(RETRY_MS))
 
 
-def _wanted(state: State) -> set[str]:
+def _wanted(state: State, hub: str) -> set[str]:
     """One that has left is served until the last of the hub's jobs there has ended."""
-    hosts = {name for name, cluster in state.clusters.items() if cluster.guests.by_origin}
-    return hosts | set(state.federation.members)
+    named = state.clusters[hub].roster.members if hub in state.clusters else {}
+    return {*named, *state.federation.members} - {hub}
