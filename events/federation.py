@@ -11,6 +11,7 @@ from enum import StrEnum
 from reckon.events.batch import BatchCounts, BatchState
 from reckon.events.job_status import JobStatus
 from reckon.events.jobs import JobRef, JobStep, PodSetStart
+from reckon.events.queues import Standing
 from reckon.events.steps import Step
 from reckon.events.values import Labels, Ref, Resources, Value
 
@@ -35,6 +36,7 @@ class MemberSeen(Value, frozen=True):
     fenced: bool = False  # An operator vouches that nothing runs there.
     implied: bool = False  # By another project's object, so one of our own overrides it.
     problem: str = ""  # Why it cannot be read, as a sentence. It then takes no new work.
+    standing: Standing | None = None
 
 
 class MemberListSeen(Value, frozen=True):
@@ -117,5 +119,24 @@ class StatusReturned(JobStep, frozen=True):
     status: CopyStatus
 
 
+class Judged(StrEnum):
+    MEMBER = "member"
+    IMPLIED_MEMBER = "implied-member"
+    CHECK = "check"
+
+
+class StandingReported(Step, frozen=True):
+    kind: Judged
+    target: Ref
+    standing: Standing
+
+
 FederationObservation = MemberSeen | MemberListSeen
-FEDERATION_STEPS = (CopyCreated, CopyStarted, CopyDeleted, DispatchReported, StatusReturned)
+FEDERATION_STEPS = (
+    CopyCreated,
+    CopyStarted,
+    CopyDeleted,
+    DispatchReported,
+    StatusReturned,
+    StandingReported,
+)

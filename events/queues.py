@@ -172,6 +172,14 @@ class FlavorSeen(Value, frozen=True):
     wedged: bool = False
 
 
+class Standing(Value, frozen=True):
+    """What an object's own status says of whether it can be used."""
+
+    active: bool
+    reason: str
+    message: str
+
+
 class CheckSeen(Value, frozen=True):
     """An AdmissionCheck."""
 
@@ -183,6 +191,7 @@ class CheckSeen(Value, frozen=True):
     judged: bool = False  # Somebody has said whether it is active.
     wedged: bool = False
     federates: bool = False  # It sends jobs to members, and `config` is a `MemberListSeen`.
+    standing: Standing | None = None  # Only if it federates.
 
 
 class TicketPrioritySeen(Value, frozen=True):

@@ -1,6 +1,7 @@
-"""The hub's steps: saying where a job has gone, and showing on it what its copy does there."""
+"""The hub's steps: saying where a job has gone, what its copy does, and how the members stand."""
 
 from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
 from typing import Any
 
 from reckon.connectors.applying import job_tickets
@@ -16,12 +17,19 @@ from reckon.connectors.dispatch import marks, routing
 from reckon.connectors.dispatch.catalog import PORTABLES
 from reckon.connectors.jobs.names import annotations_of
 from reckon.connectors.jobs.reading import blaming_the_job
+from reckon.connectors.kinds import ADMISSION_CHECK, MEMBER_CLUSTER, MULTIKUEUE_CLUSTER
 from reckon.connectors.retry import persist
-from reckon.events.federation import DispatchReported, StatusReturned
+from reckon.events.federation import DispatchReported, Judged, StandingReported, StatusReturned
 from reckon.events.settings import Settings
 from reckon.events.steps import Step
 from reckon.events.values import Ref
 from reckon.events.workloads import Answer, WorkloadSeen
+
+_JUDGED = {
+    Judged.MEMBER: MEMBER_CLUSTER,
+    Judged.IMPLIED_MEMBER: MULTIKUEUE_CLUSTER,
+    Judged.CHECK: ADMISSION_CHECK,
+}
 
 
 async def report(gateway: Gateway, notices: Notices, _: Settings, step: DispatchReported) -> None:
@@ -80,7 +88,18 @@ async def show(gateway: Gateway, _: Notices, __: Settings, step: StatusReturned)
         await persist(gateway.clock, attempt)
 
 
+async def judge(gateway: Gateway, _: Notices, __: Settings, step: StandingReported) -> None:
+    def edit(status: Status) -> None:
+        said = step.standing
+        status.set_condition("Active", said.active, said.reason, said.message)
+
+    await persist(
+        gateway.clock, partial(gateway.edit_status, _JUDGED[step.kind], step.target, edit)
+    )
+
+
 WRITERS: Mapping[type[Step], Callable[[Gateway, Notices, Settings, Any], Awaitable[None]]] = {
+    StandingReported: judge,
     DispatchReported: report,
     StatusReturned: show,
 }

@@ -1,5 +1,6 @@
 """The hub's members, into the log: Reckon's own MemberCluster, and MultiKueue's two kinds."""
 
+from contextlib import suppress
 from typing import Annotated
 
 import msgspec
@@ -9,6 +10,7 @@ from reckon.connectors.client import Json
 from reckon.connectors.dialects.annotations import problem
 from reckon.connectors.dialects.wire import (
     Amount,
+    Condition,
     Count,
     Meta,
     Wire,
@@ -20,6 +22,22 @@ from reckon.connectors.dialects.wire import (
 from reckon.connectors.kinds import MEMBER_CLUSTER
 from reckon.events.federation import Cap, MemberListSeen, MemberSeen
 from reckon.events.observations import Seen
+from reckon.events.queues import Standing
+from reckon.events.workloads import LONGEST_NOTE
+
+
+class _Status(Wire):
+    conditions: tuple[Condition, ...] = ()
+
+
+def standing_of(obj: Json) -> Standing | None:
+    """A status that cannot be read is about to be written afresh."""
+    with suppress(msgspec.ValidationError):
+        for each in read(obj.get("status") or {}, _Status).conditions:
+            if each.type == "Active":
+                said = each.reason[:LONGEST_NOTE], each.message[:LONGEST_NOTE]
+                return Standing(each.status == "True", *said)
+    return None
 
 
 class _Cap(Wire):
@@ -55,6 +73,7 @@ def normalize_member(obj: Json) -> MemberSeen:
         drain=spec.drain,
         evict=spec.evict,
         fenced=spec.fenced,
+        standing=standing_of(obj),
     )
 
 
@@ -70,6 +89,7 @@ def salvage_member(obj: Json, cause: str) -> MemberSeen:
         evict=orders.get("evict") is True,
         fenced=orders.get("fenced") is True,
         problem=problem(cause),
+        standing=standing_of(obj),
     )
 
 
@@ -81,7 +101,8 @@ def member_body(name: str, **spec: object) -> Json:
 def normalize_worker(obj: Json) -> MemberSeen:
     """A MultiKueueCluster. Its kubeconfig is never read: a member brings its own credentials."""
     meta = read(obj["metadata"], Meta)
-    return MemberSeen(meta.uid, meta.name, labels(meta.labels), implied=True)
+    standing = standing_of(obj)
+    return MemberSeen(meta.uid, meta.name, labels(meta.labels), implied=True, standing=standing)
 
 
 def is_implied(seen: Seen) -> bool:

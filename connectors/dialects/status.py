@@ -10,6 +10,8 @@ from reckon.connectors.kinds import (
     CLUSTER_QUEUE,
     COHORT,
     LOCAL_QUEUE,
+    MEMBER_CLUSTER,
+    MULTIKUEUE_CLUSTER,
     QUEUE,
     WORKLOAD,
 )
@@ -19,7 +21,10 @@ LONGEST_MESSAGE = 32_768
 # Others write to their status too, so the mirror keeps it for us to edit.
 EDITED_KINDS = {
     kind.key
-    for kind in (ADMISSION_CHECK, WORKLOAD, CLUSTER_QUEUE, LOCAL_QUEUE, COHORT, QUEUE, *GROUPS)
+    for kind in (
+        *(ADMISSION_CHECK, WORKLOAD, CLUSTER_QUEUE, LOCAL_QUEUE, COHORT, QUEUE, *GROUPS),
+        *(MEMBER_CLUSTER, MULTIKUEUE_CLUSTER),
+    )
 }
 
 

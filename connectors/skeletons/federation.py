@@ -20,12 +20,10 @@ from reckon.events.routes import Route
 
 
 def member(seen: MemberSeen, _: Kin) -> Json:
-    metadata = {"labels": dict(seen.labels)}
+    metadata, status = {"labels": dict(seen.labels)}, fields.standing(seen.standing)
     if seen.implied:
-        source = {"kubeConfig": {"location": seen.name}}
-        return fields.manifest(
-            kinds.MULTIKUEUE_CLUSTER, seen, metadata, spec={"clusterSource": source}
-        )
+        source = {"clusterSource": {"kubeConfig": {"location": seen.name}}}
+        return fields.manifest(kinds.MULTIKUEUE_CLUSTER, seen, metadata, spec=source, status=status)
     spec = present(
         cost=fields.UNREADABLE if seen.problem else seen.cost,
         caps=[
@@ -36,7 +34,7 @@ def member(seen: MemberSeen, _: Kin) -> Json:
         evict=seen.evict,
         fenced=seen.fenced,
     )
-    return fields.manifest(kinds.MEMBER_CLUSTER, seen, metadata, spec=spec)
+    return fields.manifest(kinds.MEMBER_CLUSTER, seen, metadata, spec=spec, status=status)
 
 
 def member_list(seen: MemberListSeen, _: Kin) -> Json:

@@ -9,6 +9,7 @@ from reckon.connectors.dialects.spelling import present, quantity_json, requirem
 from reckon.connectors.dialects.wire import timestamp
 from reckon.connectors.kinds import Kind
 from reckon.events.observations import Seen
+from reckon.events.queues import Standing
 from reckon.events.values import Owner, Requirement, Taint
 from reckon.events.workloads import Disruption
 
@@ -80,6 +81,14 @@ def owners(owner: Owner | None) -> list[Json]:
 def condition(kind: str, holds: bool, since_ms: int | None = None, reason: str = "") -> Json:
     said = {"type": kind, "status": str(holds), "reason": reason or kind, "message": ""}
     return said | present(lastTransitionTime=time(since_ms))
+
+
+def standing(said: Standing | None) -> Json | None:
+    """As a status."""
+    if said is None:
+        return None
+    active = condition("Active", said.active, reason=said.reason) | {"message": said.message}
+    return {"conditions": [active]}
 
 
 def disruption_notes(disruption: Disruption | None) -> Json:

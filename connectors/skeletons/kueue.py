@@ -102,6 +102,7 @@ def check(seen: CheckSeen, _: Kin) -> Json:
         and {"apiGroup": config.group, "kind": config.name, "name": seen.config},
     )
     status = {"conditions": [fields.condition("Active", seen.active)]} if seen.judged else None
+    status = fields.standing(seen.standing) or status
     return manifest(kinds.ADMISSION_CHECK, seen, spec=spec, status=status)
 
 

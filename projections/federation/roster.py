@@ -13,6 +13,10 @@ class Roster:
         self.members: dict[str, MemberSeen] = {}  # Cheapest first, and then by name.
         self.lists: dict[str, MemberListSeen] = {}
 
+    @property
+    def uids(self) -> list[str]:
+        return list(self._objects)
+
     def observe(self, seen: FederationObservation) -> None:
         self._objects[seen.uid] = seen
         self._index()

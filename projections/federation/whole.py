@@ -34,9 +34,12 @@ class Federation:
         for cluster in filter(None, map(self.clusters.get, changed)):
             cluster.rested = False
             self.touch_guests([cluster])
+        if changed and self.hub:
+            _touch_roster(self.hub)
 
     def follow_roster(self, cluster: Cluster, name: str) -> None:
         self.outdated = cluster.agenda.reshaped = True
+        _touch_roster(cluster)
         if member := self.members.get(name):
             member.agenda.reshaped = True  # Its caps bind its own work too.
             self.touch_guests([member])
@@ -84,6 +87,8 @@ class Federation:
             cluster.books.ledger.caps = stated.caps if stated else ()
         if hub is not self.hub or members != self.members:
             former = [*filter(None, [self.hub]), *self.members.values()]
+            for cluster in filter(None, (self.hub, hub)):
+                _touch_roster(cluster)
             self.hub, self.members = hub, members
             pool(former, hub, list(members.values()))
             self.touch_guests(members.values())
@@ -124,6 +129,12 @@ class Federation:
         if guest := next(iter(self.guests.values()), None):
             return self.clusters.get(guest.dispatch.hub)
         return next((c for _, c in sorted(self.clusters.items()) if c.roster.members), None)
+
+
+def _touch_roster(cluster: Cluster) -> None:
+    """The objects whose status says how the members stand."""
+    checks = (check.uid for check in cluster.queues.checks.all() if check.federates)
+    cluster.docket.touched.update(cluster.roster.uids, checks)
 
 
 def _pass_up(member: Cluster, hub: Cluster) -> None:

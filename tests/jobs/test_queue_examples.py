@@ -7,7 +7,7 @@ from reckon.connectors.manifests import read_documents
 from reckon.connectors.simulated.world import World
 from tests.jobs.objects import cluster_queue, holding, job, local_queue, pods_of, template
 from tests.jobs.test_examples import BLOCK, RACK, running
-from tests.scenario import meta, node, play, sim
+from tests.scenario import meta, node, play, sim, within
 from tests.simulated.scenes import manifest
 from tests.tickets.answers import autoscaler
 
@@ -98,11 +98,13 @@ def test_a_check_of_another_controller_is_left_to_it(shared):
     assert not holding(run.all("AdmissionCheck")["prov-test"])
 
 
-def test_a_multikueue_queue_runs_nothing_here_and_says_why(shared):
+def test_a_multikueue_queue_runs_its_jobs_in_the_worker_and_never_here(shared):
     setup = read(shared, "kueue/multikueue/multikueue-setup")
-    run = play(node("n"), setup, read(shared, "kueue/jobs/sample-job"), until="1m")
-    assert "sample-multikueue" in inactive_for(run, "cluster-queue")
-    assert not run.all("Pod")
+    given = node("n"), setup, read(shared, "kueue/jobs/sample-job")
+    alone, worker = play(*given, until="1m"), "multikueue-test-worker1"
+    assert not alone.all("Pod")
+    assert f"{worker}: it has not connected yet" in str(alone.all("Workload"))
+    assert set(play(*given, within(worker, node("n")), until="1m").running()) == {worker}
 
 
 def test_the_job_that_a_cron_job_makes_is_managed(shared):

@@ -385,9 +385,9 @@ BATCH = b.BatchJobSeen(
 )
 OF_FEDERATION = [
     f.MemberSeen("m", "east", LABELS, 5, (f.Cap("q", CPU), f.Cap("", CPU)), True, True, True),
-    f.MemberSeen("m", "east", LABELS, implied=True),
+    f.MemberSeen("m", "east", LABELS, implied=True, standing=q.Standing(True, "Active", "Hello")),
     f.MemberListSeen("l", "l", ("west", "east")),
-    q.CheckSeen("c", "c", True, config="l", federates=True),
+    q.CheckSeen("c", "c", True, False, "l", True, False, True, q.Standing(False, "BadConfig", "")),
     replace(JOB, route=ROUTE),
     replace(JOB, active=True, locked=True, ready=True, copy=Copy("hub", "o", 2, True, RUNNING)),
     replace(JOB, ready=True, ending=Ending.SUCCEEDED, copy=Copy("hub", "o", 2, True, DONE)),

@@ -4,6 +4,7 @@ from msgspec import field
 
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.kueue.finalizer import is_wedged
+from reckon.connectors.dialects.members import standing_of
 from reckon.connectors.dialects.wire import (
     Condition,
     Int32,
@@ -102,6 +103,7 @@ def normalize_check(obj: Json) -> CheckSeen:
         judged=bool(said),
         wedged=is_wedged(obj),
         federates=federates,
+        standing=standing_of(obj) if federates else None,
     )
 
 
