@@ -506,3 +506,76 @@ definitions:
       served: true
       storage: false
       schema: *id038
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    name: multikueueconfigs.kueue.x-k8s.io
+    labels: *id005
+  spec:
+    group: kueue.x-k8s.io
+    scope: Cluster
+    names:
+      kind: MultiKueueConfig
+      plural: multikueueconfigs
+      shortNames: [mkconf]
+    versions:
+    - name: v1beta2
+      served: true
+      storage: true
+      schema: &id039
+        openAPIV3Schema:
+          type: object
+          x-kubernetes-preserve-unknown-fields: true
+          description: The members that an admission check sends jobs to, in order
+            of preference.
+          required: [spec]
+          properties:
+            spec:
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+              required: [clusters]
+              properties:
+                clusters:
+                  type: array
+                  items: *id002
+                  minItems: 1
+    - name: v1beta1
+      served: true
+      storage: false
+      schema: *id039
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    name: multikueueclusters.kueue.x-k8s.io
+    labels: *id005
+  spec:
+    group: kueue.x-k8s.io
+    scope: Cluster
+    names:
+      kind: MultiKueueCluster
+      plural: multikueueclusters
+      shortNames: [mkc]
+    versions:
+    - name: v1beta2
+      served: true
+      storage: true
+      subresources: &id040
+        status: {}
+      additionalPrinterColumns: &id041
+      - {name: Connected, type: string, jsonPath: '.status.conditions[?(@.type==''Active'')].status'}
+      - *id019
+      schema: &id042
+        openAPIV3Schema:
+          type: object
+          x-kubernetes-preserve-unknown-fields: true
+          description: A member, named as its connector's --cluster. Its kubeconfig
+            is not read.
+          properties:
+            spec: *id001
+            status: *id015
+    - name: v1beta1
+      served: true
+      storage: false
+      subresources: *id040
+      additionalPrinterColumns: *id041
+      schema: *id042
