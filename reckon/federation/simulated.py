@@ -10,11 +10,13 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from reckon.apart import ConnectorAlone
+from reckon.connectors.client import Client
 from reckon.connectors.simulated.clock import SettlingLast
 from reckon.connectors.simulated.world import World
 from reckon.connectors.ssh_keys import stand_in_keys
 from reckon.events.log import DECIDED, OBSERVED, Store
 from reckon.events.settings import Settings
+from reckon.failover.guard import Guarded
 from reckon.projections.state import State
 from reckon.service import Service
 
@@ -88,7 +90,8 @@ class Federation:
             self._service.connector.nudge()
 
     async def _schedule(self) -> NoReturn:
-        client, clock = self._world.client, SettlingLast(self._world.clock)
+        client = self._while_alive(self._hub, self._world.client)
+        clock = SettlingLast(self._world.clock)
         service = self._service = Service(
             client, clock, self._store, self._settings, self._hub, 0, stand_in_keys, pulses=self
         )
@@ -99,7 +102,7 @@ class Federation:
     async def _connect(self, name: str) -> NoReturn:
         world = self._world
         member = self._members[name] = ConnectorAlone(
-            world.members[name].client,
+            self._while_alive(name, world.members[name].client),
             world.clock,
             self._store,
             name,
@@ -108,6 +111,11 @@ class Federation:
             polls=False,
         )
         await member.run()
+
+    def _while_alive(self, name: str, client: Client) -> Client:
+        """A cancellation takes a while to reach every task, and a death does not."""
+        process = self._processes[name]
+        return Guarded(client, lambda: self._processes.get(name) is process)
 
     def _appended(self, stream: str) -> None:
         if stream == DECIDED:
