@@ -43,6 +43,13 @@ class Document:
             line, members = members[step]
         return line
 
+    def written(self, path: FieldPath) -> list[str]:
+        """The keys of a mapping, with those that the body lacks because they are null."""
+        _, members = self.lines
+        for step in path:
+            _, members = (members or {}).get(step, (0, None))
+        return [key for key in members or () if isinstance(key, str)]
+
     def error(self, cause: str, path: FieldPath = ()) -> InputError:
         return InputError(f"{self.source}:{self.line(path)}: {cause}")
 

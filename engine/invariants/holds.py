@@ -7,6 +7,7 @@ from reckon.engine.filters import objection
 from reckon.engine.invariants import neighbours, quotas, room
 from reckon.engine.invariants.changes import Changes
 from reckon.engine.quota.checks import fit_waived
+from reckon.engine.quota.stand_ins import is_for_others
 from reckon.events.decisions import Held
 from reckon.events.devices import ClaimSeen
 from reckon.projections.cluster import Cluster
@@ -62,5 +63,7 @@ def _seats_needed(cluster: Cluster, workload: Workload, held: Held) -> int:
     checks = [rule.check for rule in queue.checks] if queue else []
     flavors = [each.flavor for each in held.quota]
     if workload.ticket.seen.owner is None or fit_waived(cluster, flavors, checks):
+        return 0
+    if is_for_others(cluster, workload.ticket):
         return 0
     return sum(ask.least for ask in workload.ticket.asks)

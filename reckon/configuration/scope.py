@@ -26,10 +26,12 @@ def apply(section: Section, scope: Scope) -> Scope:
 
 
 def _selector(section: Section) -> tuple[Requirement, ...]:
+    labels = section.section("matchLabels")
     found = [
-        _checked(section, "matchLabels", Requirement(key, Operator.IN, (value,)))
-        for key, value in sorted(section.get("matchLabels", dict[str, str], {}).items())
+        _checked(labels, key, Requirement(key, Operator.IN, (labels.get(key, str),)))
+        for key in sorted(labels.keys_given())
     ]
+    _refuse_nulls(labels)
     for each in section.sections("matchExpressions"):
         key, operator = each.require("key", str), each.require("operator", Operator)
         requirement = Requirement(key, operator, each.get("values", tuple[str, ...], ()))
@@ -46,8 +48,13 @@ def _checked(section: Section, key: str, requirement: Requirement) -> Requiremen
         raise section.error(key, str(error)) from error
 
 
+def _refuse_nulls(section: Section) -> None:
+    """Such as a template leaves where its variable was not set."""
+    for key in section.nulls():
+        raise section.error(key, "has no value; give it one, or leave it out")
+
+
 def _refuse_the_rest(section: Section, known: str) -> None:
-    for key in section.nulls:  # As when the lines below it have lost their indentation.
-        raise section.error(key, "has no value; leave it out, or write {} to select everything")
+    _refuse_nulls(section)
     for key in section.unread():
         raise section.error(key, f"unknown field; expected {known}")

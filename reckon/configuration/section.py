@@ -33,7 +33,6 @@ class Section:
         self._path = path
         self._body = {key: value for key, value in found.items() if value is not None}
         self._unread = dict.fromkeys(self._body)
-        self.nulls = [key for key in found if key not in self._body]
         self._parts: list[Section] = []
         self.label = dotted(path)  # What warnings call it.
 
@@ -42,6 +41,9 @@ class Section:
 
     def keys_given(self) -> list[str]:
         return list(self._body)
+
+    def nulls(self) -> list[str]:
+        return [key for key in self._document.written(self._path) if key not in self]
 
     def get(self, key: str, shape: Any, default: Any = None) -> Any:
         if key not in self:
