@@ -3,12 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from reckon.connectors.dialects import pod_wire as wire
-from reckon.connectors.dialects.wire import Meta, labels
 from reckon.events.neighbours import (
     ANY_ADDRESS,
     NOBODY,
     HostPort,
-    Likeness,
     NeighbourRules,
     PodTerm,
     Selection,
@@ -44,33 +42,6 @@ def neighbour_rules(
         preferred_spreads=tuple(_spread(s, namespace, own) for s in spreads if not s.required),
     )
     return None if rules == _NO_RULES else rules
-
-
-def template_likeness(
-    spec: wire.PodSpec, meta: Meta, job: str, siblings: Sequence[wire.PodSpec]
-) -> Likeness | None:
-    """Controllers label pods with the names of their job and role, which no template shows.
-
-    So a label that the template lacks is assumed, if a rule in any of the job's templates selects
-    one of those names by it, or compares pods by it. `meta` has the role for its name.
-    """
-    own, namespace, role = dict(meta.labels), meta.namespace, meta.name
-    for rule in (rule for sibling in siblings for rule in _selecting(sibling)):
-        wanted = rule.label_selector.requirements() if rule.label_selector else ()
-        for each in (each for each in wanted if each.operator is Operator.IN):
-            for value in (value for value in each.values if value.lower() in (job, role)):
-                own.setdefault(each.key, value)
-        for key in (*rule.match_label_keys, *rule.mismatch_label_keys):
-            own.setdefault(key, job)
-    rules = neighbour_rules(spec, namespace, own)
-    return Likeness(namespace, labels(own), rules) if own or rules else None
-
-
-def _selecting(spec: wire.PodSpec) -> Iterator[wire.Selecting]:
-    for side in filter(None, (spec.affinity.pod_affinity, spec.affinity.pod_anti_affinity)):
-        yield from side.required
-        yield from (each.pod_affinity_term for each in side.preferred)
-    yield from spec.topology_spread_constraints
 
 
 def _selection(term: wire.PodAffinityTerm, namespace: str, own: Mapping[str, str]) -> Selection:

@@ -52,6 +52,35 @@ def test_labels_that_the_job_controller_will_add_are_foreseen():
     assert sorted(run.nodes.values()) == ["a0", "a0", "a1", "a1"]
 
 
+@pytest.mark.parametrize(
+    "selector",
+    [
+        {"matchLabels": {"job-name": "j", "batch.kubernetes.io/job-completion-index": "0"}},
+        {"matchExpressions": [{"key": "batch.kubernetes.io/controller-uid", "operator": "Exists"}]},
+    ],
+    ids=["its first pod", "any job's pod"],
+)
+def test_a_job_may_be_drawn_to_itself_by_labels_that_are_not_its_name(selector):
+    rule = near({"labelSelector": selector, "topologyKey": "zone"})
+    run = play(zones(a=[1, 1], b=[2, 2]), QUEUE, job("j", 3, rule, completionMode="Indexed"))
+    assert by_zone(run, "j") == {"b": 3}
+
+
+def test_a_job_without_rules_gets_no_quota_for_a_node_that_shuns_all_jobs():
+    of_any_job = {"matchExpressions": [{"key": "job-name", "operator": "Exists"}]}
+    guard = of("guard", nodeName="a0", **apart({"labelSelector": of_any_job, "topologyKey": HOST}))
+    run = play(zones(a=[8]), QUEUE, sim(guard, delete_at="5m"), jobs.job(), until="1m")
+    assert not admitted(run)
+    assert len(jobs.pods_of(run.until("6m"))) == 2
+
+
+def test_a_job_is_not_taken_for_the_app_that_it_is_named_after():
+    there = sim(of("db", "server", nodeName="b0"), at="5m")
+    run = play(zones(a=[8], b=[8]), QUEUE, there, job("db", 2, near(term("db"))), until="1m")
+    assert not admitted(run)
+    assert by_zone(run.until("6m"), "db") == {"b": 2}
+
+
 def test_pods_take_their_seats_in_an_order_that_keeps_the_spread():
     run = play(zones(a=[4], b=[4], c=[4]), QUEUE, job("j", 12, spread("train")))
     assert by_zone(run, "j") == {"a": 4, "b": 4, "c": 4}

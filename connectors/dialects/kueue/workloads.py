@@ -15,7 +15,7 @@ from reckon.connectors.dialects.kueue import workload_wire as wire
 from reckon.connectors.dialects.kueue.finalizer import is_wedged
 from reckon.connectors.dialects.kueue.versions import respelt
 from reckon.connectors.dialects.kueue.workload_status import ground_of
-from reckon.connectors.dialects.neighbours import template_likeness
+from reckon.connectors.dialects.likeness import template_likeness
 from reckon.connectors.dialects.pod_topology import pod_topology
 from reckon.connectors.dialects.pod_wire import Pod
 from reckon.connectors.dialects.volumes.claims import pod_volumes
@@ -150,7 +150,7 @@ def _pod_set(
         unsupported=grouped + pods.unsupported(asked) + unreadable,
         topology=written or annotated,
         scheduler="" if ours else scheduler,
-        likeness=template_likeness(template.spec, meta, job, siblings),
+        likeness=template_likeness(template.spec, meta, job, siblings, workload.controller),
         volumes=pod_volumes(template.spec),
     )
 
