@@ -263,7 +263,8 @@ OF_KUEUE = [
             "w",
             "gate",
         ),
-        *(True, "", True, True, True, True, True, True, Resources(main=1), Ending.FAILED),
+        *(True, "", True, True, True, True, None, None),
+        *(True, True, Resources(main=1), Ending.FAILED),
     ),
     ReplicatedSeen("s", "ns", "s", STATEFUL_SET.key, 2, TERMS, (SLICE,), Resources(main=3), True),
     ReplicatedSeen(

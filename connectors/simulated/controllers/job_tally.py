@@ -19,7 +19,11 @@ class IndexSet:
 
     def __init__(self, text: str = "") -> None:
         runs = (run.split("-") for run in text.split(",") if run)
-        self._runs = sorted((int(run[0]), int(run[-1])) for run in runs)
+        self._runs: list[tuple[int, int]] = []
+        for first, last in sorted((int(run[0]), int(run[-1])) for run in runs):
+            if self._runs and self._runs[-1][1] == first - 1:  # A run of two is written `0,1`.
+                first = self._runs.pop()[0]
+            self._runs.append((first, last))
         self.size = sum(last - first + 1 for first, last in self._runs)
 
     def __contains__(self, index: int) -> bool:
