@@ -35,6 +35,13 @@ class State:
     def silent(self) -> tuple[str, ...]:
         return tuple(self.federation.silent)
 
+    @property
+    def held_back(self) -> bool:
+        """Whether something may have fallen due under a brake. That round is worth recording,
+        though it decides nothing: questions are answered as of the last."""
+        braked = (each for each in self.at_work() if each.brakes.strongest)
+        return not self.advisory and any(e.agenda.touched or e.docket.touched for e in braked)
+
     def at_work(self) -> list[Cluster]:
         """The clusters that a round looks at, in its order."""
         return [each for each in self.clusters.values() if not each.resting and each.awake]

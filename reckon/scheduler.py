@@ -50,7 +50,7 @@ class Scheduler:
             verdict, self._memo = Verdict([fault.quarantine], complete=False), Memo()
 
         cuts = log.cuts()
-        if verdict.decisions or settings or (cuts, state.silent) != earlier:
+        if verdict.decisions or settings or (cuts, state.silent) != earlier or state.held_back:
             inputs = state.round + 1, time_ms, cuts, ENGINE_VERSION, settings
             round = Round(*inputs, verdict.complete, self._advisory, state.silent)
             self._writer.append([round, *verdict.decisions])

@@ -23,6 +23,7 @@ from reckon.projections.workloads import LIVE, Pod, Stage, workload_key
 
 GONE = "Gone"
 MOST_ROWS = 10
+_NOT_OURS = "Reckon did not put it there"
 
 
 class PodFacts(msgspec.Struct, rename="camel", omit_defaults=True):
@@ -57,6 +58,10 @@ def pod_facts(
         if pod.stage is not Stage.PENDING:
             facts = settled(pod.ref, pod.stage, seen.node, past, ours=pod.decision is not None)
             facts.requests = requests_of(seen)
+            if (gap := cluster.brakes.last_gap) and seen.created_ms <= gap.time_ms:
+                facts.summary = facts.summary.replace(
+                    _NOT_OURS, "the log does not say who chose that"
+                )
             yield facts
             continue
         workload = cluster.workloads[workload_key(seen)]
@@ -78,7 +83,7 @@ def settled(ref: Ref, status: str, node: str, past: Past, *, ours: bool) -> PodF
         facts = _placed(ref.name, status, past.placed[ref])
     elif node:
         summary = f"It {'was' if status == GONE else 'is'} on {node}"
-        facts = PodFacts(ref.name, status, f"{summary}, and Reckon did not put it there.", node)
+        facts = PodFacts(ref.name, status, f"{summary}, and {_NOT_OURS}.", node)
     else:
         facts = PodFacts(ref.name, status, "It was never placed.")
     facts.uid = ref.uid

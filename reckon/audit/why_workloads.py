@@ -114,7 +114,8 @@ def _admission(
     cluster: Cluster, workload: Workload, ticket: Ticket, admission: Admission, past: Past
 ) -> Iterator[str]:
     round, grant = past.granted.get(ticket.ref, (None, None))
-    since = f"granted {when(round)}" if round else "which Reckon did not grant"
+    whose = "this log" if cluster.brakes.last_gap else "Reckon"
+    since = f"granted {when(round)}" if round else f"which {whose} did not grant"
     yield f"It has quota in ClusterQueue {admission.queue}, {since}:"
     for each in admission.assignments:
         usage = (
