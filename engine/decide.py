@@ -119,7 +119,11 @@ def _turns(trial: Trial) -> Iterator[list[Decision]]:
 
 
 def _timers(cluster: Cluster) -> tuple[int | None, ...]:
-    alarms = cluster.agenda.next_alarm_ms, cluster.docket.next_alarm_ms, cluster.brakes.next_lapse_ms
+    alarms = (
+        cluster.agenda.next_alarm_ms,
+        cluster.docket.next_alarm_ms,
+        cluster.brakes.next_lapse_ms,
+    )
     if cluster.resting or cluster.silent:
         return alarms
     return *alarms, queue_upkeep.next_report_ms(cluster), notice.next_deadline_ms(cluster)

@@ -20,7 +20,9 @@ class Quarantine:
         return [*self.workloads.values(), *self.lifecycles.values()]
 
     def add(self, step: Quarantined) -> None:
-        (self.workloads if step.workload else self.lifecycles)[step.workload or step.lifecycle] = step
+        (self.workloads if step.workload else self.lifecycles)[step.workload or step.lifecycle] = (
+            step
+        )
 
     def begin(self, step: Quarantined) -> None:
         """It leaves its line, and gives up any hold: it must be in nobody's way."""

@@ -107,7 +107,9 @@ class State:
         handled: dict[Cluster, set[str]] = {}
         last = None if round.complete else _ended_in(decisions[-1])
         for cluster in self.at_work() if round.complete or last else ():
-            own = (d for d in decisions if d.cluster == cluster.name and type(d) is not BrakeTripped)
+            own = (
+                d for d in decisions if d.cluster == cluster.name and type(d) is not BrakeTripped
+            )
             cluster.docket.clear([each for each in own if isinstance(each, Step)])
             if cluster.name == last:
                 decided = _had_turns(cluster, decisions)
@@ -115,7 +117,9 @@ class State:
                 cluster.agenda.quota_freed.add(ROOT)  # Some may have been waiting for its end.
                 break
             handled[cluster] = cluster.agenda.clear()
-            cluster.rested = cluster.hub is not None and not (cluster.holding or cluster.open.notices)
+            cluster.rested = cluster.hub is not None and not (
+                cluster.holding or cluster.open.notices
+            )
         for index, decision in enumerate(decisions):
             if only is None or only == decision.cluster:
                 cluster = self.clusters[decision.cluster]
@@ -146,6 +150,10 @@ def _had_turns(cluster: Cluster, decisions: Sequence[Decision]) -> list[str]:
     own = (each for each in decisions if each.cluster == cluster.name)
     sent = (each for each in decisions if isinstance(each, Dispatched) and each.hub == cluster.name)
     return [
-        *(e.workload for e in own if not isinstance(e, QueueDecision | Step | Evicted | GuestDecision)),
+        *(
+            e.workload
+            for e in own
+            if not isinstance(e, QueueDecision | Step | Evicted | GuestDecision)
+        ),
         *(each.turn for each in sent),
     ]

@@ -38,7 +38,13 @@ def _of_eviction(cluster: Cluster, eviction: Evicted) -> Toll | None:
         return None
     if eviction.ground is Ground.RECALLED:  # Its pods were elsewhere, and have gone or are going.
         return None
-    if ticket and ticket.admission and ticket.admitted and ticket.seen.owner and not workload.members:
+    if (
+        ticket
+        and ticket.admission
+        and ticket.admitted
+        and ticket.seen.owner
+        and not workload.members
+    ):
         # Its pods are out of our sight, or do not name it.
         return Toll(sum(map(ticket.needed, ticket.admission.assignments)) if eviction.whole else 1)
     return Toll(_running(_named(cluster, eviction.pods)))

@@ -167,7 +167,9 @@ class Mirror:
     def _look_for_gap(self, sentry: Sentry, kind: Kind, listing: Listing) -> None:
         for known in self._listing_versions.get(kind.key), self._watched_versions.get(kind.key):
             if known and listing.version and is_older(listing.version, known):
-                text = f"the resourceVersion of {kind.plural} fell from {known} to {listing.version}"
+                text = (
+                    f"the resourceVersion of {kind.plural} fell from {known} to {listing.version}"
+                )
                 sentry.object_to(GapCause.REWOUND, text)
         ahead, began, settled = self._ahead[kind.key], self._deleted_before.get(kind.key, 0), []
         for obj in listing.items:

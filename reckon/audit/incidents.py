@@ -94,7 +94,9 @@ def _gap(subject: Subject) -> Iterator[str]:
 def _spared(cluster: Cluster, decision: Decision) -> str:
     """A preemptor's own reason says that it would evict."""
     if isinstance(decision, Evicted):
-        return "" if decision.by else f"But for that, it would be evicted: {GROUNDS[decision.ground]}."
+        return (
+            "" if decision.by else f"But for that, it would be evicted: {GROUNDS[decision.ground]}."
+        )
     if isinstance(decision, Released):
         return "But for that, it would be broken up, having been below its minimum for too long."
     found = toll(cluster, decision)
