@@ -14,6 +14,9 @@ from reckon.projections.workloads import Pod, Stage, Workload
 if TYPE_CHECKING:
     from reckon.projections.cluster import Cluster
 
+# After so many it evicts no more. Its victims would restart and be evicted again, for ever.
+MOST_VOLUME_FAILURES = 3
+
 
 def queue_of(cluster: Cluster, id: AccountId | None) -> ShareQueueSeen | QuotaQueueSeen | None:
     if id is None:
@@ -73,6 +76,8 @@ def may_preempt(cluster: Cluster, workload: Workload) -> bool:
         class_name = workload.ticket.seen.pod_priority_class
     else:
         class_name = workload.group.priority_class if workload.group else ""
+    if any(len(pod.shunned) >= MOST_VOLUME_FAILURES for pod in workload.pending.values()):
+        return False
     stated = _stated(workload, workload.pending.values())
     return cluster.priorities.may_preempt(class_name) and all(each.may_preempt for each in stated)
 

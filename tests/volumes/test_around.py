@@ -9,7 +9,9 @@ import pytest
 from reckon.connectors.input_error import InputError
 from reckon.connectors.manifests import read_documents
 from reckon.replay import Replay
+from tests.jobs.objects import job
 from tests.neighbours.objects import zones
+from tests.quota.objects import PREEMPT, PRIORITIES, evicted
 from tests.scenario import gang, play, pod, sim
 from tests.topology.objects import racks, required, topology
 from tests.volumes.objects import (
@@ -50,6 +52,17 @@ def test_a_gang_takes_the_rack_that_has_a_disk_for_each_member():
     members = required("rack", 2, volumes=scratch())
     run = play(nodes, topology(), storage_class(provisioner=BY_HAND), disks, members)
     assert sorted(run.nodes.values()) == ["b1-r2-1", "b1-r2-2"]
+
+
+@pytest.mark.slow
+def test_a_pod_whose_volume_never_comes_does_not_evict_for_ever():
+    steady = job(pods=1, queue=None, backoffLimit=99)
+    steady["spec"]["template"]["spec"]["schedulerName"] = "reckon"
+    urgent = sim(pod("urgent", priorityClassName="high", volumes=scratch()), at="1m")
+    broken = storage_class(bind_outcome="silent")
+    run = play(zones(a=[1]), PRIORITIES, broken, steady, urgent, until="3h", shares=PREEMPT)
+    assert len(evicted(run)) == 3
+    assert [name[0] for name in run.nodes] == ["j"]
 
 
 def test_the_log_holds_nothing_of_how_a_volume_is_reached():
