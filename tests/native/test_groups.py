@@ -24,7 +24,8 @@ from tests.native.objects import (
     plugins_group,
     plugins_pods,
 )
-from tests.quota.objects import PREEMPT, PRIORITIES, at, queue, team, ticket
+from tests.pod_jobs import objects as queued
+from tests.quota.objects import PREEMPT, PRIORITIES, at, flavor, job, queue, team, ticket
 from tests.scenario import GPU, gang, meta, node, play, pod, sim
 from tests.simulated.scenes import manifest
 
@@ -146,6 +147,22 @@ def test_what_is_not_implemented_holds_the_pod_and_is_named(objects, words):
     run = play(node("a"), objects)
     assert run.nodes == {}
     assert words in run.why("g-0")
+
+
+IN_PLUGINS_GROUP = {f"{PLUGINS}/pod-group": "g"}
+
+
+def test_a_job_in_a_local_queue_runs_though_its_operator_adds_a_plugins_group():
+    workload, *pods = job("g", "lq", 2)
+    added = plugins_group("g", 2), [meta(each, labels=IN_PLUGINS_GROUP) for each in pods]
+    run = play(node("a"), flavor(), team("lq", {"cpu": 2}), workload, *added)
+    assert set(run.nodes) == {"g-0", "g-1"}
+
+
+def test_pods_that_queue_one_by_one_do_not_start_without_their_plugins_group():
+    lone = queued.pod("p", labels=IN_PLUGINS_GROUP)
+    run = play(node("a"), flavor(), team("lq", {"cpu": 2}), plugins_group("g", 2), lone)
+    assert run.nodes == {}
 
 
 def test_a_plugins_group_waits_for_its_min_resources_and_reports_to_the_end():

@@ -8,6 +8,7 @@ from reckon.connectors.dialects.groups.names import logged_name
 from reckon.connectors.dialects.pod_wire import Pod
 from reckon.connectors.dialects.wire import Meta, epoch_ms
 from reckon.connectors.kinds import NATIVE_POD_GROUP, PLUGINS_POD_GROUP, Kind
+from reckon.connectors.pod_jobs.marks import MANAGED
 from reckon.events.observations import Grouping, GroupSeen, Membership, Minimum
 from reckon.events.queues import DEFAULT_QUEUE
 
@@ -47,13 +48,23 @@ def conflicts(pod: Pod, member: Membership) -> Iterator[str]:
     """A pod is in one workload. To choose one of two would be to ignore what the other asks."""
     named, of_volcano = _named(pod), pod.metadata.annotations.get(volcano.GROUP_NAME)
     if named and member.grouping is Grouping.TICKET:
-        yield f"both PodGroup {named[0]} and Kueue's Workload {member.group}"
+        if not _is_covered_by_its_job(pod):
+            yield f"both PodGroup {named[0]} and Kueue's Workload {member.group}"
     elif named and (other := named[1] if len(named) > 1 else of_volcano):
         yield f"two PodGroups at once ({named[0]} and {other})"
     if pod.spec.scheduling_group and pod.spec.scheduling_group.keys() != {"podGroupName"}:
         yield "a schedulingGroup that is not just a podGroupName"
     if pod.spec.workload_ref:
         yield "the workloadRef of Kubernetes 1.35"
+
+
+def _is_covered_by_its_job(pod: Pod) -> bool:
+    """An operator that emits scheduler-plugins' groups makes one for each job, queued or not.
+
+    Such a group asks only that the job's pods start together, and so does its Workload. One that
+    a template or a plain pod names may span several Workloads.
+    """
+    return not pod.spec.scheduling_group and MANAGED not in pod.metadata.labels
 
 
 def _named(pod: Pod) -> list[str]:
