@@ -184,12 +184,13 @@ class Outcome:
             if charged := self._charged.pop(claim.uid, None):
                 charged[0].use.add(charged[1], -1, self.now_ms)
             return
-        pod = self._known.get(claim.reserved_for[0].uid) if claim.reserved_for else None
-        if claim.allocation and isinstance(pod, PodSeen):
+        user = self._known.get(claim.reserved_for[0].uid) if claim.reserved_for else None
+        if claim.allocation and isinstance(user, PodSeen | GroupSeen):
             amounts: defaultdict[str, float] = defaultdict(float)
             for device in claim.allocation.devices:
                 amounts[device.driver] += self._share(device)
-            work = self._work(_key(pod))
+            key = _key(user) if isinstance(user, PodSeen) else group_key(user.namespace, user.name)
+            work = self._work(key)
             work.use.add(amounts, 1, self.now_ms)
             self._charged[claim.uid] = work, amounts
 

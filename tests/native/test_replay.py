@@ -2,6 +2,7 @@
 
 import pytest
 
+from reckon.whatif.report import whatif
 from tests.dra.objects import device_class, machine, template
 from tests.native.objects import native_group, native_pods, plugins_group, plugins_pods, responding
 from tests.quota.objects import PREEMPT, PRIORITIES
@@ -40,3 +41,10 @@ def test_a_pod_whose_notice_was_withdrawn_ends_when_it_did():
     urgent = sim(pod("urgent", cpu=2, priorityClassName="high"), at="1m", delete_at="2m")
     settings = {"shares": PREEMPT, "eviction_notice_ms": 600_000}
     check_exact(*record(PRIORITIES, node("a", cpu=2), victim, urgent, **settings))
+
+
+def test_a_groups_claim_counts_among_the_hours_of_its_queue():
+    group = sim(native_group("g", 2, resourceClaims=LINK), delete_at="2h")
+    pods = [sim(each, run="2h") for each in native_pods("g", 2, resourceClaims=LINK)]
+    store, _ = record(device_class(), machine("a", 1), template("one"), group, pods)
+    assert whatif(store).recorded.queues["default"].hours["gpu.example.com"] == 2
