@@ -16,6 +16,8 @@ from reckon.audit.names import Name
 from reckon.audit.privacy import Veil
 from reckon.events.decisions import Evicted, Placed, QuotaGranted, Released, Round, Waiting
 from reckon.events.log import DECIDED, Reader, Store
+from reckon.events.notices import NoticeEnd, NoticeEnded
+from reckon.events.observations import DecisionId
 from reckon.events.snapshots import Snapshot, base
 
 MARKS = 240
@@ -34,7 +36,7 @@ class Outline:
         self._decided = Reader(self._store, DECIDED)
         self._times_ms = array("q", [pruned.time_ms] if pruned else [])
         self._starts = array("q", [0] if pruned else [])
-        self._evictions: list[tuple[int, str]] = []  # A round, and the victim's namespace.
+        self._evictions: dict[DecisionId, str] = {}  # With the victim's namespace.
 
     @property
     def last(self) -> int:
@@ -67,9 +69,9 @@ class Outline:
         parts = np.minimum(elapsed * MARKS // max(1, last_ms - self._times_ms[0]), MARKS - 1)
         starts = np.bincount(parts, weights=np.array(self._starts))
         evicted: dict[int, list[int]] = {}
-        for round, namespace in self._evictions:
+        for id, namespace in self._evictions.items():
             if not veil.hides(namespace):
-                evicted.setdefault(int(parts[round - self.first]), []).append(round)
+                evicted.setdefault(int(parts[id.round - self.first]), []).append(id.round)
         for part, index, rounds in zip(
             *np.unique(parts, return_index=True, return_counts=True), strict=True
         ):
@@ -86,10 +88,12 @@ class Outline:
         self._times_ms.append(round.time_ms)
         done = not round.advisory  # What a shadow would have done never happened.
         self._starts.append(done * sum(isinstance(d, Placed | QuotaGranted) for d in decisions))
-        for decision in decisions:
+        for index, decision in enumerate(decisions):
             names = _named_in(decision)
             if done and names and isinstance(decision, Evicted | Released):
-                self._evictions.append((round.number, names[0].namespace))
+                self._evictions[DecisionId(round.number, index)] = names[0].namespace
+            elif isinstance(decision, NoticeEnded) and decision.ending is NoticeEnd.WITHDRAWN:
+                self._evictions.pop(decision.eviction, None)
             for name in names:
                 self.names[name] = round.number
                 self.names.move_to_end(name)

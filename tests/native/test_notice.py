@@ -6,10 +6,14 @@ import pytest
 
 from reckon.audit.moment import Moment
 from reckon.audit.past import removals_in
+from reckon.audit.privacy import Veil
 from reckon.audit.why import sentences, why
 from reckon.connectors import kinds
 from reckon.events.decisions import Evicted, Held, Placed
 from reckon.events.notices import NoticeEnded
+from reckon.web.chronicle import Chronicle
+from reckon.web.outline import Outline
+from reckon.whatif.report import whatif
 from tests.dra.interruptions import killed_after, start
 from tests.jobs import objects as jobs
 from tests.native.objects import responding
@@ -65,6 +69,18 @@ def test_when_the_preemptor_goes_the_victim_runs_on():
     assert "evicted" not in story(run, "podgroup/low") + story(run, "pod/low-0")
     assert removals_in(run.store)[0] == []
     check_restores(run.store)
+
+
+@pytest.mark.parametrize(("leaves", "evictions"), [("2m", 0), (None, 1)])
+def test_the_page_and_whatif_count_only_a_notice_that_was_carried_out(leaves, evictions):
+    run = scene("5m", leaves).until("2h")
+    chronicle, outline = Chronicle(run.store, 1), Outline(run.store)
+    chronicle.extend(run.state.round)
+    outline.read_on(seconds=60)
+    marks = outline.marks(run.state.now.time_ms, Veil())
+    assert sum(len(lane["evictions"]) for lane in chronicle.items()) == evictions
+    assert sum(mark["evictions"] for mark in marks) == evictions
+    assert whatif(run.store).recorded.total.evictions == evictions
 
 
 def test_a_gang_that_has_begun_to_go_is_not_reprieved():
