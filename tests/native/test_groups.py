@@ -139,7 +139,7 @@ def with_spec(**spec):
                 meta(plugins_group("g", 1), labels={"kueue.x-k8s.io/queue-name": "lq"}),
                 *plugins_pods("g", 1),
             ],
-            "a LocalQueue for a PodGroup",
+            "a LocalQueue for a PodGroup (move kueue.x-k8s.io/queue-name to the job",
         ),
     ],
 )

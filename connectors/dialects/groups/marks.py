@@ -14,6 +14,10 @@ from reckon.events.queues import DEFAULT_QUEUE
 
 PLUGINS_LABEL = "scheduling.x-k8s.io/pod-group"
 KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
+_INSTEAD = (
+    f"move {KUEUE_QUEUE} to the job, which then needs no PodGroup,"
+    f" or name one of Volcano's Queues in {volcano.QUEUE_NAME}"
+)
 
 
 def bare_group(kind: Kind, meta: Meta) -> GroupSeen:
@@ -23,7 +27,7 @@ def bare_group(kind: Kind, meta: Meta) -> GroupSeen:
     faults = options.faults
     if KUEUE_QUEUE in meta.labels:
         # Kueue's quota is for pod sets that are stated beforehand, and a PodGroup states none.
-        faults.append(f"a LocalQueue for a PodGroup ({KUEUE_QUEUE}; use {volcano.QUEUE_NAME})")
+        faults.append(f"a LocalQueue for a PodGroup ({_INSTEAD})")
     return GroupSeen(
         uid=meta.uid,
         namespace=meta.namespace,
@@ -82,4 +86,5 @@ def _queue(meta: Meta) -> str:
 def in_template(pod: Pod) -> tuple[str, ...]:
     """A ticket gets no quota for pods that would then wait for being in two workloads."""
     named = _named(pod) or pod.spec.scheduling_group or pod.spec.workload_ref
-    return ("a PodGroup besides its Workload",) if named else ()
+    fault = "a PodGroup besides its Workload (drop it from the template: a Workload is a gang too)"
+    return (fault,) if named else ()
