@@ -200,6 +200,9 @@ class Held(Value, frozen=True):
     reservation: bool = False  # They are left to finish, not evicted.
     start_by_ms: int | None = None  # When they will have finished, if they all say so.
     notice_until_ms: int = 0  # The last deadline of any that were given notice.
+    elsewhere: str = (
+        ""  # The cluster of those awaited, if it is another: it needs only their quota.
+    )
 
 
 class Dispatched(Value, frozen=True):

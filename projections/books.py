@@ -244,8 +244,10 @@ class Books:
         for entry in self._entries.values():
             self._enter(entry, add if sign > 0 else sub)
             self._want(entry, sign)
-        for each in (*self._cluster.pods.values(), *self._cluster.workloads.values()):
-            self.ledger.book(each.charges, sign)
+        for workload in self._cluster.workloads.values():
+            self.ledger.book(workload.charges, sign)
+            for pod in workload.members.values():
+                self.ledger.book(pod.charges, sign)
         for requests in self._outside.values():
             (self.shares.outside.update if sign > 0 else self.shares.outside.subtract)(requests)
 

@@ -72,7 +72,7 @@ class Bulletins:
 
     def _ref(self, id: AccountId) -> Ref | None:
         """Of the cluster's own object. In a federation, its figures are those of all clusters."""
-        namespace, _, name = id.name.rpartition("/") if id.kind is QueueKind.LOCAL else ("", "", id.name)
+        namespace, _, name = id.name.rpartition("/")
         seen = self._cluster.queues.own(QUEUE_EVENTS[id.kind]).get(name, namespace)
         return Ref(seen.uid, namespace, name) if seen else None
 

@@ -151,11 +151,13 @@ def _evicted(cluster: Cluster, workload: Workload, eviction: Evicted) -> None:
     if workload.ticket and eviction.ticket:
         workload.ticket.evicting = eviction
     to_borrow = eviction.whole and eviction.ground in (Ground.FAIR_SHARE, Ground.BORROWING)
-    if to_borrow and eviction.by and (preemptor := cluster.workloads[eviction.by.workload].ticket):
-        if preemptor.origin and cluster.hub:  # It is the hub's ticket that bids.
-            bidder = cluster.hub.workloads[cluster.guests.by_origin[preemptor.origin].dispatch.turn]
-            preemptor = bidder.ticket or preemptor
-        preemptor.displaced |= {workload.identity}
+    if to_borrow and (by := eviction.by):
+        own = cluster.workloads.get(by.workload)
+        preemptor = own.ticket if own else None
+        if own is None or (preemptor and preemptor.origin):  # A guest's job bids in the hub.
+            preemptor = cluster.pool[0].jobs.ticket(by.namespace, by.name)
+        if preemptor:
+            preemptor.displaced |= {workload.identity}
     for pod in (cluster.pods[ref.uid] for ref in eviction.pods):
         with cluster.editing(pod):
             pod.evicted = True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from reckon.events.decisions import Held
@@ -34,18 +35,29 @@ class Hold:
     def follow(self, cluster: Cluster) -> None:
         """Give its workload a turn whenever something has got out of its way."""
         reservation = self.decision.reservation
-        left = tuple(uid for uid in self.left if _in_the_way(cluster, uid, reservation))
+        there = cluster.federation.clusters.get(self.decision.elsewhere or cluster.name)
+        if there is None:  # A connector folds its own cluster alone.
+            return
+        left = tuple(uid for uid in self.left if _in_the_way(there, uid, reservation))
         if left != self.left:
             self.left, self.moved_ms = left, cluster.now.time_ms
             cluster.agenda.touch(self.decision.workload)
         if left and not reservation:
-            pods = filter(None, map(cluster.pods.get, left))
+            pods = filter(None, map(there.pods.get, left))
             asked_ms = max(self.moved_ms, self.decision.notice_until_ms)
             due = min((pod.seen.gone_by_ms or asked_ms for pod in pods), default=self.moved_ms)
             deadline_ms = due + cluster.now.settings.eviction_timeout_ms
             if deadline_ms != self.deadline_ms:
                 self.deadline_ms = deadline_ms
                 cluster.agenda.set_alarm(deadline_ms, self.decision.workload)
+
+
+def awaiting(cluster: Cluster) -> Iterator[tuple[Cluster, Hold]]:
+    """The holds that wait for anything in this cluster, each with the cluster that it is in."""
+    for each in cluster.pool:
+        for hold in (workload.hold for workload in each.holding.values()):
+            if hold and (hold.decision.elsewhere or each.name) == cluster.name:
+                yield each, hold
 
 
 def is_stuck(cluster: Cluster, pod: Pod) -> bool:

@@ -15,6 +15,7 @@ from reckon.events.decisions import (
 from reckon.events.observations import Applied, Failed, Outcome, Superseded
 from reckon.events.steps import Step
 from reckon.projections.cluster import Cluster
+from reckon.projections.holds import awaiting
 from reckon.projections.open_decisions import kind_of
 from reckon.projections.workloads import Setback, Workload, set_back, workload_key
 
@@ -116,10 +117,10 @@ def _eviction_answered(
     for setback in setbacks:
         if setback.retry_ms >= workload.spared_until_ms:
             workload.setback, workload.spared_until_ms = setback, setback.retry_ms
-    for key, waiting in cluster.holding.items():
-        if waiting.hold and not stays.isdisjoint(waiting.hold.left):
-            waiting.hold.left = ()
-            cluster.agenda.touch(key)
+    for holder, hold in awaiting(cluster):
+        if not stays.isdisjoint(hold.left):
+            hold.left = ()
+            holder.agenda.touch(hold.decision.workload)
 
 
 def _set_back(

@@ -27,8 +27,8 @@ def exclusion(lineage: Iterable[ShareQueueSeen], namespace: str, labels: Mapping
 
 def refuse_tenant(cluster: Cluster, workload: Workload) -> Reason | None:
     account, queues = workload.account, cluster.queues
-    ticket = workload.ticket
-    if account is None or (ticket and not (ticket.share and ticket.errand)) or not queues.shares.any:
+    exempt = workload.ticket and not (workload.ticket.share and workload.ticket.errand)
+    if account is None or exempt or not queues.shares.any:
         return None
     lineage = (queues.shares.get(each.id.name) for each in cluster.books.ledger[account].path())
     limited = [queue for queue in lineage if queue and queue.namespaces]

@@ -176,13 +176,14 @@ class Ticket:
         self._follow_class(queues.priorities.get(seen.priority_class))
         local = queues.locals.get(seen.queue, seen.namespace)
         self.target = AccountId(QueueKind.QUOTA, local.queue) if local else None
+        if self.origin:  # The hub has judged it, and has looked up what its pods ask for.
+            self.asks = tuple(_counted(seen, each, 0, Resources(), ()) for each in seen.pod_sets)
+            return
         had = {each.pod_set: each.count for each in self.carried}
         found = [_ask(queues, seen, pod_set, had.get(pod_set.name, 0)) for pod_set in seen.pod_sets]
         self.asks = tuple(each for each in found if isinstance(each, Ask))
         unclear = next((each for each in found if isinstance(each, Reason)), None)
-        if self.origin:  # The hub has judged it.
-            self.refusal = None
-        elif self.share:
+        if self.share:
             self.refusal = Reason(Cause.MISCONFIGURED, seen.problem) if seen.problem else unclear
         else:
             self.refusal = _refusal(queues, seen, namespaces.get(seen.namespace)) or unclear
@@ -241,6 +242,16 @@ def _ask(queues: Queues, seen: WorkloadSeen, pod_set: PodSet, had: int) -> Ask |
                 text = f"ResourceClaimTemplate {claim.template} does not exist in its namespace."
                 return Reason(Cause.CLAIM_NOT_READY, text)
             templates.append((claim.name, template.spec))
+    return _counted(seen, pod_set, had, requests, tuple(templates))
+
+
+def _counted(
+    seen: WorkloadSeen,
+    pod_set: PodSet,
+    had: int,
+    requests: Resources,
+    templates: tuple[tuple[str, ClaimSpec], ...],
+) -> Ask:
     count = max(0, pod_set.count - seen.reclaimable.get(pod_set.name, 0) - had)
     least = count if pod_set.min_count is None else min(count, pod_set.min_count)
-    return Ask(pod_set, count, least, requests, tuple(templates))
+    return Ask(pod_set, count, least, requests, templates)

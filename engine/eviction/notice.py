@@ -14,6 +14,7 @@ from reckon.events.observations import DecisionId
 from reckon.events.steps import Step
 from reckon.events.values import Ref
 from reckon.projections.cluster import Cluster
+from reckon.projections.holds import awaiting
 from reckon.projections.open_decisions import notice_subject
 
 
@@ -70,5 +71,5 @@ def _is_in_scope(cluster: Cluster, eviction: Evicted) -> bool:
 def _is_awaited(cluster: Cluster, eviction: Evicted) -> bool:
     """By its preemptor, or by any that has since planned on the same room."""
     uids = {ref.uid for ref in eviction.pods}
-    holds = (each.hold.decision for each in cluster.holding.values() if each.hold)
+    holds = (hold.decision for _, hold in awaiting(cluster))
     return any(not (held.reservation or uids.isdisjoint(held.awaited)) for held in holds)

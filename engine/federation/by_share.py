@@ -1,7 +1,7 @@
 """What a hub's job in a share queue could be given in one member, before it has any pods."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 
 from reckon.engine import topology
@@ -12,7 +12,7 @@ from reckon.engine.quota.bill import Counts
 from reckon.engine.quota.checks import fit_waived
 from reckon.engine.quota.flavors import Choice, Grade, Mode
 from reckon.engine.quota.limits import over_quota
-from reckon.engine.quota.proposal import Manner, Proposal, Refusal, at_largest
+from reckon.engine.quota.proposal import Contest, Manner, Proposal, Refusal, at_largest
 from reckon.engine.quota.stand_ins import is_for_others, pod_set_of, refuse_stand_ins, stand_ins
 from reckon.engine.trial import Trial
 from reckon.engine.turns.payer import Attempt, Payer
@@ -22,6 +22,7 @@ from reckon.events.workloads import Admission, Assignment
 from reckon.projections.books import by_resource
 from reckon.projections.demand import Candidate
 from reckon.projections.federation.billing import estimate
+from reckon.projections.quota.accounts import Key
 from reckon.projections.quota.ledger import unflavored
 from reckon.projections.standing import may_preempt
 from reckon.projections.workloads import Shortfall, Workload
@@ -54,6 +55,15 @@ class ShareProposer:
     def patient_goal(self) -> Goal | None:
         attempt = self._attempt(self._least)
         return None if isinstance(attempt, Reason) else self._payer.goal(attempt, overdue=True)
+
+    def contest(self, other: Trial) -> Contest | None:
+        cluster, attempt = self._cluster, self._attempt(self._least)
+        may_evict = cluster.now.settings.shares.evicts and may_preempt(cluster, self._workload)
+        if isinstance(attempt, Reason) or not may_evict:
+            return None
+        goal = self._payer.goal(attempt, overdue=False)
+        rule = ShareRule(other, self._workload, goal.least, surplus=False)
+        return Contest(self._least, _choice(goal.least), goal, [rule])
 
     def is_hopeless(self) -> bool:
         """Whether it could not start here even if nothing else ran."""
@@ -90,13 +100,8 @@ class ShareProposer:
         return Refusal(found) if isinstance(found, Reason) else _proposal(counts, found)
 
     def _plan(self) -> Plan | None:
-        cluster, attempt = self._cluster, self._attempt(self._least)
-        may_evict = cluster.now.settings.shares.evicts and may_preempt(cluster, self._workload)
-        if isinstance(attempt, Reason) or not may_evict:
-            return None
-        goal = self._payer.goal(attempt, overdue=False)
-        rule = ShareRule(self._trial, self._workload, goal.least, surplus=False)
-        return plan(self._trial, [rule], goal)
+        found = self.contest(self._trial)
+        return plan(self._trial, found.rules, found.goal) if found else None
 
     def _attempt(self, counts: Counts) -> Attempt | Reason:
         cluster, ticket, total = self._cluster, self._ticket, sum(counts.values())
@@ -123,5 +128,9 @@ class ShareProposer:
 def _proposal(
     counts: Counts, fitting: Fitting, victims: Plan | None = None, unchecked: str = ""
 ) -> Proposal:
-    choice = Choice({}, Counter(fitting.amounts), set(), Grade(Mode.FIT, 0), None)
-    return Proposal(counts, choice, fitting, victims, unchecked)
+    return Proposal(counts, _choice(fitting.amounts), fitting, victims, unchecked)
+
+
+def _choice(amounts: Mapping[Key, int]) -> Choice:
+    """A share queue has no flavors."""
+    return Choice({}, Counter(amounts), set(), Grade(Mode.FIT, 0), None)

@@ -61,7 +61,11 @@ def _in_member(errand: Errand, guest: Guest) -> Ground | None:
     hub, member, copy = errand.cluster, guest.cluster, guest.copy
     stated = hub.roster.members.get(member.name)
     if guest.eviction:
-        by = f" for {guest.eviction.by.namespace}/{guest.eviction.by.name}" if guest.eviction.by else ""
+        by = (
+            f" for {guest.eviction.by.namespace}/{guest.eviction.by.name}"
+            if guest.eviction.by
+            else ""
+        )
         return Recall.PREEMPTED, f"it was preempted{by}"
     if guest.refusal:
         return Recall.REFUSED, guest.refusal
@@ -88,7 +92,9 @@ def _in_hub(errand: Errand, guest: Guest) -> Ground | None:
         same = (job.problem and guest.started) or job.pod_sets == dispatch.guest.pod_sets
         return None if same else (Recall.CHANGED, "its pods were changed")
     ticket = errand.ticket_of(guest)
-    stands = ticket and (ticket.admission and not ticket.leaving if guest.admitted else ticket.waiting)
+    stands = ticket and (
+        ticket.admission and not ticket.leaving if guest.admitted else ticket.waiting
+    )
     return None if stands else (Recall.SUSPENDED, "its Workload has lost its quota")
 
 

@@ -5,7 +5,8 @@ Each way is tried in all of them before the next, and the search stops at the fi
 1. free room for all of it;
 2. free room for fewer pods, if it can do with fewer;
 3. nodes that come on demand;
-4. evicting, in that one member.
+4. evicting, in that one member;
+5. evicting in one other cluster, for quota alone.
 
 A member that has too little of something in all is passed over without a look at its nodes.
 """
@@ -17,11 +18,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from reckon.engine.admission import is_divided, is_of_nodes
+from reckon.engine.eviction.clearing import Clearing
+from reckon.engine.eviction.planner import Fitting, Goal, Plan, plan
 from reckon.engine.federation import members
 from reckon.engine.federation.by_share import ShareProposer
 from reckon.engine.prospects import Prospects
 from reckon.engine.quota.checks import fit_waived
-from reckon.engine.quota.proposal import Manner, Proposal, Proposer, Refusal
+from reckon.engine.quota.proposal import Contest, Manner, Proposal, Proposer, Refusal
 from reckon.engine.quota.stand_ins import is_for_others
 from reckon.engine.trial import Trial
 from reckon.engine.trials import Trials
@@ -43,6 +46,7 @@ class Offer(NamedTuple):
     trial: Trial  # The member's.
     proposer: Proposer | ShareProposer
     proposal: Proposal
+    elsewhere: Trial | None = None  # That of its victims' cluster, if that is another.
 
 
 class Search:
@@ -58,7 +62,9 @@ class Search:
         self._ticket = workload.ticket
         self._account = workload.account
         self._order = order
-        self._queue = None if errand.share_queue else self._hub.queues.quotas.get(self._account.name)
+        self._queue = (
+            None if errand.share_queue else self._hub.queues.quotas.get(self._account.name)
+        )
         self._objections: dict[str, str] = {}  # Empty for a member that is open to it.
         self._lacks: dict[str, Refusal | str] = {}  # The first that was met in each.
 
@@ -73,7 +79,7 @@ class Search:
                     self._lacks[member.name] = found
                 if not manner.evicts and self._is_of_all(found):
                     break
-        return self._refusal()
+        return self._by_evicting_elsewhere(demand) or self._refusal()
 
     def propose(self, member: Cluster, manner: Manner) -> Offer | Refusal:
         proposer = self.proposer(member, manner)
@@ -104,12 +110,39 @@ class Search:
         if any(ask.least < ask.count for ask in self._ticket.asks):
             yield _PART, self._roomy(whole=False)
         yield _ON_DEMAND, filter(self._may_waive, self.open())
-        with_victims = (
-            member
-            for member in self.contestable()
-            if member.occupants.any and Prospects(member, self._account).has_victims(demand)
-        )
-        yield Manner(), with_victims
+        yield Manner(), (each for each in self.contestable() if self._has_victims(each, demand))
+
+    def _has_victims(self, cluster: Cluster, demand: Demand) -> bool:
+        return cluster.occupants.any and Prospects(cluster, self._account).has_victims(demand)
+
+    def _by_evicting_elsewhere(self, demand: Demand) -> Offer | None:
+        """Or a queue could not have back what it has lent in a cluster that its job cannot use."""
+        lacks = (each.reason.cause for each in self._lacks.values() if isinstance(each, Refusal))
+        if not any(cause in _OF_ALL_MEMBERS for cause in lacks):
+            return None
+        roomy = [
+            each for each in self._roomy(whole=False) if each.name not in self._errand.refusals
+        ]
+        for other in self._hub.pool:
+            if other.awake and not other.brakes.all_paused and self._has_victims(other, demand):
+                homes = (each for each in roomy if each is not other)
+                if offer := self._on_quota_from(self._trials.of(other), homes):
+                    return offer
+        return None
+
+    def _on_quota_from(self, other: Trial, homes: Iterator[Cluster]) -> Offer | None:
+        for member in homes:
+            trial, proposer = self._trials.of(member), self.proposer(member, Manner(waives=False))
+            if (contest := proposer.contest(other)) is None:
+                continue
+            found = plan(other, contest.rules, Goal(contest.goal.least, contest.goal.affords))
+            if found is None and not member.books.ledger.caps:
+                return None  # The same quota is lacking in the rest.
+            if found and (fitting := _fit_after(found, other, trial, contest)):
+                found = found._replace(fitting=fitting)
+                proposal = Proposal(contest.counts, contest.choice, fitting, found)
+                return Offer(trial, proposer, proposal, other)
+        return None
 
     def _roomy(self, *, whole: bool) -> Iterator[Cluster]:
         needs: Counter[str] = Counter()
@@ -158,5 +191,22 @@ class Search:
         """If so it claims no share, which would leave that part of the federation idle."""
         if self._queue or not is_divided(self._hub, self._workload):
             return False
-        proposers = (ShareProposer(self._trials.of(m), self._workload, Manner()) for m in self.open())
+        known = [self._hub.federation.members.get(each.name) for each in self._order]
+        if not any(known) or any(each and not (each.listed or each.silent) for each in known):
+            return False  # Room may be only a listing away.
+        proposers = (
+            ShareProposer(self._trials.of(m), self._workload, Manner()) for m in self.open()
+        )
         return refusal.reason.cause is Cause.OVER_LIMIT or all(p.is_hopeless() for p in proposers)
+
+
+def _fit_after(victims: Plan, theirs: Trial, home: Trial, contest: Contest) -> Fitting | None:
+    assert contest.goal.fit is not None
+    start = len(home.placements)
+    with Clearing(theirs) as clearing:
+        for taken in victims.taken:
+            clearing.lift(taken)
+        fitting = contest.goal.fit()
+        home.roll_back(start)
+        fair = fitting and any(rule.accepts(clearing, fitting.amounts) for rule in contest.rules)
+    return fitting if fair else None

@@ -135,7 +135,9 @@ class RoutedTurn(WaitingTurn):
         if isinstance(job, JobSeen) and job.elastic:
             return Reason(Cause.UNSUPPORTED, "elastic scaling in a member cluster")
         if member := next(members.unaccounted(self._errand), ""):
-            text = f"It may still be running in cluster {member}, and waits until that is ruled out."
+            text = (
+                f"It may still be running in cluster {member}, and waits until that is ruled out."
+            )
             return Reason(Cause.NO_CLUSTER, text)
         return refuse_tenant(self.cluster, self.workload)
 
@@ -155,7 +157,9 @@ class RoutedTurn(WaitingTurn):
             return None
         with due.on_its_seats(self._trial_of(holder.cluster), holder.workload):
             found = search.propose(holder.cluster, Manner(evicts=False, due=True))
-        within = isinstance(found, Offer) and due.within_hold(holder.workload, found.proposal.fitting)
+        within = isinstance(found, Offer) and due.within_hold(
+            holder.workload, found.proposal.fitting
+        )
         return found if within and isinstance(found, Offer) else None
 
     def _dispatch(self, offer: Offer) -> list[Decision]:
@@ -175,16 +179,22 @@ class RoutedTurn(WaitingTurn):
         return decisions
 
     def _preempt(self, offer: Offer) -> list[Decision]:
-        trial, found = offer.trial, offer.proposal.plan
+        home, trial, found = (
+            offer.trial.cluster,
+            offer.elsewhere or offer.trial,
+            offer.proposal.plan,
+        )
         assert found is not None
-        dispatch = self._guest_in(trial.cluster, None)
+        dispatch = self._guest_in(home, None)
         planned = claim.preempt(trial.cluster, self.workload, found)
         decisions = [_for_guest(each, dispatch.workload) for each in planned]
+        if offer.elsewhere and isinstance(held := decisions[-1], Held):
+            decisions[-1] = replace(held, cluster=home.name, elsewhere=held.cluster)
         if not trial.restraint.allows(decisions):
             self.reason = trial.restraint.reason
             return [*self._move_to(None), *trial.restraint.trips()]
         self.reason = Reason(Cause.PREEMPTING)
-        return [*self._move_to(trial.cluster), dispatch, *decisions]
+        return [*self._move_to(home), dispatch, *decisions]
 
     def _be_refused(self, *, final: bool) -> list[Decision]:
         """One that has waited for long has room reserved in the first member that could have it."""

@@ -44,17 +44,20 @@ def violations(state: State, decisions: Sequence[Decision]) -> Iterator[str]:
         elif cluster.silent:
             yield f"it decides for cluster {name}, which is silent"
         else:
+            changes = Changes.of(own)._replace(abroad=federation.holds_on(cluster, decisions))
             with federation.arrived(cluster, own):  # Not to be left open by a reader that stops.
-                problems = list(_of_cluster(cluster, own, spent))
+                problems = list(_of_cluster(cluster, own, changes, spent))
             yield from problems
 
 
-def _of_cluster(cluster: Cluster, own: list[Decision], spent: quotas.Spent) -> Iterator[str]:
+def _of_cluster(
+    cluster: Cluster, own: list[Decision], changes: Changes, spent: quotas.Spent
+) -> Iterator[str]:
     keys = (each.workload for each in own if isinstance(each, WorkloadDecision))
     if unknown := [key for key in keys if key not in cluster.workloads]:
         yield f"it decides for {unknown[0]}, which does not exist"
         return
-    yield from _in_cluster(cluster, Changes.of(own), spent)
+    yield from _in_cluster(cluster, changes, spent)
     yield from scope.violations(cluster, own)
     yield from brakes.violations(cluster, own)
     yield from federation.over_caps(cluster, own)

@@ -14,6 +14,7 @@ from reckon.events.decisions import (
     Released,
 )
 from reckon.events.values import Ref
+from reckon.projections.quota.accounts import AccountId
 
 
 class Changes(NamedTuple):
@@ -22,6 +23,7 @@ class Changes(NamedTuple):
     evicted: list[Evicted]
     held: list[Held]  # Not those that only end a hold.
     released: list[Released]
+    abroad: Sequence[tuple[Held, AccountId | None]] = ()  # Other clusters' that await this one's.
 
     @classmethod
     def of(cls, decisions: Sequence[Decision]) -> Self:

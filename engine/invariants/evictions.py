@@ -45,7 +45,8 @@ def violations(cluster: Cluster, changes: Changes) -> Iterator[str]:
         if eviction.by:
             yield from _protected(cluster, workload, eviction)
             preemptor = cluster.workloads.get(eviction.by.workload)
-            if preemptor is None or not may_preempt(cluster, preemptor):
+            abroad = any(held.workload == eviction.by.workload for held, _ in changes.abroad)
+            if not (abroad or (preemptor and may_preempt(cluster, preemptor))):
                 yield f"{workload.key} is evicted for {eviction.by.workload}, which may not preempt"
     going = [cluster.pods[ref.uid] for each in changes.evicted if each.by for ref in each.pods]
     for namespace in sorted({pod.seen.namespace for pod in going}):

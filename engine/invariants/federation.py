@@ -12,6 +12,7 @@ from reckon.engine.invariants.stated_quotas import admitted_use
 from reckon.events.decisions import (
     Decision,
     Dispatched,
+    Held,
     Placed,
     QuotaGranted,
     Recalled,
@@ -45,7 +46,8 @@ def violations(federation: Federation, decisions: Sequence[Decision]) -> Iterato
             yield from _dispatched(hub, member, decision, guest)
             guests[origin] = Guest(member, decision)
         elif guest is None or guest.cluster is not member:
-            yield f"it decides {type(decision).__name__} in {member.name} for a job that is not there"
+            what = type(decision).__name__
+            yield f"it decides {what} in {member.name} for a job that is not there"
         elif isinstance(decision, CopyStarted):
             yield from _started(hub, guest, decision)
         elif isinstance(decision, Vacated):
@@ -57,7 +59,9 @@ def violations(federation: Federation, decisions: Sequence[Decision]) -> Iterato
 @contextmanager
 def arrived(cluster: Cluster, decisions: Sequence[Decision]) -> Iterator[None]:
     """Meanwhile the round's new guests exist, with nothing, for the other checks to find."""
-    new = [d for d in decisions if isinstance(d, Dispatched) and d.workload not in cluster.workloads]
+    new = [
+        d for d in decisions if isinstance(d, Dispatched) and d.workload not in cluster.workloads
+    ]
     cluster.workloads |= {each.workload: unlisted_workload(cluster, each) for each in new}
     try:
         yield
@@ -66,14 +70,31 @@ def arrived(cluster: Cluster, decisions: Sequence[Decision]) -> Iterator[None]:
             cluster.workloads.pop(each.workload, None)
 
 
+def holds_on(
+    cluster: Cluster, decisions: Sequence[Decision]
+) -> list[tuple[Held, AccountId | None]]:
+    """The round's holds in other members that await this cluster's work, with their queues."""
+    if len(cluster.pool) == 1:
+        return []
+    turns = {each.workload: each.turn for each in decisions if isinstance(each, Dispatched)}
+    holds = (
+        each for each in decisions if isinstance(each, Held) and each.elsewhere == cluster.name
+    )
+    bidders = (
+        (held, cluster.pool[0].workloads.get(turns.get(held.workload, ""))) for held in holds
+    )
+    return [(held, bidder.account) for held, bidder in bidders if bidder]
+
+
 def over_caps(member: Cluster, decisions: Sequence[Decision]) -> Iterator[str]:
     """Devices that pods are charged for one by one are left out, so it errs towards silence."""
     for cap in member.books.ledger.caps:
         added: Counter[str] = Counter()
         for decision in decisions:
-            if isinstance(decision, Placed | QuotaGranted | Dispatched):
-                if _is_under(member, member.workloads[decision.workload].account, cap.queue):
-                    added += _cost(member, decision)
+            if not isinstance(decision, Placed | QuotaGranted | Dispatched):
+                continue
+            if _is_under(member, member.workloads[decision.workload].account, cap.queue):
+                added += _cost(member, decision)
         if not added:
             continue
         under = (w for w in member.workloads.values() if _is_under(member, w.account, cap.queue))

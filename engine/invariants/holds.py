@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from itertools import chain
 
+from msgspec.structs import replace
+
 from reckon.engine.filters import objection
 from reckon.engine.invariants import neighbours, quotas, room
 from reckon.engine.invariants.changes import Changes
@@ -15,18 +17,22 @@ from reckon.projections.workloads import Stage, Workload
 
 
 def violations(cluster: Cluster, changes: Changes) -> Iterator[str]:
-    awaited = {each.workload: set(each.awaited) for each in changes.held if not each.reservation}
+    own = [each for each in changes.held if not each.elsewhere]
+    here = [*((each, cluster.workloads[each.workload].account) for each in own), *changes.abroad]
+    awaited = {each.workload: set(each.awaited) for each, _ in here if not each.reservation}
     for eviction in changes.evicted:
         uids = {ref.uid for ref in (*eviction.pods, eviction.ticket) if ref}
         if eviction.by and not uids <= awaited.get(eviction.by.workload, set()):
             yield f"{eviction.workload} is evicted, and {eviction.by.workload} has no hold on that"
-    for held in changes.held:
+    for held, account in here:
+        going = _not_going(cluster, changes, held)
+        for problem in chain(going, quotas.once_cleared(cluster, changes, held, account)):
+            yield f"the hold of {held.workload} is in vain: {problem}"
+    for held in (replace(each, awaited=()) if each.elsewhere else each for each in changes.held):
         for problem in chain(
-            _not_going(cluster, changes, held),
             _unseated(cluster, cluster.workloads[held.workload], held),
             room.once_cleared(cluster, changes, held),
             neighbours.once_cleared(cluster, changes, held),
-            quotas.once_cleared(cluster, changes, held),
         ):
             yield f"the hold of {held.workload} is in vain: {problem}"
 

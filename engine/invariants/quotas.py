@@ -39,9 +39,10 @@ def violations(cluster: Cluster, changes: Changes, spent: Spent) -> Iterator[str
         spent.granted[id] += use
 
 
-def once_cleared(cluster: Cluster, changes: Changes, held: Held) -> Iterator[str]:
+def once_cleared(
+    cluster: Cluster, changes: Changes, held: Held, account: AccountId | None
+) -> Iterator[str]:
     """What would still keep a hold's quota from fitting when all that it awaits has gone."""
-    account = cluster.workloads[held.workload].account
     if account is None:
         return
     amounts = Counter(

@@ -33,7 +33,9 @@ def _whereabouts(errand: Errand) -> DispatchReported | None:
         name, ticket = guest.cluster.name, errand.ticket_of(guest)
         check = federating_check(hub, ticket.account, errand) if ticket else None
         text = f"Dispatched to cluster {name} in round {guest.dispatch.attempt}."
-        return DispatchReported(*about, name, text, guest.dispatch.ticket, check.name if check else "")
+        return DispatchReported(
+            *about, name, text, guest.dispatch.ticket, check.name if check else ""
+        )
     # Until this log has dispatched it, its mark is all that tells where it may be running.
     member = "" if errand.tracked else errand.route.cluster
     if recall and errand.told and errand.told.member:

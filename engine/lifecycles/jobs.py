@@ -38,9 +38,9 @@ from reckon.projections.tickets import Ticket
 
 def next_step(cluster: Cluster, subject: str) -> Step | None:
     if job := cluster.jobs.by_uid.get(subject):
-        seen = job.seen  # A copy has no ticket of its own, nor has a routed job in no local queue.
-        federated = seen.copy or (seen.route and not seen.queue)
-        return None if seen.deleting or federated else _Case(cluster, job).step()
+        # A copy has no ticket of its own, nor has a routed job that is in no local queue.
+        ticketless = job.seen.copy or (job.seen.route and not job.seen.queue)
+        return None if job.seen.deleting or ticketless else _Case(cluster, job).step()
     last = cluster.jobs.orphans.get(subject)
     seen = cluster.objects.get(subject)
     if last and isinstance(seen, WorkloadSeen) and not (seen.finished or seen.deleting):
@@ -181,7 +181,8 @@ class _Case:
             return ReadinessReported(*self._on(ticket), Readiness.STARTING)
         guest = ticket.errand.guest if ticket.errand else None
         if ticket.errand and not (guest and guest.created and not guest.recall):
-            return None  # Its copy is made from the job as its owner wrote it.
+            # Its copy is made from the job as its owner wrote it.
+            return JobRestored(*self._about, ticket.ref) if self._seen.altered else None
         starts, admission = terms.starts(self._cluster, ticket), ticket.seen.admission
         if starts is None or admission is None:
             return None

@@ -25,12 +25,12 @@ class Allowance:
         self._account = workload.account
         queue = cluster.queues.quotas.get(admission.queue)
         covered = [name for group in queue.groups for name in group.resources] if queue else []
-        if workload.account.kind is QueueKind.SHARE:
+        self._shared = workload.account.kind is QueueKind.SHARE
+        if self._shared:  # A guest, at a share queue's prices.
             covered = [name for each in admission.assignments for name in each.usage]
         self._tariff = Tariff(cluster, workload.namespace, covered)
         self._left: Counter[str] = Counter()
         self._paid: set[ClaimKey] = set()
-        self._shared = workload.account.kind is QueueKind.SHARE  # A guest, at a share queue's prices.
         for assignment in admission.assignments:
             self._left.update(assignment.usage)
         for pod in workload.in_stage(*ACTIVE):

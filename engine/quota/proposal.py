@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from reckon.engine.eviction.planner import Fitting, Goal, Plan, plan
+from reckon.engine.eviction.planner import Fitting, Goal, Plan, Rule, plan
 from reckon.engine.quota.bill import Bill, Counts
 from reckon.engine.quota.checks import fit_waived, required_checks
 from reckon.engine.quota.flavors import Choice, Chooser, Mode
@@ -37,6 +37,15 @@ class Proposal(NamedTuple):
 class Refusal(NamedTuple):
     reason: Reason
     choice: Choice | None = None  # The flavors that it has a right to, if only there were victims.
+
+
+class Contest(NamedTuple):
+    """What it needs in one cluster, and whom it may evict for the quota in another."""
+
+    counts: Counts
+    choice: Choice
+    goal: Goal
+    rules: Sequence[Rule]
 
 
 class Manner(NamedTuple):
@@ -74,6 +83,7 @@ class Proposer:
         assert workload.ticket is not None
         self._trial = trial
         self._cluster = trial.cluster
+        self._workload = workload
         self._ticket = workload.ticket
         self._queue = queue
         self._manner = manner or Manner()
@@ -86,6 +96,17 @@ class Proposer:
         return at_largest(self._ticket.asks, self._at, whole=self._manner.whole)
 
     def patient_goal(self) -> Goal | None:
+        found = self._patiently()
+        return self._goal(*found) if found else None
+
+    def contest(self, other: Trial) -> Contest | None:
+        if (found := self._patiently()) is None:
+            return None
+        counts, choice = found
+        rules = Chooser(other, self._workload, self._queue).rules(choice.amounts, choice.contested)
+        return Contest(counts, choice, self._goal(counts, choice), rules)
+
+    def _patiently(self) -> tuple[Counts, Choice] | None:
         """Its smallest size, in the first flavors that could ever have it."""
         counts = {ask: ask.least for ask in self._ticket.asks}
         barred = barred_flavors(self._ticket, self._queue)
@@ -93,7 +114,7 @@ class Proposer:
         if isinstance(choice, Reason):
             return None
         hopeless = not self._waived(choice) and refuse_stand_ins(self._cluster, self._ticket)
-        return None if hopeless else self._goal(counts, choice)
+        return None if hopeless else (counts, choice)
 
     def admission(self, proposal: Proposal) -> Admission:
         counts, choice = proposal.counts, proposal.choice

@@ -69,6 +69,11 @@ class Errand:
         return (guest := self.guest) is not None and guest.admitted
 
     @property
+    def is_home(self) -> bool:
+        """Whether it has left its member, and its own status no longer says that anything runs."""
+        return not self.away and self.status == CopyStatus()
+
+    @property
     def made_up_key(self) -> str:
         return ticket_key(self.seen.namespace, ticket_name(self.seen.name, self.seen.uid))
 
@@ -124,9 +129,9 @@ class Errands:
             return
         guest, after_ms = errand.guest, errand.route.move_after_ms
         since_ms = cluster.federation.silent.get(guest.cluster.name) if guest else None
-        if since_ms is not None and after_ms is not None:
-            if since_ms + after_ms > cluster.now.time_ms:
-                cluster.docket.set_alarm(since_ms + after_ms, uid)
+        due_ms = 0 if since_ms is None or after_ms is None else since_ms + after_ms
+        if due_ms > cluster.now.time_ms:
+            cluster.docket.set_alarm(due_ms, uid)
         for workload in errand.workloads:
             if turn:
                 cluster.settle(workload)
@@ -188,6 +193,8 @@ class Errands:
             errand.told = step
         elif isinstance(outcome, Applied) and isinstance(step, StatusReturned):
             errand.status = step.status
+            if errand.is_home:
+                self.touch(step.subject, turn=True)
         self.settle(errand)
 
     def reconsider(self) -> None:

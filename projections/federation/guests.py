@@ -196,7 +196,7 @@ class Guests:
             federation.hub.errands.touch(origin, turn=True)
 
     def _follow_status(self, guest: Guest, seen: AnyJob) -> None:
-        """One that is being stopped may fail for that reason. Only its success is to be believed."""
+        """One that is being stopped may fail for that reason, so only its success is believed."""
         ticket = guest.ticket
         if guest.ended or not guest.started or (ticket.leaving and not has_succeeded(seen)):
             return

@@ -95,7 +95,7 @@ class Jobs:
         seen, step = job.seen, self._cluster.open.concerning(Step, job.seen.uid)
         if not seen.suspended or (step and isinstance(step.decision, JobStarted)):
             return False
-        if seen.route and self._cluster.errands.by_uid[seen.uid].away:
+        if seen.route and not self._cluster.errands.by_uid[seen.uid].is_home:
             return False
         believed = seen.active and not (job.had_pods or self.out_of_patience(job))
         return not (believed or any(self.pods(job)))

@@ -52,7 +52,8 @@ def keep(state: State) -> list[Value]:
     Equal states give equal lists, which is how `verify` checks a snapshot.
     """
     now, silent = state.now, Resources(state.federation.silent)
-    values: list[Value] = [StateKept(state.round, now.time_ms, now.settings, state.advisory, silent)]
+    own = StateKept(state.round, now.time_ms, now.settings, state.advisory, silent)
+    values: list[Value] = [own]
     for cluster in state.clusters.values():
         unlisted = None if cluster.unlisted is None else tuple(sorted(cluster.unlisted))
         values.append(ClusterKept(cluster.name, unlisted))

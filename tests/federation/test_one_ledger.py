@@ -38,7 +38,9 @@ def test_a_cluster_queues_quota_covers_all_members_and_their_own_jobs():
 
 def test_a_members_own_work_waits_for_quota_that_is_used_elsewhere():
     direct = within("west", at("1m", queued("direct", 1, "ml", gpus=4)))
-    run = play(queue("ml", capability={GPU: 4}), TWO, job("a", share="ml", run="10m"), direct, until="5m")
+    run = play(
+        queue("ml", capability={GPU: 4}), TWO, job("a", share="ml", run="10m"), direct, until="5m"
+    )
 
     assert where(run) == {"a": {"east": 1}}
     assert where(run.until("11m")) == {"direct": {"west": 1}}
@@ -91,7 +93,15 @@ def test_a_queue_takes_back_what_it_has_lent_in_another_cluster(kind):
     policy = {"cohort": "all", "preemption": {"reclaimWithinCohort": "Any"}}
     teams = [each for name in "ab" for each in (queue(name), *team(name, {GPU: 8}, **policy))]
     borrowers = [job(f"a{n}", 2, **{kind: "a"}) for n in range(2)]
-    run = play(flavor(), teams, TWO, borrowers, at("1m", job("b", 2, **{kind: "b"})), shares=RECLAIM, until="3m")
+    run = play(
+        flavor(),
+        teams,
+        TWO,
+        borrowers,
+        at("1m", job("b", 2, **{kind: "b"})),
+        shares=RECLAIM,
+        until="3m",
+    )
 
     assert sorted(name[0] for name in where(run)) == ["a", "b"]
     assert [cause for _, cause in recalls(run)] == [Recall.PREEMPTED]
@@ -119,7 +129,10 @@ def test_quota_is_taken_back_in_a_member_that_the_preemptor_cannot_use(kind):
     lower = {"preemption": {"withinClusterQueue": "LowerPriority"}}
     queues = [flavor(), queue("ml", capability={GPU: 4}), *team("ml", {GPU: 4}, **lower)]
     only_west = {"cluster_selector": "reckon.dev/cluster=west", kind: "ml"}
-    work = job("a", pod=of_class("low"), **{kind: "ml"}), job("b", pod=of_class("high"), **only_west)
+    work = (
+        job("a", pod=of_class("low"), **{kind: "ml"}),
+        job("b", pod=of_class("high"), **only_west),
+    )
     run = play(classes, queues, TWO, work[0], at("1m", work[1]), shares=PREEMPT, until="3m")
 
     assert where(run) == {"b": {"west": 1}}
