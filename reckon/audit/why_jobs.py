@@ -82,6 +82,8 @@ def _managed(cluster: Cluster, job: Job, seen: JobSeen) -> Iterator[str]:
         yield f"{job.title} was started, on the quota of Workload {some(admitted)}."
         if not job.pods:
             yield "Its own controller makes its pods, and Reckon has seen none."
+    elif not seen.suspended and any(each.evicting and each.evicting.asked for each in live):
+        yield f"{job.title} has notice of eviction, and runs on its quota until that is over."
     elif not seen.suspended:
         yield f"{job.title} has no admitted Workload, and is about to be suspended."
     elif admitted:

@@ -123,6 +123,7 @@ def test_a_job_keeps_its_quota_for_as_long_as_its_notice_runs(leaves):
     ).until("110s")
     assert (len(run.all("EvictionRequest")), len(jobs.pods_of(run))) == (2, 2)
     assert "Evicted" not in jobs.holding(jobs.workload(run))
+    assert "Job j has notice of eviction, and runs on its quota" in story(run, "job/j")
     run.until("2h")
     assert (len(jobs.pods_of(run)), len(jobs.pods_of(run, "urgent"))) == (
         (2, 0) if leaves else (0, 4)
