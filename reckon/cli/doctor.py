@@ -29,18 +29,19 @@ def doctor(
     """Check a cluster, a log and Redis, and say what to fix. It changes nothing."""
     import asyncio
 
-    from reckon.configuration import read_settings
     from reckon.connectors.kubernetes import connect
     from reckon.doctor import examine_cluster, named, read_model
     from reckon.doctor import log as log_checks
     from reckon.doctor.findings import Plan, Verdict
+    from reckon.doctor.settings import of_files
 
     async def of_cluster() -> "list[Finding]":
         async with connect(kubeconfig) as client:
             return await examine_cluster(client, plan)
 
-    plan = Plan(read_settings(config or ()), shadow, log_checks.is_on_kafka(log), namespace)
-    findings = []
+    settings, unhonoured = of_files(config or ())
+    plan = Plan(settings, shadow, log_checks.is_on_kafka(log), namespace)
+    findings = named("settings", unhonoured)
     if log is not None:
         findings += named("log", [log_checks.examine(log, partial(open_log, log, writable=False))])
     if redis is not None:
@@ -57,6 +58,8 @@ def doctor(
 def _report(findings: "list[Finding]") -> None:
     for each in findings:
         say(f"{each.verdict:8}{each.check:10}{each.message}")
+        for name in each.objects:
+            say(f"{'':20}{name}")
         if each.fix:
             say(f"{'':18}fix: {each.fix}")
     counts = Counter(str(each.verdict) for each in findings)

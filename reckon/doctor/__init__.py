@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from reckon.connectors.client import FORBIDDEN, ApiError
 from reckon.connectors.kubernetes import KubernetesClient
-from reckon.doctor import apis, crds, gates, release, rights, rivals, webhooks
+from reckon.doctor import apis, crds, gates, objects, release, rights, rivals, settings, webhooks
 from reckon.doctor.findings import Finding, Plan, Verdict, Visit
 
 OF_CLUSTER: dict[str, Callable[[Visit], AsyncIterator[Finding]]] = {
@@ -20,6 +20,8 @@ OF_CLUSTER: dict[str, Callable[[Visit], AsyncIterator[Finding]]] = {
     "rights": rights.examine,
     "webhooks": webhooks.examine,
     "rivals": rivals.examine,
+    "objects": objects.examine,
+    "settings": settings.examine,
 }
 
 

@@ -39,6 +39,7 @@ class Finding(msgspec.Struct, frozen=True):
     message: str
     fix: str = ""
     check: str = ""
+    objects: tuple[str, ...] = ()  # All of which the message is true.
 
 
 def some(names: Iterable[str]) -> str:

@@ -133,13 +133,15 @@ class Stranded:
     async def _create_again(self, uid: str, copy: Json) -> None:
         client, name = self._client, f"reckon-pod-{uid}"
         namespace = copy["metadata"]["namespace"]
+        original = {"metadata": copy["metadata"] | {"uid": uid}}
         secret = await find(client, SECRET, record.NAMESPACE, name)
         if secret is None:
+            if await again(client, POD, original) is None:
+                return  # Its user has deleted it meanwhile.
             data = {"pod": base64.b64encode(json.dumps(copy).encode()).decode()}
-            body = {"apiVersion": SECRET.api_version, "kind": SECRET.name, "type": _COPY}
-            body_with_data: Json = body | {"metadata": {"name": name}, "data": data}
-            secret = await client.create(SECRET, record.NAMESPACE, body_with_data)
-        original = {"metadata": copy["metadata"] | {"uid": uid}}
+            header = {"apiVersion": SECRET.api_version, "kind": SECRET.name}
+            body = header | {"metadata": {"name": name}, "type": _COPY, "data": data}
+            secret = await client.create(SECRET, record.NAMESPACE, body)
         if await self._delete(original):
             try:
                 await client.create(POD, namespace, copy)
