@@ -89,7 +89,9 @@ class Process:
             hub, dial = self.daemon, partial(connect, kubeconfig, name)
             async with dial() as client:
                 means = client, self._clock, hub.open_log, partial(self._elect, dial)
-                member = Daemon(*means, hub.settings, name, Part.CONNECTOR, self._reach, self._client)
+                member = Daemon(
+                    *means, hub.settings, name, Part.CONNECTOR, self._reach, self._client
+                )
                 await member.run(stop)
 
         self._members = Contexts(self.daemon, self._clock, serve)

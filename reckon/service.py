@@ -17,6 +17,7 @@ from reckon.scheduler import Scheduler
 
 LONELY_PAUSE_MS = 2_000  # Between looks for a first member's stream.
 
+
 class Service:
     def __init__(
         self,

@@ -23,7 +23,9 @@ class Daemons:
         def elect(store, streams):
             return FileLocks(store, clock, streams)
 
-        daemon = Daemon(client, clock, lambda: nullcontext(run.store), elect, run.settings, name, part)
+        daemon = Daemon(
+            client, clock, lambda: nullcontext(run.store), elect, run.settings, name, part
+        )
         self._tasks[name] = asyncio.create_task(daemon.run(asyncio.Event()))
 
     def kill(self, name):
@@ -45,7 +47,8 @@ class Daemons:
         replay, changes = Replay(self.run.store), []
         for recorded in replay.rounds():
             second = (recorded.round.time_ms - world.start_ms) / 1000
-            changes += [(second, recorded.round.silent)] * (recorded.round.silent != replay.state.silent)
+            if recorded.round.silent != replay.state.silent:
+                changes.append((second, recorded.round.silent))
             replay.fold(recorded)
             self.last_round_s = second
         return changes

@@ -21,7 +21,9 @@ def test_the_output_says_where_each_object_lives_and_can_be_played_again():
     run = play(node("home"), within("east", node("n"), pod("p")))
 
     objects = [each for each in run.world.objects() if each["kind"] in ("Node", "Pod")]
-    where = {o["metadata"]["name"]: o["metadata"].get("annotations", {}).get(CLUSTER) for o in objects}
+    where = {
+        o["metadata"]["name"]: o["metadata"].get("annotations", {}).get(CLUSTER) for o in objects
+    }
     assert where == {"home": None, "n": "east", "p": "east"}
     assert play(run.world.objects()).running() == {"east": ["p"]}
 

@@ -60,7 +60,7 @@ class Lab:
 
         CRDs with the labels `spared_crds` are only emptied.
         """
-        sweep(self.api, spared_crds)
+        sweep(self.api, spared_crds, self.release)
 
     def kubeconfig_for(self, role: Json, path: Path) -> Path:
         """Write a kubeconfig for a new account that has this ClusterRole and nothing else."""

@@ -41,6 +41,7 @@ KINDS = (
     "Lease",
     "Event",
 )
+SINCE = {"DeviceTaintRule": "1.33"}  # Of the releases that are swept, which begin with 1.32.
 # Prefixes of the names that the API server makes for itself.
 BUILT_IN = {
     "PriorityClass": ("system-",),
@@ -52,14 +53,15 @@ BUILT_IN_NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lease
 CRD = "CustomResourceDefinition"
 
 
-def sweep(api: Api, spared_crds: Json | None = None) -> None:
+def sweep(api: Api, spared_crds: Json | None, release: str) -> None:
+    kinds = [kind for kind in KINDS if release >= SINCE.get(kind, "")]
     # A controller may make something more during a pass, so only a pass that finds nothing counts.
-    eventually(lambda: _one_pass(api, spared_crds) == 0, timeout_s=300)
+    eventually(lambda: _one_pass(api, kinds, spared_crds) == 0, timeout_s=300)
     api.forget()
 
 
-def _one_pass(api: Api, spared_crds: Json | None) -> int:
-    found = sum(_empty(api, kind) for kind in KINDS)
+def _one_pass(api: Api, kinds: list[str], spared_crds: Json | None) -> int:
+    found = sum(_empty(api, kind) for kind in kinds)
     return found + _remove_definitions(api, spared_crds) + _remove_namespaces(api)
 
 
