@@ -35,7 +35,7 @@ def of_pods(templates: Iterable[Json]) -> list[Need]:
 def of_claim_template(template: Json) -> list[Need]:
     requests = _each(template, "spec", "spec", "devices", "requests")
     asked = (way for r in requests for way in (r.get("exactly"), *_each(r, "firstAvailable")))
-    return distinct(Need(kinds.DEVICE_CLASS, way.get("deviceClassName")) for way in asked if way)
+    return distinct(Need(kinds.DEVICE_CLASS, way["deviceClassName"]) for way in asked if way)
 
 
 def distinct(needs: Iterable[Need]) -> list[Need]:
