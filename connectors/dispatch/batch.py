@@ -99,5 +99,5 @@ def _head_start(job: Json) -> Json:
 
 
 PORTABLE = of_adapter(ADAPTER, "kubernetes.io/job-controller", _read, _write)._replace(
-    strip=_strip, head_start=_head_start
+    adapt=_strip, head_start=_head_start
 )

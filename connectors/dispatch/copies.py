@@ -46,8 +46,8 @@ def job_copy(portable: Portable, job: Json, step: CopyCreated, settings: Setting
     copy["metadata"]["annotations"][marks.ATTEMPT] = str(step.attempt)
     portable.routed.turn(copy, False)
     portable.held.turn(copy, True)
-    if portable.strip:
-        portable.strip(copy)
+    if portable.adapt:
+        portable.adapt(copy)
     # It must stay until its ending has reached the hub, whose job keeps the time to live.
     for holder in (copy["spec"], copy["spec"].get("runPolicy") or {}):
         holder.pop(_TTL, None)

@@ -37,7 +37,7 @@ class Portable(NamedTuple):
     write_status: WriteStatus
 
     # The rest is optional.
-    strip: Callable[[Json], None] | None = None  # Of what was generated for the original.
+    adapt: Callable[[Json], None] | None = None  # What else makes the job fit to be a copy.
     head_start: Callable[[Json], Json] | None = None  # The status that a new copy goes on from.
     needs: Callable[[Json], Iterable[Need]] | None = None  # Besides what its templates name.
     provided: Callable[[Json], Iterable[Need]] | None = None  # Its controller makes these.

@@ -11,10 +11,12 @@ from reckon.connectors.dialects.status import Status
 from reckon.connectors.dialects.volcano_jobs import status as job_status
 from reckon.connectors.dialects.volcano_jobs.plugins import plugins_of
 from reckon.connectors.dialects.volcano_jobs.spec import Job, defaulted
+from reckon.connectors.dialects.volcano_topology import MODE, TIER
 from reckon.connectors.dialects.wire import Meta, epoch_ms, read
 from reckon.connectors.dispatch.marks import CLUSTER, FEDERATED, HELD
 from reckon.connectors.dispatch.needs import Need
 from reckon.connectors.dispatch.portable import Portable, Switch
+from reckon.connectors.jobs import templates
 from reckon.connectors.jobs.adapter import PodSet
 from reckon.connectors.jobs.names import annotations_of, labels_of
 from reckon.connectors.kinds import PRIORITY_CLASS, STORAGE_CLASS, VOLCANO_JOB, VOLUME_CLAIM
@@ -67,6 +69,30 @@ def _pod_sets(job: Json) -> list[PodSet]:
     return found
 
 
+def pass_network_down(job: Json) -> None:
+    """A copy has no PodGroup to keep its pods in one HyperNode, so they must ask themselves.
+
+    Raises `Conflict` if a template asks otherwise.
+    """
+    network = read(defaulted(job), Job).spec.network_topology
+    if network is None or network.highest_tier_name:
+        return
+    tier = network.highest_tier_allowed
+    asked = {MODE: network.mode} | ({} if tier is None else {TIER: str(tier)})
+    for task in job["spec"]["tasks"]:
+        templates.add(task["template"], templates.Additions(annotations=asked))
+
+
+def left_unsaid(job: Job) -> Iterator[str]:
+    """The hard constraints that only a PodGroup could express."""
+    network = job.spec.network_topology
+    if network and network.highest_tier_name and network.request().required:
+        yield "a highestTierName in a federated job (use highestTierAllowed)"
+    policies = filter(None, (task.partition_policy for task in job.spec.tasks))
+    if any(each.network_topology and each.network_topology.request().required for each in policies):
+        yield "a partition's hard networkTopology in a federated job"
+
+
 def _needs(job: Json) -> Iterator[Need]:
     spec = read(defaulted(job), Job).spec
     yield Need(PRIORITY_CLASS, spec.priority_class_name)
@@ -104,6 +130,7 @@ PORTABLE = Portable(
     Switch(lambda job: HELD in annotations_of(job), _hold),
     lambda _: JobStatus(),  # The log has its whole state already.
     _write,
+    adapt=pass_network_down,
     needs=_needs,
     provided=_provided,
 )

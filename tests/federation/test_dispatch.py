@@ -14,6 +14,7 @@ from tests.jobs.objects import holding
 from tests.jobs.samples import SECRET, pod_template
 from tests.scenario import HUB, meta, node, play, sim, stage, within
 from tests.simulated.scenes import manifest
+from tests.topology.objects import network
 from tests.volcano_jobs import jobs as volcano
 
 
@@ -93,13 +94,25 @@ def test_a_volcano_job_stays_where_it_began_whatever_becomes_of_its_label():
         play(members("east"), *both)
 
 
-def test_a_hard_network_topology_is_never_ignored():
-    given = volcano.job(networkTopology={"mode": "hard", "highestTierAllowed": 1})
+def test_a_volcano_job_goes_where_one_hyper_node_holds_all_its_tasks():
+    gpu = {"resources": {"limits": {"nvidia.com/gpu": 1}}}
+    tasks = volcano.task("master", 1, container=gpu), volcano.task(container=gpu)
+    given = volcano.job(*tasks, networkTopology={"highestTierAllowed": 1})
+    scattered, close = network(b_r1=[1, 1], b_r2=[2], b_r3=[2]), network(b_r1=[1], b_r2=[2, 1])
 
-    run = play(members("east"), given, until="1m")
+    run = play(within("east", scattered), within("west", close), given, until="1m")
+
+    assert not run.all("Pod", "east")
+    assert [pod["spec"]["nodeName"][:4] for pod in run.all("Pod", "west").values()] == ["b-r2"] * 3
+
+
+def test_a_topology_that_its_copy_could_not_express_holds_it():
+    given = volcano.job(networkTopology={"highestTierName": "leaf"})
+
+    run = play(within("east", network(b_r1=[8])), given, until="1m")
 
     assert not run.running()
-    assert "a hard networkTopology in a federated job" in str(run.events("j"))
+    assert "a highestTierName in a federated job" in str(run.events("j"))
 
 
 def test_claim_templates_go_with_the_job_and_no_manifest_enters_the_log():

@@ -7,6 +7,7 @@ import yaml
 
 from reckon.connectors.dispatch.marks import FEDERATED
 from reckon.connectors.dispatch.routing import is_routed
+from reckon.connectors.jobs.batch import MIN_PARALLELISM
 from reckon.connectors.kinds import KUEUE, OLDER_KUEUE
 from reckon.connectors.rights import IN_THE_HUB
 from tests.cluster.program import ROLE
@@ -75,6 +76,15 @@ def test_an_eviction_goes_out_and_is_no_failure_of_the_job():
     assert "nodeSelector" not in objects.spec_of(run)["template"]["spec"]
     status = run.until("1h").all("Job")["j"]["status"]
     assert (status["succeeded"], status.get("failed")) == (2, None)
+
+
+def test_a_job_that_is_admitted_in_part_has_a_copy_of_that_size():
+    given = job(pods=6, run="10m", annotations={MIN_PARALLELISM: "2"})
+
+    run = play(multikueue("east"), workers("east"), given, until="1m")
+
+    assert objects.spec_of(run)["parallelism"] == len(run.all("Pod", "east")) == 4
+    assert run.until("1h").all("Job")["j"]["status"]["succeeded"] == 6
 
 
 def test_conditions_follow_the_workers():

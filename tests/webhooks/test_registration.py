@@ -4,6 +4,7 @@ import pytest
 
 from reckon.connectors import kinds
 from reckon.connectors.crds import definitions
+from reckon.connectors.dispatch.marks import FEDERATED
 from reckon.connectors.input_error import InputError
 from reckon.connectors.jobs.names import POD_SET, QUEUE
 from reckon.connectors.pod_jobs.marks import MANAGED
@@ -24,12 +25,12 @@ def selects(selector, labels):
     return meets_all(labels, tuple(terms))
 
 
-def asked(kind, namespace, labels, **jobs):
+def asked(kind, namespace, labels, of_namespace=None, **jobs):
     """How many validating and mutating webhooks see it. `captured` has a LocalQueue `default`."""
     settings = Settings(webhooks=True, jobs=Integrations(**jobs))
+    home = {"kubernetes.io/metadata.name": namespace} | (of_namespace or {})
     return sum(
-        selects(webhook["namespaceSelector"], {"kubernetes.io/metadata.name": namespace})
-        and selects(webhook["objectSelector"], labels)
+        selects(webhook["namespaceSelector"], home) and selects(webhook["objectSelector"], labels)
         for endpoint in registration.endpoints(hook for hook in HOOKS if hook.kind == kind)
         for webhook in registration.webhooks(endpoint, settings, INSIDE, "", {"captured", "home"})
     )
@@ -42,6 +43,10 @@ def asked(kind, namespace, labels, **jobs):
         ("team", {}, {}, 0),
         ("team", {}, {"manage_all": True}, 2),
         ("team", {QUEUE: "lq"}, {"frameworks": ()}, 0),
+        ("team", {FEDERATED: "true"}, {}, 2),
+        ("team", {}, {"of_namespace": {FEDERATED: "true"}}, 2),
+        ("team", {FEDERATED: "false"}, {"of_namespace": {FEDERATED: "true"}}, 2),
+        ("team", {}, {"of_namespace": {FEDERATED: "false"}}, 0),
         ("captured", {}, {}, 2),
         ("captured", {QUEUE: "lq"}, {}, 2),
         ("home", {}, {}, 0),

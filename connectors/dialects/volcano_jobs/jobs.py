@@ -11,7 +11,7 @@ from reckon.connectors.dialects.volcano_jobs.spec import Job, Policy, Task, defa
 from reckon.connectors.dialects.volcano_jobs.status import LONGEST_MESSAGE, read_status
 from reckon.connectors.dialects.wire import Meta, epoch_ms, read
 from reckon.connectors.dispatch.routing import copy_of, route_of
-from reckon.connectors.dispatch.volcano import PORTABLE
+from reckon.connectors.dispatch.volcano import PORTABLE, left_unsaid, pass_network_down
 from reckon.connectors.jobs.workloads import pod_sets_body
 from reckon.connectors.manifests.document import dotted
 from reckon.connectors.manifests.duration import parse_duration
@@ -50,14 +50,11 @@ def normalize_job(obj: Json) -> BatchJobSeen:
 
 
 def _pod_sets(obj: Json, job: Job) -> tuple[PodSet, ...]:
-    """In a member it has no PodGroup, which alone could tie its tasks to one HyperNode."""
+    """As its copy will have them. It changes `obj`."""
+    pass_network_down(obj)
     found = read_pod_sets(read(obj["metadata"], Meta), pod_sets_body(PORTABLE.pod_sets(obj)))
-    partitions = filter(None, (task.partition_policy for task in job.spec.tasks))
-    networks = job.spec.network_topology, *(each.network_topology for each in partitions)
-    if any(each and each.request().required for each in networks):
-        unbuilt = "a hard networkTopology in a federated job"
-        return tuple(replace(each, unsupported=(*each.unsupported, unbuilt)) for each in found)
-    return found
+    unsaid = tuple(left_unsaid(job))
+    return tuple(replace(each, unsupported=each.unsupported + unsaid) for each in found)
 
 
 def salvage_job(obj: Json, cause: str) -> BatchJobSeen:

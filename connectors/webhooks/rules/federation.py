@@ -18,6 +18,12 @@ def default(job: Json, old: Json | None, context: Context) -> None:
         routing.federate(job)
 
 
+def _default_if_labelled(job: Json, old: Json | None, _: Context) -> None:
+    """It is asked only where the label is, and the API server knows that sooner than a watch."""
+    if old is None and not _is_part(job):
+        routing.federate(job)
+
+
 def check(job: Json, old: Json | None, _: Context) -> None:
     """A job that was let in with a fault must still take updates, or we could not stop it."""
     said, before = (names.labels_of(each or {}).get(FEDERATED) for each in (job, old))
@@ -51,7 +57,7 @@ def _asks(job: Json, context: Context) -> bool:
 
 
 HOOKS = tuple(
-    Hook(each.kind, default, check, labels=(FEDERATED,), namespace_label=FEDERATED)
+    Hook(each.kind, _default_if_labelled, check, (FEDERATED,), namespace_label=FEDERATED)
     for each in PORTABLES.values()
     if each.kind != VOLCANO_JOB  # Its own rules are asked about every job, and call these.
 )
