@@ -98,6 +98,11 @@ PURPOSES = (
         _may("list watch", "topology.volcano.sh", "hypernodes"),
     ),
     _to(
+        "keep autoscalers from removing a node on which room is held",
+        Needed.FOR_A_FEATURE,
+        _may("get patch", "", "nodes"),
+    ),
+    _to(
         "run the PodGroups of Kubernetes and of scheduler-plugins",
         Needed.FOR_A_FEATURE,
         _may("get list watch", "scheduling.k8s.io", "podgroups"),

@@ -10,6 +10,7 @@ from reckon.engine.federation import recalls
 from reckon.engine.lanes import streams
 from reckon.engine.lifecycles import machines
 from reckon.engine.memo import Memo
+from reckon.engine.replacement import reseat
 from reckon.engine.share_order import ShareOrder
 from reckon.engine.trial import Trial
 from reckon.engine.trials import Trials
@@ -63,6 +64,8 @@ def _decide(state: State, trials: Trials) -> Verdict:
         decisions += (*machines.steps(cluster, restraint), *restraint.trips())
         if counted := queue_upkeep.count_devices(cluster, trial.stock):
             return Verdict([*decisions, counted], complete=False)  # Shares depend on it.
+        if cluster.recovering and (reseated := reseat(trial)):
+            return Verdict([*decisions, *reseated], complete=False)  # Turns depend on it.
         for turn in filter(None, (each + restraint.trips() for each in _turns(trial))):
             decisions += turn
             trial.moved.update(d.workload for d in turn if isinstance(d, WorkloadDecision))

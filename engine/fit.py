@@ -47,7 +47,7 @@ class Fit:
     @contextmanager
     def avoiding(self, names: Iterable[str]) -> Iterator[None]:
         """Meanwhile, no pod is eligible for these nodes."""
-        self._avoided = [node.row for node in map(self.nodes.get, names) if node]
+        self._avoided = self._rows(names)
         try:
             yield
         finally:
@@ -102,6 +102,8 @@ class Fit:
     def eligible(self, candidate: Candidate) -> Mask:
         """The nodes that it could use if they had room, and the rest of its gang were placed."""
         mask = self._willing(candidate)
+        if candidate.shape.avoided:
+            mask[self._rows(candidate.shape.avoided)] = False
         if self._avoided:
             mask[self._avoided] = False
         if self._confines is not None:
@@ -170,6 +172,9 @@ class Fit:
         if self._confines is not None:
             counts["outside its topology"] = int(np.count_nonzero(eligible & ~self._confines))
             eligible &= self._confines
+        if avoided := self._rows(candidate.shape.avoided):
+            counts["avoided after failures to start"] = int(np.count_nonzero(eligible[avoided]))
+            eligible[avoided] = False
         stateful = self.mounting(candidate), self.rules(candidate)
         for text, closed in (pair for each in stateful if each for pair in each.closures()):
             counts[text] += int(np.count_nonzero(eligible & closed))
@@ -202,6 +207,9 @@ class Fit:
             if free is None:
                 free = np.zeros(len(self.nodes.rows), np.int64)
             yield resource, min(amount, COLUMN_LIMIT + 1), free
+
+    def _rows(self, names: Iterable[str]) -> list[int]:
+        return [node.row for node in map(self.nodes.get, names) if node]
 
     def _objections(self, candidate: Candidate) -> Column:
         constraints, memo, ours = candidate.shape.constraints, self.memo, self.nodes.selects

@@ -30,7 +30,8 @@ def place_gang(trial: Trial, candidates: Sequence[Candidate], short: Shortfall) 
     """Leaves the gang in the trial, or leaves the trial as it was and says why."""
     # Each pod prefers other nodes by itself, but the first ones may leave the last no choice.
     failing = _failing_nodes(trial, candidates) if len(candidates) > 1 else set()
-    if failing := failing.union(*(each.pod.shunned for each in candidates)):
+    doubted = candidates[0].doubted if candidates else ()  # They are all of one workload.
+    if failing := failing.union(doubted, *(each.pod.shunned for each in candidates)):
         with trial.fit.avoiding(failing):
             if _place(trial, candidates, short) is None:
                 return None

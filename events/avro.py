@@ -27,6 +27,7 @@ from reckon.events.incidents import INCIDENT_STEPS
 from reckon.events.jobs import JOB_STEPS
 from reckon.events.notices import NoticeEnded
 from reckon.events.observations import Observation
+from reckon.events.pins import PIN_STEPS
 from reckon.events.pod_jobs import POD_JOB_STEPS
 from reckon.events.provisioning import PROVISION_STEPS
 from reckon.events.steps import Step
@@ -43,6 +44,7 @@ _STEPS: tuple[type[Step], ...] = (
     *PROVISION_STEPS,
     *BATCH_STEPS,
     *FLOW_STEPS,
+    *PIN_STEPS,
     *INCIDENT_STEPS,
     *FEDERATION_STEPS,
     NoticeEnded,

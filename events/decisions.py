@@ -190,6 +190,9 @@ class Held(Value, frozen=True):
     """Keep this room and quota for a waiting workload, while others still have it.
 
     It replaces the workload's earlier hold, and with nothing `awaited` only ends that one.
+
+    With `vacancies` it is for the members that a gang has lost: it moves the seats of some of them
+    or, with no seats, gives up the room of them all.
     """
 
     cluster: str
@@ -200,9 +203,9 @@ class Held(Value, frozen=True):
     reservation: bool = False  # They are left to finish, not evicted.
     start_by_ms: int | None = None  # When they will have finished, if they all say so.
     notice_until_ms: int = 0  # The last deadline of any that were given notice.
-    elsewhere: str = (
-        ""  # The cluster of those awaited, if it is another: it needs only their quota.
-    )
+    # The cluster of those awaited, if it is another: it needs only their quota.
+    elsewhere: str = ""
+    vacancies: bool = False
 
 
 class Dispatched(Value, frozen=True):

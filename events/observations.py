@@ -32,6 +32,7 @@ class NodeSeen(Value, frozen=True):
     taints: tuple[Taint, ...] = ()
     cordoned: bool = False
     cards: tuple[Card, ...] = ()
+    pinned: bool = False  # We have told autoscalers to keep it.
 
 
 class NamespaceSeen(Value, frozen=True):

@@ -56,6 +56,7 @@ class ShareQueueSeen(Value, frozen=True):
     patience_ms: int | None = None  # How long its first workload waits before room is reserved.
     problem: str = ""  # Why it cannot be read, as a sentence. It then admits nothing.
     namespaces: tuple[Requirement, ...] = ()  # Whose work it takes, as do the queues below it.
+    node_wait_ms: int | None = None  # How long a workload waits for new nodes before it preempts.
 
 
 class CommandSeen(Value, frozen=True):
@@ -140,6 +141,7 @@ class QuotaQueueSeen(Value, frozen=True):
     patience_ms: int | None = None
     problem: str = ""
     wedged: bool = False  # It is being deleted, and has a predecessor's finalizer.
+    node_wait_ms: int | None = None
 
 
 class CohortSeen(Value, frozen=True):

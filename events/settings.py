@@ -172,6 +172,14 @@ class EvictionCap(Value, frozen=True):
     interval_ms: int = 300_000
 
 
+class Pinning(StrEnum):
+    """Whether a node on which room is held is kept from being scaled down."""
+
+    AUTO = "auto"  # Where there is a sign of an autoscaler.
+    ALWAYS = "always"
+    NEVER = "never"
+
+
 class Settings(Value, frozen=True):
     scheduler_names: tuple[str, ...] = ("reckon", "volcano")
     placement: Policy = Policy.PACK
@@ -201,6 +209,13 @@ class Settings(Value, frozen=True):
     webhooks: bool = False  # Whether our admission rules are in force.
     vgpu: Policy | None = None  # How a node's cards are chosen. Without one, none is given out.
     scope: Scope = Scope()
+    # How long a gang's room is kept for the members that it has lost. With 0 none is.
+    replacement_timeout_ms: int = 120_000
+    # After so many failures to start on a node or a device, a workload avoids it for so long.
+    avoid_after: int = 2
+    avoid_for_ms: int = 900_000
+    node_wait_ms: int = 0  # For queues that state none.
+    pinning: Pinning = Pinning.AUTO
     eviction_cap: EvictionCap = EvictionCap()
 
     @property

@@ -23,6 +23,12 @@ reclaim: false
 minRunTime: 0
 evictionTimeout: 10m
 evictionNotice: 0s
+# Failing hardware and autoscalers: see docs/hardware.md.
+replacementTimeout: 2m
+avoidAfter: 2
+avoidFor: 15m
+waitForNodes: 0s
+pinHeldNodes: auto
 # Ending more running pods than the greater of these two, within the interval, trips a brake.
 evictionCap: {pods: 300, percent: 25, interval: 5m}
 # A member cluster whose connector is not heard for so long is frozen.

@@ -35,6 +35,11 @@ rules:
     resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
     verbs: [list, watch]
 
+  # Keeping autoscalers from removing a node on which room is held
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get, patch]
+
   # Gangs
   - apiGroups: [scheduling.volcano.sh]
     resources: [podgroups]

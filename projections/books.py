@@ -418,11 +418,11 @@ def _account_of(workload: Workload) -> AccountId | None:
         return workload.ticket.account
     if workload.group:
         return _share_account(workload.group.queue or DEFAULT_QUEUE)
-    if not workload.members:
+    if not (workload.members or workload.vacancies):
         return None
     if workload.account and workload.account.kind is _SHARE:
         return workload.account  # Pods that outlive their group stay charged where they were.
-    queue = next(iter(workload.members.values())).seen.membership.queue
+    queue = next((pod.seen.membership.queue for pod in workload.members.values()), "")
     return _share_account(queue) if queue else None
 
 

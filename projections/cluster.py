@@ -22,11 +22,11 @@ from reckon.projections.federation.errands import Errands
 from reckon.projections.federation.guests import Guests
 from reckon.projections.federation.roster import Roster
 from reckon.projections.federation.whole import Federation
-from reckon.projections.holds import Hold
 from reckon.projections.lifecycles.batch import BatchJobs
 from reckon.projections.lifecycles.docket import Docket
 from reckon.projections.lifecycles.flows import Makers
 from reckon.projections.lifecycles.jobs import Jobs
+from reckon.projections.lifecycles.pins import Pins
 from reckon.projections.lifecycles.pod_jobs import PodJobs
 from reckon.projections.lifecycles.provisioning import Provisions
 from reckon.projections.lifecycles.tickets import TicketLives
@@ -39,10 +39,23 @@ from reckon.projections.quarantine import Quarantine
 from reckon.projections.quota.queues import Queues
 from reckon.projections.scope import Boundary
 from reckon.projections.seating import Seating
+from reckon.projections.start_failures import StartFailures
 from reckon.projections.topology import Topology
-from reckon.projections.vacancies import keep_vacancy
+from reckon.projections.vacancies import close_vacancies, has_use_for_vacancies, keep_vacancy
 from reckon.projections.volumes.state import Storage
-from reckon.projections.workloads import NO_SEATS, PENDING, Pod, Room, Workload, workload_key
+from reckon.projections.workloads import (
+    BINDING,
+    BOUND,
+    FAILED,
+    LEAVING,
+    NO_SEATS,
+    PENDING,
+    Pod,
+    Room,
+    Stage,
+    Workload,
+    workload_key,
+)
 
 
 @dataclass
@@ -76,6 +89,8 @@ class Cluster:
         self.occupants = Occupants(self)
         self.bulletins = Bulletins(self)
         self.holding: dict[str, Workload] = {}  # Those that have a hold.
+        self.recovering: dict[str, Workload] = {}  # Those that have vacancies.
+        self.start_failures = StartFailures(self)
         self.pods: dict[str, Pod] = {}
         self.workloads: dict[str, Workload] = {}
         self.reserved: Counter[str] = Counter()
@@ -92,6 +107,8 @@ class Cluster:
         self.docket.trackers.append(self.jobs)
         self.pod_jobs = PodJobs(self)
         self.docket.trackers.append(self.pod_jobs)
+        self.pins = Pins(self)
+        self.docket.trackers.append(self.pins)
         self.roster = Roster()
         self.errands = Errands(self)
         self.guests = Guests(self)
@@ -205,11 +222,13 @@ class Cluster:
 
     def _keep(self, seats: Collection[Seat]) -> None:
         self.seating.take(seats)
+        self.pins.follow_seats(seats)
         self.census.announce(seat.likeness for seat in seats)
 
     def _give_back(self, seats: Collection[Seat]) -> None:
         for stir in self.seating.give_back(seats):
             self.stir(stir)
+        self.pins.follow_seats(seats)
         self.census.announce(seat.likeness for seat in seats)
         for seat in seats:
             self.storage.announce(seat.mounts)
@@ -221,18 +240,23 @@ class Cluster:
                 if isinstance(seen, ClaimSeen):  # Pods may join it again.
                     self._touch_claimants((seen.namespace, seen.name))
             workload.hold = None
+            close_vacancies(self, workload)
             self.seat(workload, ())
 
     def add_pod(self, seen: PodSeen) -> None:
         pod = self.pods[seen.uid] = Pod(seen)
         workload = self._workload_of(seen)
+        workload.welcome(seen)
         workload.count(pod, 1)
         self._settle_pod(workload, pod, None, None)
 
     def remove_pod(self, pod: Pod) -> None:
         before, room = pod.seen, pod.room
         workload = self.workloads[workload_key(before)]
+        if pod.stage is BOUND:
+            self.start_failures.given_up(workload, [pod])
         workload.count(pod, -1)
+        workload.retire(pod)
         del self.pods[before.uid]
         self.open.end(Waiting, before.uid)
         self._index_claims(before.uid, before, None)
@@ -263,7 +287,10 @@ class Cluster:
             pod.seen, workload = seen, self._workload_of(seen)
             pod.restage()
             workload.count(pod, 1)
+        paid, never_ran = pod.charges, self._never_ran(workload, pod, was)
         self._settle_pod(workload, pod, before, room, settle)
+        if room and (not pod.room or (pod.stage is LEAVING and was is not LEAVING)):
+            keep_vacancy(self, workload, pod, paid, never_ran)
         if former is not workload:
             self.settle(former)
 
@@ -296,7 +323,11 @@ class Cluster:
         if (workload.hold or workload.seats) and not self.scope.serves(workload):
             self.end_hold(workload)
             self.seat(workload, ())
-        if workload.hold and not _has_use_for(workload, workload.hold):
+        if workload.vacancies and not has_use_for_vacancies(workload):
+            close_vacancies(self, workload)
+        if workload.lacks_nodes_since_ms and not _wants_room(workload):
+            workload.lacks_nodes_since_ms = None
+        if workload.hold and not (workload.vacancies or _wants_room(workload)):
             self.end_hold(workload)
         if workload.seats and not (workload.hold or _may_use_seats(workload)):
             self.seat(workload, ())
@@ -336,7 +367,6 @@ class Cluster:
         if seen.volumes or (before and before.volumes):
             node, choices = now.node if now else "", pod.placement.volumes if pod.placement else ()
             self.storage.follow_pod(seen.uid, counted, node, choices, workload.key)
-        paid = pod.charges
         self.books.follow_pod(workload, pod)
         if workload.ticket and seen.node and not (pod.decision or (before and before.node)):
             # Another scheduler has bound it, and a seat will never be taken.
@@ -344,8 +374,15 @@ class Cluster:
             self.unseat(workload, max((seat.id for seat in seats), default=""))
         if settle:
             self.settle(workload)
-        if room and not pod.room:
-            keep_vacancy(self, workload, pod, paid)
+
+    def _never_ran(self, workload: Workload, pod: Pod, was: Stage) -> bool:
+        """Whether it has just failed without having started, which is then noted."""
+        failed = pod.stage is FAILED and (was is BOUND or was is BINDING)
+        if failed:
+            self.start_failures.failed(workload, pod)
+        elif pod.stage is LEAVING and was is BOUND and not pod.evicted:
+            self.start_failures.given_up(workload, [pod])
+        return failed
 
     def _move(self, pod: PodSeen, old: Room | None, new: Room | None) -> None:
         if old == new:
@@ -423,9 +460,7 @@ def _unsettled(workload: Workload) -> bool:
     )
 
 
-def _has_use_for(workload: Workload, hold: Hold) -> bool:
-    if hold.vacant_until_ms is not None:
-        return workload.partial and not workload.released
+def _wants_room(workload: Workload) -> bool:
     return bool(workload.pending) or workload.needs_admission
 
 

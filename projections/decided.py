@@ -30,10 +30,12 @@ from reckon.projections.books import by_resource
 from reckon.projections.cluster import Cluster
 from reckon.projections.devices import Stir
 from reckon.projections.holds import Hold
+from reckon.projections.node_waits import follow_wait
 from reckon.projections.standing import backing_off
 from reckon.projections.survey import NEVER, demand, rank, survey
 from reckon.projections.tenancy import refuse_tenant
 from reckon.projections.tolls import toll
+from reckon.projections.vacancies import close_vacancies, fill_vacancies, move_vacancies
 from reckon.projections.workloads import Workload
 
 
@@ -65,6 +67,7 @@ def fold_decision(cluster: Cluster, id: DecisionId, decision: Decision) -> None:
                 cluster.devices.hold(pod.seen.uid, placement.claims)
                 with cluster.editing(pod, settle=False):
                     pod.placement, pod.decision = placement, id
+            fill_vacancies(cluster, workload, decision.placements)
         case Waiting():
             fold_reasons(cluster, workload, decision)
         case Admitted():
@@ -81,6 +84,8 @@ def fold_decision(cluster: Cluster, id: DecisionId, decision: Decision) -> None:
             pass
         case Evicted():
             _evicted(cluster, workload, decision)
+        case Held(vacancies=True) if decision.seats:
+            move_vacancies(cluster, workload, decision.seats)
         case Held():
             _held(cluster, workload, decision)
         case _:
@@ -107,6 +112,7 @@ def line_up(cluster: Cluster, keys: set[str]) -> None:
         ):
             candidates = survey(cluster, workload).candidates
             if candidates or workload.needs_admission:
+                follow_wait(cluster, workload)
                 place = rank(cluster, workload)
                 cluster.agenda.line_up(demand(cluster, workload, candidates), place)
                 if cluster.now.time_ms < place.overdue_ms < NEVER:
@@ -158,12 +164,14 @@ def _evicted(cluster: Cluster, workload: Workload, eviction: Evicted) -> None:
             preemptor = cluster.pool[0].jobs.ticket(by.namespace, by.name)
         if preemptor:
             preemptor.displaced |= {workload.identity}
+    cluster.start_failures.evicting(workload, (ref.uid for ref in eviction.pods))
     for pod in (cluster.pods[ref.uid] for ref in eviction.pods):
         with cluster.editing(pod):
             pod.evicted = True
 
 
 def _held(cluster: Cluster, workload: Workload, held: Held) -> None:
+    close_vacancies(cluster, workload)
     cluster.end_hold(workload)
     if held.awaited:
         workload.hold = Hold(held, cluster.now.time_ms)

@@ -23,6 +23,7 @@ class Shape(NamedTuple):
     company: Company | None
     bond: Hashable | None = None  # What topology ties it to.
     volumes: Hashable | None = None
+    avoided: frozenset[str] = frozenset()  # The nodes on which its like keep failing to start.
 
 
 class Candidate(NamedTuple):
@@ -32,6 +33,7 @@ class Candidate(NamedTuple):
     shape: Shape
     need: Need | None
     volumes: VolumeNeed | None = None
+    doubted: frozenset[str] = frozenset()  # The nodes that it takes only if no others will do.
 
     @property
     def role(self) -> str:
@@ -54,6 +56,8 @@ class Terms(NamedTuple):
     evictable: bool  # Nothing that it says would keep it from being evicted at once.
     max_run_ms: int | None
     holder: str  # Its own key, if it has a hold or seats that are nobody else's.
+    avoided: Hashable | None = None  # Nodes and devices.
+    awaits_nodes: bool = False  # It does not evict yet for what more nodes would cure.
 
 
 class TicketDemand(NamedTuple):

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 from reckon.events.decisions import Held
 from reckon.events.devices import ClaimSeen
+from reckon.events.observations import PodSeen
+from reckon.events.values import Value
 from reckon.events.workloads import WorkloadSeen
 from reckon.projections.tickets import ticket_key
 
@@ -15,18 +17,32 @@ if TYPE_CHECKING:
     from reckon.projections.workloads import Pod
 
 
+class Absence(Value, frozen=True):
+    """A member that a gang has lost. Its seat, if it has one, goes by its UID."""
+
+    pod: PodSeen
+    moved: bool  # Its own room is of no use any more.
+
+
+class Vacancies:
+    """See `projections/vacancies.py`."""
+
+    __slots__ = ("absent", "stricken", "until_ms")
+
+    def __init__(self, until_ms: int, stricken: bool) -> None:
+        self.until_ms = until_ms
+        self.stricken = stricken
+        self.absent: dict[str, Absence] = {}
+
+
 class Hold:
-    __slots__ = ("deadline_ms", "decision", "left", "moved_ms", "vacant_until_ms")
+    __slots__ = ("deadline_ms", "decision", "left", "moved_ms")
 
     def __init__(self, decision: Held, now_ms: int) -> None:
         self.decision = decision
         self.left = decision.awaited  # Those that are still in the way,
         self.moved_ms = now_ms  # and when the last one went.
         self.deadline_ms: int | None = None
-        self.vacant_until_ms: int | None = None  # If it is a gang's own room, and awaits nobody.
-
-    def awaits_replacement(self, now_ms: int) -> bool:
-        return self.vacant_until_ms is not None and now_ms < self.vacant_until_ms
 
     def stands(self, now_ms: int) -> bool:
         """Whether there is still something to wait for. If not, its workload plans afresh."""

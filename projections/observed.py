@@ -280,6 +280,7 @@ def _replace_group(cluster: Cluster, workload: Workload, group: GroupSeen | None
     workload.report = workload.reason = workload.whole_with = workload.partial_since_ms = None
     workload.requested = workload.owner_known = workload.report_refused = False
     workload.winding_down = workload.released = False
+    workload.set_retirees({})
     # Whoever admitted it before this log began, its operator may have acted on that already.
     phase = group.progress.phase if group and group.progress else GroupPhase.PENDING
     workload.admitted = phase is not GroupPhase.PENDING

@@ -7,6 +7,7 @@ from reckon.events.decisions import (
     Dispatched,
     Evicted,
     GuestDecision,
+    Held,
     QueueDecision,
     Round,
 )
@@ -21,6 +22,7 @@ from reckon.projections.federation.whole import Federation
 from reckon.projections.observed import fold_observation
 from reckon.projections.quota.queues import ROOT
 from reckon.projections.survey import touched_ranks
+from reckon.projections.vacancies import give_up_vacancies
 
 
 class State:
@@ -70,6 +72,7 @@ class State:
             for cluster in self.clusters.values():
                 cluster.reconsider()
                 cluster.books.ledger.outdated = True
+                cluster.start_failures.reconsider()
                 for tracker in cluster.docket.trackers:
                     tracker.reconsider()
                 for workload in cluster.workloads.values():
@@ -77,11 +80,15 @@ class State:
         for cluster in self.clusters.values():
             cluster.agenda.ring_alarms(time_ms)
             cluster.docket.ring_alarms(time_ms)
+            cluster.start_failures.follow_time()
             cluster.brakes.lapse(time_ms)
         for name, observation in observations:
             cluster = self.cluster(name)
             cluster.rested = False
             fold_observation(cluster, observation)
+        for cluster in self.clusters.values() if self.advisory else ():
+            for workload in list(cluster.recovering.values()):
+                give_up_vacancies(cluster, workload)  # The scheduler that decides keeps none.
         federation = self.federation
         if silent is not None and (silent or federation.silent):
             federation.hear(silent, time_ms)
@@ -117,9 +124,8 @@ class State:
                 cluster.agenda.quota_freed.add(ROOT)  # Some may have been waiting for its end.
                 break
             handled[cluster] = cluster.agenda.clear()
-            cluster.rested = cluster.hub is not None and not (
-                cluster.holding or cluster.open.notices
-            )
+            pending = cluster.holding or cluster.recovering or cluster.open.notices
+            cluster.rested = cluster.hub is not None and not pending
         for index, decision in enumerate(decisions):
             if only is None or only == decision.cluster:
                 cluster = self.clusters[decision.cluster]
@@ -146,8 +152,9 @@ def _ended_in(last: Decision) -> str | None:
 
 
 def _had_turns(cluster: Cluster, decisions: Sequence[Decision]) -> list[str]:
-    """An eviction is decided during somebody else's turn."""
+    """An eviction is decided during somebody else's turn, and a vacancy's seat before all turns."""
     own = (each for each in decisions if each.cluster == cluster.name)
+    own = (each for each in own if not (isinstance(each, Held) and each.vacancies))
     sent = (each for each in decisions if isinstance(each, Dispatched) and each.hub == cluster.name)
     return [
         *(

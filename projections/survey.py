@@ -19,6 +19,7 @@ from reckon.projections.devices import Unready
 from reckon.projections.devices.group_claims import for_group
 from reckon.projections.holds import is_given_up
 from reckon.projections.lifecycles.tickets import requeued_ms
+from reckon.projections.node_waits import awaits_nodes
 from reckon.projections.quota.queues import DEFAULT
 from reckon.projections.standing import (
     created_ms,
@@ -54,7 +55,7 @@ def rank(cluster: Cluster, workload: Workload) -> Rank:
     due_ms = overdue_ms(cluster, workload)
     requeued = requeued_ms(cluster.now.settings, ticket.seen) if ticket else None
     return Rank(
-        whole=ticket.waiting if ticket else not (short and workload.active),
+        whole=ticket.waiting if ticket else not ((short and workload.active) or workload.vacancies),
         urgency=-priority(cluster, workload) if by_priority else 0,
         surplus=not ticket and not short and workload.placed > 0,
         size=0 if ticket or short else size(cluster, workload.held),
@@ -104,6 +105,7 @@ def demand(cluster: Cluster, workload: Workload, candidates: list[Candidate]) ->
     singular = workload.hold or (
         not ticket.waiting if ticket else workload.active and workload.reserved
     )
+    aversion = cluster.start_failures.aversion(workload)
     return Demand(
         admission=group.min_resources if group and workload.needs_admission else None,
         shortfall=workload.shortfall,
@@ -115,6 +117,8 @@ def demand(cluster: Cluster, workload: Workload, candidates: list[Candidate]) ->
             is_exposed(cluster, workload),
             max_run_ms(workload, pods),
             workload.key if singular else "",
+            aversion and aversion.avoided,
+            awaits_nodes(cluster, workload),
         ),
         topology=topology_key(cluster, workload),
         ticket=_ticket_demand(cluster, workload.key, ticket) if ticket and ticket.waiting else None,
@@ -222,4 +226,4 @@ def _candidate(cluster: Cluster, workload: Workload, pod: Pod) -> Candidate | Re
     constraints = constraints_of(cluster, workload, seen)
     tie, stored = bond(workload.group, seen), volumes and volumes.shape
     shape = Shape(seen.requests, constraints, devices, company, tie, stored)
-    return Candidate(pod, shape, need, volumes)
+    return cluster.start_failures.steer(workload, Candidate(pod, shape, need, volumes))

@@ -19,7 +19,7 @@ from reckon.events.observations import (
 from reckon.events.reasons import Cause, Reason
 from reckon.events.values import Ref, Resources
 from reckon.events.workloads import Disruption
-from reckon.projections.holds import Hold
+from reckon.projections.holds import Hold, Vacancies
 from reckon.projections.quota.accounts import AccountId, Charge
 from reckon.projections.sums import Sums
 from reckon.projections.tickets import Ticket, ticket_key
@@ -30,6 +30,7 @@ LONGEST_BACKOFF_MS = 300_000
 SUPERSEDED_FOR_FREE = 5
 ONE_POD = Minimum(1)
 NO_SEATS: Mapping[str, Seat] = MappingProxyType({})
+_NO_RETIREES: Mapping[tuple[str, str], int] = MappingProxyType({})
 
 
 class Stage(StrEnum):
@@ -53,6 +54,7 @@ LIVE = frozenset({PENDING, BINDING, BOUND, RUNNING})
 _NOBODY = dict.fromkeys(Stage, 0)
 _BY_PHASE = {PodPhase.RUNNING: RUNNING, PodPhase.SUCCEEDED: SUCCEEDED, PodPhase.FAILED: FAILED}
 _NOTHING = Resources()
+_KEEPS_COUNT = "batch/v1", "Job"  # It never runs again what has succeeded, even if the pod is lost.
 
 
 class Setback(NamedTuple):
@@ -157,6 +159,7 @@ class Workload:
         "held",
         "hold",
         "key",
+        "lacks_nodes_since_ms",
         "members",
         "name",
         "namespace",
@@ -170,11 +173,14 @@ class Workload:
         "report_refused",
         "requested",
         "reserved",
+        "retired",
+        "retirees",
         "seats",
         "setback",
         "spared_until_ms",
         "stages",
         "ticket",
+        "vacancies",
         "whole_with",
         "winding_down",
     )
@@ -198,6 +204,8 @@ class Workload:
         self.hold: Hold | None = None
         self.seats = NO_SEATS  # Those of its hold or, once it has quota, of its ticket.
         self.spared_until_ms = 0  # Evicting it has failed.
+        self.vacancies: Vacancies | None = None
+        self.lacks_nodes_since_ms: int | None = None  # Only if its queue waits for new ones.
 
         self.admitted = False
         self.reserved: Mapping[str, int] = {}
@@ -214,6 +222,9 @@ class Workload:
         self.finished = False  # It was complete, and its pods may since have been deleted.
         self.partial_since_ms: int | None = None
         self.released = False
+        # Members that succeeded, are gone, and will not come again: by controller and role, in all.
+        self.retirees: Mapping[tuple[str, str], int] = _NO_RETIREES
+        self.retired = 0
 
     def count(self, pod: Pod, sign: int) -> None:
         """Enter a pod as it now is (1), or withdraw it (-1)."""
@@ -259,6 +270,31 @@ class Workload:
                 role = seen.membership.role
                 self.placed_roles[role] = self.placed_roles.get(role, 0) + sign
 
+    def retire(self, pod: Pod) -> None:
+        """It is gone. If it had succeeded, the rest must not wait for another in its place."""
+        if self.group is None or self.group.minimum.count <= 1:
+            return
+        owner = pod.seen.controller
+        if self.finished and not self.members:
+            self.set_retirees(_NO_RETIREES)
+        elif pod.stage is SUCCEEDED and owner and (owner.api_version, owner.kind) == _KEEPS_COUNT:
+            key = owner.uid, pod.seen.membership.role
+            self.set_retirees({**self.retirees, key: self.retirees.get(key, 0) + 1})
+
+    def welcome(self, pod: PodSeen) -> None:
+        """Another controller's pod in an idle group begins another run, which owes its minimum."""
+        if self.retired and not (self.active or self.pending):
+            owner = pod.controller.uid if pod.controller else ""
+            if all(uid != owner for uid, _ in self.retirees):
+                self.set_retirees(_NO_RETIREES)
+
+    def set_retirees(self, retirees: Mapping[tuple[str, str], int]) -> None:
+        for counts, sign in (self.retirees, -1), (retirees, 1):
+            for (_, role), count in counts.items():
+                self.placed_roles[role] = self.placed_roles.get(role, 0) + sign * count
+                self.retired += sign * count
+        self.retirees = retirees or _NO_RETIREES
+
     def in_stage(self, *stages: Stage) -> Iterator[Pod]:
         return (pod for pod in self.members.values() if pod.stage in stages)
 
@@ -273,7 +309,7 @@ class Workload:
 
     @property
     def placed(self) -> int:
-        return self.active + self.stages[SUCCEEDED]
+        return self.active + self.stages[SUCCEEDED] + self.retired
 
     @property
     def short(self) -> bool:
@@ -281,7 +317,7 @@ class Workload:
         minimum = self.group.minimum if self.group else ONE_POD
         if minimum.roles:
             return self.shortfall.pods > 0
-        return self.active + self.stages[SUCCEEDED] < minimum.count
+        return self.active + self.stages[SUCCEEDED] + self.retired < minimum.count
 
     @property
     def shortfall(self) -> Shortfall:
@@ -296,12 +332,12 @@ class Workload:
     def completed(self) -> bool:
         if self.active or self.pending:
             return False
-        finished = self.stages[SUCCEEDED] + self.stages[FAILED]
+        finished = self.stages[SUCCEEDED] + self.retired + self.stages[FAILED]
         return self.finished or finished >= max(1, self.minimum.count)
 
     @property
     def exists(self) -> bool:
-        return bool(self.group or self.ticket or self.members)
+        return bool(self.group or self.ticket or self.members or self.vacancies)
 
     @property
     def disruption(self) -> Disruption | None:

@@ -152,12 +152,13 @@ class Log:
         config: Sequence[str] = (),
         quotas: Sequence[str] = (),
         add_nodes: Sequence[str] = (),
+        grow_nodes: Sequence[str] = (),
         remove_nodes: Sequence[str] = (),
         apply: Sequence[str] = (),
         cluster: str | None = None,
     ) -> Report:
         """Play the work after `at` again with changes, which are written as for the command."""
-        changes = read_changes(config, quotas, add_nodes, remove_nodes, apply)
+        changes = read_changes(config, quotas, add_nodes, remove_nodes, apply, grow_nodes)
         fork = None if at is None else _moment("at", at)
         return whatif(self._store, fork, changes, parse_until(until), cluster)
 

@@ -7,7 +7,14 @@ A writer may be run again after a crash, so it treats what it finds done already
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-from reckon.connectors.applying import copies, incidents, originals, provisioning, ticket_steps
+from reckon.connectors.applying import (
+    copies,
+    incidents,
+    originals,
+    pins,
+    provisioning,
+    ticket_steps,
+)
 from reckon.connectors.applying.gateway import Gateway
 from reckon.connectors.applying.jobs import JOB_WRITERS
 from reckon.connectors.applying.notices import Notices
@@ -29,4 +36,5 @@ WRITERS: Mapping[type[Step], StepWriter] = {
     **POD_JOB_WRITERS,
     **BATCH_WRITERS,
     **FLOW_WRITERS,
+    **pins.WRITERS,
 }

@@ -10,6 +10,7 @@ from reckon.events.workloads import Disruption
 
 RESERVE_AFTER = "reckon.dev/reserve-after"
 RELEASE_AFTER = "reckon.dev/release-after"
+WAIT_FOR_NODES = "reckon.dev/wait-for-nodes"
 PREEMPTABLE = "volcano.sh/preemptable"
 COOLDOWN = "volcano.sh/cooldown-time"
 

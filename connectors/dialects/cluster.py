@@ -3,6 +3,7 @@
 from msgspec import field
 
 from reckon.connectors.client import Json
+from reckon.connectors.dialects.pins import PINNED
 from reckon.connectors.dialects.quantity import Quantity
 from reckon.connectors.dialects.vgpu import cards
 from reckon.connectors.dialects.wire import (
@@ -55,6 +56,7 @@ def normalize_node(obj: Json) -> NodeSeen:
         taints=tuple(taint.taint() for taint in node.spec.taints),
         cordoned=node.spec.unschedulable,
         cards=cards(node.metadata.annotations, allocatable),
+        pinned=PINNED in node.metadata.annotations,
     )
 
 

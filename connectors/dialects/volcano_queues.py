@@ -6,7 +6,7 @@ from msgspec import Meta as Bounds
 from msgspec import field
 
 from reckon.connectors.client import Json
-from reckon.connectors.dialects.annotations import RESERVE_AFTER, Options, problem
+from reckon.connectors.dialects.annotations import RESERVE_AFTER, WAIT_FOR_NODES, Options, problem
 from reckon.connectors.dialects.wire import (
     Amount,
     Count,
@@ -103,6 +103,7 @@ def normalize_queue(obj: Json) -> ShareQueueSeen:
         closed_by_parent=closed and meta.annotations.get(CLOSED_BY_PARENT) == "true",
         node_groups=spec.affinity.groups() if spec.affinity else None,
         patience_ms=options.duration_ms(RESERVE_AFTER),
+        node_wait_ms=options.duration_ms(WAIT_FOR_NODES),
         namespaces=options.selector(NAMESPACE_SELECTOR),
         problem=options.problem,
     )

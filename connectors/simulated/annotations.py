@@ -9,7 +9,7 @@ from reckon.connectors.cluster_names import DEFAULT_CLUSTER, check_cluster_name
 from reckon.connectors.manifests import FieldPath
 from reckon.connectors.manifests.duration import parse_duration
 from reckon.connectors.simulated.api.refusals import InvalidError
-from reckon.connectors.simulated.limits import MOST_COPIES
+from reckon.connectors.simulated.limits import MOST_COPIES, MOST_GROWN
 
 PREFIX = "reckon.dev/sim-"
 AT = f"{PREFIX}at"
@@ -23,6 +23,9 @@ CHECKPOINT = f"{PREFIX}checkpoint"
 BIND_AFTER = f"{PREFIX}bind-after"
 BIND_OUTCOME = f"{PREFIX}bind-outcome"
 CLUSTER = f"{PREFIX}cluster"
+BROKEN = f"{PREFIX}broken"
+GROW = f"{PREFIX}grow"
+IDLE = f"{PREFIX}idle"
 # On the owner of pods that are played back from a log: no controller acts on it.
 INERT = "reckon.dev/played-back"
 
@@ -37,6 +40,12 @@ def _whole_number(text: str, most: int) -> int:
     if len(text) > 20 or int(text) > most:
         raise ValueError(f"{text[:60]} is more than the limit of {most:,}")
     return int(text)
+
+
+def _truth(text: str) -> int:
+    if text not in ("true", "false"):
+        raise ValueError(f"expected true or false, got {text[:60]!r}")
+    return text == "true"
 
 
 def _outcome(text: str) -> int:
@@ -57,6 +66,9 @@ _READERS: dict[str, Callable[[str], int]] = {
     COPIES: partial(_whole_number, most=MOST_COPIES),
     EXIT: partial(_whole_number, most=255),
     BIND_OUTCOME: _outcome,
+    BROKEN: _truth,
+    GROW: partial(_whole_number, most=MOST_GROWN),
+    IDLE: parse_duration,
 }
 
 

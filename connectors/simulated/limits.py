@@ -9,3 +9,4 @@ MOST_COMPLETIONS = 1_000_000
 # A real API server's limit on a request.
 LARGEST_OBJECT_BYTES = 3 * MIB
 LARGEST_SCENARIO_BYTES = 256 * MIB
+MOST_GROWN = 10_000  # The nodes that an autoscaler adds to one pool.

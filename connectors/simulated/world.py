@@ -16,6 +16,7 @@ from reckon.connectors.simulated.api.patches import merged
 from reckon.connectors.simulated.api.served import SERVED
 from reckon.connectors.simulated.api.server import ApiServer
 from reckon.connectors.simulated.clock import VirtualClock
+from reckon.connectors.simulated.controllers.autoscaler import Autoscaler
 from reckon.connectors.simulated.controllers.claims import ClaimCreation, ClaimRelease
 from reckon.connectors.simulated.controllers.deployment import Deployments
 from reckon.connectors.simulated.controllers.device_taints import DeviceTaintEviction
@@ -123,9 +124,10 @@ class World:
 
 def _start_controllers(server: ApiServer, agenda: Agenda) -> None:
     """Each stays alive by listening to the server."""
+    inventory = Inventory(server.store)
+    GarbageCollector(server, agenda)
+    Kubelets(server, agenda, inventory)
     for controller in (
-        GarbageCollector,
-        Kubelets,
         OwnerlessWorkloads,
         Jobs,
         JobTracking,
@@ -141,6 +143,6 @@ def _start_controllers(server: ApiServer, agenda: Agenda) -> None:
         VolumeBinder,
     ):
         controller(server, agenda)
-    inventory = Inventory(server.store)
+    Autoscaler(server, agenda)
     DeviceTaintEviction(server, agenda, inventory)
     BindingDriver(server, agenda, inventory)

@@ -4,7 +4,7 @@ from collections import Counter
 
 from reckon.connectors import kinds
 from reckon.connectors.client import Json
-from reckon.connectors.dialects import autoscalers
+from reckon.connectors.dialects import autoscalers, pins
 from reckon.connectors.dialects.spelling import present
 from reckon.connectors.skeletons.fields import (
     given,
@@ -29,10 +29,11 @@ from reckon.events.policies import (
 
 
 def node(seen: NodeSeen, _: Kin) -> Json:
+    notes = card_notes(seen.cards) | (pins.pinning({}) if seen.pinned else {})
     return manifest(
         kinds.NODE,
         seen,
-        {"labels": dict(seen.labels), "annotations": card_notes(seen.cards)},
+        {"labels": dict(seen.labels), "annotations": notes},
         spec=present(taints=taints(seen.taints), unschedulable=seen.cordoned),
         status={"allocatable": {"pods": "0"} | quantities(seen.allocatable)},
     )

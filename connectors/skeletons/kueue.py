@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from reckon.connectors import kinds
 from reckon.connectors.client import Json
-from reckon.connectors.dialects.annotations import RESERVE_AFTER
+from reckon.connectors.dialects.annotations import RESERVE_AFTER, WAIT_FOR_NODES
 from reckon.connectors.dialects.kueue.classes import MULTIKUEUE, PROVISIONER, REQUIRE_FIT
 from reckon.connectors.dialects.kueue.provisioning import MADE_FOR, PRECEDENCE
 from reckon.connectors.dialects.kueue.queues import PREEMPTS, STOPS
@@ -47,7 +47,7 @@ def cluster_queue(seen: QuotaQueueSeen, _: Kin) -> Json:
         resourceGroups=_groups(seen.groups),
     )
     patience = fields.UNREADABLE if seen.problem else fields.duration(seen.patience_ms)
-    notes = present(**{RESERVE_AFTER: patience})
+    notes = present(**{RESERVE_AFTER: patience, WAIT_FOR_NODES: fields.duration(seen.node_wait_ms)})
     return manifest(kinds.CLUSTER_QUEUE, seen, {"annotations": notes}, spec=spec)
 
 

@@ -2,7 +2,7 @@
 
 from reckon.connectors import kinds
 from reckon.connectors.client import Json
-from reckon.connectors.dialects.annotations import RESERVE_AFTER
+from reckon.connectors.dialects.annotations import RESERVE_AFTER, WAIT_FOR_NODES
 from reckon.connectors.dialects.selectors import selector_text
 from reckon.connectors.dialects.spelling import present
 from reckon.connectors.dialects.volcano import PHASE_NAMES, WAITING_TIME
@@ -73,6 +73,7 @@ def _subgroup(subgroup: Subgroup) -> Json:
 def queue(seen: ShareQueueSeen, _: Kin) -> Json:
     notes = {
         RESERVE_AFTER: UNREADABLE if seen.problem else duration(seen.patience_ms),
+        WAIT_FOR_NODES: duration(seen.node_wait_ms),
         CLOSED_BY_PARENT: seen.closed_by_parent and "true",
         NAMESPACE_SELECTOR: selector_text(seen.namespaces),
     }

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from reckon.engine.devices import refusals
 from reckon.engine.devices.choices import Requests, solve
 from reckon.engine.devices.claims import claim_to_create, standing, unusable
-from reckon.engine.devices.demands import Option, option_for, rules_of
+from reckon.engine.devices.demands import Option, avoid, option_for, rules_of
 from reckon.engine.devices.grants import Granted, OpenClaim, compromise, configs_fit, grant
 from reckon.engine.devices.memo import DeviceMemo, Site
 from reckon.engine.devices.refusals import Refusal
@@ -136,6 +136,8 @@ def claims_on_node(
             devices, need.namespace, pod_uid, need.extended_requests, allocatable
         )
         claims += [extra] if extra else []
+    if avoided := need.avoided:
+        return [c._replace(avoided=avoided) if isinstance(c, OpenClaim) else c for c in claims]
     return claims
 
 
@@ -154,6 +156,8 @@ def options_on(
             for rank, each in enumerate(request.alternatives):
                 found = memo.screening(devices, site, each)
                 options.append(option_for(at, rank, each, found, rules, claim.shun, claim.shared))
+                if claim.avoided:
+                    avoid(options[-1], claim.avoided)
             requests.append(options)
     return requests
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from reckon.engine.devices.screening import DeviceCandidate, Screening, obstacle
 from reckon.events.devices import Alternative, ClaimSpec, Constraint
-from reckon.projections.devices.catalog import Offer
+from reckon.projections.devices.catalog import DeviceKey, Offer
 from reckon.projections.devices.shuns import Shun
 
 
@@ -31,7 +31,8 @@ class Option:
 
     `rank` is its place under `firstAvailable`. It has no `candidates` if it cannot be met.
     `fault` is a selector's error that ends the pod's attempt if this option proves not to do.
-    It is `shared` if other pods name its claim too.
+    It is `shared` if other pods name its claim too, and `averse` if it has passed over free devices
+    that its workload avoids.
     """
 
     claim: int
@@ -44,6 +45,7 @@ class Option:
     shun: Shun | None
     fault: str = ""
     shared: bool = False
+    averse: bool = False
 
     def remoteness(self, offer: Offer) -> int:
         """Less is better. A claim of one pod leaves alone what other nodes could use, and a shared
@@ -94,6 +96,12 @@ def option_for(
     if len(free) < count or (alternative.count is None and screening.barred):
         free = []
     return Option(claim, rank, alternative, screening, count, free, covering, shun, fault, shared)
+
+
+def avoid(option: Option, devices: frozenset[DeviceKey]) -> None:
+    kept = [each for each in option.candidates if each.offer.key not in devices]
+    option.averse = len(kept) < len(option.candidates)
+    option.candidates = kept if len(kept) >= option.count else []
 
 
 def rules_of(spec: ClaimSpec) -> list[Rule]:

@@ -23,7 +23,7 @@ from reckon.events.devices import (
     to_decimal,
 )
 from reckon.events.values import NodeTerm
-from reckon.projections.devices.catalog import Offer
+from reckon.projections.devices.catalog import DeviceKey, Offer
 from reckon.projections.devices.shuns import Shun
 
 _PREPARATION, _FALLBACK, _FAILED_HERE = 1, 2, 1000
@@ -49,6 +49,7 @@ class OpenClaim(NamedTuple):
     shun: Shun | None
     extended: tuple[ExtendedRequest, ...] = ()
     shared: bool = False
+    avoided: frozenset[DeviceKey] = frozenset()
 
 
 def grant(

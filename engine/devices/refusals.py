@@ -60,6 +60,8 @@ def lacking(options: Sequence[Option]) -> Refusal:
         hint = f" (there are devices {screening.undersized})" if screening.undersized else ""
         hint += f" (pool {screening.spoiled})" if screening.spoiled else ""
         return Refusal(f"{'too few' if matching else 'no'} matching devices {what}{hint}")
+    if option.averse:
+        return Refusal(f"too few free devices {what} (some are avoided after failures to start)")
     if not alternative.admin_access:
         found = [reason for c in screening.candidates if (reason := obstacle(c))]
         if matching - len(found) < option.count:

@@ -66,6 +66,8 @@ def _broken(workload: Workload, eviction: Evicted) -> Iterator[str]:
         yield from _shrunk_too_far(workload.key, workload.ticket, eviction.shrunk, staying)
     else:
         before = Counter(pod.seen.membership.role for pod in workload.in_stage(*PLACED))
+        for (_, role), count in workload.retirees.items():
+            before[role] += count
         lost = Counter(workload.members[uid].seen.membership.role for uid in going)
         left, minimum = before - lost, workload.minimum
         if left.total() < minimum.count:

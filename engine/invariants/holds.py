@@ -63,7 +63,7 @@ def _unseated(cluster: Cluster, workload: Workload, held: Held) -> Iterator[str]
 
 
 def _seats_needed(cluster: Cluster, workload: Workload, held: Held) -> int:
-    if workload.ticket is None:
+    if workload.ticket is None or workload.ticket.admission:
         return max(1, workload.shortfall.pods)
     queue = cluster.queues.quotas.get(workload.account.name) if workload.account else None
     checks = [rule.check for rule in queue.checks] if queue else []

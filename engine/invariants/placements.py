@@ -77,6 +77,8 @@ def _partial(cluster: Cluster, workload: Workload, decision: Placed) -> Iterator
     if workload.group.unsupported:
         yield f"{workload.key} is placed, ignoring {workload.group.unsupported[0]}"
     roles = Counter(pod.seen.membership.role for pod in (*workload.in_stage(*PLACED), *new))
+    for (_, role), count in workload.retirees.items():
+        roles[role] += count
     minimum = workload.group.minimum
     if roles.total() < minimum.count:
         yield f"gang {workload.key} gets {roles.total()} of its {minimum.count} pods"

@@ -12,6 +12,7 @@ from reckon.engine.lifecycles import (
     flows,
     jobs,
     members,
+    pins,
     pod_jobs,
     provisioning,
     schedules,
@@ -37,6 +38,7 @@ MACHINES: tuple[Machine, ...] = (
     batch.next_step,
     schedules.next_step,
     flows.next_step,
+    pins.step,
 )
 
 

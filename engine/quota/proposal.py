@@ -19,6 +19,7 @@ from reckon.engine.trial import Trial
 from reckon.events.queues import QuotaQueueSeen
 from reckon.events.reasons import Reason
 from reckon.events.workloads import Admission
+from reckon.projections.node_waits import awaits_nodes
 from reckon.projections.quota.accounts import Key
 from reckon.projections.tickets import Ask
 from reckon.projections.workloads import Workload
@@ -86,6 +87,7 @@ class Proposer:
         self._workload = workload
         self._ticket = workload.ticket
         self._queue = queue
+        self._awaits_nodes = awaits_nodes(trial.cluster, workload)
         self._manner = manner or Manner()
         self.chooser = Chooser(trial, workload, queue, evicts=self._manner.evicts)
         self._bill = Bill(trial, self._ticket, self.chooser)
@@ -179,6 +181,8 @@ class Proposer:
 
     def _contests(self, choice: Choice) -> Iterator[set[Key]]:
         """The quota that it lacks. Failing that, nodes may lack anything else that it asks for."""
+        if self._awaits_nodes and not choice.lack:
+            return
         if choice.contested:
             yield choice.contested
         everything = set(choice.amounts)

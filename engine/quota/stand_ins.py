@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from reckon.engine.eviction.claim import tree_of
-from reckon.events.devices import ClaimSeen, ClaimSource
+from reckon.events.devices import ClaimSeen, ClaimSource, ClaimSpec
 from reckon.events.neighbours import Likeness
 from reckon.events.observations import Grouping, Membership, PodSeen
 from reckon.events.reasons import Cause, Reason
@@ -86,16 +86,19 @@ def stand_ins(
         topology=topology,
     )
     named = _named_need(cluster, ticket, ask)
-    company = cluster.census.company(model, ticket_key(seen.namespace, seen.name), constraints)
+    key = ticket_key(seen.namespace, seen.name)
+    company = cluster.census.company(model, key, constraints)
+    workload = cluster.workloads.get(key)  # It is the hub's, if it is tried on a member's nodes.
     assert not isinstance(named, Unready)
     for index in range(count):
         pod = replace(model, uid=f"{seen.uid}/{ask.name}-{index}", name=f"{ask.name}-{index}")
-        need = _with_templates(named, ask, pod)
+        need = with_templates(named, ask.templates, pod)
         volumes = _volumes(cluster, ticket, ask, pod.uid)
         assert not isinstance(volumes, Reason)
         devices, stored = need and need.shape, volumes and volumes.shape
         shape = Shape(ask.requests, constraints, devices, company, bond(None, pod), stored)
-        yield Candidate(Pod(pod), shape, need, volumes)
+        candidate = Candidate(Pod(pod), shape, need, volumes)
+        yield cluster.start_failures.steer(workload, candidate) if workload else candidate
 
 
 def pod_set_of(stand_in_name: str) -> str:
@@ -113,12 +116,14 @@ def _volumes(cluster: Cluster, ticket: Ticket, ask: Ask, uid: str) -> VolumeNeed
     return of_stand_in(cluster.storage, namespace, volumes, uid, ticket.seen.uid)
 
 
-def _with_templates(named: Need | None, ask: Ask, pod: PodSeen) -> Need | None:
-    if not ask.templates:
+def with_templates(
+    named: Need | None, templates: tuple[tuple[str, ClaimSpec], ...], pod: PodSeen
+) -> Need | None:
+    if not templates:
         return named
     claims: Sequence[ClaimSeen] = [
         ClaimSeen(f"{pod.uid}/{name}", pod.namespace, f"{pod.uid}/{name}", spec, pod.uid)
-        for name, spec in ask.templates
+        for name, spec in templates
     ]
     need = named or Need(pod.namespace, (), (), (), independent=True, generic=True)
-    return replace(need, claims=(*need.claims, *claims), shape=(need.shape, ask.templates))
+    return replace(need, claims=(*need.claims, *claims), shape=(need.shape, templates))

@@ -6,7 +6,15 @@ chooses `units` of pods, and `arrangement` finds their domains, guided by `room`
 
 from reckon.engine.topology.assigning import assignment
 from reckon.engine.topology.auditing import violations
-from reckon.engine.topology.placing import place_minimum, place_more, refusal
+from reckon.engine.topology.placing import place_beside, place_minimum, place_more, refusal
 from reckon.engine.topology.units import eviction_units
 
-__all__ = ["assignment", "eviction_units", "place_minimum", "place_more", "refusal", "violations"]
+__all__ = [
+    "assignment",
+    "eviction_units",
+    "place_beside",
+    "place_minimum",
+    "place_more",
+    "refusal",
+    "violations",
+]

@@ -16,7 +16,7 @@ from reckon.engine.trial import Trial
 from reckon.events.reasons import Cause, Reason
 from reckon.projections.demand import Candidate
 from reckon.projections.topology.asks import asks_topology, rank_order
-from reckon.projections.workloads import Shortfall, Workload
+from reckon.projections.workloads import Pod, Shortfall, Workload
 
 MOST_CHOICES = 4  # Of which units make up the minimum, when they are not all alike.
 
@@ -57,9 +57,20 @@ def place_more(trial: Trial, workload: Workload, candidates: Sequence[Candidate]
     After a 0, the others of the first one's shape should wait too. `candidates` may be a deque.
     """
     if not asks_topology(workload.group, [candidates[0].pod]):
-        return int(trial.place_best(candidates[0]))
+        return int(_place_undoubted(trial, candidates[0]) or trial.place_best(candidates[0]))
     roster, unit = _next_unit(trial, workload, candidates)
     return 0 if unit.refusal or _arrange(trial, roster, unit.pods) else len(unit.pods)
+
+
+def place_beside(
+    trial: Trial, workload: Workload, fellows: Sequence[Pod], stand_ins: Sequence[Candidate]
+) -> Reason | None:
+    """All of them or none, as if they and these placed pods were the whole of the workload."""
+    pods = [each.pod for each in stand_ins]
+    if not asks_topology(workload.group, pods):
+        return place_gang(trial, stand_ins, Shortfall(len(pods), ()))
+    roster = Roster(workload, [*fellows, *pods], len(trial.placements))
+    return _arrange(trial, roster, sorted(stand_ins, key=lambda each: rank_order(each.pod)))
 
 
 def refusal(trial: Trial, workload: Workload, candidates: Sequence[Candidate]) -> Reason | None:
@@ -71,6 +82,13 @@ def refusal(trial: Trial, workload: Workload, candidates: Sequence[Candidate]) -
     reason = unit.refusal or _arrange(trial, roster, unit.pods)
     trial.roll_back(mark)
     return reason and _plainest(trial, unit.pods, reason)
+
+
+def _place_undoubted(trial: Trial, candidate: Candidate) -> bool:
+    if not candidate.doubted:
+        return False
+    with trial.fit.avoiding(candidate.doubted):
+        return trial.place_best(candidate)
 
 
 def _next_unit(
@@ -103,15 +121,14 @@ def _arrange(trial: Trial, roster: Roster, pods: list[Candidate]) -> Reason | No
 
 
 def _without_failures(trial: Trial, pods: list[Candidate]) -> Mask:
-    """Best fit would choose the domain whose devices failed to bind again and again."""
+    """Best fit would choose the domain where devices or pods have failed again and again."""
     cluster = trial.cluster
     sound = cluster.nodes.present.copy()
+    failing = set(pods[0].doubted if pods else ())
     for each in pods:
-        for name in (
-            cluster.devices.failing_nodes(each.pod.seen.uid, each.need) if each.need else ()
-        ):
-            if node := cluster.nodes.get(name):
-                sound[node.row] = False
+        if each.need:
+            failing.update(cluster.devices.failing_nodes(each.pod.seen.uid, each.need))
+    sound[[node.row for node in map(cluster.nodes.get, failing) if node]] = False
     return sound
 
 

@@ -2,7 +2,8 @@
 
 from bisect import bisect_left
 from collections import Counter, deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from reckon.engine.turns.turn import Refused, Turn
 from reckon.events.decisions import Admitted, Decision, Purpose
 from reckon.events.reasons import Cause, Reason
 from reckon.projections.demand import Candidate, Shape
+from reckon.projections.node_waits import more_nodes_would_help
 from reckon.projections.standing import priority
 from reckon.projections.tenancy import refuse_tenant
 from reckon.projections.workloads import Workload
@@ -35,7 +37,7 @@ class PodTurn(Turn):
         self._payer = Payer(trial, workload)
         self._passable = self.passable() if trial.reservations else []
         self._admitted = workload.admitted
-        self._holding = workload.hold is not None  # Until it is lifted.
+        self._holding = workload.hold is not None and not workload.vacancies  # Until it is lifted.
         self._taken: list[Fitting] = []
         self._unfit: dict[Shape, Reason] = {}
         self._passed_over: list[Candidate] = []
@@ -44,16 +46,14 @@ class PodTurn(Turn):
 
     def start(self, behind: Reason | None = None) -> list[Decision]:
         """`behind` is why it may not start, if one ahead of it in a strict queue could not."""
-        with self._payer.drawing_on_promise(self._still_promised):
+        with self._drawing_on_its_own():
             self.reason = self._kept_out(behind)
             decisions = [] if self.reason else self._admit()
             decisions += [] if self.reason else self._start_minimum()
         if self.reason:
             self.wait(self.reason, self.surplus)
             self.surplus.clear()
-        hold = self.workload.hold
-        vacant = hold and hold.awaits_replacement(self.cluster.now.time_ms)
-        if self._holding and not self.surplus and not vacant:
+        if self._holding and not self.surplus:
             self._lift_hold()
             decisions += self.let_go()
         return decisions
@@ -82,7 +82,7 @@ class PodTurn(Turn):
     def call_last(self) -> list[Decision]:
         """One more gang or pod, though it takes its queue over its share."""
         self._payer.last_call, decisions = True, list[Decision]()
-        with self._payer.drawing_on_promise(self._still_promised):
+        with self._drawing_on_its_own():
             if self.reason is None:
                 self.surplus, self._unfit = deque(self._passed_over), {}
                 decisions = self._place_more()
@@ -94,6 +94,16 @@ class PodTurn(Turn):
                 elif self.reason.has_room and found.cause is not Cause.OVER_SHARE:
                     self.wait(replace(self.reason, has_room=False), self.survey.candidates)
         return decisions
+
+    @contextmanager
+    def _drawing_on_its_own(self) -> Iterator[None]:
+        """What it was promised, and the room of the members that it has lost."""
+        if self.workload.vacancies:
+            self.trial.book_hold(self.workload, -1)
+        with self._payer.drawing_on_promise(self._still_promised):
+            yield
+        if self.workload.vacancies and not self._taken:
+            self.trial.book_hold(self.workload, 1)
 
     def _kept_out(self, behind: Reason | None) -> Reason | None:
         """One that has begun, by a hold or by running, is behind nobody."""
@@ -135,7 +145,8 @@ class PodTurn(Turn):
         attempt = self._minimum()
         evictions = None
         if self.demand not in self._refused:
-            evictions = self._plan(attempt, surplus=False)
+            if not self._awaits_nodes(lack, attempt):
+                evictions = self._plan(attempt, surplus=False)
             if evictions is None:
                 lack = self._refused[self.demand] = self._payer.judge(lack, attempt)
         goal = partial(self._payer.goal, attempt, overdue=True)
@@ -143,6 +154,10 @@ class PodTurn(Turn):
         if self.reason.cause is Cause.BRAKED:
             self._refused[self.demand] = self.reason
         return decisions
+
+    def _awaits_nodes(self, lack: Reason, attempt: Attempt) -> bool:
+        patient = self.demand.terms.awaits_nodes
+        return patient and more_nodes_would_help(self._payer.explain(lack, attempt))
 
     def _started(self, fitting: Fitting) -> Decision:
         purpose = Purpose.REPAIR if self.workload.active else Purpose.START
@@ -173,7 +188,8 @@ class PodTurn(Turn):
             plans[count] = self._plan(attempt, surplus=True)
             return plans[count] is None
 
-        if hopeless(1):
+        lack = self.reasons[candidates[0].pod]
+        if (self.demand.terms.awaits_nodes and more_nodes_would_help(lack)) or hopeless(1):
             return []
         most = bisect_left(range(len(candidates) + 1), True, lo=2, key=hopeless) - 1
         found = plans[most]

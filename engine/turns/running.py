@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from reckon.engine.lifecycles.tickets import lapse
 from reckon.engine.quota.checks import required_checks
 from reckon.engine.trial import Trial
+from reckon.engine.turns.overdue import lack_waited_out
 from reckon.engine.turns.turn import Turn
 from reckon.engine.turns.usher import Usher
 from reckon.engine.turns.waiting import is_being_written
@@ -41,7 +42,23 @@ class RunningTurn(Turn):
         # Until the grant is confirmed, the ticket may turn out to have changed.
         if ticket.granted or not self.survey.candidates:
             return []
-        return Usher(self, admission).place()
+        return self._place_pods(admission)
+
+    def _place_pods(self, admission: Admission) -> list[Decision]:
+        """It has a hold only if it has preempted, for want of the nodes that it waited for."""
+        self.trial.book_hold(self.workload, -1)
+        usher = Usher(self, admission)
+        if placed := usher.place():
+            return placed
+        if self.preempting:
+            self.trial.book_hold(self.workload, 1)
+            reason, decisions = Reason(Cause.PREEMPTING), list[Decision]()
+        elif lack := lack_waited_out(self):
+            reason, decisions = self.contend(lack, usher.make_room(), lambda: None)
+        else:
+            return self.let_go()
+        self.reasons |= {candidate.pod: reason for candidate in self.survey.candidates}
+        return decisions
 
     def _keep_pods(self, why: str) -> list[Decision]:
         reason = Reason(Cause.NO_TICKET, f"Its Workload {self.workload.name} {why}.")

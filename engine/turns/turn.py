@@ -116,7 +116,9 @@ class Turn:
         return decisions if self.trial.restraint.allows(decisions) else []
 
     def let_go(self) -> list[Decision]:
-        return [Held(self.cluster.name, self.workload.key)] if self.workload.hold else []
+        """The room of members that it has lost is kept for as long as `replacement` says."""
+        holds = self.workload.hold and not self.workload.vacancies
+        return [Held(self.cluster.name, self.workload.key)] if holds else []
 
     def _seats_exist(self) -> bool:
         nodes = (self.cluster.nodes.get(seat.node) for seat in self.workload.seats.values())

@@ -13,11 +13,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from reckon.engine import topology
-from reckon.engine.eviction.planner import Fitting
+from reckon.engine.eviction.planner import Fitting, Plan
 from reckon.engine.fit import Spot
 from reckon.engine.quota.allowance import Allowance
 from reckon.engine.quota.metering import place_metered
 from reckon.engine.quota.stand_ins import is_foreign
+from reckon.engine.turns.overdue import plan_for_pods
 from reckon.engine.turns.turn import Turn
 from reckon.events.decisions import Decision, Placement, Purpose, Seat
 from reckon.events.reasons import Cause, Reason
@@ -39,15 +40,37 @@ class Usher:
         self._ticket = turn.workload.ticket
         self._admission = admission
         self._allowance = Allowance(turn.cluster, turn.workload, admission)
-        self._vacant = dict(sorted(turn.workload.seats.items(), key=lambda each: natural(each[0])))
+        workload = turn.workload
+        lost = workload.vacancies.absent if workload.vacancies else {}
+        # These only keep the room. A replacement is placed afresh, by its own topology.
+        self._of_the_lost = [seat for id, seat in workload.seats.items() if id in lost]
+        ids = () if workload.hold else sorted(workload.seats.keys() - lost.keys(), key=natural)
+        self._vacant = {id: workload.seats[id] for id in ids}
 
     def place(self) -> list[Decision]:
         candidates, started = list(self._admitted_pods()), self._workload.placed
         how = self._one_by_one if self._vacant or started else self._together
+        self._trial.book(seats=self._of_the_lost, sign=-1)
         with self._trial.without_holds(self._passable()):
             placements = tuple(how(candidates))
+        self._trial.book(seats=self._of_the_lost)
         purpose = Purpose.SURPLUS if started else Purpose.START
         return [self._turn.placed(purpose, placements)] if placements else []
+
+    def make_room(self) -> Plan | None:
+        """For all the pods that it could not place, if none of them has a seat."""
+        candidates = list(self._admitted_pods())
+        if self._vacant or not candidates:
+            return None
+        short = Shortfall(len(candidates), ())
+        place = partial(topology.place_minimum, self._trial, self._workload, short=short)
+        self._trial.book(seats=self._of_the_lost, sign=-1)
+        found = plan_for_pods(
+            self._turn,
+            partial(place_metered, self._trial, candidates, place, self._allowance.meter),
+        )
+        self._trial.book(seats=self._of_the_lost)
+        return found
 
     def _passable(self) -> list[Workload]:
         """A reservation that waits for this ticket to finish must let it run."""

@@ -14,6 +14,7 @@ from reckon.events.devices import (
     PodClaim,
 )
 from reckon.events.vgpu import VGPU
+from reckon.projections.devices.catalog import DeviceKey
 
 IMPLICIT_PREFIX = "deviceclass.resource.kubernetes.io/"
 
@@ -33,6 +34,7 @@ class Need(msgspec.Struct, frozen=True):
     independent: bool
     generic: bool
     shared: tuple[str, ...] = ()
+    avoided: frozenset[DeviceKey] = frozenset()  # Its like keep failing to start with these.
 
     @property
     def extended(self) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from reckon.events.batch import (
     BatchJobMoved,
     BatchJobSeen,
     BatchJobStripped,
+    BatchPhase,
     BatchPodsCreated,
     BatchPodsDeleted,
     BatchStep,
@@ -58,6 +59,13 @@ class BatchJobs:
             self._docket.touch(self.named.get((new.namespace, new.job), new.uid))
         elif isinstance(group := new or old, GroupSeen):
             self._follow_group(group, present=new is not None)
+
+    def goes_on(self, namespace: str, group: str) -> bool:
+        """Whether this is the group of a job that has pods, or is about to have them again."""
+        uid = self._by_group.get((namespace, group))
+        job = self.runs[uid].job if uid else None
+        alive = BatchPhase.PENDING, BatchPhase.RUNNING, BatchPhase.RESTARTING
+        return job is not None and job.state.phase in alive
 
     def decided(self, step: Step) -> None:
         if isinstance(step, BatchJobEquipped):

@@ -13,6 +13,7 @@ from reckon.projections.snapshots import (
     decisions,
     devices,
     federation,
+    hardware,
     incidents,
     jobs,
     objects,
@@ -36,7 +37,7 @@ class ClusterKept(Value, frozen=True):
 
 
 _AREAS = (
-    *(objects, federation, workloads, decisions, devices, books),
+    *(objects, federation, workloads, hardware, decisions, devices, books),
     *(jobs, batch, advice, incidents, agenda),
 )
 KEPT: tuple[type[Value], ...] = (
@@ -93,7 +94,9 @@ def _restore_clusters(state: State, parts: dict[Cluster, Kept]) -> None:
     hub_last = sorted(parts.items(), key=lambda part: part[0] is state.federation.hub)
     for cluster, kept in hub_last:
         devices.restore(cluster, kept)
+        hardware.restore_workloads(cluster, kept)
         workloads.restore(cluster, kept)
+        hardware.restore(cluster, kept)
         devices.restore_withdrawn(cluster, kept)
         cluster.reconsider()
     # Work out all that follows from the above. What comes after would be disturbed by that.

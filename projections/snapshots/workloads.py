@@ -49,6 +49,12 @@ class TicketKept(Value, frozen=True):
     priority_class: TicketPrioritySeen | None = None
 
 
+class Retirees(Value, frozen=True):
+    controller: str
+    role: str
+    count: int
+
+
 class WorkloadKept(Value, frozen=True):
     key: str
     members: tuple[str, ...] = ()
@@ -68,6 +74,8 @@ class WorkloadKept(Value, frozen=True):
     finished: bool = False
     partial_since_ms: int | None = None
     released: bool = False
+    retirees: tuple[Retirees, ...] = ()
+    lacks_nodes_since_ms: int | None = None
 
 
 class HoldKept(Value, frozen=True):
@@ -75,7 +83,6 @@ class HoldKept(Value, frozen=True):
     left: tuple[str, ...]
     moved_ms: int
     deadline_ms: int | None = None
-    vacant_until_ms: int | None = None
 
 
 VALUES = PodKept, WorkloadKept, HoldKept
@@ -89,8 +96,7 @@ def keep(cluster: Cluster) -> Iterator[Value]:
             yield PodKept(uid, *memories)
     yield from map(_kept_workload, cluster.workloads.values())
     for hold in filter(None, (workload.hold for workload in cluster.holding.values())):
-        times = hold.moved_ms, hold.deadline_ms, hold.vacant_until_ms
-        yield HoldKept(hold.decision, hold.left, *times)
+        yield HoldKept(hold.decision, hold.left, hold.moved_ms, hold.deadline_ms)
 
 
 def restore(cluster: Cluster, kept: Kept) -> None:
@@ -102,8 +108,7 @@ def restore(cluster: Cluster, kept: Kept) -> None:
     for held in kept.all(HoldKept):
         holder = cluster.holding[held.decision.workload] = cluster.workloads[held.decision.workload]
         hold = holder.hold = Hold(held.decision, held.moved_ms)
-        hold.left = held.left
-        hold.deadline_ms, hold.vacant_until_ms = held.deadline_ms, held.vacant_until_ms
+        hold.left, hold.deadline_ms = held.left, held.deadline_ms
 
 
 def share_decisions(cluster: Cluster) -> None:
@@ -141,6 +146,8 @@ def _kept_workload(workload: Workload) -> WorkloadKept:
         finished=workload.finished,
         partial_since_ms=workload.partial_since_ms,
         released=workload.released,
+        retirees=tuple(Retirees(*key, count) for key, count in workload.retirees.items()),
+        lacks_nodes_since_ms=workload.lacks_nodes_since_ms,
     )
 
 
@@ -190,6 +197,8 @@ def _restore_workload(cluster: Cluster, workload: Workload, kept: WorkloadKept) 
     workload.finished = kept.finished
     workload.partial_since_ms = kept.partial_since_ms
     workload.released = kept.released
+    workload.set_retirees({(each.controller, each.role): each.count for each in kept.retirees})
+    workload.lacks_nodes_since_ms = kept.lacks_nodes_since_ms
 
 
 def _restore_ticket(ticket: Ticket, kept: TicketKept) -> None:

@@ -223,6 +223,9 @@ def _eviction(decision: Evicted, directory: Directory) -> str:
 
 
 def _hold(decision: Held, directory: Directory) -> str:
+    if decision.vacancies and decision.seats:
+        nodes = sorted({seat.node for seat in decision.seats})
+        return f"has room held on {some(nodes)} for the pods that it lost with their hardware"
     if not decision.awaited:
         return "no longer has room held for it"
     others = [name_of(seen).qualified for seen in map(directory.find, decision.awaited) if seen]

@@ -44,9 +44,6 @@ def binding_limit(cluster: Cluster, workload: Workload, reason: Reason | None) -
 
 def awaited(cluster: Cluster, workload: Workload) -> Iterator[str]:
     hold = workload.hold
-    if hold and hold.vacant_until_ms:
-        until = format_time(hold.vacant_until_ms)
-        yield f"The room of the pods that it lost is kept for their replacements until {until}."
     if hold is None or not hold.left:
         return
     names = some(list(dict.fromkeys(_holder(cluster, uid) for uid in hold.left)))

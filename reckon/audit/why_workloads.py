@@ -8,6 +8,7 @@ from reckon.audit.pending import Place, reason_wording, shown_name, wording
 from reckon.audit.phrases import circumstances, counted, some, victim_name
 from reckon.audit.queues import title
 from reckon.audit.views import phase_of
+from reckon.audit.why_hardware import hardware_lines
 from reckon.audit.why_tickets import hindrances
 from reckon.audit.why_waiting import awaited, binding_limit, fit_rule, ticket_fit_rule
 from reckon.engine.diagnosis import Diagnosis
@@ -36,6 +37,7 @@ def story(
         yield from _in_line(place)
     yield from binding_limit(cluster, workload, reason)
     yield from awaited(cluster, workload)
+    yield from hardware_lines(cluster, workload, diagnosis)
     if ticket and ticket.admission:
         yield from _admission(cluster, workload, ticket, ticket.admission, past)
     elif ticket and ticket.waiting:

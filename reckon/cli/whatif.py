@@ -29,6 +29,10 @@ def whatif(
     add_nodes: Annotated[
         Many, typer.Option(metavar="NODE=COUNT", help="Add copies of a node. May repeat.")
     ] = None,
+    grow_nodes: Annotated[
+        Many,
+        typer.Option(metavar="NODE=MOST[:DURATION]", help="Add copies on demand. May repeat."),
+    ] = None,
     remove_nodes: Annotated[
         Many,
         typer.Option(metavar="NAME,...|LABEL=VALUE,...", help="Remove these nodes. May repeat."),
@@ -58,7 +62,12 @@ def whatif(
 
     moment, duration_ms = None if at is None else parse_moment(at), report.parse_until(until)
     changes = read_changes(
-        config or (), quota or (), add_nodes or (), remove_nodes or (), apply or ()
+        config or (),
+        quota or (),
+        add_nodes or (),
+        remove_nodes or (),
+        apply or (),
+        grow_nodes or (),
     )
     if decide_again and (changes or keep or cluster):
         raise InputError("--decide-again takes the log as it is, with only --at and --until")

@@ -8,7 +8,15 @@ from msgspec.structs import replace
 from reckon.configuration import scope
 from reckon.configuration.section import Section
 from reckon.events.queues import RequireFit
-from reckon.events.settings import Division, EvictionCap, FairRule, Policy, Settings, Shares
+from reckon.events.settings import (
+    Division,
+    EvictionCap,
+    FairRule,
+    Pinning,
+    Policy,
+    Settings,
+    Shares,
+)
 from reckon.events.values import Value
 
 V = TypeVar("V", bound=Value)
@@ -32,6 +40,11 @@ def apply(top: Section, settings: Settings) -> Settings:
         min_run_ms=top.duration_ms("minRunTime"),
         eviction_timeout_ms=top.duration_ms("evictionTimeout", least_ms=1),
         eviction_notice_ms=top.duration_ms("evictionNotice"),
+        replacement_timeout_ms=top.duration_ms("replacementTimeout"),
+        avoid_after=top.get("avoidAfter", Annotated[int, Meta(ge=1, le=1_000)]),
+        avoid_for_ms=top.duration_ms("avoidFor"),
+        node_wait_ms=top.duration_ms("waitForNodes"),
+        pinning=top.get("pinHeldNodes", Pinning),
         eviction_cap=_eviction_cap(top.section("evictionCap"), settings.eviction_cap),
         silence_ms=top.duration_ms("silenceTimeout", least_ms=2_000),
         shares=_shares(top, settings.shares),

@@ -4,6 +4,7 @@ from reckon.apart import ConnectorAlone
 from reckon.audit.pending import is_served
 from reckon.configuration.reloading import Reloader
 from reckon.daemon import Daemon, Part
+from reckon.metrics.hardware import read_hardware
 from reckon.metrics.incidents import read_incidents
 from reckon.metrics.kueue import read_quota_queues
 from reckon.metrics.sheet import CLUSTER, Sheet
@@ -29,6 +30,7 @@ def read_daemon(sheet: Sheet, daemon: Daemon, now_ms: int) -> None:
         if daemon.part is not Part.SHADOW:  # Kueue and Volcano still speak for themselves.
             read_quota_queues(sheet, cluster)
             read_share_queues(sheet, cluster)
+            read_hardware(sheet, cluster)
 
 
 def read_configuration(sheet: Sheet, files: Reloader) -> None:

@@ -20,6 +20,7 @@ from reckon.events.observations import NodeSeen, PodSeen, Seen
 from reckon.events.queues import CohortSeen, QuotaQueueSeen, ShareQueueSeen
 from reckon.events.settings import Settings
 from reckon.events.values import Labels, Resources
+from reckon.whatif.pools import growing_pool
 from reckon.whatif.script import Cue, Script
 
 MOST_NEW_NODES = 10_000
@@ -37,6 +38,7 @@ class Changes:
     add_nodes: Sequence[str] = ()
     remove_nodes: Sequence[str] = ()
     documents: Sequence[Document] = ()
+    grow_nodes: Sequence[str] = ()
 
     def __bool__(self) -> bool:
         return any(vars(self).values())
@@ -48,19 +50,23 @@ def read_changes(
     add_nodes: Sequence[str] = (),
     remove_nodes: Sequence[str] = (),
     apply: Sequence[str] = (),
+    grow_nodes: Sequence[str] = (),
 ) -> Changes:
-    for given in (config, quotas, add_nodes, remove_nodes, apply):
+    for given in (config, quotas, add_nodes, remove_nodes, apply, grow_nodes):
         if isinstance(given, str):
             raise InputError(f"changes come in lists: write [{given!r}]")
     documents = read_documents(list(apply)) if apply else []
     if apply and not sort_documents(documents).entries:
         raise InputError(f"--apply: nothing in {', '.join(apply)} matters to scheduling")
     settings = read_settings(config) if config else None
-    return Changes(settings, quotas, add_nodes, remove_nodes, documents)
+    return Changes(settings, quotas, add_nodes, remove_nodes, documents, grow_nodes)
 
 
-def changed(script: Script, changes: Changes) -> tuple[Script, list[str]]:
-    """With a sentence for each change. Each also holds against what the record does later."""
+def changed(script: Script, changes: Changes) -> tuple[Script, Changes, list[str]]:
+    """With the changes that are left to play, and a sentence for each of them all.
+
+    Each also holds against what the record does later.
+    """
     script, said = with_fields(script, cues=list(script.cues)), []
     for change, texts in (
         (_set_quota, changes.quotas),
@@ -68,9 +74,12 @@ def changed(script: Script, changes: Changes) -> tuple[Script, list[str]]:
         (_remove_nodes, changes.remove_nodes),
     ):
         said += [change(script, text) for text in texts]
+    pools = [growing_pool(script, text) for text in changes.grow_nodes]
+    said += (sentence for _, sentence in pools)
     said += ["another configuration"] * bool(changes.settings)
     said += (f"{source} applied" for source in dict.fromkeys(d.source for d in changes.documents))
-    return script, said
+    documents = [*(document for document, _ in pools), *changes.documents]
+    return script, with_fields(changes, documents=documents), said
 
 
 def _edit(script: Script, edit: _Edit) -> None:

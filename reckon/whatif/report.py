@@ -74,7 +74,7 @@ def whatif(
         raise InputError(
             "the log has nothing after that moment; say how long to go on with --until"
         )
-    other, said = changed(script, changes)
+    other, changes, said = changed(script, changes)
 
     record = Outcome(fork, fork.objects.values()).read(
         frames(store, fork.cluster, fork.positions, end_ms)

@@ -15,7 +15,7 @@ from reckon.metrics.monitor import Monitor
 from reckon.metrics.vitals import read_configuration
 from tests.failover.test_replicas import Replica, tell
 from tests.quota.objects import flavor, local_queue, queued, team, ticket
-from tests.scenario import GPU, gang, pod, sim
+from tests.scenario import GPU, gang, pod, sim, workload
 from tests.simulated.scenes import manifest
 
 ROOT = Path(__file__).parents[2]
@@ -194,4 +194,5 @@ def test_the_alerts_and_the_dashboard_name_only_metrics_that_are_exported():
         assert m("reckon_decisions_undone_total", outcome="failed") == 1
         assert named_in_the_chart() - {each.name for each in m} == OF_A_PROCESS
 
-    tell(story, pod("p"), *preemption())
+    failing = sim(workload("Job", sim(pod("-"), run="0s", exit="1")), at="5s")
+    tell(story, pod("p"), failing, *preemption())

@@ -1,7 +1,7 @@
 """ClusterQueues, Cohorts and LocalQueues, into the log."""
 
 from reckon.connectors.client import Json
-from reckon.connectors.dialects.annotations import RESERVE_AFTER, Options, problem
+from reckon.connectors.dialects.annotations import RESERVE_AFTER, WAIT_FOR_NODES, Options, problem
 from reckon.connectors.dialects.kueue import queue_wire as wire
 from reckon.connectors.dialects.kueue.finalizer import is_wedged
 from reckon.connectors.dialects.kueue.versions import respelt
@@ -50,6 +50,7 @@ def normalize_cluster_queue(obj: Json) -> QuotaQueueSeen:
         by_usage=scope is not None and scope.admission_mode == "UsageBasedAdmissionFairSharing",
         checks=tuple(CheckRule(check.name, check.on_flavors) for check in checks),
         patience_ms=options.duration_ms(RESERVE_AFTER),
+        node_wait_ms=options.duration_ms(WAIT_FOR_NODES),
         problem=options.problem,
         wedged=is_wedged(obj),
     )

@@ -1,31 +1,39 @@
 """Every node's kubelet: a bound pod starts and ends when its annotations say."""
 
+from collections.abc import Iterator
+
 from reckon.connectors.client import Json
+from reckon.connectors.dialects.dra import pod_claims
 from reckon.connectors.dialects.wire import timestamp
-from reckon.connectors.kinds import NODE, POD
+from reckon.connectors.kinds import NODE, POD, RESOURCE_CLAIM
 from reckon.connectors.simulated.agenda import Agenda
-from reckon.connectors.simulated.annotations import EXIT, GRACE, RUN, START, scripted
+from reckon.connectors.simulated.annotations import BROKEN, EXIT, GRACE, RUN, START, scripted
+from reckon.connectors.simulated.api.devices import results_of
 from reckon.connectors.simulated.api.server import ApiServer
 from reckon.connectors.simulated.api.store import Index, Write
 from reckon.connectors.simulated.controllers.controller import Controller
+from reckon.connectors.simulated.controllers.inventory import Inventory
 from reckon.connectors.simulated.objects import (
     condition,
     has_ended,
     holds,
     is_dying,
     name_of,
+    namespace_of,
     node_of,
     uid_of,
     with_conditions,
 )
 
+_REJECTED = f"Pod was rejected: its node or one of its devices has {BROKEN}."
 _TERMINATED_EXIT_CODE = 143
 _OVERDUE = 256  # No exit code: it is terminated, unless it ends by itself at that moment.
 
 
 class Kubelets(Controller):
-    def __init__(self, server: ApiServer, agenda: Agenda) -> None:
+    def __init__(self, server: ApiServer, agenda: Agenda, inventory: Inventory) -> None:
         super().__init__(server, agenda)
+        self._inventory = inventory
         self._bound_ms: dict[str, int] = {}
         self._started_ms: dict[str, int] = {}
         self._signalled_ms: dict[str, int] = {}
@@ -55,7 +63,7 @@ class Kubelets(Controller):
                 if start_ms > self.now_ms and not is_dying(pod):
                     return start_ms
                 if self._can_start(pod):
-                    pod = self._start(pod)
+                    pod = self._fail_to_start(pod) or self._start(pod)
             if ending := self._ending(pod):
                 due_ms, exit_code = ending
                 if due_ms <= self.now_ms:
@@ -80,6 +88,22 @@ class Kubelets(Controller):
             signalled_ms = self._signalled_ms.setdefault(uid_of(pod), self.now_ms)
             endings.append((signalled_ms + (scripted(pod, GRACE) or 0), _TERMINATED_EXIT_CODE))
         return min(endings, default=None)
+
+    def _fail_to_start(self, pod: Json) -> Json | None:
+        if scripted(pod, RUN) == 0 and (exit_code := scripted(pod, EXIT)):
+            return self._stop(pod, exit_code)
+        if not any(scripted(each, BROKEN) for each in self._hardware(pod)):
+            return None
+        status = {"phase": "Failed", "reason": "UnexpectedAdmissionError", "message": _REJECTED}
+        return self.server.amend(pod, {"status": status})
+
+    def _hardware(self, pod: Json) -> Iterator[Json]:
+        """Its node, and the slices of its devices."""
+        yield self.server.get(NODE, "", node_of(pod))
+        for reference in pod_claims(pod):
+            claim = self.store.get(RESOURCE_CLAIM, namespace_of(pod), reference.claim)
+            published = map(self._inventory.find, results_of(claim) if claim else ())
+            yield from (each[0] for each in published if each)
 
     def _start(self, pod: Json) -> Json:
         reached = ("PodScheduled", "Initialized", "ContainersReady", "Ready")

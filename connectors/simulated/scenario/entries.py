@@ -32,6 +32,11 @@ from reckon.connectors.versions import to_model
 from reckon.connectors.watching.gaps import PLACED
 
 Key = tuple[Kind, str, str]
+_ONLY_ON = {
+    annotations.BROKEN: (kinds.NODE, kinds.RESOURCE_SLICE),
+    annotations.GROW: (kinds.NODE,),
+    annotations.IDLE: (kinds.NODE,),
+}
 
 
 @dataclass(slots=True)
@@ -134,6 +139,10 @@ def _identified(kind: Kind, body: Json, generated: Counter[Key]) -> Json:
 def _check_script(entry: Entry) -> None:
     own = entry.body["metadata"].get("annotations", {})
     check_annotations(own)
+    for name, holders in _ONLY_ON.items():
+        if name in own and entry.kind not in holders:
+            where = " or a ".join(kind.name for kind in holders)
+            raise InvalidError(f"belongs on a {where}", ("metadata", "annotations", name))
     for within, holder in _pod_sets(entry):
         template = dig(holder, "template", "metadata", "annotations")
         if not isinstance(template, dict):
@@ -199,6 +208,8 @@ def _copies(entry: Entry) -> Iterator[Entry]:
         patch: Json = {"metadata": metadata | {"annotations": {COPIES: None}}}
         if entry.kind == kinds.NODE:
             patch["metadata"]["labels"] = {HOSTNAME: name}
+            if index:  # They are one pool.
+                patch["metadata"]["annotations"][annotations.GROW] = None
         elif entry.kind == kinds.RESOURCE_SLICE:
             patch["spec"] = _slice_copy(entry.body, index)
         yield Entry(entry.kind, merged(entry.body, patch), entry.document)

@@ -94,6 +94,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Redis is down or behind, so readers fold the log. Scheduling is not affected.
+      - alert: ReckonNodeAvoided
+        expr: reckon_avoiding_workloads > 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} workloads keep failing to start on node {{ $labels.node }} {{ $labels.device }}"
       - alert: ReckonQueueInactive
         expr: >-
           kueue_cluster_queue_status{status="pending"} == 1
