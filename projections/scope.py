@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from reckon.events.batch import BatchJobSeen
 from reckon.events.decisions import QueueKind
+from reckon.events.federation import MemberSeen
 from reckon.events.flows import FlowObservation
 from reckon.events.observations import NamespaceSeen, NodeSeen, Outcome, PodSeen, Seen
 from reckon.events.queues import CohortSeen, CommandSeen, QuotaQueueSeen, ShareQueueSeen
@@ -63,7 +64,7 @@ class Boundary:
         if party := self._cluster.pod_jobs.parties.get(subject):
             return self._rules.admits and self.has_namespace(party.namespace)
         match seen := self._cluster.objects.get(subject):
-            case None:
+            case None | MemberSeen(implied=False):  # The latter is of a kind that is Reckon's own.
                 return True
             case NodeSeen():
                 return self._rules.places and self.has_node(seen.name)

@@ -64,6 +64,7 @@ def node_item(node: Node) -> Item:
         "name": seen.name,
         "uid": seen.uid,
         "cordoned": seen.cordoned,
+        "inScope": node.in_scope,
         "labels": seen.labels,
         "taints": msgspec.to_builtins(seen.taints),
         "allocatable": quantities(seen.allocatable),
@@ -189,6 +190,10 @@ def _extended_use(item: Item) -> list[str]:
     return [f"{name}={_use(name)(item)}" for name in item["allocatable"] if "/" in name]
 
 
+def _node_status(item: Item) -> str:
+    return "Cordoned" if item["cordoned"] else "Open" if item["inScope"] else "OutOfScope"
+
+
 def _fields(*names: str) -> dict[str, str | Callable[[Item], object]]:
     return {name.upper(): name for name in names}
 
@@ -198,7 +203,7 @@ VIEWS = {
     "nodes": View(
         _nodes,
         _fields("name")
-        | {"STATUS": lambda item: "Cordoned" if item["cordoned"] else "Open"}
+        | {"STATUS": _node_status}
         | {name.upper(): _use(name) for name in ("pods", "cpu", "memory")}
         | {"EXTENDED": _extended_use},
     ),

@@ -117,8 +117,8 @@ class Rows:
             del self._nodes[name]
             self._put("nodes", name, [])
         for name, node in present.items():
-            if self._nodes.get(name) != (node.seen, node.used):
-                self._nodes[name] = node.seen, dict(node.used)
+            if self._nodes.get(name) != (node.seen, node.in_scope, node.used):
+                self._nodes[name] = node.seen, node.in_scope, dict(node.used)
                 self._put("nodes", name, [("", natural(name), views.node_item(node))])
                 changed.add(name)
         return changed

@@ -88,7 +88,9 @@ def test_the_canary_profile_is_read_as_a_scope_that_only_places(tmp_path):
     marked = parse_selector("reckon.dev/canary=true")
     assert settings.scope == Scope(marked, marked, (Duty.PLACE,))
     assert settings.scheduler_names == ("reckon",)
-    assert {each["spec"]["group"] for each in rendered if "Custom" in each["kind"]} == {"reckon.dev"}
+    assert {each["spec"]["group"] for each in rendered if "Custom" in each["kind"]} == {
+        "reckon.dev"
+    }
 
 
 def test_a_shadow_may_only_list_and_watch():

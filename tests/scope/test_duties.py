@@ -11,6 +11,7 @@ from tests.quota.objects import (
     flavor,
     job,
     local_queue,
+    pod_set,
     pods_of,
     running,
     team,
@@ -19,6 +20,7 @@ from tests.quota.objects import (
 from tests.scenario import gang, meta, node, play, pod, sim, stage
 from tests.scope.objects import answer, side_by_side
 from tests.simulated import queues as upstream
+from tests.simulated.scenes import manifest
 from tests.volcano_jobs import jobs as volcano
 
 PLACE, ADMIT, OPERATE = (Scope(duties=(duty,)) for duty in Duty)
@@ -76,3 +78,20 @@ def test_only_admitting_still_preempts_for_quota():
     high = sim(ticket("high", "q", priority=2, owned=True), at="2m")
     run = play(node("n"), flavor(), queue, low, high, scope=ADMIT)
     assert (admitted(run), evicted(run)) == ({"high"}, ["low-0"])
+
+
+def test_a_gang_does_not_wait_for_pods_that_its_operator_makes_only_later():
+    launcher = {"replicas": 1, "template": kueue.template()}
+    spec = {"launcherCreationPolicy": "WaitForWorkersReady"}
+    spec["mpiReplicaSpecs"] = {"Launcher": launcher, "Worker": launcher | {"replicas": 2}}
+    mpi = manifest("kubeflow.org/v2beta1", "MPIJob", "mpi", spec=spec)
+    mpi = meta(mpi, uid="mpi", labels={"kueue.x-k8s.io/queue-name": "lq"})
+    pod_sets = [pod_set("launcher"), pod_set("worker", 2)]
+    body = upstream.admitted(ticket("w", "lq", spec={"podSets": pod_sets}))
+    [assigned] = body["status"]["admission"]["podSetAssignments"]
+    both = [assigned | {"name": each["name"], "count": each["count"]} for each in pod_sets]
+    body["status"]["admission"]["podSetAssignments"] = both
+    owner = {"apiVersion": mpi["apiVersion"], "kind": "MPIJob", "name": "mpi", "uid": "mpi"}
+    body = meta(body, ownerReferences=[owner | {"controller": True}])
+    run = stage(node("n"), mpi, body, pods_of(body)[1:], webhooks=False, scope=PLACE).until("1m")
+    assert running(run) == {"w-worker": 2}

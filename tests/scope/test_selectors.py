@@ -3,6 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
+from reckon.audit.views import node_item
 from reckon.engine.invariants import violations
 from reckon.events.decisions import Held, Placed
 from reckon.events.scope import Scope
@@ -172,6 +173,8 @@ def test_a_node_joins_and_leaves_by_its_label():
     pods = pod("first", gpus=7), pod("second", gpus=8), sim(pod("third", gpus=1), at="3m")
     run = play(site(), joins, leaves, inside("ours", *pods), scope=CANARY)
     assert run.nodes == {"first": "ours", "second": "theirs"}
+    nodes = run.state.cluster("default").nodes
+    assert {n.name: node_item(n)["inScope"] for n in nodes} == {"ours": False, "theirs": True}
     check_restores(run.store, about=6)
 
 
