@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.status import Status
 from reckon.connectors.dialects.volcano_jobs import status as job_status
+from reckon.connectors.dialects.volcano_jobs.groups import first_pods
 from reckon.connectors.dialects.volcano_jobs.plugins import plugins_of
 from reckon.connectors.dialects.volcano_jobs.spec import Job, defaulted
 from reckon.connectors.dialects.volcano_topology import MODE, TIER
@@ -47,26 +48,20 @@ def _hold(job: Json, held: bool) -> None:
 
 
 def _pod_sets(job: Json) -> list[PodSet]:
+    """A job keeps the size that it is admitted with, so a task given no pod would never run."""
     spec = read(defaulted(job), Job).spec
-    whole = spec.min_available >= sum(task.replicas for task in spec.tasks)
-    spare = spec.min_available - sum(task.minimum for task in spec.tasks)
-    found = []
-    for task, written in zip(spec.tasks, job["spec"]["tasks"], strict=True):
-        # What the job's minimum asks beyond its tasks' own falls to the first tasks.
-        more = min(max(spare, 0), task.replicas - task.minimum)
-        spare -= more
-        least = task.minimum + more
-        found.append(
-            PodSet(
-                task.name,
-                written["template"],
-                task.replicas,
-                None if whole or least >= task.replicas else least,
-                _INDEX_LABEL,
-                late=bool(task.depends_on.name),
-            )
+    minimums = first_pods(list(spec.tasks), spec.min_available)
+    return [
+        PodSet(
+            task.name,
+            written["template"],
+            task.replicas,
+            max(least, 1) if max(least, 1) < task.replicas else None,
+            _INDEX_LABEL,
+            late=bool(task.depends_on.name),
         )
-    return found
+        for (task, least), written in zip(minimums, job["spec"]["tasks"], strict=True)
+    ]
 
 
 def pass_network_down(job: Json) -> None:

@@ -8,7 +8,9 @@ from copy import deepcopy
 
 from reckon.connectors import kubernetes
 from reckon.connectors.clock import WallClock
-from reckon.connectors.dispatch.routing import federate
+from reckon.connectors.dialects.members import member_body
+from reckon.connectors.dispatch.marks import FEDERATED
+from reckon.connectors.dispatch.routing import federate, is_routed
 from reckon.connectors.jobs.catalog import ADAPTERS
 from reckon.connectors.kinds import JOB
 from reckon.connectors.manifests import read_documents
@@ -18,6 +20,7 @@ from reckon.events.jobs import JobSeen
 from tests.devices.scene import way
 from tests.dra.objects import device_class, template
 from tests.federation.courier import Courier
+from tests.federation.test_multikueue import multikueue
 from tests.jobs import objects
 from tests.jobs.samples import sample_of
 from tests.lab import eventually
@@ -105,3 +108,24 @@ def connected(lab, play):
             await play(client)
 
     asyncio.run(main())
+
+
+def test_the_webhook_federates_and_multikueues_objects_get_their_conditions(api, reckon):
+    def reason(kind, name):
+        conditions = api.get(kind, name).get("status", {}).get("conditions", ())
+        return [each["reason"] for each in conditions]
+
+    reckon.start(webhooks=True)
+    _, *setup = multikueue("east")
+    for body in (*setup, member_body("west", fenced=True)):
+        api.create(body)
+    api.create(meta(manifest("v1", "Namespace", HUB), labels={FEDERATED: "true"}))
+    plain = meta(objects.job("plain"), labels={})
+
+    assert is_routed(api.create(objects.job()))
+    assert is_routed(api.create(meta(plain, namespace=HUB)))
+    assert not is_routed(api.create(plain))
+    eventually(lambda: reason("MultiKueueCluster", "east") == ["NotJoined"])
+    eventually(lambda: reason("MemberCluster", "west") == ["Fenced"])
+    eventually(lambda: reason("AdmissionCheck", "mk") == ["NoUsableClusters"])
+    assert not api.list("Pod", HUB)

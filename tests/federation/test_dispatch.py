@@ -79,6 +79,16 @@ def test_a_volcano_job_runs_with_its_plugins_in_a_queue_that_only_the_hub_has():
     assert not run.all("Job", "east")
 
 
+def test_a_volcano_jobs_own_minimum_is_enough_and_no_task_is_left_without_room():
+    tasks = (volcano.task(name, 3, script={"run": "1m"}) for name in "ab")
+    given = volcano.job(*tasks, minAvailable=2)
+
+    run = play(within("east", node("n", cpu=3)), given, until="30s")
+
+    assert len(run.running()["east"]) == 3
+    assert run.until("1h").all("Job")["j"]["status"]["succeeded"] == 6
+
+
 def test_a_volcano_job_stays_where_it_began_whatever_becomes_of_its_label():
     def labelled(name, *values):
         body = volcano.job(volcano.task(replicas=1), name=name)

@@ -70,7 +70,7 @@ def _min_resources(job: Job, ranking: Sequence[str]) -> Json:
     by_name = {task.name: task for task in job.spec.tasks}
     requests: Counter[str] = Counter()
     limits: Counter[str] = Counter()
-    for task, count in _first_pods([by_name[name] for name in ranking], job.spec.min_available):
+    for task, count in first_pods([by_name[name] for name in ranking], job.spec.min_available):
         for total, of_limits in ((requests, False), (limits, True)):
             each = _sum(task.template.spec, of_limits)
             total.update({name: count * amount for name, amount in each.items()})
@@ -81,7 +81,7 @@ def _min_resources(job: Job, ranking: Sequence[str]) -> Json:
     return dict(sorted(found.items()))
 
 
-def _first_pods(tasks: list[Task], wanted: int) -> list[tuple[Task, int]]:
+def first_pods(tasks: list[Task], wanted: int) -> list[tuple[Task, int]]:
     """Each task's own minimum comes first, unless the job's is too small to cover them all."""
     covered = wanted >= sum(task.minimum for task in tasks)
     spare = wanted - covered * sum(task.minimum for task in tasks)
