@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager
+from contextvars import copy_context
 
 from reckon.connectors.client import Client
 from reckon.failover.lease import LeaseElection
@@ -21,7 +22,11 @@ class Aside:
         self._loop = asyncio.get_running_loop()
         self._won, self._lost = asyncio.Event(), asyncio.Event()
         self._resigned: Future[None] = Future()
-        self._thread = self._loop.run_in_executor(None, asyncio.run, self._run(connect, stand))
+        # Not the loop's pool, which is small: a process may stand in one election for each member.
+        own = ThreadPoolExecutor(1, thread_name_prefix="election")
+        work = copy_context().run, asyncio.run, self._run(connect, stand)
+        self._thread = self._loop.run_in_executor(own, *work)
+        own.shutdown(wait=False)
 
     async def win(self) -> None:
         await first_of(self._won.wait(), _outcome(self._thread))

@@ -7,6 +7,7 @@ that is unreachable holds up no other, and it can be handed to a real `reckon co
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
 from typing import NamedTuple
 
 from reckon.connectors.clock import Clock
@@ -25,6 +26,16 @@ RETRY_MS = 5_000
 Connect = Callable[[str, asyncio.Event], Awaitable[None]]
 
 
+_speaker: ContextVar[str] = ContextVar("speaker", default="")
+
+
+def _attribute(record: logging.LogRecord) -> bool:
+    """The connectors share their loggers, so each message says whose it is."""
+    if member := _speaker.get():
+        record.msg, record.args = f"{member}: {record.getMessage()}", None
+    return True
+
+
 class _Running(NamedTuple):
     stop: asyncio.Event
     task: asyncio.Task[None]
@@ -39,6 +50,8 @@ class Contexts:
 
     async def run(self, stop: asyncio.Event) -> None:
         """Until `stop`, and then until each connector has finished what it had begun."""
+        for handler in logging.getLogger().handlers:
+            handler.addFilter(_attribute)
         async with asyncio.TaskGroup() as tasks:
             while not stop.is_set():
                 if self._hub.state:  # Between two terms, nobody has joined or left.
@@ -56,13 +69,14 @@ class Contexts:
 
     async def _keep(self, name: str, stop: asyncio.Event) -> None:
         """The kubeconfig is read afresh each time, so a context may be added while it runs."""
+        _speaker.set(name)
         complaint = ""
         while not stop.is_set():
             try:
                 await self._connect(name, stop)
             except (InputError, LogError) as error:
                 if complaint != (complaint := str(error)):
-                    logger.warning("no connector for %s in this process: %s", name, error)
+                    logger.warning("it has no connector in this process: %s", error)
                 await first_of(stop.wait(), self._clock.sleep(RETRY_MS))
 
 

@@ -171,7 +171,7 @@ def test_one_run_connects_members_as_they_join_drain_and_leave(
     federation.cable.pull()
     assert cluster("join east --label region=eu")[0] == cluster("join north")[0] == 0
     run = federation.schedule("--members", contexts)
-    says(run, "no connector for north")
+    says(run, "north: it has no connector")
 
     assert cluster("join west")[0] == 0
     api.create(job("first"))

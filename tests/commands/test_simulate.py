@@ -143,3 +143,16 @@ def test_a_peers_configuration_is_accepted_and_what_is_not_honoured_is_named(rec
     Path("c.yaml").write_text(in_config_map('actions: "allocate, shuffle"\n'))
     code, _, err = reckon("simulate examples/gang --config c.yaml")
     assert (code, "c.yaml:6: action shuffle is not honoured" in err) == (0, True)
+
+
+def test_the_federation_example_sends_each_job_to_a_member_and_says_which(reckon):
+    items = reckon("simulate examples/federation --until 5m -o json --log f.db").json()["items"]
+
+    def homes(kind):
+        found = (each["metadata"] for each in items if each["kind"] == kind)
+        where = "reckon.dev/sim-cluster"
+        return sorted((m["name"][:5], m.get("annotations", {}).get(where, "")) for m in found)
+
+    assert homes("Job") == [("sweep", ""), ("sweep", "west"), ("train", ""), ("train", "east")]
+    assert homes("Pod") == [("sweep", "west")] * 4 + [("train", "east")] * 2
+    assert reckon("verify --log f.db").code == 0

@@ -1,6 +1,6 @@
 """Several simulated clusters on one clock and one log, before any job is sent anywhere."""
 
-from tests.scenario import HUB, gang, meta, node, play, pod, sim, stage, within
+from tests.scenario import HUB, gang, meta, node, play, pod, sim, stage, within, workload
 from tests.simulated.scenes import manifest
 
 CLUSTER = "reckon.dev/sim-cluster"
@@ -62,3 +62,12 @@ def test_a_connector_that_is_killed_in_mid_gang_completes_it():
 
     assert 0 < len(run.until("30s").running()["east"]) < 100
     assert len(run.until("2m").running()["east"]) == 100
+
+
+def test_while_the_hubs_api_server_is_down_a_member_schedules_its_own_work():
+    sent = workload("Job", pod("p"), name="sent")
+    run = stage(sent, within("east", node("n"), sim(pod("own"), at="70s")))
+
+    running = run.cut_off(HUB, at="1m").until("80s").running()
+
+    assert [name.partition("-")[0] for name in running["east"]] == ["own", "sent"]
