@@ -203,6 +203,7 @@ class Run:
         found = verify(self.log)
         if found.problem or found.open_decisions:
             yield f"verify: {found.problem or 'a decision is still open'}"
+        yield from (f"a gap was found where there is none: {each.evidence}" for each in found.gaps)
 
     def _acknowledge(self, digest, told):
         self._acknowledged.append((digest, told))

@@ -1,6 +1,9 @@
 """Starting, disturbing and stopping the servers."""
 
 import json
+import os
+import shutil
+import signal
 import ssl
 import tempfile
 from contextlib import ExitStack, closing
@@ -129,6 +132,23 @@ class Lab:
         self._etcd.compact()
         self.start_api_server()
 
+    def back_up_etcd(self) -> None:
+        """As a snapshot of its disk would."""
+        os.kill(self._etcd.pid, signal.SIGSTOP)
+        try:
+            shutil.copytree(self.folder / "etcd", self.folder / "etcd.backup")
+        finally:
+            os.kill(self._etcd.pid, signal.SIGCONT)
+
+    def restore_etcd(self) -> None:
+        """With its revision, so resourceVersions go back."""
+        self.stop_api_server()
+        self._etcd.kill()
+        shutil.rmtree(self.folder / "etcd")
+        (self.folder / "etcd.backup").rename(self.folder / "etcd")
+        self._start_etcd()
+        self.start_api_server()
+
     def start_controller_manager(self) -> Process:
         port = free_port()
         settings = flags.controller_manager(port, self.kubeconfig, self.release)
@@ -149,8 +169,7 @@ class Lab:
         self.folder.mkdir(parents=True, exist_ok=True)
         self._credentials = credentials = Credentials(self.folder, self.url)
         self.kubeconfig = credentials.kubeconfig
-        self._etcd = self._stack.enter_context(Etcd(self.folder))
-        self._etcd.wait_until(self._etcd.ready)
+        self._start_etcd()
         self.start_api_server()
         self.api = Api(self.port, credentials.token, credentials.authority)
         self._stack.callback(self.api.forget)
@@ -159,6 +178,10 @@ class Lab:
             self.start_controller_manager()
         if self._scheduler:
             self.start_scheduler()
+
+    def _start_etcd(self) -> None:
+        self._etcd = self._stack.enter_context(Etcd(self.folder))
+        self._etcd.wait_until(self._etcd.ready)
 
     def _temporary_folder(self) -> Path:
         folder = tempfile.TemporaryDirectory(prefix="reckon-lab-")
