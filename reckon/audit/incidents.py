@@ -51,7 +51,8 @@ def preview(state: State) -> Iterator[str]:
         for decision in found:
             objects = directory.decide(DecisionId(0, 0), decision)
             pods += sum(each.pods for each in [toll(cluster, decision)] if each)
-            yield f"  Held back: {of_decision(decision, objects, directory)}"
+            told = of_decision(decision, objects, directory)
+            yield f"  Held back: {told.replace(' was ', ' would be ', 1)}"
         yield (
             f"{cluster.name}: {counted(pods, 'running pod')} would be ended first. Preemptors"
             " that name the same victims would go on to others."

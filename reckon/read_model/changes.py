@@ -8,6 +8,7 @@ from reckon.audit.jobs import Logged
 from reckon.events.avro import Event
 from reckon.events.decisions import WorkloadDecision
 from reckon.events.devices import TaintRuleSeen
+from reckon.events.incidents import BrakeSeen
 from reckon.events.observations import Gone, PriorityClassSeen
 from reckon.events.queues import TicketPrioritySeen
 from reckon.events.steps import Step
@@ -15,7 +16,7 @@ from reckon.projections.cluster import Cluster
 from reckon.replay import Recorded, Replay
 
 # These show in rows that the fold does not mark, as it does for every other kind.
-_FAR_REACHING = PriorityClassSeen | TicketPrioritySeen | TaintRuleSeen
+_FAR_REACHING = PriorityClassSeen | TicketPrioritySeen | TaintRuleSeen | BrakeSeen
 
 
 @dataclass

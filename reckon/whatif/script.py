@@ -11,6 +11,7 @@ from reckon.connectors import kinds
 from reckon.events.batch import BatchJobSeen, BatchPodsDeleted
 from reckon.events.decisions import Decision, Evicted, Released
 from reckon.events.devices import ClaimSeen
+from reckon.events.incidents import CAP_BRAKE, BrakeSeen
 from reckon.events.jobs import JobSeen, PodsCleared
 from reckon.events.notices import NoticeEnd, NoticeEnded
 from reckon.events.observations import Gone, Grouping, GroupSeen, NodeSeen, PodSeen, Seen
@@ -79,6 +80,8 @@ class Script:
                 pod = self.first.get(seen.owner_uid)
                 own = pod.volumes.ephemeral if isinstance(pod, PodSeen) and pod.volumes else ()
                 return any(seen.name.endswith(f"-{each.name}") for each in own)
+            case BrakeSeen():  # With another past, the cap may never have been reached.
+                return seen.name == CAP_BRAKE and seen.uid not in self.standing
             case VolumeSeen():
                 return self._is_provisioned(self.first.get(seen.uid, seen))
             case GroupSeen():
