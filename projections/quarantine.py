@@ -48,7 +48,8 @@ class Quarantine:
         cluster, subject = self._cluster, step.lifecycle
         if step.workload:
             return step.workload in cluster.workloads
-        return subject in cluster.objects or subject in cluster.pod_jobs.parties
+        known = cluster.objects, cluster.pod_jobs.parties, cluster.federation.guests
+        return any(subject in each for each in known)
 
 
 def wording(step: Quarantined) -> str:

@@ -93,7 +93,6 @@ class State:
         if silent is not None and (silent or federation.silent):
             federation.hear(silent, time_ms)
         federation.refresh(self.clusters.values())
-        federation.share_brakes()
         federation.signal()
         for cluster in self.clusters.values() if self.advisory else ():
             cluster.advice.follow(cluster, self.round + 1)

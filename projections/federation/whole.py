@@ -66,8 +66,9 @@ class Federation:
                 cluster.refresh()
         if self.hub:
             self.hub.refresh()
+        self._share_brakes()
 
-    def share_brakes(self) -> None:
+    def _share_brakes(self) -> None:
         """The hub's hold for its members too."""
         brake = self.hub.brakes.strongest if self.hub else None
         for name, cluster in self.clusters.items():
@@ -92,6 +93,7 @@ class Federation:
             self.hub, self.members = hub, members
             pool(former, hub, list(members.values()))
             self.touch_guests(members.values())
+            self._awake = self.awake()  # Pooling has woken them all.
 
     def signal(self) -> None:
         """Room in any member may be what the hub's jobs wait for, and quota is everybody's."""
@@ -115,7 +117,7 @@ class Federation:
     def resume(self) -> None:
         """For a restored state, which has no news of anybody's waking."""
         self._awake = self.awake()
-        self.share_brakes()
+        self._share_brakes()
 
     def _follow_waking(self, hub: Cluster, awake: set[str]) -> None:
         woken = [self.clusters[name] for name in sorted(awake - self._awake)]
