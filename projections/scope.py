@@ -66,8 +66,8 @@ class Boundary:
         match seen := self._cluster.objects.get(subject):
             case None | MemberSeen(implied=False):  # The latter is of a kind that is Reckon's own.
                 return True
-            case NodeSeen():
-                return self._rules.places and self.has_node(seen.name)
+            case NodeSeen():  # One that we have pinned must be let go, even after it has left.
+                return self._rules.places and (seen.pinned or self.has_node(seen.name))
             case QuotaQueueSeen():
                 return self.has_queue(QueueKind.QUOTA, Ref(seen.uid, "", seen.name))
         namespace = getattr(seen, "namespace", "")  # Without one, all namespaces share it.

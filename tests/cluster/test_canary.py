@@ -99,7 +99,7 @@ def test_it_writes_to_nothing_outside_one_namespace_and_one_node_pool(lab, api, 
         (each["resource"], each["name"])
         for each in outside
         if (each["resource"], each.get("namespace", "")) not in ITS_OWN
-    } - {("nodes", "in")} == {("queues", "own"), ("clusterqueues", "own")}
+    } == {("queues", "own"), ("clusterqueues", "own")}
     binds = {each["name"] for each in writes if each.get("subresource") == "binding"}
     assert (len(binds), {placed[name] for name in binds}) == (7, {"in"})
     assert ("squatter" in placed, "victim" in placed, "all" in placed) == (True, False, False)

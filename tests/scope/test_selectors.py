@@ -6,8 +6,9 @@ from msgspec.structs import replace
 from reckon.audit.views import node_item
 from reckon.engine.invariants import violations
 from reckon.events.decisions import Held, Placed
+from reckon.events.pins import NodePinned, NodeUnpinned
 from reckon.events.scope import Scope
-from reckon.events.settings import FairRule
+from reckon.events.settings import FairRule, Pinning
 from reckon.replay import Replay
 from tests.jobs import objects as kueue
 from tests.quota.objects import (
@@ -210,3 +211,13 @@ def test_verify_would_notice_a_placement_outside_the_scope():
     found = " ".join(violations(replay.state, recorded.decisions))
     assert "whose namespace is outside the scope" in found
     assert "on node theirs, which is outside the scope" in found
+
+
+def test_a_node_that_leaves_while_it_is_pinned_is_unpinned():
+    slow = queued("victim", 1, priority="low", gpus=8, script={"grace": "5m"})
+    work = inside("ours", slow, at("1m", queued("urgent", 1, priority="high", gpus=8)))
+    leaves = sim(node("ours", 8, labels={"canary": "no"}), at="2m")
+    settings = {"scope": CANARY, "shares": PREEMPT, "pinning": Pinning.ALWAYS}
+    run = play(site(), PRIORITIES, leaves, work, until="1h", **settings)
+    assert [len(run.decisions(kind)) for kind in (NodePinned, NodeUnpinned)] == [1, 1]
+    assert "urgent-0" not in run.nodes
