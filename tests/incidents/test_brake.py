@@ -134,7 +134,7 @@ def test_other_work_is_placed_and_the_preemptor_is_told_the_reason_given():
     assert (run.why("urgent"), run.condition("urgent")["reason"]) == (told, "WaitingForPreemption")
     assert told in said(run, "pod/urgent")
     assert "Since 2026-01-01T00:00:00Z, evictions are paused" in said(run, "podgroup/low")
-    check_restores(run.store)
+    check_restores(run.store, about=3, following=1)
 
 
 def test_the_log_has_the_reason_and_the_release():
@@ -164,7 +164,7 @@ def test_with_all_paused_nothing_is_written_and_then_all_catches_up():
     assert (run.nodes, run.all("Workload"), run.all("PodGroup")) == ({}, {}, {})
     assert "It fits, but scheduling is paused by Brake operator" in said(run, "pod/p")
     assert len(run.until("11m").nodes) == 5
-    check_restores(run.store)
+    check_restores(run.store, about=3, following=1)
 
 
 def test_of_several_brakes_the_strongest_counts_and_each_stands_by_itself():

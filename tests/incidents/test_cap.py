@@ -27,7 +27,7 @@ def test_a_quota_of_zero_evicts_no_more_than_the_cap_however_long_it_stands():
     reason = "The cap is 3 running pods in 300s; 3 had been ended, and 1 more were to be"
     assert run.all("Brake")["eviction-cap"]["spec"] == {"pause": "Evictions", "reason": reason}
     assert f"paused by Brake eviction-cap: {reason}." in said(run, "workload/new6")
-    check_restores(run.store)
+    check_restores(run.store, about=3, following=1)
 
     do(run, resume)  # Without mending the quota: it gets another cap's worth, and trips again.
     assert (ended(run.until("31d")), len(run.decisions(BrakeTripped))) == (6, 2)
@@ -88,7 +88,7 @@ def test_without_the_crd_it_pauses_for_one_interval_at_a_time():
     assert ended(run.until("6m")) == 2
     assert "does not have that Brake as an object" in said(run, "workload/new4")
     assert (ended(run.until("8m")), ended(run.until("13m"))) == (4, 5)
-    check_restores(run.store)
+    check_restores(run.store, about=3, following=1)
 
 
 def test_the_metrics_show_it():

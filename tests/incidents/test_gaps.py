@@ -63,7 +63,7 @@ def test_with_the_log_lost_under_a_full_cluster_nobody_is_evicted_and_nothing_bo
     assert run.decisions(Evicted | Placed) == []
     assert gaps(run) == [("lost-log", "it knew nothing of 4 of the pods that Reckon had started")]
     assert "paused by Brake log-gap" in run.why("urgent")
-    check_restores(run.store)
+    check_restores(run.store, about=3, following=1)
 
     do(run, resume)
     assert "urgent" in run.until("2h").nodes
@@ -136,4 +136,4 @@ def test_after_etcd_is_restored_those_who_are_back_keep_their_room(running, bump
     assert (len(run.decisions(Evicted)), len(gaps(run))) == (1, 1)
     assert "Brake log-gap" in run.why("eager")
     assert len(run.state.clusters["default"].open) == 0
-    check_restores(run.store)
+    check_restores(run.store, about=3, following=1)
