@@ -15,7 +15,7 @@ from benchmarks.trial import Result, Trial
 from reckon.engine.decide import ENGINE_VERSION, decide
 from reckon.engine.memo import Memo
 from reckon.events.decisions import Decision, Dispatched, Placed, Round, Waiting
-from reckon.events.federation import CopyCreated, CopyStarted, MemberSeen
+from reckon.events.federation import CopyCreated, CopyStarted, MemberSeen, StandingReported
 from reckon.events.jobs import JobSeen
 from reckon.events.observations import (
     Applied,
@@ -116,6 +116,8 @@ class _Federation:
         objects = self._state.clusters[decision.cluster].objects
         if isinstance(decision, Placed):
             yield from (replace(objects[e.pod.uid], node=e.node) for e in decision.placements)
+        elif isinstance(decision, StandingReported):
+            yield replace(objects[decision.subject], standing=decision.standing)
         elif isinstance(decision, CopyCreated | CopyStarted):
             job = self._state.clusters[HUB].errands.by_uid[decision.subject].seen
             started = isinstance(decision, CopyStarted)

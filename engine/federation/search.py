@@ -109,7 +109,7 @@ class Search:
         yield _WHOLE, self._roomy(whole=True)
         if any(ask.least < ask.count for ask in self._ticket.asks):
             yield _PART, self._roomy(whole=False)
-        yield _ON_DEMAND, filter(self._may_waive, self.open())
+        yield _ON_DEMAND, self._waiving()
         yield Manner(), (each for each in self.contestable() if self._has_victims(each, demand))
 
     def _has_victims(self, cluster: Cluster, demand: Demand) -> bool:
@@ -158,13 +158,21 @@ class Search:
             else:
                 yield member
 
-    def _may_waive(self, member: Cluster) -> bool:
-        queue = self._queue
-        if fit_waived(member, (), [rule.check for rule in queue.checks] if queue else ()):
-            return True
-        names = (each.flavor for group in (queue.groups if queue else ()) for each in group.flavors)
-        stated = {each.require_fit for each in filter(None, map(member.queues.flavors.get, names))}
-        return bool(stated - {None, RequireFit.ALWAYS}) or is_for_others(member, self._ticket)
+    def _waiving(self) -> Iterator[Cluster]:
+        """Those in which it might not have to fit. The proposer has the last word on that."""
+        hub, queue = self._hub, self._queue
+        checks = (hub.queues.checks.get(rule.check) for rule in (queue.checks if queue else ()))
+        groups = queue.groups if queue else ()
+        flavors = [each.flavor for group in groups for each in group.flavors]
+        anywhere = (
+            hub.now.settings.require_fit is RequireFit.NEVER
+            or any(check and check.provisions for check in checks)
+            or is_for_others(hub, self._ticket)
+        )
+        for member in self.open():
+            by_flavor = flavors and any(fit_waived(member, [each]) for each in flavors)
+            if anywhere or by_flavor or member.queues.autoscalers.any:
+                yield member
 
     def _is_of_all(self, refusal: Refusal) -> bool:
         """What devices cost, though, depends on which a member has."""

@@ -32,23 +32,28 @@ class Shelves(Shelf[S]):
     """Several, read as one. The first that has a name answers for it."""
 
     def __init__(self, shelves: Sequence[Shelf[S]]) -> None:
-        self._shelves = list(shelves)
+        # Most members have no queues, and `filter` passes over those at next to no cost.
+        self._contents = [shelf._namespaces for shelf in shelves]
 
     @property
     def any(self) -> bool:
-        return any(shelf.any for shelf in self._shelves)
+        return any(self._contents)
 
     def get(self, name: str, namespace: str = "") -> S | None:
-        for shelf in self._shelves:
-            if seen := shelf.get(name, namespace):
-                return seen
+        for content in filter(None, self._contents):
+            if namespace in content and name in content[namespace]:
+                return content[namespace][name]
         return None
 
     def within(self, namespace: str) -> list[S]:
-        return _first_of_each([seen for each in self._shelves for seen in each.within(namespace)])
+        named: dict[str, S] = {}
+        for content in filter(None, self._contents):
+            named = content.get(namespace, {}) | named
+        return [seen for _, seen in sorted(named.items())]
 
     def all(self) -> list[S]:
-        return _first_of_each([seen for shelf in self._shelves for seen in shelf.all()])
+        namespaces = sorted({each for content in filter(None, self._contents) for each in content})
+        return [seen for namespace in namespaces for seen in self.within(namespace)]
 
 
 class _MembersQuotas(Shelves[QuotaQueueSeen]):
@@ -102,11 +107,6 @@ def _arrange(cluster: Cluster, pooled: list[Cluster]) -> None:
 def _shelf(sources: Sequence[Queues], event: type[S]) -> Shelf[S]:
     shelves = [each.own(event) for each in sources]
     return Shelves(shelves) if len(shelves) > 1 else shelves[0]
-
-
-def _first_of_each(found: list[S]) -> list[S]:
-    named = {(getattr(seen, "namespace", ""), seen.name): seen for seen in reversed(found)}
-    return [seen for _, seen in sorted(named.items())]
 
 
 @lru_cache(maxsize=1_024)

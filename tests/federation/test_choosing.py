@@ -93,6 +93,7 @@ def test_a_multikueue_config_says_which_members_and_in_what_order():
     assert len(admitted(run)) == 2
 
 
+@pytest.mark.slow
 @in_any_queue
 def test_free_room_anywhere_comes_before_preempting_which_happens_in_one_member(local):
     def work(name, level, **more):

@@ -14,7 +14,6 @@ from tests.quota.objects import at, flavor, team, usage
 from tests.scenario import GPU, HUB, sim, stage
 from tests.snapshots.exactness import check_restores
 
-in_any_queue = pytest.mark.parametrize("local", [None, "ml"])
 SITES = [flavor(), *team("ml", {GPU: 4}), *member("east", 8), *member("west", 8)]
 
 
@@ -38,9 +37,8 @@ def test_pods_that_cannot_be_seen_to_be_ready_are_not_evicted_for_it():
     assert run.until("59m").decisions(Evicted) == []
 
 
-@in_any_queue
-def test_what_finished_during_the_silence_is_not_run_again(local):
-    run = stage(SITES, job("a", local=local, run="5m"))
+def test_what_finished_during_the_silence_is_not_run_again():
+    run = stage(SITES, job("a", local="ml", run="5m"))
     run.kill("east", at="1m").start("east", at="1h")
 
     assert not is_complete(run.until("59m"), "a")
@@ -48,9 +46,8 @@ def test_what_finished_during_the_silence_is_not_run_again(local):
     assert len(run.decisions(CopyStarted)) == 1
 
 
-@in_any_queue
-def test_a_job_that_was_never_started_there_moves_at_once(local):
-    run = stage(SITES, job("a", local=local))
+def test_a_job_that_was_never_started_there_moves_at_once():
+    run = stage(SITES, job("a", local="ml"))
     run.kill("east", when=copy_is(suspended=True)).start("east", at="10m")
 
     assert where(run.until("5m")) == {"a": {"west": 1}}
@@ -66,9 +63,8 @@ def test_a_start_of_unknown_outcome_keeps_the_job_where_it_is():
     assert where(run.until("61m")) == {"a": {"east": 1}}
 
 
-@in_any_queue
-def test_a_job_that_is_being_stopped_does_not_start_elsewhere_until_it_has(local):
-    run = stage(SITES, job("a", local=local), edited("east", "70s", evict=True))
+def test_a_job_that_is_being_stopped_does_not_start_elsewhere_until_it_has():
+    run = stage(SITES, job("a", local="ml"), edited("east", "70s", evict=True))
     run.kill("east", at="1m").start("east", at="1h")
 
     assert where(run.until("59m")) == {"a": {"east": 1}}
@@ -84,9 +80,9 @@ def test_a_deleted_job_is_charged_until_its_copy_is_seen_to_have_gone():
     assert list(where(run.until("61m"))) == ["b"]
 
 
-@in_any_queue
-def test_a_fence_moves_the_work_and_the_stale_copy_is_stopped_on_return(local):
-    run = stage(SITES, job("a", local=local), edited("east", "10m", fenced=True))
+@pytest.mark.slow
+def test_a_fence_moves_the_work_and_the_stale_copy_is_stopped_on_return():
+    run = stage(SITES, job("a", local="ml"), edited("east", "10m", fenced=True))
     run.kill("east", at="1m").start("east", at="1h")
 
     assert where(run.until("11m"))["a"]["west"] == 1

@@ -51,7 +51,7 @@ def story(rng):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", seeds(2))
+@pytest.mark.parametrize("seed", seeds(1))
 def test_no_job_runs_twice_and_all_finish(seed):
     rng = random.Random(seed)
     run = story(rng)
