@@ -21,6 +21,7 @@ from reckon.events.steps import Step
 from reckon.events.values import Ref, Requirement
 from reckon.projections.matching import meets_all
 from reckon.projections.quota.accounts import AccountId
+from reckon.projections.quota.queues import Queues
 from reckon.projections.workloads import Workload, workload_key
 
 if TYPE_CHECKING:
@@ -158,7 +159,7 @@ class Boundary:
     def _exclusive_queues(self) -> Iterator[AccountId]:
         if not self._namespaces:
             return
-        queues, cohorts = self._cluster.queues, defaultdict[AccountId, list[bool]](list)
+        queues, cohorts = self._own_queues(), defaultdict[AccountId, list[bool]](list)
         for id in (AccountId(QueueKind.SHARE, each.name) for each in queues.shares.all()):
             limits = [each for queue in queues.lineage(id) for each in queue.namespaces]
             if limits and self._selects_only_ours(tuple(limits)):
@@ -171,6 +172,14 @@ class Boundary:
             if ours:
                 yield id
         yield from (id for id, members in cohorts.items() if all(members))
+
+    def _own_queues(self) -> Queues:
+        """Without those of a federation's other clusters, of whose changes it is not told."""
+        queues, own = Queues(), self._cluster.queues.own
+        for kind in (ShareQueueSeen, QuotaQueueSeen, CohortSeen):
+            for seen in own(kind).all():
+                queues.shelf_of(seen).observe(seen)
+        return queues
 
     def _selects_only_ours(self, selector: tuple[Requirement, ...]) -> bool:
         known = self._cluster.census.namespaces

@@ -5,11 +5,12 @@ from msgspec.structs import replace
 
 from reckon.audit.views import node_item
 from reckon.engine.invariants import violations
-from reckon.events.decisions import Held, Placed
+from reckon.events.decisions import Held, Placed, QueueReported
 from reckon.events.pins import NodePinned, NodeUnpinned
 from reckon.events.scope import Scope
 from reckon.events.settings import FairRule, Pinning
 from reckon.replay import Replay
+from tests.federation.test_dispatch import members
 from tests.jobs import objects as kueue
 from tests.quota.objects import (
     PREEMPT,
@@ -28,7 +29,7 @@ from tests.quota.objects import (
     status,
     ticket,
 )
-from tests.scenario import gang, meta, node, play, pod, sim, stage
+from tests.scenario import gang, meta, node, play, pod, sim, stage, within
 from tests.scope.objects import (
     CANARY,
     MARK,
@@ -79,8 +80,8 @@ def test_it_writes_only_in_its_namespaces_and_to_queues_that_nobody_else_can_use
     run = stage(site(), queues, work("ours"), work("theirs"), scope=CANARY, quotas=quotas)
     [writes] = side_by_side(run, "5m", CANARY)
 
-    assert {within for _, within, _ in writes} == {"ours", ""}
-    assert {name for _, within, name in writes if not within} == {
+    assert {where for _, where, _ in writes} == {"ours", ""}
+    assert {name for _, where, name in writes if not where} == {
         *("own", "own-child", "lending", "private", "alone")
     }
     assert set(run.nodes.values()) == {"ours"}
@@ -221,3 +222,14 @@ def test_a_node_that_leaves_while_it_is_pinned_is_unpinned():
     run = play(site(), PRIORITIES, leaves, work, until="1h", **settings)
     assert [len(run.decisions(kind)) for kind in (NodePinned, NodeUnpinned)] == [1, 1]
     assert "urgent-0" not in run.nodes
+
+
+def test_in_a_federation_each_cluster_judges_its_own_copy_of_a_queue():
+    later = sim(limited("q", "canary=yes"), at="1m")
+    objects = members("east"), within("east", queue("q")), queue("q"), later
+    run = play(namespace("default", MARK), *objects, until="5m", scope=Scope(MARKED))
+    reports = [each for _, each in run.decisions(QueueReported)]
+    assert {(each.cluster, each.queue.name) for each in reports if each.kind == "share"} == {
+        ("default", "q")
+    }
+    check_restores(run.store, about=4)
