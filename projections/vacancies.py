@@ -56,6 +56,7 @@ def keep_vacancy(
     vacancies.stricken |= struck
     if seen.uid not in vacancies.absent:
         vacancies.absent[seen.uid] = Absence(seen, moved=struck)
+        cluster.census.expect(seen, 1)
         if not struck:
             cluster.add_seat(workload, _seat_of(cluster, pod))
     if (hold := workload.hold) and not lingers:
@@ -87,8 +88,7 @@ def fill_vacancies(cluster: Cluster, workload: Workload, placed: Sequence[Placem
         there = (uid for uid, node in nodes.items() if node == placement.node)
         homeless = (uid for uid in alike if uid not in nodes)
         if uid := next(there, None) or next(homeless, None) or next(iter(alike), None):
-            del absent[uid]
-            cluster.unseat(workload, uid)
+            _end_absence(cluster, workload, absent.pop(uid))
 
 
 def has_use_for_vacancies(workload: Workload) -> bool:
@@ -107,13 +107,18 @@ def close_vacancies(cluster: Cluster, workload: Workload) -> None:
         workload.vacancies = None
         del cluster.recovering[workload.key]
         cluster.end_hold(workload)
-        for uid in vacancies.absent:
-            cluster.unseat(workload, uid)
+        for absence in vacancies.absent.values():
+            _end_absence(cluster, workload, absence)
 
 
 def give_up_vacancies(cluster: Cluster, workload: Workload) -> None:
     close_vacancies(cluster, workload)
     cluster.settle(workload)
+
+
+def _end_absence(cluster: Cluster, workload: Workload, absence: Absence) -> None:
+    cluster.unseat(workload, absence.pod.uid)
+    cluster.census.expect(absence.pod, -1)
 
 
 def _missing(workload: Workload) -> int:

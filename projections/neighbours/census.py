@@ -144,6 +144,11 @@ class Census:
         for index in range(len(after), len(before)):
             self.follow((key, index), None, "", key)
 
+    def expect(self, who: Resident, sign: int) -> None:
+        """Keep up (1) or let go (-1) the counts that the rules of a pod to come need."""
+        if who.neighbours:
+            self._use(who.neighbours, sign)
+
     def announce(self, moved: Iterable[Resident | None]) -> None:
         """They have come to nodes, or left them."""
         for who in filter(None, moved) if self.tallies else ():

@@ -42,7 +42,9 @@ def restore(cluster: Cluster, kept: Kept) -> None:
     for each in kept.all(VacanciesKept):
         workload = cluster.recovering[each.key] = cluster.workloads[each.key]
         workload.vacancies = Vacancies(each.until_ms, each.stricken)
-        workload.vacancies.absent = {absence.pod.uid: absence for absence in each.absent}
+        for absence in each.absent:
+            workload.vacancies.absent[absence.pod.uid] = absence
+            cluster.census.expect(absence.pod, 1)
     for suspect in kept.all(Suspect):
         own = cluster.start_failures.suspects.setdefault(suspect.lineage, {})
         own[suspect.node, suspect.device] = suspect

@@ -7,7 +7,7 @@ from tests.devices import scene
 from tests.dra.objects import device_class, held, machine, resource, template, user
 from tests.hardware.objects import IN_A_RACK, grouped_job, hosts, queued_job, told, volcano_job
 from tests.quota.objects import PRIORITIES, at
-from tests.scenario import node, play, pod, sim, workload
+from tests.scenario import meta, node, play, pod, sim, workload
 from tests.snapshots.exactness import check_restores
 from tests.topology.objects import racks, topology
 
@@ -111,6 +111,20 @@ def test_a_member_whose_device_is_tainted_gets_another_before_a_newcomer_does():
     run = play(PRIORITIES, *objects, until="5m")
     assert sorted(*zip(*held(run).values(), strict=True)) == ["a/gpu-1", "a/gpu-2"]
     assert (len(hosts(run)), hosts(run, "newcomer")) == (2, [])
+    check_restores(run.store)
+
+
+def test_the_seat_heeds_the_rules_of_the_lost_pod_though_no_other_has_them():
+    term = {"topologyKey": "disk", "labelSelector": {"matchLabels": {"app": "db"}}}
+    near = {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+    disks = {"a": "x", "b": "y", "c": "x", "d": "y"}
+    nodes = losing([node(name, 8, labels={"disk": disk}) for name, disk in disks.items()], "b")
+    database = meta(pod("db", nodeName="b", cpu=2), labels={"app": "db"})
+    replica = meta(pod("replica", nodeName="d"), labels={"app": "db"})
+    podgroup, reader = grouped_job(like=pod("-", gpus=8, affinity=near), parallelism=1)
+    peer = pod("peer", group="train", nodeSelector={"disk": "x"})
+    run = play(nodes, database, replica, podgroup, reader, peer, until="5m")
+    assert [each.seats[0].node for _, each in run.decisions(Held) if each.seats] == ["d"]
     check_restores(run.store)
 
 
