@@ -134,7 +134,6 @@ class Books:
     def follow_local_queue(self, namespace: str, name: str) -> None:
         id, seen = local_id(namespace, name), self._cluster.queues.locals.get(name, namespace)
         self.ledger.outdated = True
-        self.head.ledger.outdated = True
         if seen is None:
             self.consumption.pop(id, None)
         elif id not in self.consumption:

@@ -24,6 +24,7 @@ def fold_gap(cluster: Cluster, gap: Gap) -> None:
         workload.released = workload.requested = False
         if workload.ticket:
             workload.ticket.unfinished = workload.reason = None
+    cluster.federation.doubt()
     bulletins = cluster.bulletins
     for uid, (_, report) in bulletins.published.items():
         bulletins.news.setdefault(uid, (report.kind, report.queue, report.status))

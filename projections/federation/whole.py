@@ -37,6 +37,14 @@ class Federation:
         if changed and self.hub:
             _touch_roster(self.hub)
 
+    def doubt(self) -> None:
+        """The log has a gap, in which any job may have been dispatched, or started."""
+        for guest in self.guests.values():
+            guest.started = guest.admitted
+        for errand in self.hub.errands.by_uid.values() if self.hub else ():
+            errand.tracked = False
+            errand.cluster.errands.touch(errand.seen.uid, turn=True)
+
     def follow_roster(self, cluster: Cluster, name: str) -> None:
         self.outdated = cluster.agenda.reshaped = True
         _touch_roster(cluster)

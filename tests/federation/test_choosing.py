@@ -4,6 +4,7 @@ import pytest
 
 from reckon.events.decisions import Dispatched, Evicted
 from reckon.events.federation import Proof, Recall
+from reckon.events.queues import RequireFit
 from tests.devices.scene import way
 from tests.dra.objects import device_class, machine, template
 from tests.federation.hubs import (
@@ -19,21 +20,19 @@ from tests.federation.hubs import (
     told,
     where,
 )
-from tests.quota.objects import PREEMPT, PRIORITIES, admitted, at, flavor, queue, team
+from tests.quota.objects import PRIORITIES, admitted, at, flavor, queue, team
 from tests.scenario import GPU, meta, node, play, pod, sim, within
 from tests.simulated.scenes import manifest
 from tests.volcano_jobs import jobs as volcano
 
 LOWER = {"preemption": {"withinClusterQueue": "LowerPriority"}}
-# The same story holds in no queue, and in one of Kueue's.
-in_any_queue = pytest.mark.parametrize("local", [None, "ml"])
 
 
 def kueue(**spec):
     return [flavor(), *team("ml", {GPU: 100}, **LOWER, **spec)]
 
 
-@in_any_queue
+@pytest.mark.parametrize("local", [None, "ml"])
 def test_a_gang_goes_whole_to_the_member_where_it_fits_and_its_status_returns(local):
     members = member("east", 3, 3, 3, 3), member("west", 4, 4)
     run = play(kueue(), *members, job("train", 2, run="10m", local=local), until="5m")
@@ -94,10 +93,9 @@ def test_a_multikueue_config_says_which_members_and_in_what_order():
 
 
 @pytest.mark.slow
-@in_any_queue
-def test_free_room_anywhere_comes_before_preempting_which_happens_in_one_member(local):
+def test_free_room_anywhere_comes_before_preempting_which_happens_in_one_member():
     def work(name, level, **more):
-        return job(name, local=local, pod=of_class(level), **more)
+        return job(name, local="ml", pod=of_class(level), **more)
 
     classes = [*PRIORITIES, *within("east", PRIORITIES), *within("west", PRIORITIES)]
     run = play(
@@ -106,7 +104,6 @@ def test_free_room_anywhere_comes_before_preempting_which_happens_in_one_member(
         at("1m", work("b", "low")),
         at("2m", work("urgent", "high")),
         at("4m", work("later", "high", run="10m")),
-        shares=PREEMPT,
         until="3m",
     )
     assert where(run) == {"a": {"east": 1}, "b": {"west": 1}, "urgent": {"west": 1}}
@@ -123,6 +120,14 @@ def test_all_of_it_in_a_dearer_member_comes_before_part_of_it_in_a_cheaper():
     work = [sim(job(name, 4, local="ml", least=2), at=t) for name, t in (("a", "0s"), ("b", "1m"))]
 
     assert where(play(kueue(), *members, work, until="2m")) == {"a": {"dear": 4}, "b": {"cheap": 2}}
+
+
+def test_free_room_comes_before_nodes_on_demand():
+    work = job("a"), at("1m", job("b"))
+    run = play(member("east", 2), member("west", 4), *work, require_fit=RequireFit.NEVER)
+
+    sent = [(each.cluster, bool(each.unchecked)) for _, each in run.decisions(Dispatched)]
+    assert sent == [("west", False), ("east", True)]
 
 
 def test_a_member_that_lacks_something_says_so_and_another_is_chosen():

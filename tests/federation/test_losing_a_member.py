@@ -3,9 +3,11 @@
 import pytest
 from msgspec.structs import replace
 
+from reckon.engine.federation.recalls import departures
 from reckon.engine.invariants import violations
 from reckon.events.decisions import Dispatched, Evicted, Vacated
 from reckon.events.federation import CopyStarted, Proof, Recall
+from reckon.events.incidents import Gap, GapCause
 from reckon.events.settings import PodsReady
 from reckon.events.sqlite import SqliteStore
 from reckon.replay import Replay
@@ -114,6 +116,16 @@ def test_after_a_lost_log_a_job_waits_for_the_member_that_it_was_in():
 
     assert where(run.until("59m")) == {"a": {"east": 1}}
     assert run.decisions(Dispatched) == []
+
+
+def test_after_a_gap_in_the_log_no_copy_is_taken_for_never_started():
+    run = stage(SITES, job("a")).kill("east", when=copy_is(suspended=True)).until("10s")
+    state, gap = run.state, Gap(GapCause.LOST_LOG, "it was restored")
+
+    state.begin(state.now.time_ms, None, [(HUB, gap)], silent=["east"])
+
+    assert len(state.federation.guests) == 1
+    assert list(departures(state.federation)) == []
 
 
 def test_verify_would_see_a_job_started_twice():
