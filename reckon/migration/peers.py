@@ -52,7 +52,7 @@ async def registrations(client: Client, peers: Collection[Peer]) -> list[Registr
 async def _all(client: Client) -> AsyncIterator[Registration]:
     for kind in (MUTATING, VALIDATING):
         for configuration in (await client.list(kind)).items:
-            if found := _of_webhooks(kind, configuration):
+            if found := of_webhooks(kind, configuration):
                 yield found
     for version in visibility.VERSIONS:
         service = await find(client, API_SERVICE, "", f"{version}.{visibility.GROUP}")
@@ -69,7 +69,7 @@ def has_foreign_conversion(definition: Json) -> bool:
     return strategy == "Webhook" and not converts_here(definition)
 
 
-def _of_webhooks(kind: Kind, configuration: Json) -> Registration | None:
+def of_webhooks(kind: Kind, configuration: Json) -> Registration | None:
     """A peer's webhooks are those that call the same server as one that is surely its own."""
     hooks = configuration.get("webhooks") or ()
     for hook in hooks:

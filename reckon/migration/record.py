@@ -42,7 +42,7 @@ async def read(client: Client) -> Record | None:
     found = await find(client, CONFIG_MAP, NAMESPACE, NAME)
     if found is None:
         return None
-    return Record(found, [_entry(*each) for each in sorted((found.get("data") or {}).items())])
+    return Record(found, [entry(*each) for each in sorted((found.get("data") or {}).items())])
 
 
 async def save(client: Client, registrations: Iterable[Registration]) -> None:
@@ -70,7 +70,7 @@ def _manifest(kind: Kind, obj: Json) -> Json:
     return header | {part: obj[part] for part in ("spec", "webhooks") if part in obj}
 
 
-def _entry(key: str, text: str) -> Saved:
+def entry(key: str, text: str) -> Saved:
     try:
         peer, plural, name = key.split(".", 2)
         saved = Saved(Peer(peer), _KINDS[plural], json.loads(text))
