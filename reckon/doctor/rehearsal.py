@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from reckon.connectors.applying.jobs import HALTS
+from reckon.connectors.cluster_names import DEFAULT_CLUSTER
 from reckon.events.batch import BatchJobMoved, BatchPhase, BatchPodsDeleted
 from reckon.events.decisions import Decision, Evicted, Reported
 from reckon.events.jobs import JobResized, JobStopped, TicketDropped
@@ -15,7 +16,6 @@ from reckon.events.values import Ref
 from reckon.events.workloads import WorkloadSeen
 from reckon.projections.cluster import Cluster
 from reckon.scheduler import Scheduler
-from reckon.service import DEFAULT_CLUSTER
 
 MOST_ROUNDS = 200
 _STOPPING = (BatchPhase.RESTARTING, BatchPhase.ABORTING, BatchPhase.TERMINATING)

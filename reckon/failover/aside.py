@@ -5,6 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager
 from contextvars import copy_context
+from functools import partial
 
 from reckon.connectors.client import Client
 from reckon.failover.lease import LeaseElection
@@ -24,8 +25,8 @@ class Aside:
         self._resigned: Future[None] = Future()
         # Not the loop's pool, which is small: a process may stand in one election for each member.
         own = ThreadPoolExecutor(1, thread_name_prefix="election")
-        work = copy_context().run, asyncio.run, self._run(connect, stand)
-        self._thread = self._loop.run_in_executor(own, *work)
+        work = partial(asyncio.run, self._run(connect, stand))
+        self._thread = asyncio.wrap_future(own.submit(copy_context().run, work))
         own.shutdown(wait=False)
 
     async def win(self) -> None:
