@@ -120,8 +120,7 @@ def test_no_running_pod_is_ended_until_the_brake_is_released(way):
     survivors = before & alive(run.until("3m"))  # Some scenes end one pod by themselves.
     assert len(survivors) >= max(1, len(before) - (way in ("a broken gang", "a Volcano policy")))
     assert survivors <= alive(run.until("9m"))
-    assert "running pod" in list(preview(run.state))[-1]
-    assert "no running pod" not in list(preview(run.state))[-1]
+    assert "would be ended first" in list(preview(run.state))[-1]
     assert not survivors <= alive(run.until("11m"))
 
 

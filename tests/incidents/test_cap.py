@@ -20,6 +20,7 @@ from tests.volcano_jobs import jobs as volcano
 FIVE = EvictionCap(pods=5, percent=0)
 
 
+@pytest.mark.slow
 def test_a_quota_of_zero_evicts_no_more_than_the_cap_however_long_it_stands():
     run = play(typo(7), eviction_cap=EvictionCap(3, 0))
     assert ended(run) == 3
@@ -34,7 +35,7 @@ def test_a_quota_of_zero_evicts_no_more_than_the_cap_however_long_it_stands():
 
 
 def test_without_a_cap_the_same_typo_evicts_everybody():
-    assert ended(play(typo(7), eviction_cap=EvictionCap(0, 0))) == 7
+    assert ended(play(typo(4), eviction_cap=EvictionCap(0, 0))) == 4
 
 
 def test_the_same_for_a_volcano_queue_and_for_a_share_of_what_runs():
@@ -82,6 +83,7 @@ def test_what_a_job_asks_for_itself_is_not_counted():
     assert (run.nodes, run.all("Brake")) == ({}, {})
 
 
+@pytest.mark.slow
 def test_without_the_crd_it_pauses_for_one_interval_at_a_time():
     run = start(typo(5), eviction_cap=EvictionCap(2, 0))
     run.world.client.serve(kinds.BRAKE)

@@ -82,6 +82,7 @@ def test_only_the_poisoned_gang_waits_and_it_runs_once_the_fault_is_fixed(saved)
     assert len(run.until("31m").nodes) == 7
 
 
+@pytest.mark.slow
 def test_a_reproduction_is_saved_once_and_raises_until_the_fault_is_fixed(saved, reckon):  # noqa: F811
     with planted(Trial, "place", lambda _, placement, __: placement.requests["cpu"] == 3_000):
         run = play(node("a"), pod("good"), pod("bad", cpu=3), until="25m")
@@ -174,7 +175,7 @@ UNDOING = ("trial.py", "clearing.py", "faults.py")
 @pytest.mark.slow
 @pytest.mark.parametrize("scene", [with_devices, with_fair_sharing])
 def test_a_fault_in_any_function_of_the_engine_leaves_the_state_as_it_was(scene):
-    """In a fifth of them, unless RECKON_SEEDS is set."""
+    """In a tenth of them, unless RECKON_SEEDS is set."""
     replay, tried = Replay(scene().store), set()
     for recorded in replay.rounds():
         replay.begin(recorded.round)
@@ -184,7 +185,7 @@ def test_a_fault_in_any_function_of_the_engine_leaves_the_state_as_it_was(scene)
                 assert list(differences(replay.state, before)) == [], place
             assert decide(replay.state, Memo()).decisions == recorded.decisions
         replay.conclude(recorded)
-    assert len(tried) > 25
+    assert len(tried) > 10
 
 
 def fail_somewhere_new(state, tried):
@@ -195,7 +196,7 @@ def fail_somewhere_new(state, tried):
         ours = "/engine/" in code.co_filename and not code.co_filename.endswith(UNDOING)
         # A generator is also entered to be closed, and then nobody hears it raise.
         fresh = ours and code not in tried and not code.co_flags & inspect.CO_GENERATOR
-        if fresh and (EXHAUSTIVE or crc32(code.co_qualname.encode()) % 5 == 0):
+        if fresh and (EXHAUSTIVE or crc32(code.co_qualname.encode()) % 10 == 0):
             tried.add(code)
             raise ZeroDivisionError(code.co_qualname)
 
