@@ -3,6 +3,7 @@
 The cluster is read once, by the code that `run` reads it with.
 """
 
+import asyncio
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
@@ -34,18 +35,19 @@ async def examine(visit: Visit) -> AsyncIterator[Finding]:
 
 async def read(client: Client) -> dict[Kind, list[Json]]:
     """Brakes are left out, so that the rehearsal shows what they hold back."""
-    listed = {}
     watched = (each.kind for each in DIALECTS if each.kind != kinds.BRAKE)
-    for kind in (*watched, *unhonoured.UNREAD_KINDS):
-        try:
-            served, objects = await every(client, kind)
-        except ApiError as error:
-            dialect = BY_KIND_KEY.get(kind.key)
-            if error.status != FORBIDDEN or (dialect and not dialect.dispensable):
-                raise
-        else:
-            listed[served] = objects
-    return listed
+    wanted = (*watched, *unhonoured.UNREAD_KINDS)
+    return dict(await asyncio.gather(*(_list(client, kind) for kind in wanted)))
+
+
+async def _list(client: Client, kind: Kind) -> tuple[Kind, list[Json]]:
+    try:
+        return await every(client, kind)
+    except ApiError as error:
+        dialect = BY_KIND_KEY.get(kind.key)
+        if error.status != FORBIDDEN or (dialect and not dialect.dispensable):
+            raise
+    return kind, []
 
 
 def judge(listed: Mapping[Kind, list[Json]], settings: Settings, now_ms: int) -> list[Finding]:

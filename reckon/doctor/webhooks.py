@@ -97,4 +97,6 @@ async def _has_endpoints(visit: Visit, service: Json) -> bool:
 def _fix(name: str, owner: str) -> str:
     if name.endswith(".reckon.dev"):
         return "start `reckon run --webhooks`, or run `reckon install --remove-webhooks`"
+    if name.endswith((".volcano.sh", ".kb.io", ".kueue.x-k8s.io")):
+        owner += "; `reckon install --take-over` saves and removes Volcano's and Kueue's"
     return f"start what serves it or, if that is gone for good, remove {owner}"

@@ -30,6 +30,10 @@ CONVERTED = [
 ]
 HOOKS = "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"
 VISIBILITY = "v1beta2.visibility.kueue.x-k8s.io"
+CONFIGURATION = """apiVersion: config.kueue.x-k8s.io/v1beta2
+kind: Configuration
+integrations: {externalFrameworks: [Run.v1.example.com]}
+"""
 INJECTED = {"cert-manager.io/inject-ca-from": "kueue-system/kueue-serving-cert"}
 
 
@@ -155,7 +159,9 @@ def test_take_over_run_new_work_and_hand_back(lab, api, kubelet, upstream, unins
     kueue = plain.deployment("kueue", 1, {}, scheduler="none")
     kueue["spec"]["paused"] = True
     kueue["spec"]["template"]["spec"]["containers"][0]["image"] = "example.com/kueue:v0.19.2"
-    api.create(kueue)
+    mounted = {"name": "config", "configMap": {"name": "config"}}
+    kueue["spec"]["template"]["spec"]["volumes"] = [mounted]
+    api.create_all([kueue, manifest("v1", "ConfigMap", "config", data={"c.yaml": CONFIGURATION})])
     leave_registrations(api)
     theirs = registered(api)
 
@@ -186,7 +192,9 @@ def test_take_over_run_new_work_and_hand_back(lab, api, kubelet, upstream, unins
     api.create(meta(plain.deployment("serving", 1, {}, scheduler=""), **queued))
     eventually(lambda: len(api.list("Workload.kueue.x-k8s.io")) == 5)
     assert api.get("ClusterQueue", "cq")["spec"]["cohortName"] == "all"
-    assert "are honoured, and none would be stopped" in command(lab, "doctor")
+    told = command(lab, "doctor")
+    assert "are honoured, and none would be stopped" in told
+    assert "c.yaml:3: integrations: externalFrameworks is not honoured" in told
     assert "Reckon is running (its webhooks answer)" in command(lab, "handback", code=1)
     during = running(api)
     assert before.items() < during.items()
