@@ -126,7 +126,8 @@ class Steady:
 
     def _end(self, key: str, **fields: object) -> None:
         workload = self.cluster.workloads.get(key)
-        if workload and workload.members.keys().isdisjoint(self._leaving):
+        gone = [uid for uid, news in self._news.items() if isinstance(news, Gone)]
+        if workload and workload.members.keys().isdisjoint([*self._leaving, *gone]):
             for uid in workload.members:
                 self._change(uid, **fields)
             self._leaving += [*workload.members, *([workload.group.uid] if workload.group else ())]
