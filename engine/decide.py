@@ -81,7 +81,7 @@ def wake_ms(state: State) -> int | None:
     Ask once a round has been folded, since that may set alarms.
     """
     timers = (time for each in state.clusters.values() if each.listed for time in _timers(each))
-    return min(filter(None, timers), default=None)
+    return min(filter(None, (*timers, state.federation.next_lapse_ms())), default=None)
 
 
 def _advise(state: State, memo: Memo) -> Verdict:

@@ -66,9 +66,13 @@ def fold_observation(cluster: Cluster, event: Observation) -> None:
                 _gone(cluster, last)
                 cluster.docket.follow(last, None)
         case Listing():
+            if len(event.kinds) > 1:  # One kind alone is a watch that has failed.
+                cluster.federation.await_start(cluster)
             cluster.unlisted = (cluster.unlisted or set()).union(event.kinds)
         case Listed():
             cluster.unlisted = (cluster.unlisted or set()) - {event.kind}
+            if cluster.listed:
+                cluster.federation.starting.pop(cluster.name, None)
         case Gap():
             fold_gap(cluster, event)
         case _:

@@ -82,6 +82,7 @@ class State:
             cluster.docket.ring_alarms(time_ms)
             cluster.start_failures.follow_time()
             cluster.brakes.lapse(time_ms)
+        self.federation.lapse(time_ms)
         for name, observation in observations:
             cluster = self.cluster(name)
             cluster.rested = False

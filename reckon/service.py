@@ -15,8 +15,6 @@ from reckon.federation.liveness import Hearing
 from reckon.replay import Replay
 from reckon.scheduler import Scheduler
 
-LONELY_PAUSE_MS = 2_000  # Between looks for a first member's stream.
-
 
 class Service:
     def __init__(
@@ -69,7 +67,8 @@ class Service:
             self._hearing.inform(scheduler, now_ms)
         if scheduler.round(now_ms).decisions or scheduler.snapshots.under_way:
             return AT_ONCE
-        if self._pace is None:
+        alone = len(state.clusters) == 1 and state.federation.hub is None
+        if self._pace is None or alone:
             return wake_ms(state)
-        pause_ms = self._pace.pause_ms(state.round) if len(state.clusters) > 1 else LONELY_PAUSE_MS
-        return min(filter(None, (wake_ms(state), self._clock.now_ms() + pause_ms)))
+        look_ms = self._clock.now_ms() + self._pace.pause_ms(state.round)
+        return min(wake_ms(state) or look_ms, look_ms)

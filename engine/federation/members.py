@@ -38,6 +38,18 @@ def in_order(hub: Cluster, errand: Errand, check: CheckSeen | None) -> list[Memb
     return found
 
 
+def awaited(hub: Cluster, errand: Errand, order: list[MemberSeen]) -> Reason | None:
+    """After a restart, whichever member is listed first must not get every job, or preempt while
+    the next has room."""
+    for stated in order if hub.federation.starting else ():
+        selected = meets_all(labels_of(stated), errand.route.selector)
+        shut = stated.fenced or stated.drain or stated.evict
+        if stated.name in hub.federation.starting and selected and not shut:
+            text = f"It waits a moment for cluster {stated.name}, whose connector is starting."
+            return Reason(Cause.NO_CLUSTER, text)
+    return None
+
+
 def closed(hub: Cluster, stated: MemberSeen | None) -> str:
     """Why a member takes no new work, if it does not."""
     if stated is None:

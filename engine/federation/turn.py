@@ -65,6 +65,8 @@ class RoutedTurn(WaitingTurn):
             hub, errand, members.federating_check(hub, self.workload.account, errand)
         )
         self.reason = self._kept_out(None if self._holder else behind) or self._own_fault()
+        if not (self.reason or self._holder or isinstance(order, Reason)):
+            self.reason = members.awaited(hub, errand, order)
         if self.reason or isinstance(order, Reason):
             self.reason = self.reason or (order if isinstance(order, Reason) else None)
             self.blocked = self.preempting

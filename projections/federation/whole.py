@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from reckon.projections.cluster import Cluster
     from reckon.projections.federation.guests import Guest
 
+START_MS = 10_000  # The longest that jobs wait for a member whose connector is listing it.
+
 
 class Federation:
     """All clusters of a log share one, even if none is a hub."""
@@ -21,6 +23,7 @@ class Federation:
         self.members: dict[str, Cluster] = {}  # By name. One that has left stays for its guests.
         self.guests: dict[str, Guest] = {}  # By the UID of the hub's job, which has one at most.
         self.silent: dict[str, int] = {}  # Since when.
+        self.starting: dict[str, int] = {}  # Until when each is waited for.
         self.outdated = False  # Who belongs may have changed.
         self._awake: set[str] = set()  # The members that were, at the last look.
 
@@ -44,6 +47,20 @@ class Federation:
         for errand in self.hub.errands.by_uid.values() if self.hub else ():
             errand.tracked = False
             errand.cluster.errands.touch(errand.seen.uid, turn=True)
+
+    def await_start(self, cluster: Cluster) -> None:
+        """Its connector has begun to list it. One that never gets to the end is waited for once."""
+        if not cluster.unlisted:
+            self.starting[cluster.name] = cluster.now.time_ms + START_MS
+
+    def lapse(self, now_ms: int) -> None:
+        for name in [name for name, until_ms in self.starting.items() if until_ms <= now_ms]:
+            del self.starting[name]
+            if self.hub and name in self.members:
+                self.hub.agenda.reshaped = True
+
+    def next_lapse_ms(self) -> int | None:
+        return min((ms for name, ms in self.starting.items() if name in self.members), default=None)
 
     def follow_roster(self, cluster: Cluster, name: str) -> None:
         self.outdated = cluster.agenda.reshaped = True

@@ -37,10 +37,16 @@ class ErrandKept(Value, frozen=True):
     written_off: tuple[str, ...] = ()
 
 
-VALUES = GuestKept, ErrandKept
+class StartKept(Value, frozen=True):
+    until_ms: int
+
+
+VALUES = GuestKept, ErrandKept, StartKept
 
 
 def keep(cluster: Cluster) -> Iterator[Value]:
+    if until_ms := cluster.federation.starting.get(cluster.name):
+        yield StartKept(until_ms)
     for _, guest in sorted(cluster.guests.by_origin.items()):
         yield GuestKept(
             dispatch=guest.dispatch,
@@ -62,6 +68,8 @@ def keep(cluster: Cluster) -> Iterator[Value]:
 
 def restore(cluster: Cluster, kept: Kept) -> None:
     """After the objects, and before the workloads, some of which these bring into being."""
+    for start in kept.all(StartKept):
+        cluster.federation.starting[cluster.name] = start.until_ms
     for each in kept.all(GuestKept):
         guest = cluster.guests.admit(each.dispatch)
         cluster.guests.set_ticket(guest, each.ticket)
