@@ -89,14 +89,27 @@ class Log:
         self._closing.close()
 
     def get(
-        self, kind: str, name: str | None = None, *, namespace: str | None = None, at: At = None
+        self,
+        kind: str,
+        name: str | None = None,
+        *,
+        namespace: str | None = None,
+        cluster: str | None = None,
+        at: At = None,
     ) -> Items:
         """The state at a moment. Without `namespace`, that of all namespaces."""
-        return getting.get(self._store, kind, name, namespace, _moment("at", at))
+        return getting.get(self._store, kind, name, namespace, _moment("at", at), cluster)
 
-    def why(self, reference: str, *, namespace: str | None = None, at: At = None) -> Answer:
+    def why(
+        self,
+        reference: str,
+        *,
+        namespace: str | None = None,
+        cluster: str | None = None,
+        at: At = None,
+    ) -> Answer:
         """Why `KIND/NAME` waits, runs where it does or was evicted, even if it is gone."""
-        return why.why(self._store, reference, namespace, _moment("at", at))
+        return why.why(self._store, reference, namespace, _moment("at", at), within=cluster)
 
     def history(
         self,

@@ -5,6 +5,7 @@ from typing import Literal
 
 import msgspec
 
+from reckon.audit.clusters import condition_of
 from reckon.audit.differences import FieldChange, differences
 from reckon.audit.moment import Moment, format_time, state_at
 from reckon.audit.names import Name, name_of, queue_name
@@ -26,7 +27,8 @@ class Point(msgspec.Struct):
 
 
 class Change(msgspec.Struct):
-    """Beside the fields of its observation, a queue has `used[FLAVOR RESOURCE]` and its counts."""
+    """Beside the fields of its observation, a queue has `used[FLAVOR RESOURCE]` and its counts,
+    a hub's job its `member`, and a member its `state`."""
 
     cluster: str
     kind: str
@@ -92,6 +94,8 @@ class _Use(msgspec.Struct):
     running: int = 0
     pending: int = 0
     used: dict[str, str] = {}
+    member: str = ""  # Of a hub's job.
+    state: str = ""  # Of a cluster.
 
 
 def _order(key: Key, existed: bool) -> tuple[object, ...]:
@@ -101,7 +105,7 @@ def _order(key: Key, existed: bool) -> tuple[object, ...]:
 
 def _objects(state: State, veil: Veil) -> Iterator[tuple[Key, tuple[object, _Use]]]:
     for cluster in state.clusters.values():
-        uses = dict(_uses(cluster))
+        uses = dict(_uses(cluster)) | dict(_standings(cluster))
         for uid, seen in cluster.objects.items():
             if not veil.hides(namespace_of(seen)):
                 name = name_of(seen)
@@ -114,3 +118,11 @@ def _uses(cluster: Cluster) -> Iterator[tuple[Name, _Use]]:
             f"{e.flavor} {e.resource}".strip(): e.used for e in facts.resources if e.used != "0"
         }
         yield queue_name(id), _Use(facts.running, facts.pending, used)
+
+
+def _standings(hub: Cluster) -> Iterator[tuple[Name, _Use]]:
+    for name, member in hub.roster.members.items():
+        yield name_of(member), _Use(state=condition_of(hub.federation, name))
+    for errand in hub.errands.by_uid.values():
+        if errand.away and errand.guest:
+            yield name_of(errand.seen), _Use(member=errand.guest.cluster.name)

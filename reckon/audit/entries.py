@@ -9,7 +9,7 @@ import msgspec
 from reckon.audit import narration
 from reckon.audit.mentions import Decided, Directory
 from reckon.audit.moment import Moment, Stretch, format_time
-from reckon.audit.names import Name, name_of
+from reckon.audit.names import Name
 from reckon.audit.privacy import MaySee, Veil, namespace_of
 from reckon.audit.references import is_named, parse_any
 from reckon.audit.skimming import UNNAMED_KINDS, Skimmer
@@ -17,7 +17,7 @@ from reckon.audit.trail import Passage, Trail, check_order, precedes
 from reckon.connectors.input_error import InputError
 from reckon.events import avro
 from reckon.events.avro import Event
-from reckon.events.decisions import Decision
+from reckon.events.decisions import Decision, Round
 from reckon.events.devices import SliceSeen
 from reckon.events.incidents import Gap
 from reckon.events.log import DECIDED, OBSERVED, Store
@@ -80,6 +80,8 @@ class _Teller:
         self._types = {_event_type(word) for word in selection.types}
         self.wanted = parse_any(selection.reference) if selection.reference else None
         self._directories: dict[str, Directory] = {}
+        self._jobs: dict[str, Name] = {}
+        self._silent: tuple[str, ...] = ()
         self._early = False  # Such rounds are read only to know the objects.
         stream = selection.stream
         if stream and stream not in (DECIDED, "observed") and not stream.startswith(OBSERVED):
@@ -111,21 +113,28 @@ class _Teller:
             done = max(done, passage.round.number)
 
     def _open(self, trail: Trail) -> None:
-        self._directories = {name: Directory(each) for name, each in trail.state.clusters.items()}
+        self._jobs, self._silent, clusters = {}, trail.state.silent, trail.state.clusters
+        self._directories = {name: Directory(each, self._jobs) for name, each in clusters.items()}
         self._veil.learn_state(trail.state)
 
     def _entries(self, passage: Passage) -> Iterator[Entry | None]:
         round = passage.round
         for cluster, observation in passage.observations:
             yield self._observed(passage, cluster, observation)
-        if self._selects(DECIDED, "", round, []):
-            yield self._entry(passage, DECIDED, "", round, [], narration.of_round(round))
+        silent, self._silent = self._silent, round.silent
+        changed = sorted(set(silent) ^ set(round.silent))
+        objects = [Name("cluster", "", name) for name in changed]
+        objects += (job for name in changed for job in self._directory(name).guests.values())
+        if self._selects(DECIDED, "", round, objects):
+            yield self._entry(
+                passage, DECIDED, "", round, objects, narration.of_round(round, silent)
+            )
         for index, decision in enumerate(passage.decisions):
             yield self._decided(passage, DecisionId(round.number, index), decision)
 
     def _directory(self, cluster: str) -> Directory:
         if cluster not in self._directories:
-            self._directories[cluster] = Directory()
+            self._directories[cluster] = Directory(jobs=self._jobs)
         return self._directories[cluster]
 
     def _decided(self, passage: Passage, id: DecisionId, decision: Decision) -> Entry | None:
@@ -164,7 +173,7 @@ class _Teller:
         elif isinstance(event, Gap):
             text = narration.of_gap(event)
         elif isinstance(event, Gone):
-            text = f"{name_of(seen) if seen else 'An object'} is gone."
+            text = narration.of_gone(seen)
         else:
             text = narration.of_seen(self._veil.over(event), self._veil.over(earlier))
         return self._entry(passage, stream, cluster, event, objects, text)
@@ -173,12 +182,15 @@ class _Teller:
         selection = self._selection
         if self._early or (self._types and type(event).__name__ not in self._types):
             return False
-        if selection.cluster not in (None, cluster):
+        named = selection.cluster and Name("cluster", "", selection.cluster) in objects
+        if selection.cluster not in (None, cluster) and not named:
             return False
         if selection.stream not in (None, stream, stream.partition(".")[0]):
             return False
         if self._veil.drawn and not self._may_tell(event, objects):
             return False
+        if isinstance(event, Round):  # Or asking for a hidden job would show that it is there.
+            objects = [each for each in objects if not self._veil.hides(each.namespace)]
         if isinstance(event, Gap):  # Anything may have happened to anything in it.
             return True
         namespace = selection.namespace

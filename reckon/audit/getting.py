@@ -55,8 +55,25 @@ def named(items: Iterable[Item], kind: str, name: str | None) -> list[Item]:
     ]
 
 
-def get(store: Store, kind: str, name: str | None, namespace: str | None, moment: Moment) -> Items:
+def within(items: list[Item], cluster: str | None, known: list[Item]) -> list[Item]:
+    """`known` are the items of `clusters`."""
+    if cluster is None:
+        return items
+    if cluster not in (names := [each["name"] for each in known]):
+        raise InputError(f"there is no cluster {cluster!r}; the log has {', '.join(names)}")
+    return [each for each in items if each["cluster"] == cluster]
+
+
+def get(
+    store: Store,
+    kind: str,
+    name: str | None,
+    namespace: str | None,
+    moment: Moment,
+    cluster: str | None = None,
+) -> Items:
     view, state = VIEWS[plural_of(kind)], state_at(store, moment)
     scope = namespace if view.namespaced else None
     items = [e for e in items_of(state, kind, name) if scope is None or e["namespace"] == scope]
+    items = within(items, cluster, items_of(state, "clusters", None))
     return Items(state.round, format_time(state.now.time_ms), items)

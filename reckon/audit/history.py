@@ -8,6 +8,7 @@ import msgspec
 
 from reckon.audit.entries import Entry, Selection, entries
 from reckon.audit.group_names import spellings
+from reckon.audit.jobs import JOB_KINDS
 from reckon.audit.moment import LATEST, Moment, parse_moment
 from reckon.audit.names import QUEUE_KINDS, Link, Name
 from reckon.audit.narration import RESTAMPED, as_advice
@@ -16,12 +17,26 @@ from reckon.audit.privacy import HIDDEN, MaySee
 from reckon.audit.references import is_named, parse_any
 from reckon.connectors.input_error import InputError
 from reckon.events.decisions import (
+    Dispatched,
     Evicted,
+    GuestDecision,
     Placed,
     QueueReported,
+    Recalled,
     Released,
     Reported,
+    Round,
+    Vacated,
     Waiting,
+)
+from reckon.events.federation import (
+    CopyCreated,
+    CopyDeleted,
+    CopyStarted,
+    DispatchReported,
+    Recall,
+    StandingReported,
+    StatusReturned,
 )
 from reckon.events.incidents import Gap
 from reckon.events.jobs import ReadinessReported
@@ -29,7 +44,16 @@ from reckon.events.log import Store
 from reckon.events.observations import Applied, Failed, Gone, PodSeen, Superseded
 
 # They only publish or confirm what is told already.
-_ECHOES = (Applied, Reported, QueueReported, ReadinessReported)
+_ECHOES = (Applied, Reported, QueueReported, ReadinessReported, StatusReturned, StandingReported)
+_FEDERATED = (
+    GuestDecision,
+    CopyCreated,
+    CopyStarted,
+    CopyDeleted,
+    DispatchReported,
+    StatusReturned,
+)
+_EVERYWHERE = ""  # In place of a cluster, for a story that goes through several.
 _PLACES = ("node", "device", *QUEUE_KINDS.values())
 
 
@@ -40,10 +64,11 @@ class Happening(msgspec.Struct):
     object: Name  # It may be one of the subject's pods, or what ran on the node.
     text: str
     links: list[Link]
+    cluster: str = ""  # Empty for a round's own verdict.
 
 
 class History(msgspec.Struct):
-    """All that had the name, one after another."""
+    """All that had the name, one after another. A federated job's has no `cluster`."""
 
     cluster: str
     kind: str
@@ -67,14 +92,19 @@ def history(
     selection = Selection((), reference, namespace, cluster, None, start, end)
     stories: dict[tuple[str, Name], list[Entry]] = {}
     gaps: list[Entry] = []
+    order: dict[int, int] = {}
     for entry in entries(store, selection, may_see=may_see):
+        order[id(entry)] = len(order)
         if isinstance(entry.event, Gap):
             gaps.append(entry)
         for each in filter(partial(is_named, kinds, name, namespace), entry.objects):
             stories.setdefault((entry.cluster, each), []).append(entry)
+    stories = _joined(stories, order)
     where, subject = _choose(list(stories), kinds, reference, selection)
     story = stories[where, subject]
-    spanned = (each for each in gaps if each.cluster == where and _spans(subject, story, each))
+    visited = {each.cluster for each in story}
+    spanned = (each for each in gaps if each.cluster in visited and _spans(subject, story, each))
+    spanned = (each for each in spanned if each not in story)
     told = list(_happenings(subject, sorted((*spanned, *story), key=lambda each: each.round)))
     return History(where, subject.kind, subject.namespace, subject.name, told)
 
@@ -83,13 +113,15 @@ def lines(found: History, log: str) -> Iterator[str]:
     """A link is shown as the command that follows it, the first time that it comes up."""
     yield f"{found.kind}/{found.name}{f' in {found.namespace}' if found.namespace else ''}"
     shown = set[Link]()
+    width = 0 if found.cluster else max((len(each.cluster) for each in found.entries), default=0)
     for _, run in groupby(_gathered(found.entries), key=_gist):
         each, *alike = run
         names = some([one.object.qualified for one in (each, *alike)])
         text = each.text.replace(str(each.object), f"each of {names}", 1) if alike else each.text
         causes = [link.round for link in each.links if link.object is None]
         because = f" Cause: round {causes[0]}." if causes else ""
-        yield f"{each.round:<6} {each.time:<24} {text}{because}"
+        where = f"{each.cluster or '-':<{width}} " if width else ""
+        yield f"{each.round:<6} {each.time:<24} {where}{text}{because}"
         for link in each.links:
             if link.object and link not in shown:
                 shown.add(link)
@@ -107,6 +139,29 @@ def _gathered(happenings: list[Happening]) -> list[Happening]:
     for index, each in enumerate(happenings):
         first.setdefault(_gist(each), index)
     return sorted(happenings, key=lambda each: first[_gist(each)])
+
+
+def _joined(
+    stories: dict[tuple[str, Name], list[Entry]], order: dict[int, int]
+) -> dict[tuple[str, Name], list[Entry]]:
+    """A hub's job and its copies have one story, which comes before those of mere namesakes."""
+    parts: dict[Name, list[Entry]] = {}
+    for (cluster, name), story in stories.items():
+        if not cluster or name.kind == "cluster" or any(_sends(name, each) for each in story):
+            parts.setdefault(name, []).extend(story)
+    whole = {
+        (_EVERYWHERE, name): sorted(story, key=lambda each: order[id(each)])
+        for name, story in parts.items()
+    }
+    return {key: story for key, story in stories.items() if key[1] not in parts} | whole
+
+
+def _sends(name: Name, entry: Entry) -> bool:
+    event = entry.event
+    marked = getattr(event, "route", None) or getattr(event, "copy", None)
+    # Only a guest's decisions have a job for their subject.
+    placed = isinstance(event, Placed | Evicted) and name.kind in JOB_KINDS
+    return entry.objects[0] == name and bool(marked or placed or isinstance(event, _FEDERATED))
 
 
 def _choose(
@@ -141,10 +196,11 @@ def _happenings(subject: Name, story: list[Entry]) -> Iterator[Happening]:
     causes: dict[tuple[str, str], int] = {}  # The round that last placed or removed each pod.
     for entry in story:
         advice = entry.text.startswith(as_advice(""))  # It is the cause of nothing.
-        links = list(_links(entry, {} if advice else causes))
+        links = [*_links(entry, {} if advice else causes), *_passage_links(entry, causes)]
+        text = entry.text.partition(". ")[2] if isinstance(entry.event, Round) else entry.text
         if _is_worth_telling(subject, entry):
             yield Happening(
-                entry.round, entry.time, entry.type, entry.objects[0], entry.text, links
+                entry.round, entry.time, entry.type, entry.objects[0], text, links, entry.cluster
             )
 
 
@@ -178,3 +234,34 @@ def _links(entry: Entry, causes: dict[tuple[str, str], int]) -> Iterator[Link]:
             going = isinstance(event, Gone) or event.terminating
             if round := causes.pop(("removed" if going else "placed", subject.name), 0):
                 yield Link(round)
+
+
+def _passage_links(entry: Entry, causes: dict[tuple[str, str], int]) -> Iterator[Link]:
+    """Each step of a hub's job follows from an earlier one, often in another cluster."""
+    event, subject = entry.event, entry.objects[0]
+    job, cause = str(subject), None
+    match event:
+        case Round():
+            changed = (each.name for each in entry.objects if each.kind == "cluster")
+            causes |= {("silent", name): entry.round for name in changed}
+        case Dispatched():
+            cause = causes.pop(("Vacated", job), None)
+            yield Link(entry.round, subject)
+        case CopyCreated() | CopyStarted():
+            cause = causes.get(("Dispatched", job))
+        case Recalled() if event.cause is Recall.SILENT:
+            cause = causes.get(("silent", event.cluster))
+        case Recalled() if event.cause in (Recall.PREEMPTED, Recall.REFUSED):
+            cause = causes.get(("Failed" if event.cause is Recall.REFUSED else "Evicted", job))
+        case CopyDeleted() | Vacated():
+            cause = causes.get(("Recalled", job))
+    if isinstance(event, Recalled) and event.cause in (
+        Recall.SILENT,
+        Recall.FENCED,
+        Recall.DRAINED,
+    ):
+        yield Link(entry.round, Name("cluster", "", event.cluster))
+    if isinstance(event, GuestDecision | Evicted | Failed):
+        causes[entry.type, job] = entry.round
+    if cause and cause != entry.round:
+        yield Link(cause)

@@ -13,6 +13,7 @@ from reckon.events.batch import BatchJobSeen, BatchPhase
 from reckon.events.flows import FlowPhase, FlowSeen, JobTemplateSeen, ScheduleSeen
 from reckon.events.jobs import JobSeen
 from reckon.projections.cluster import Cluster
+from reckon.projections.federation.errands import Errand
 from reckon.projections.survey import natural
 from reckon.projections.workloads import ACTIVE, Stage
 
@@ -30,15 +31,20 @@ def job_item(cluster: Cluster, job: Job, waits: Mapping[str, Place]) -> Item:
     workloads = sorted(
         job.workloads.values(), key=lambda w: (not w.ticket, not w.group, natural(w.name), w.key)
     )
-    stages = Counter(pod.stage for pod in job.pods.values())
+    errand = cluster.errands.by_uid.get(job.uid)
+    guest = errand.guest if errand and errand.away else None
+    stages = Counter(pod.stage for pod in (guest.workload.members if guest else job.pods).values())
     place = next(filter(None, (waits.get(w.key) for w in workloads)), None)
     hold = batch_hold(cluster, job.seen) if isinstance(job.seen, BatchJobSeen) else ""
+    if errand or getattr(job.seen, "copy", None):  # No batch machine runs the hub's.
+        hold = _abroad(errand) if errand else ""
     reason = hold or held(cluster, job) or refusal(cluster, job)
     reason = reason or (wording(cluster, place) if place else _last_word(job))
     return _named(job) | {
         "kind": job.kind,
         "queue": next((w.account.name for w in workloads if w.account), ""),
         "status": _status(job, stages, waiting=place is not None),
+        "member": guest.cluster.name if guest else "",
         "pending": stages[Stage.PENDING],
         "running": sum(stages[each] for each in ACTIVE),
         "succeeded": stages[Stage.SUCCEEDED],
@@ -79,6 +85,14 @@ def _named(job: Job) -> Item:
     return {"namespace": job.namespace, "name": job.name, "uid": job.uid}
 
 
+def _abroad(errand: Errand) -> str:
+    if not (guest := errand.guest) or not guest.admitted:
+        return ""
+    if guest.cluster.silent:
+        return f"It is frozen in cluster {guest.cluster.name}, which is silent."
+    return f"It is {'leaving' if guest.recall else 'in'} cluster {guest.cluster.name}."
+
+
 def _last_word(job: Job) -> str:
     message = job.seen.state.message if isinstance(job.seen, BatchJobSeen) else ""
     return message and f"{message}."
@@ -88,6 +102,8 @@ def _status(job: Job, stages: Counter[Stage], *, waiting: bool) -> str:
     match seen := job.seen:
         case BatchJobSeen():
             return seen.state.phase or BatchPhase.PENDING
+        case JobSeen() if seen.route and waiting and not seen.suspended:
+            return "Pending"
         case JobSeen():
             return seen.ending or ("Suspended" if seen.suspended else "Running")
     if any(stages[each] for each in ACTIVE):

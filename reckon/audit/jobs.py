@@ -15,6 +15,7 @@ from reckon.events.observations import Seen
 from reckon.events.pod_jobs import ReplicatedSeen
 from reckon.events.values import Owner
 from reckon.projections.cluster import Cluster
+from reckon.projections.federation.jobs import AnyJob
 from reckon.projections.survey import natural
 from reckon.projections.tickets import ticket_key
 from reckon.projections.workloads import Pod, Workload, group_key, workload_key
@@ -94,7 +95,7 @@ def jobs_among(
     found: dict[str, Job] = {}
 
     def owning(owner: Owner | None, namespace: str) -> Job | None:
-        if owner and owner.uid not in found and (kind := kind_of(owner)):
+        if owner and owner.uid and owner.uid not in found and (kind := kind_of(owner)):
             found[owner.uid] = Job(kind, owner.uid, namespace, owner.name)
         return found.get(owner.uid) if owner else None
 
@@ -120,6 +121,11 @@ def _logged_kind(seen: Logged) -> str:
 
 
 def named_by(cluster: Cluster, seen: Logged) -> Iterable[str]:
+    if isinstance(seen, AnyJob) and seen.copy:
+        guest = cluster.guests.by_origin.get(seen.copy.origin)
+        return [guest.dispatch.workload] if guest and guest.is_copy(seen) else []
+    if (errand := cluster.errands.by_uid.get(seen.uid)) and errand.share_queue:
+        return [errand.made_up_key]
     match seen:
         case BatchJobSeen():
             return [group_key(seen.namespace, seen.group)]

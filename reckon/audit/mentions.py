@@ -17,16 +17,20 @@ from reckon.audit.names import (
 from reckon.connectors.pod_jobs.parents import SET_NAME
 from reckon.events.decisions import (
     Decision,
+    Dispatched,
     Evicted,
+    GuestDecision,
     Held,
     Placed,
     Preemptor,
     QueueReported,
     QuotaGranted,
     Released,
+    Vacated,
     WorkloadDecision,
 )
 from reckon.events.devices import ClaimGrant, ClaimSeen, SliceSeen, extended_claim_name
+from reckon.events.federation import StandingReported
 from reckon.events.incidents import BrakeTripped, Quarantined
 from reckon.events.jobs import JobRef
 from reckon.events.notices import NoticeEnded
@@ -35,6 +39,9 @@ from reckon.events.queues import DEFAULT_QUEUE, LocalQueueSeen
 from reckon.events.values import Ref
 from reckon.events.workloads import WorkloadSeen
 from reckon.projections.cluster import Cluster
+from reckon.projections.federation.jobs import AnyJob
+from reckon.projections.federation.tickets import ticket_name
+from reckon.projections.tickets import ticket_key
 
 MOST_REMEMBERED = 50_000  # Of decisions, and of objects that are gone.
 
@@ -54,13 +61,19 @@ class Decided(NamedTuple):
 class Directory:
     """What one cluster has, kept up from its events alone, which is far cheaper than folding."""
 
-    def __init__(self, cluster: Cluster | None = None) -> None:
+    def __init__(self, cluster: Cluster | None = None, jobs: dict[str, Name] | None = None) -> None:
+        """`jobs` has the hub's, by the keys of their tickets that are no objects. A preemptor may
+        be another cluster's, so the directories of one log share it."""
+        self._jobs = {} if jobs is None else jobs
+        self.guests: dict[str, Name] = {}  # The hub's jobs that are here, by the same keys.
         self.objects: dict[str, Seen] = {}
         self.decided: OrderedDict[DecisionId, Decided] = OrderedDict()
         self._named: dict[Name, Seen] = {}
         self._gone: OrderedDict[str, Seen] = OrderedDict()  # Late steps still speak of them.
         for seen in cluster.objects.values() if cluster else ():
             self.observe(seen)
+        for guest in cluster.guests.by_origin.values() if cluster else ():
+            self._admit(guest.dispatch)
         for entry in cluster.open if cluster else ():
             self.decide(entry.id, entry.decision)
 
@@ -68,19 +81,27 @@ class Directory:
         """Returns the observation that it replaces."""
         earlier = self.objects.get(seen.uid)
         self.objects[seen.uid] = self._named[name_of(seen)] = seen
+        if key := errand_key(seen):
+            self._jobs[key] = name_of(seen)
         return earlier
 
     def forget(self, uid: str) -> Seen | None:
         if last := self.objects.pop(uid, None):
             if self._named.get(name := name_of(last)) is last:
                 del self._named[name]
+            self._jobs.pop(errand_key(last), None)
             self._gone[uid] = last
             if len(self._gone) > MOST_REMEMBERED:
                 self._gone.popitem(last=False)
         return last
 
     def decide(self, id: DecisionId, decision: Decision) -> list[Name]:
+        if isinstance(decision, Dispatched):
+            self._admit(decision)
         objects = list(dict.fromkeys(self._of_decision(decision)))
+        if isinstance(decision, Vacated):
+            self.guests.pop(decision.workload, None)
+            self._jobs.pop(decision.workload, None)
         self.decided[id] = Decided(type(decision).__name__, objects)
         if len(self.decided) > MOST_REMEMBERED:
             self.decided.popitem(last=False)
@@ -98,6 +119,8 @@ class Directory:
         return Name("workload" if prefix else "podgroup", *rest.split("/", 1))
 
     def preemptor(self, by: Preemptor) -> Name:
+        if by.workload in self._jobs:
+            return self._jobs[by.workload]
         seen = self.find(by.uid)
         return name_of(seen) if seen else Name("workload", by.namespace, by.name)
 
@@ -120,6 +143,9 @@ class Directory:
                 if seen.reach and seen.reach.node:
                     yield Name("node", "", seen.reach.node)
 
+    def _admit(self, dispatch: Dispatched) -> None:
+        self.guests[dispatch.workload] = self._jobs[dispatch.workload] = _job_name(dispatch.origin)
+
     def _of_pod(self, pod: PodSeen) -> Iterator[Name]:
         namespace, membership = pod.namespace, pod.membership
         if membership.group:
@@ -140,6 +166,15 @@ class Directory:
         if isinstance(decision, QueueReported):
             yield Name(QUEUE_KINDS[decision.kind], decision.queue.namespace, decision.queue.name)
             return
+        if isinstance(decision, GuestDecision):
+            yield from (_job_name(decision.origin), Name("cluster", "", decision.cluster))
+            yield self.workload(decision.workload)
+            yield from self._room(decision)
+            return
+        if isinstance(decision, StandingReported) and (judged := self.find(decision.subject)):
+            yield name_of(judged)
+        if job := self._jobs.get(getattr(decision, "workload", "")):
+            yield job
         if isinstance(decision, BrakeTripped):
             yield Name("brake", "", decision.subject)
         if isinstance(decision, WorkloadDecision | NoticeEnded | Quarantined) and decision.workload:
@@ -156,7 +191,7 @@ class Directory:
         match decision:
             case Placed():
                 yield from (Name("node", "", each.node) for each in decision.placements)
-            case QuotaGranted() | Held():
+            case QuotaGranted() | Held() | Dispatched():
                 yield from (Name("node", "", seat.node) for seat in decision.seats)
             case Evicted() | Released():
                 for pod in decision.pods if isinstance(decision, Evicted) else decision.deleted:
@@ -187,7 +222,7 @@ class Directory:
         """Every object that a value refers to, so that a new kind of step needs nothing here."""
         match value:
             case JobRef():
-                yield Name(job_word(value.kind) or "pod", value.ref.namespace, value.ref.name)
+                yield _job_name(value)
             case Ref() if seen := self.find(value.uid):
                 yield from self.around(seen)
             case Ref():
@@ -201,3 +236,14 @@ class Directory:
             case tuple():
                 for each in value:
                     yield from self._within(field, each)
+
+
+def errand_key(seen: Seen) -> str:
+    """That of the ticket on which a hub's job waits if it is in no local queue. Else empty."""
+    if isinstance(seen, AnyJob) and seen.route:
+        return ticket_key(seen.namespace, ticket_name(seen.name, seen.uid))
+    return ""
+
+
+def _job_name(job: JobRef) -> Name:
+    return Name(job_word(job.kind) or "pod", job.ref.namespace, job.ref.name)

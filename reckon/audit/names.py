@@ -14,6 +14,8 @@ from reckon.projections.quota.accounts import AccountId
 # By the class of its observation. Any other goes by the class's own name, less `Seen`.
 SEEN_KINDS = {
     "GroupSeen": "podgroup",
+    "MemberSeen": "cluster",
+    "MemberListSeen": "multikueueconfig",
     "BatchJobSeen": "vcjob",
     "ScheduleSeen": "cronjob",
     "FlowSeen": "jobflow",

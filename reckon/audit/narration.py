@@ -1,8 +1,9 @@
 """One sentence for each event. Objects are always `namespace/name`, as `privacy` requires."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
+from reckon.audit import narration_federation as federation
 from reckon.audit.differences import differences
 from reckon.audit.mentions import Directory
 from reckon.audit.names import Name, device_name, name_of
@@ -27,6 +28,7 @@ from reckon.events.decisions import (
     Waiting,
 )
 from reckon.events.devices import ClaimSeen
+from reckon.events.federation import MemberSeen
 from reckon.events.incidents import BrakeSeen, BrakeTripped, Gap, GapCause, Quarantined
 from reckon.events.jobs import JobSeen
 from reckon.events.notices import NoticeEnd, NoticeEnded
@@ -69,9 +71,17 @@ _STATUSES: dict[str, Callable[[WorkloadSeen], object]] = {
 }
 
 
-def of_round(round: Round) -> str:
+def of_round(round: Round, silent: Collection[str] = ()) -> str:
+    """`silent` are those that were so before it."""
     settings = ", with new settings" if round.settings else ""
-    return f"Round {round.number} of engine {round.engine}{settings}."
+    news = federation.of_silence(silent, round.silent)
+    return " ".join((f"Round {round.number} of engine {round.engine}{settings}.", *news))
+
+
+def of_gone(seen: Seen | None) -> str:
+    if isinstance(seen, MemberSeen):
+        return f"The object that made {name_of(seen)} a member is gone."
+    return f"{name_of(seen) if seen else 'An object'} is gone."
 
 
 def of_seen(seen: Seen, earlier: Seen | None) -> str:
@@ -121,6 +131,8 @@ def of_outcome(outcome: Outcome, what: str, objects: list[Name]) -> str:
 
 def of_decision(decision: Decision, objects: list[Name], directory: Directory) -> str:
     subject = objects[0] if objects else f"cluster {decision.cluster}"
+    if passage := federation.of_passage(decision):
+        return f"{subject} {passage}"
     match decision:
         case Placed():
             return f"{subject} was placed{_placements(decision)}."
@@ -168,7 +180,7 @@ def _at_first(seen: Seen) -> str:
     if isinstance(seen, PodSeen):
         asks = _amounts(seen.requests)
         return (f" on {seen.node}" if seen.node else "") + (f", asking for {asks}" if asks else "")
-    return ""
+    return federation.at_first(seen)
 
 
 def _amounts(resources: dict[str, int]) -> str:
@@ -192,6 +204,8 @@ def _news(seen: Seen, earlier: Seen) -> list[str]:
         news += [f"has {seen.ending.lower()}"] if seen.ending and not earlier.ending else []
     elif isinstance(seen, WorkloadSeen) and isinstance(earlier, WorkloadSeen):
         news += [said for said, holds in _STATUSES.items() if holds(seen) and not holds(earlier)]
+    elif isinstance(seen, MemberSeen) and isinstance(earlier, MemberSeen):
+        news += federation.member_news(seen, earlier)
     return news
 
 

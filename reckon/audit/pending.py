@@ -44,6 +44,8 @@ def is_served(cluster: Cluster, workload: Workload) -> bool:
 
 def waits(workload: Workload) -> bool:
     if ticket := workload.ticket:
+        if ticket.origin and ticket.admission is None:  # It stands in the hub's line.
+            return False
         checking = ticket.admission is not None and not (ticket.admitted or ticket.leaving)
         return ticket.waiting or checking or bool(workload.pending)
     return bool(workload.pending or (workload.reason and not workload.completed))

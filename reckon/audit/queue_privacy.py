@@ -8,6 +8,7 @@ import re
 from reckon.events.observations import GroupSeen, PodSeen, Seen
 from reckon.events.queues import LocalQueueSeen, QuotaQueueSeen, ShareQueueSeen
 from reckon.events.workloads import WorkloadSeen
+from reckon.projections.federation.jobs import AnyJob
 
 _KINDS = ("queue", "clusterqueue")
 _MENTION = re.compile(r"\b((?:cluster)?queue[ /])([\w.-]*\w)", re.IGNORECASE)
@@ -37,10 +38,14 @@ class ForeignQueues:
                 self.open.add(seen.membership.queue)
             case WorkloadSeen() if seen.admission:
                 self.open.add(seen.admission.queue)
+            case _ if isinstance(seen, AnyJob) and seen.route:
+                self.open.add(seen.route.share_queue)
 
     def named_by(self, kind: object, field: object, value: object) -> bool:
         """Whether this field of something of this kind is the name of one."""
-        naming = field == "queue" or (field == "name" and str(kind).lower() in _KINDS)
+        naming = field in ("queue", "share_queue") or (
+            field == "name" and str(kind).lower() in _KINDS
+        )
         return naming and value in self
 
     def replaced(self, text: str, stand_in: str) -> str:

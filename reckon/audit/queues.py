@@ -68,7 +68,10 @@ class Counted(NamedTuple):
 
 
 def counted(workload: Workload) -> Counted:
+    """A federated job is in two clusters, and counts in the hub until a member has admitted it."""
     ticket = workload.ticket
+    if ticket and (ticket.errand.away if ticket.errand else ticket.origin and not ticket.admission):
+        return Counted(None, None, False, False)
     running = ticket.admitted if ticket else workload.active > 0
     return Counted(workload.account, ticket.local if ticket else None, running, waits(workload))
 
@@ -77,7 +80,9 @@ def forest(
     cluster: Cluster, alike: Counter[Counted] | None = None
 ) -> Iterator[tuple[AccountId, QueueFacts]]:
     """Parents come before their children. A local queue hangs under its quota queue."""
-    counts = _counts(cluster, Counter(map(counted, served(cluster))) if alike is None else alike)
+    if alike is None:
+        alike = Counter(counted(each) for pooled in cluster.pool for each in served(pooled))
+    counts = _counts(cluster, alike)
     children = defaultdict[AccountId | None, list[AccountId]](list)
     for id in sorted(cluster.books.ledger.accounts):
         children[_parent(cluster, id)].append(id)

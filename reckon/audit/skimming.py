@@ -9,7 +9,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 
 from reckon.audit.group_names import spellings
-from reckon.audit.mentions import Directory
+from reckon.audit.mentions import Directory, errand_key
 from reckon.audit.moment import Moment, may_mention
 from reckon.audit.names import QUEUE_KINDS
 from reckon.audit.references import is_named
@@ -19,11 +19,12 @@ from reckon.events.log import Store
 from reckon.events.observations import GroupSeen, PodSeen, Seen
 from reckon.events.snapshots import snapshots
 from reckon.events.workloads import WorkloadSeen
+from reckon.projections.federation.jobs import AnyJob
 from reckon.projections.tickets import ticket_key
 from reckon.projections.workloads import group_key, workload_key
 
 # What joins these need not name them, so all of the range is read.
-UNNAMED_KINDS = frozenset({"deployment", *QUEUE_KINDS.values()})
+UNNAMED_KINDS = frozenset({"deployment", "cluster", *QUEUE_KINDS.values()})
 
 
 class Skimmer:
@@ -56,6 +57,8 @@ class Skimmer:
 def _handles(seen: Seen) -> Iterator[str]:
     """What decisions call it by."""
     yield seen.uid
+    if isinstance(seen, AnyJob) and seen.route:  # Its member's silence is a part of its story.
+        yield from filter(None, (errand_key(seen), seen.route.cluster))
     match seen:
         case PodSeen():
             yield workload_key(seen)

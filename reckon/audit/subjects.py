@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+from reckon.audit.clusters import spoken_for
 from reckon.audit.group_names import qualified, spellings
 from reckon.audit.jobs import (
     JOB_KINDS,
@@ -39,6 +40,8 @@ ALIASES = {
     "wl": "workload",
     "kwl": "workload",
     "kueueworkload": "workload",
+    "member": "cluster",
+    "membercluster": "cluster",
     "q": "queue",
     "cq": "clusterqueue",
     "lq": "localqueue",
@@ -61,6 +64,7 @@ KINDS = (
     "replicaset",
     "resourceclaim",
     *_QUEUES,
+    "cluster",
 )
 
 
@@ -104,8 +108,12 @@ def _find(state: State, past: Past, kind: str, name: str) -> dict[tuple[str, str
         def subject(namespace: str, cluster: Cluster = cluster) -> Subject:
             return found.setdefault((cluster.name, namespace), Subject(cluster, namespace))
 
+        if kind == "cluster":
+            if name in spoken_for(cluster):
+                subject("")
+            continue
         if kind in _QUEUES:
-            for namespace, id in _queues(cluster, kind, name):
+            for namespace, id in _queues(cluster, kind, name) if cluster.hub is None else ():
                 subject(namespace).queues.append(id)
             continue
         belongs, jobs = _membership(kind, name), _jobs(cluster, kind, name)

@@ -10,7 +10,8 @@ HOUR_MS = 3_600_000
 
 
 def usage_items(cluster: Cluster) -> Iterator[dict[str, Any]]:
-    for id, total in sorted(cluster.books.totals.items()):
+    """A federation has one ledger, which goes by its hub."""
+    for id, total in sorted(cluster.books.totals.items()) if cluster.hub is None else ():
         for (flavor, resource), amount_ms in sorted(total.by(cluster.now.time_ms).items()):
             unit, size = _unit(resource)
             yield {

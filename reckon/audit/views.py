@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from reckon.audit.advice import advice_items
+from reckon.audit.clusters import cluster_items
 from reckon.audit.job_rows import flow_items, job_items, schedule_items, template_items
 from reckon.audit.jobs import JOB_KINDS
 from reckon.audit.pending import Place, places, reason_wording, served, shown_name, wording
@@ -48,6 +49,8 @@ def phase_of(workload: Workload) -> str:
         return "Finished"
     if ticket.seen.deleting:
         return "Terminating"
+    if ticket.share and ticket.errand and ticket.errand.away:
+        return "Dispatched"
     if ticket.admission is None:
         return "Pending" if ticket.seen.active else "Inactive"
     return "Evicting" if ticket.leaving else "Admitted" if ticket.admitted else "QuotaReserved"
@@ -147,7 +150,9 @@ def pending_item(cluster: Cluster, place: Place) -> Item:
 
 
 def _queues(cluster: Cluster) -> Iterator[Item]:
-    yield from (msgspec.to_builtins(facts) for _, facts in forest(cluster))
+    """A federation has one set, which goes by its hub."""
+    if cluster.hub is None:
+        yield from (msgspec.to_builtins(facts) for _, facts in forest(cluster))
 
 
 def _queue_rows(items: list[Item]) -> Iterator[Item]:
@@ -172,22 +177,17 @@ def pool_item(row: PoolRow) -> Item:
     return {"name": row.pool_name, **msgspec.to_builtins(row)}
 
 
-def _clusters(cluster: Cluster) -> Iterator[Item]:
-    yield {
-        "name": cluster.name,
-        "listed": cluster.listed,
-        "nodes": int(cluster.nodes.present.sum()),
-        "pods": len(cluster.pods),
-        "openDecisions": len(cluster.open),
-    }
-
-
 def _use(resource: str) -> Callable[[Item], str]:
     return lambda item: "/".join(item[part].get(resource, "0") for part in _USE)
 
 
 def _extended_use(item: Item) -> list[str]:
     return [f"{name}={_use(name)(item)}" for name in item["allocatable"] if "/" in name]
+
+
+def _device_use(item: Item) -> list[str]:
+    published = f"dra={item['allocatedDevices']}/{item['devices']}"
+    return _extended_use(item) + [published] * bool(item["devices"])
 
 
 def _node_status(item: Item) -> str:
@@ -241,7 +241,10 @@ VIEWS = {
     ),
     "advice": View(advice_items, _fields("name", "kind", "finding", "since", "summary"), True),
     "clusters": View(
-        _clusters, _fields("name", "listed", "nodes", "pods") | {"OPEN": "openDecisions"}
+        cluster_items,
+        _fields("name", "role", "state", "nodes", "pods", "dispatched")
+        | {name.upper(): _use(name) for name in ("cpu", "memory")}
+        | {"DEVICES": _device_use, "OPEN": "openDecisions"},
     ),
 }
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 from reckon.audit.advice import sentence as advice_sentence
+from reckon.audit.clusters import ClusterFacts
 from reckon.audit.hindsight import Hindsight
 from reckon.audit.incidents import incidents
 from reckon.audit.locating import locate
@@ -17,7 +18,9 @@ from reckon.audit.phrases import counted, some
 from reckon.audit.privacy import MaySee, Veil
 from reckon.audit.queues import QueueFacts
 from reckon.audit.subjects import Subject, parse_reference
+from reckon.audit.why_clusters import cluster_story
 from reckon.audit.why_evicted import Eviction, eviction
+from reckon.audit.why_federated import Whereabouts, errand_of, whereabouts
 from reckon.audit.why_held_up import Wait, add_remedy, wait_lines, wait_of
 from reckon.audit.why_jobs import held_pods, job_story
 from reckon.audit.why_pods import GONE, PodFacts, pod_facts, pod_lines, settled
@@ -57,18 +60,29 @@ class Answer(msgspec.Struct, rename="camel"):
     waits: list[Wait] = []
     evictions: list[Eviction] = []  # The last that it suffered.
     related: list[Name] = []
+    federated: Whereabouts | None = None  # For a hub's job, or a part of one.
+    standing: ClusterFacts | None = None  # If a cluster is what was asked about.
 
     def __str__(self) -> str:
         return "\n".join(sentences(self))
 
 
 def why(
-    store: Store, reference: str, namespace: str | None, moment: Moment, *, may_see: MaySee = None
+    store: Store,
+    reference: str,
+    namespace: str | None,
+    moment: Moment,
+    *,
+    may_see: MaySee = None,
+    within: str | None = None,
 ) -> Answer:
-    """Without a namespace: `default`, or else the only one that has such an object."""
+    """Without a namespace: `default`, or else the only one that has such an object.
+
+    `within` is a cluster. Without one, a federated job is the hub's.
+    """
     kind, name = parse_reference(reference)
     veil = Veil(may_see)
-    found = locate(store, kind, name, namespace, moment, veil)
+    found = locate(store, kind, name, namespace, moment, veil, within)
     subject, state, past = found.subject, found.replay.state, found.replay.past
     cluster, time = subject.cluster, format_time(found.time_ms)
     answer = Answer(found.round, time, cluster.name, kind, subject.namespace, name, [], [])
@@ -83,7 +97,11 @@ def why(
     answer.summary += incidents(subject)
     if kind == "resourceclaim" and (claim := cluster.devices.claims.get((subject.namespace, name))):
         answer.summary.append(_claim(claim))
-    if subject.queues:
+    if kind == "cluster":
+        answer.cluster = name
+        answer.standing, lines, answer.related = cluster_story(state.federation, name, veil)
+        answer.summary += lines
+    elif subject.queues:
         answer.queue, answer.reason, lines = queue_story(cluster, subject.queues[0], veil)
         answer.summary += lines
     else:
@@ -91,8 +109,11 @@ def why(
             left = job.seen and left_to_others(cluster, job.namespace, duty_for(job.seen))
             answer.summary += [f"{job.title}: {left}"] if left else job_story(cluster, job, past)
         answer.summary += held_pods(cluster, subject.pods)
-        diagnoses = _tell_of_workloads(answer, subject, state, past)
-        _tell_of_pods(answer, subject, diagnoses, past, Hindsight(store))
+        hindsight = Hindsight(store)
+        abroad = _tell_of_members(answer, subject, store, state, hindsight)
+        for part in filter(None, (subject, abroad)):
+            diagnoses = _tell_of_workloads(answer, part, state, past)
+            _tell_of_pods(answer, part, diagnoses, past, hindsight)
     if earlier := found.namesake:
         answer.earlier = Link(earlier.round - 1)
         answer.summary.append(
@@ -108,6 +129,22 @@ def sentences(answer: Answer) -> Iterator[str]:
     yield f"{answer.kind}/{answer.name}{where}, at round {answer.round} ({answer.time})"
     yield from answer.summary
     yield from pod_lines(answer.pods)
+
+
+def _tell_of_members(
+    answer: Answer, subject: Subject, store: Store, state: State, hindsight: Hindsight
+) -> Subject | None:
+    """Returns the part of a hub's job that is in a member, unless that is the subject already."""
+    if (errand := errand_of(subject)) is None:
+        if subject.cluster.silent:
+            answer.summary.append(f"Cluster {answer.cluster} is silent: this is the last heard.")
+        return None
+    answer.federated, lines = whereabouts(errand, store, state.round, hindsight)
+    answer.summary += lines
+    if (guest := errand.guest) is None or subject.cluster is not errand.cluster:
+        return None
+    pods = sorted(guest.workload.members.values(), key=lambda pod: natural(pod.seen.name))
+    return Subject(guest.cluster, subject.namespace, workloads=[guest.workload], pods=pods)
 
 
 def _tell_of_workloads(
@@ -127,7 +164,9 @@ def _tell_of_workloads(
         elif place and len(answer.waits) < MOST_STORIES:
             wait = wait_of(cluster, workload, found)
             # The rest are mostly more of the same, and each search copies the cluster.
-            if len(answer.waits) < MOST_REMEDIES:
+            # No change to the hub's own nodes would help a job that is to run in a member.
+            routed = workload.ticket and workload.ticket.errand
+            if len(answer.waits) < MOST_REMEDIES and not routed:
                 add_remedy(wait, state, cluster, workload, min(len(standing), MOST_REMEDIES))
             answer.waits.append(wait)
             lines += wait_lines(wait)
@@ -182,6 +221,10 @@ def _related(answer: Answer) -> list[Name]:
     names += (name for each in others for name in (each.workload, each.queue))
     names += (wait.limit.queue for wait in answer.waits if wait.limit)
     names += (Name("node", "", pod.node) for pod in answer.pods if pod.node)
+    names += answer.related
+    if abroad := answer.federated:
+        visited = (each.cluster for each in (*abroad.moves, *abroad.members))
+        names += abroad.job, *(Name("cluster", "", each) for each in visited)
     own = Name(answer.kind, answer.namespace, answer.name)
     return [name for name in dict.fromkeys(names) if name and name != own]
 

@@ -12,12 +12,21 @@ from reckon.events.flows import FlowSeen, JobTemplateSeen, ScheduleSeen
 from reckon.events.jobs import Ending, JobSeen
 from reckon.events.pod_jobs import ReplicatedSeen
 from reckon.projections.cluster import Cluster
+from reckon.projections.federation.jobs import (
+    AnyJob,
+    has_ended,
+    has_succeeded,
+    is_deleting,
+    is_suspended,
+)
 from reckon.projections.lifecycles.pod_jobs import party_key
 from reckon.projections.workloads import Pod
 
 
 def job_story(cluster: Cluster, job: Job, past: Past) -> Iterator[str]:
     match seen := job.seen:
+        case JobSeen() | BatchJobSeen() if seen.route or seen.copy:
+            yield from _federated(cluster, job, seen)
         case JobSeen():
             yield from _managed(cluster, job, seen)
         case BatchJobSeen():
@@ -68,6 +77,20 @@ def _told(cluster: Cluster, tickets: Iterable[tuple[str, str]]) -> Iterator[str]
 
 def _sentence(text: str) -> str:
     return text and f"{text.rstrip('.')}."
+
+
+def _federated(cluster: Cluster, job: Job, seen: AnyJob) -> Iterator[str]:
+    """Where it is, and why, is told after this."""
+    if seen.copy:
+        guest = cluster.guests.by_origin.get(seen.copy.origin)
+        stale = "" if guest and guest.is_copy(seen) else " It is stale, and is to be deleted."
+        yield f"{job.title} in cluster {cluster.name} is a copy of the hub's.{stale}"
+    elif has_ended(seen):
+        yield f"{job.title} has {'succeeded' if has_succeeded(seen) else 'failed'}."
+    elif is_deleting(seen):
+        yield f"{job.title} is being deleted."
+    elif is_suspended(seen) and cluster.errands.by_uid[seen.uid].share_queue:
+        yield f"{job.title} is suspended."
 
 
 def _managed(cluster: Cluster, job: Job, seen: JobSeen) -> Iterator[str]:

@@ -26,8 +26,13 @@ def story(
 ) -> Iterator[str]:
     ticket, group, whose = workload.ticket, workload.group, (cluster.name, workload.key)
     reason = diagnosis.reason or next(iter(diagnosis.pods.values()), None)
+    if ticket and ticket.origin:  # No object stands for it, and the hub's job has the story.
+        yield from awaited(cluster, workload)
+        yield from hardware_lines(cluster, workload, diagnosis)
+        return
     if ticket:
-        yield f"Workload {workload.name} is {_ticket_phase(workload)}."
+        if not (ticket.errand and ticket.share):
+            yield f"Workload {workload.name} is {_ticket_phase(workload)}."
         if ticket.waiting and place:
             yield wording(cluster, place)
         yield from hindrances(cluster, ticket, past)

@@ -12,6 +12,8 @@ from reckon.cli.options import At, Format, Log, Namespace, Output, Redis, open_l
 from reckon.cli.output import note, say, say_json, table
 from reckon.connectors.input_error import InputError
 
+Within = Annotated[str | None, typer.Option("--cluster", metavar="NAME", help="In this cluster.")]
+
 
 def get(
     kind: Annotated[
@@ -25,6 +27,7 @@ def get(
     name: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None,
     at: At = None,
     namespace: Namespace = None,
+    cluster: Within = None,
     all_namespaces: Annotated[bool, typer.Option("--all-namespaces", "-A")] = False,
     output: Output = Format.TEXT,
     redis: Redis = None,
@@ -38,7 +41,7 @@ def get(
         kind, _, name = kind.partition("/")
     plural = plural_of(kind)
     view = VIEWS[plural]
-    round, time_ms, clusters, everywhere = _look_up(log, redis, kind, name, at)
+    round, time_ms, clusters, everywhere = _look_up(log, redis, kind, name, at, cluster)
     scope = None if all_namespaces or not view.namespaced else namespace or "default"
     items = [item for item in everywhere if scope is None or item["namespace"] == scope]
     place = f"{f' in namespace {scope}' if scope else ''} at round {round}"
@@ -48,7 +51,7 @@ def get(
     if output is Format.JSON:
         say_json({"round": round, "time": format_time(time_ms), "items": items})
     elif items:
-        columns = {"CLUSTER": "cluster"} if clusters > 1 else {}
+        columns = {"CLUSTER": "cluster"} if clusters > 1 and plural != "clusters" else {}
         columns |= {"NAMESPACE": "namespace"} if view.namespaced and scope is None else {}
         print(*table(view.rows(items), {**columns, **view.columns}), sep="\n")
     else:
@@ -56,10 +59,10 @@ def get(
 
 
 def _look_up(
-    log: str, redis: str | None, kind: str, name: str | None, at: str | None
+    log: str, redis: str | None, kind: str, name: str | None, at: str | None, cluster: str | None
 ) -> tuple[int, int, int, list[dict[str, Any]]]:
     """The round, its time, the number of clusters, and the items of all namespaces."""
-    from reckon.audit.getting import items_of, named, plural_of
+    from reckon.audit.getting import items_of, named, plural_of, within
     from reckon.audit.moment import parse_moment, state_at
 
     moment, address, plural = parse_moment(at), redis_at(redis), plural_of(kind)
@@ -67,11 +70,13 @@ def _look_up(
         if address and at is None:
             from reckon.read_model.reading import ReadModel
 
-            if reading := ReadModel(address, store).read(plural):
+            if reading := ReadModel(address, store).read(plural, "clusters"):
                 head, items = reading
-                return head.round, head.time_ms, head.clusters, named(items[plural], kind, name)
+                found = within(named(items[plural], kind, name), cluster, items["clusters"])
+                return head.round, head.time_ms, head.clusters, found
         state = state_at(store, moment)
-    return state.round, state.now.time_ms, len(state.clusters), items_of(state, kind, name)
+    found = within(items_of(state, kind, name), cluster, items_of(state, "clusters", None))
+    return state.round, state.now.time_ms, len(state.clusters), found
 
 
 def why(
@@ -79,13 +84,14 @@ def why(
         str,
         typer.Argument(
             metavar="KIND/NAME",
-            help="A pod, podgroup, workload, claim or queue, or a job of any kind.",
+            help="A pod, podgroup, workload, claim, queue or cluster, or a job of any kind.",
         ),
     ],
     log: Log,
     name: Annotated[str | None, typer.Argument(metavar="[NAME]", hidden=True)] = None,
     at: At = None,
     namespace: Namespace = None,
+    cluster: Within = None,
     output: Output = Format.TEXT,
 ) -> None:
     """Say why something waits, why it runs where it does, or who evicted it."""
@@ -98,7 +104,7 @@ def why(
         subject = f"{subject}/{name}"
     moment = parse_moment(at)
     with open_log(log, writable=False) as store:
-        answer = question.why(store, subject, namespace, moment)
+        answer = question.why(store, subject, namespace, moment, within=cluster)
     if output is Format.JSON:
         say_json(answer)
     else:

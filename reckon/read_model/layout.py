@@ -18,8 +18,19 @@ from reckon.events.errors import Damaged
 from reckon.events.log import DECIDED, Store
 from reckon.events.record import checksum
 
-FORMAT = 2  # Raise it with any change to a row, so that two versions never share keys.
-KINDS = ("nodes", "map", "pods", "workloads", "pending", "jobs", "queues", "devices", "pools")
+FORMAT = 3  # Raise it with any change to a row, so that two versions never share keys.
+KINDS = (
+    "nodes",
+    "map",
+    "pods",
+    "workloads",
+    "pending",
+    "jobs",
+    "queues",
+    "devices",
+    "pools",
+    "clusters",
+)
 
 
 class Row(NamedTuple):

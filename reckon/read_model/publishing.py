@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
@@ -54,6 +55,9 @@ class Publisher:
             if name not in self._rows:
                 self._rows[name], changed.everything = Rows(cluster, self.tables), True
             self._rows[name].update(changed)
+        for name, cluster in self.log.state.clusters.items():
+            pooled = (self._rows[each.name].counts for each in cluster.pool if not cluster.hub)
+            self._rows[name].update_queues(sum(pooled, Counter()))
         self._drawn = self.log.state.round
         if self._written is None:
             self._forget_unsent()

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 import msgspec
 
 from reckon.audit import views
+from reckon.audit.clusters import cluster_items
 from reckon.audit.job_rows import job_item
 from reckon.audit.jobs import JOB_KINDS, Logged, jobs_among, named_by
 from reckon.audit.pending import Place, is_served, places, waits
@@ -34,7 +35,7 @@ class Rows:
         self._cluster = cluster
         self._tables = tables
         self._counted: dict[str, Counted] = {}  # By workload, for those that are ours.
-        self._counts = Counter[Counted]()
+        self.counts = Counter[Counted]()
         self._waiting: dict[str, Workload] = {}
         self._owners = Links()  # From a workload to the owners of its ticket and its pods,
         self._hosts = Links()  # and to the nodes of its pods.
@@ -47,6 +48,10 @@ class Rows:
 
     def update(self, changed: Changed) -> None:
         cluster, keys, jobs = self._cluster, changed.workloads, changed.subjects | self._held_up
+        # A hub's job shows what happens in its member, which marks nothing here.
+        errands = cluster.errands.by_uid
+        for errand in filter(None, map(errands.get, jobs)):
+            keys |= {each.key for each in errand.workloads}
         if changed.everything:
             keys |= cluster.workloads.keys()
             jobs |= {uid for uid, seen in cluster.objects.items() if isinstance(seen, Logged)}
@@ -62,7 +67,12 @@ class Rows:
         self._update_jobs(jobs | self._named.sources(keys | changed.subjects), lines)
         self._update_map(nodes)
         self._put("pending", "", _pending(cluster, lines))
-        self._put("queues", "", _queues(cluster, self._counts))
+        items = enumerate(cluster_items(cluster))
+        self._put("clusters", "", [(item["name"], (n,), item) for n, item in items])
+
+    def update_queues(self, counts: Counter[Counted]) -> None:
+        """Give it those of all the clusters that share its queues."""
+        self._put("queues", "", [] if self._cluster.hub else _queues(self._cluster, counts))
 
     def _put(self, kind: str, source: str, entries: Iterator[Entry] | list[Entry]) -> None:
         self._tables[kind].replace(self._cluster.name, source, entries)
@@ -71,14 +81,14 @@ class Rows:
         cluster, entries = self._cluster, list[Entry]()
         self._waiting.pop(key, None)
         if before := self._counted.pop(key, None):
-            self._counts[before] -= 1
-            if not self._counts[before]:
-                del self._counts[before]
+            self.counts[before] -= 1
+            if not self.counts[before]:
+                del self.counts[before]
         if workload and is_served(cluster, workload):
             item = views.workload_item(cluster, workload)
             entries.append(("", views.order_of_workload(item), item))
             self._counted[key] = counted(workload)
-            self._counts[self._counted[key]] += 1
+            self.counts[self._counted[key]] += 1
             if waits(workload):
                 self._waiting[key] = workload
         self._put("workloads", key, entries)

@@ -1,0 +1,128 @@
+"""`get`, `why`, `history`, `log` and `diff` on a federation's log."""
+
+import msgspec
+import pytest
+
+from reckon.audit.diff import diff
+from reckon.audit.entries import Selection, entries
+from reckon.audit.getting import get
+from reckon.audit.history import history
+from reckon.audit.moment import LATEST, parse_moment
+from reckon.audit.why import why
+from reckon.connectors.input_error import InputError
+from tests.federation.story import OURS, THEIRS, contest, story
+from tests.read_model.test_rows import check_rows
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("federated story")]
+
+
+def minute(number):
+    return parse_moment(f"2026-01-01T00:{number:02}:00Z")
+
+
+def rows(kind, moment, *fields, cluster=None):
+    items = get(story(), kind, None, None, moment, cluster).items
+    return [tuple(item[field] for field in fields) for item in items]
+
+
+def test_each_cluster_has_its_role_its_state_and_its_use():
+    assert rows("clusters", minute(12), "name", "role", "state", "dispatched", "requested") == [
+        ("default", "Hub", "Active", 0, {}),
+        ("north", "Member", "NotJoined", 0, {}),
+        ("east", "Member", "Silent", 2, {"nvidia.com/gpu": "8", "pods": "2"}),
+        ("west", "Member", "Active", 1, {"cpu": "1", "nvidia.com/gpu": "5", "pods": "2"}),
+    ]
+    assert rows("clusters", LATEST, "state", cluster="east") == [("Fenced",)]
+    with pytest.raises(InputError, match="no cluster 'south'; the log has default, north, east"):
+        rows("pods", LATEST, cluster="south")
+
+
+def test_a_job_is_shown_with_its_member_and_counted_once():
+    jobs = rows("jobs", minute(12), "name", "status", "member", "running", cluster="default")
+    queues = rows("queues", minute(12), "cluster", "name", "running", "pending")
+
+    assert {("apple", "Running", "east", 1), ("huge", "Pending", "", 0)} < set(jobs)
+    assert [each for each in queues if each[1] in ("ml", "default")] == [
+        ("default", "ml", 1, 0),
+        ("default", "default", 2, 1),
+    ]
+
+
+@pytest.mark.parametrize("log", [story, contest])
+def test_the_read_model_has_the_same_rows_in_every_round(log):
+    check_rows(log())
+
+
+def test_why_a_job_went_where_it_did_and_is_frozen_there():
+    answer = why(story(), "job/apple", None, minute(12))
+
+    assert (answer.federated.member, answer.federated.frozen) == ("east", True)
+    assert "It went to east because it costs less than west (1 against 2)." in answer.summary
+    assert "reckon cluster fence east" in str(answer)
+    assert [pod.node for pod in answer.pods] == ["east-0"]
+    of_its_pod = why(story(), f"pod/{answer.pods[0].name}", None, minute(12))
+    assert (of_its_pod.cluster, of_its_pod.federated) == ("east", answer.federated)
+
+
+def test_why_a_job_waits_has_each_members_reason():
+    verdicts = why(story(), "job/huge", None, minute(12)).federated.members
+
+    assert [(each.cluster, each.obstacle) for each in verdicts] == [
+        ("north", "it is being drained"),
+        ("east", "it is silent"),
+        ("west", "0/2 nodes are available: 2 Insufficient nvidia.com/gpu"),
+    ]
+
+
+def test_why_a_job_moved_and_on_what_proof():
+    moves = why(story(), "job/apple", None, minute(30)).federated.moves
+
+    assert [(each.type, each.cluster, each.ground) for each in moves] == [
+        ("Dispatched", "east", ""),
+        ("Recalled", "east", "fenced"),
+        ("Vacated", "east", "fenced"),
+        ("Dispatched", "west", ""),
+    ]
+    assert "It is stale" in str(why(story(), "job/apple", None, minute(30), within="east"))
+
+
+def test_a_story_goes_through_the_clusters_from_cause_to_effect():
+    told = history(story(), "job/granite").entries
+    steps = [e for e in told if e.type in ("Round", "Dispatched", "Recalled", "Vacated")]
+    _, silence, recall, left, moved, *_ = steps
+
+    assert silence.text == "Cluster east has gone silent, and its work is frozen."
+    assert [link.round for link in recall.links if not link.object] == [silence.round]
+    assert "Proof: timed-out" in left.text
+    assert (moved.cluster, moved.links[-1].round) == ("west", left.round)
+
+
+def test_a_difference_names_the_member_and_its_state():
+    changes = {
+        c.name: list(map(str, c.fields))
+        for c in diff(story(), minute(9), minute(17)).changes
+        if c.fields
+    }
+
+    assert "state: Active -> Silent" in changes["east"]
+    assert "member: east -> west" in changes["granite"]
+
+
+@pytest.mark.parametrize("log", [story, contest])
+def test_a_tenant_learns_nothing_of_anothers_jobs_in_any_cluster(log):
+    def answers(may_see):
+        found = [why(log(), each, None, minute(12), may_see=may_see) for each in asked]
+        found += [history(log(), each, may_see=may_see) for each in asked]
+        return msgspec.json.encode([found, list(entries(log(), Selection(), may_see=may_see))])
+
+    asked = "job/apple", "cluster/east"
+
+    assert b"granite" in answers(None)
+    assert not [word for word in (b"granite", THEIRS.encode()) if word in answers(OURS.__eq__)]
+    with pytest.raises(InputError, match="nothing in the log"):
+        history(log(), "job/granite", may_see=OURS.__eq__)
+
+
+def test_a_preempted_job_names_its_preemptor():
+    assert "preempted for quarry/" in str(why(contest(), "job/apple", None, minute(12)))
+    assert "because room had been made" in str(why(contest(), "job/granite", None, minute(12)))
