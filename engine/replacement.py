@@ -48,7 +48,7 @@ def reseat(trial: Trial) -> list[Held]:
 
 
 def _is_over(cluster: Cluster, workload: Workload, vacancies: Vacancies) -> bool:
-    if cluster.now.time_ms >= vacancies.until_ms or not cluster.scope.serves(workload):
+    if cluster.now.time_ms >= vacancies.until_ms:
         return True
     described = workload.group or workload.ticket
     return not (described or cluster.batch_jobs.goes_on(workload.namespace, workload.name))

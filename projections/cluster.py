@@ -320,7 +320,9 @@ class Cluster:
         if workload.group is not None or workload.reserved or workload.partial_since_ms:
             self._follow_gang(workload)
             self._follow_reservation(workload)
-        if (workload.hold or workload.seats) and not self.scope.serves(workload):
+        keeps_room = workload.hold or workload.seats or workload.vacancies
+        if keeps_room and not self.scope.serves(workload):
+            close_vacancies(self, workload)
             self.end_hold(workload)
             self.seat(workload, ())
         if workload.vacancies and not has_use_for_vacancies(workload):

@@ -11,6 +11,7 @@ from reckon.events.scope import Scope
 from reckon.events.settings import FairRule, Pinning
 from reckon.replay import Replay
 from tests.federation.test_dispatch import members
+from tests.hardware.objects import queued_job
 from tests.jobs import objects as kueue
 from tests.quota.objects import (
     PREEMPT,
@@ -233,3 +234,12 @@ def test_in_a_federation_each_cluster_judges_its_own_copy_of_a_queue():
         ("default", "q")
     }
     check_restores(run.store, about=4)
+
+
+def test_a_job_that_leaves_while_it_lacks_a_member_is_decided_for_no_more():
+    leaves = namespace("default", MARK), sim(namespace("default", {"canary": "no"}), at="90s")
+    nodes = node("a", 8), sim(node("b", 8), delete_at="1m")
+    run = play(*leaves, *nodes, queued_job(), scope=Scope(MARKED), until="80s")
+    assert run.state.clusters["default"].recovering
+    assert not run.until("10m").state.clusters["default"].recovering
+    assert [each for second, each in run.decisions(Held) if second >= 90] == []
