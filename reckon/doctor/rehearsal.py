@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from reckon.connectors.applying.jobs import HALTS
 from reckon.connectors.cluster_names import DEFAULT_CLUSTER
 from reckon.events.batch import BatchJobMoved, BatchPhase, BatchPodsDeleted
@@ -10,7 +12,7 @@ from reckon.events.jobs import JobResized, JobStopped, TicketDropped
 from reckon.events.log import OBSERVED, Writer
 from reckon.events.observations import GroupPhase, Listed, Listing, Observation, PodSeen
 from reckon.events.pod_jobs import PodsStopped, ReplicaTicketRequested
-from reckon.events.settings import Settings
+from reckon.events.settings import EvictionCap, Settings
 from reckon.events.sqlite import SqliteStore
 from reckon.events.values import Ref
 from reckon.events.workloads import WorkloadSeen
@@ -30,7 +32,8 @@ def disturbances(
         everything = "everything"
         events = [Listing((everything,)), *observations, Listed(everything)]
         Writer(store, OBSERVED + DEFAULT_CLUSTER).append(events)
-        scheduler = Scheduler(store, settings)
+        # The cap would trip, and hide all that comes after it.
+        scheduler = Scheduler(store, replace(settings, eviction_cap=EvictionCap(0, 0)))
         for _ in range(MOST_ROUNDS):
             decisions = scheduler.round(now_ms).decisions
             for decision in decisions:

@@ -6,7 +6,7 @@ from reckon.connectors.simulated.world import World
 from reckon.connectors.translator import Translator
 from reckon.doctor import objects as checks
 from reckon.doctor import settings
-from reckon.events.settings import Settings
+from reckon.events.settings import EvictionCap, Settings
 from tests.adoption import running
 from tests.adoption.predecessors import K, owned_by, standing, workload
 from tests.jobs import objects
@@ -14,7 +14,7 @@ from tests.scenario import meta, pod
 from tests.simulated.scenes import manifest
 
 
-def examined(*work, **queue):
+def examined(*work, cap=None, **queue):
     world = World([Document.of(each) for each in (*objects.cluster(20, **queue), *work)])
     listed = {}
 
@@ -22,7 +22,7 @@ def examined(*work, **queue):
         listed.update(await checks.read(Translator(world.client)))
 
     world.run(read, 0)
-    return checks.judge(listed, Settings(), world.start_ms)
+    return checks.judge(listed, Settings(eviction_cap=cap or EvictionCap()), world.start_ms)
 
 
 def said(findings):
@@ -73,8 +73,8 @@ def test_running_work_that_would_be_stopped_is_named_though_evictions_are_paused
     assert found.keys() == {"pod/v-worker-0 -n default", "pod/v-worker-1 -n default"}
 
 
-def test_running_work_of_a_drained_queue_is_named():
-    found = said(examined(*running.kueue_job(), stopPolicy="HoldAndDrain"))
+def test_running_work_of_a_drained_queue_is_named_though_the_cap_would_trip():
+    found = said(examined(*running.kueue_job(), cap=EvictionCap(1, 0), stopPolicy="HoldAndDrain"))
     assert ["would be evicted" in text for text in found.values()] == [True]
 
 
