@@ -67,9 +67,10 @@ class Restraint:
         stated, used = self._cluster.now.settings.eviction_cap, self._used + self._allowed
         # Working out a share takes a look at every workload, which the plain number mostly spares.
         if used + pods > stated.pods and self._cap is not None and used + pods > self._cap:
-            reason = (
-                f"The cap is {self._cap} running pods in {stated.interval_ms // 1000}s;"
-                f" {used} had been ended, and {pods} more were to be"
+            reason = f"The cap is {self._cap} running pods in {stated.interval_ms // 1000}s; " + (
+                f"{used} had been ended, and {pods} more were to be"
+                if pods <= self._cap
+                else f"{pods} were to be ended together, so evictionCap must be raised first"
             )
             self._trip(CAP_BRAKE, reason, stated.interval_ms)
 

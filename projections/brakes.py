@@ -71,11 +71,13 @@ class Brakes:
         cluster, cap = self._cluster, self._cluster.now.settings.eviction_cap
         if not cap.percent:
             return cap.pods or None
-        names = cluster.now.settings.scheduler_names
+        names, admits = cluster.now.settings.placed_names, cluster.now.settings.scope.admits
         ours = (
             each.active
             for each in cluster.workloads.values()
-            if each.ticket or any(pod.seen.scheduler in names for pod in each.members.values())
+            if cluster.scope.has_namespace(each.namespace)
+            if (admits and each.ticket)
+            or any(pod.seen.scheduler in names for pod in each.members.values())
         )
         return max(cap.pods, (sum(ours) + self.used()) * cap.percent // 100)
 

@@ -47,10 +47,10 @@ def preview(state: State) -> Iterator[str]:
         yield from (f"{cluster.name}: {line}" for line in _brakes(cluster))
         subjects = sorted({*cluster.objects, *cluster.pod_jobs.parties})
         found = _once_each(withheld(cluster, list(cluster.workloads.values()), subjects))
-        directory, pods = Directory(cluster), 0
+        directory, tolls = Directory(cluster), [t for each in found if (t := toll(cluster, each))]
+        pods = sum(each.pods for each in tolls)
         for decision in found:
             objects = directory.decide(DecisionId(0, 0), decision)
-            pods += sum(each.pods for each in [toll(cluster, decision)] if each)
             told = of_decision(decision, objects, directory)
             yield f"  Held back: {told.replace(' was ', ' would be ', 1)}"
         yield (
@@ -59,6 +59,19 @@ def preview(state: State) -> Iterator[str]:
             if found
             else f"{cluster.name}: no running pod would be ended."
         )
+        yield from _against_cap(cluster, [each.pods for each in tolls if each.capped])
+
+
+def _against_cap(cluster: Cluster, sizes: list[int]) -> Iterator[str]:
+    if not sizes or (cap := cluster.brakes.cap()) is None:
+        return
+    if max(sizes) > cap:
+        yield (
+            f"{cluster.name}: {max(sizes)} of them would go together, and the cap is {cap}, so it"
+            " would trip every time. If that is meant, raise evictionCap before you resume."
+        )
+    elif sum(sizes) > (left := cap - cluster.brakes.used()):
+        yield f"{cluster.name}: the cap allows {max(0, left)} of them, and would then trip."
 
 
 def _once_each(decisions: Iterable[Decision]) -> list[Decision]:

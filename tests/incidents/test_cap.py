@@ -1,7 +1,9 @@
 """The eviction cap stops a storm by tripping a brake."""
 
 import pytest
+from msgspec.structs import replace
 
+from reckon.audit.incidents import preview
 from reckon.configuration import read_settings
 from reckon.connectors import kinds
 from reckon.connectors.input_error import InputError
@@ -14,6 +16,7 @@ from tests.jobs import objects as jobs
 from tests.metrics.test_metrics import Watched
 from tests.quota.objects import PREEMPT, PRIORITIES, STATED, admitted, queue, queued
 from tests.scenario import GPU, gang, node, play, pod, sim
+from tests.scope.objects import CANARY, inside, site
 from tests.snapshots.exactness import check_restores
 from tests.volcano_jobs import jobs as volcano
 
@@ -56,6 +59,7 @@ def test_a_drain_is_capped_within_its_one_round_and_leaves_no_job_half_stopped()
     run = play(jobs.cluster(20), [jobs.job(f"j{n}") for n in range(6)], drain, eviction_cap=FIVE)
     assert (len(run.nodes), len(admitted(run))) == (8, 4)
     assert sum(each["spec"]["suspend"] for each in run.all("Job").values()) == 2
+    assert list(preview(run.state))[-1].endswith("the cap allows 5 of them, and would then trip.")
 
 
 def test_evictions_that_are_spread_out_never_trip_it():
@@ -74,7 +78,19 @@ def test_a_gang_that_is_larger_than_the_cap_is_spared_whole():
     objects = PRIORITIES, node("a", gpus=6), gang("low", 6, gpus=1), urgent
     run = play(*objects, shares=PREEMPT, eviction_cap=FIVE)
     assert (ended(run), len(run.nodes)) == (0, 6)
-    assert "0 had been ended, and 6 more were to be" in run.why("urgent")
+    assert "6 were to be ended together, so evictionCap must be raised" in run.why("urgent")
+    assert "6 of them would go together, and the cap is 5" in list(preview(run.state))[-1]
+
+    run.settings = replace(run.settings, eviction_cap=EvictionCap(6, 0))
+    do(run.until("31d"), resume)
+    assert (list(run.until("32d").nodes), run.all("Brake")) == (["urgent"], {})
+
+
+def test_a_canarys_percentage_is_of_its_own_pods():
+    ours = inside("ours", [pod(f"p{n}") for n in range(2)])
+    theirs = inside("theirs", [pod(f"p{n}", nodeName="theirs") for n in range(8)])
+    run = play(site(), ours, theirs, scope=CANARY, eviction_cap=EvictionCap(0, 50))
+    assert run.state.clusters["default"].brakes.cap() == 1
 
 
 def test_what_a_job_asks_for_itself_is_not_counted():
