@@ -71,12 +71,17 @@ def backing_off(cluster: Cluster, workload: Workload) -> bool:
     return workload.setback is not None and workload.setback.retry_ms > cluster.now.time_ms
 
 
+def let_down_by_volumes(workload: Workload) -> list[Pod]:
+    """While it has such a pending pod, it evicts nobody."""
+    return [pod for pod in workload.pending.values() if len(pod.shunned) >= MOST_VOLUME_FAILURES]
+
+
 def may_preempt(cluster: Cluster, workload: Workload) -> bool:
     if workload.ticket is not None:
         class_name = workload.ticket.seen.pod_priority_class
     else:
         class_name = workload.group.priority_class if workload.group else ""
-    if any(len(pod.shunned) >= MOST_VOLUME_FAILURES for pod in workload.pending.values()):
+    if let_down_by_volumes(workload):
         return False
     stated = _stated(workload, workload.pending.values())
     return cluster.priorities.may_preempt(class_name) and all(each.may_preempt for each in stated)

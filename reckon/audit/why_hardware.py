@@ -7,6 +7,7 @@ from reckon.audit.phrases import counted, some
 from reckon.engine.diagnosis import Diagnosis
 from reckon.projections.cluster import Cluster
 from reckon.projections.node_waits import awaits_nodes, more_nodes_would_help, nodes_due_ms
+from reckon.projections.standing import MOST_VOLUME_FAILURES, let_down_by_volumes
 from reckon.projections.start_failures import Suspect
 from reckon.projections.workloads import Workload
 
@@ -16,6 +17,12 @@ MOST_AVOIDED_TOLD = 5
 def hardware_lines(cluster: Cluster, workload: Workload, diagnosis: Diagnosis) -> Iterator[str]:
     yield from _vacancies(workload)
     yield from _start_failures(cluster, workload)
+    if names := sorted(pod.seen.name for pod in let_down_by_volumes(workload)):
+        yield (
+            f"It evicts nobody, since the volumes of {some(names)} have failed at least"
+            f" {MOST_VOLUME_FAILURES} times. Once the storage is mended, delete"
+            f" {'those pods' if names[1:] else 'that pod'} to let it preempt again."
+        )
     if awaits_nodes(cluster, workload) and more_nodes_would_help(diagnosis.lack):
         due_ms = nodes_due_ms(cluster, workload)
         until = f" until {format_time(due_ms)}" if due_ms else ""

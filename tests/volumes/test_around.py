@@ -9,6 +9,7 @@ import pytest
 from reckon.connectors.input_error import InputError
 from reckon.connectors.manifests import read_documents
 from reckon.replay import Replay
+from tests.hardware.objects import told
 from tests.jobs.objects import job
 from tests.neighbours.objects import zones
 from tests.quota.objects import PREEMPT, PRIORITIES, evicted
@@ -63,6 +64,7 @@ def test_a_pod_whose_volume_never_comes_does_not_evict_for_ever():
     run = play(zones(a=[1]), PRIORITIES, broken, steady, urgent, until="3h", shares=PREEMPT)
     assert len(evicted(run)) == 3
     assert [name[0] for name in run.nodes] == ["j"]
+    assert "It evicts nobody, since the volumes of urgent have failed" in told(run, "pod/urgent")
 
 
 def test_the_log_holds_nothing_of_how_a_volume_is_reached():
