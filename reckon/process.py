@@ -24,6 +24,7 @@ from reckon.federation.contexts import Contexts
 from reckon.metrics.monitor import Monitor
 from reckon.metrics.vitals import read_configuration
 from reckon.racing import all_of, first_of
+from reckon.rivalry import Lookout
 from reckon.shadow import Unopposed
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ class Process:
         self._part = part
         self._client = client
         self._members: Contexts | None = None
+        self._lookout: Lookout | None = None
         self._terms = terms
         self._monitor = monitor
         self._patience_s = PATIENCE_S
@@ -81,6 +83,11 @@ class Process:
         if self._monitor:
             self._monitor.sources.append(keeper.read)
 
+    def look_out_for_rivals(self) -> None:
+        self._lookout = Lookout(self._client, self._clock, lambda: self.daemon.settings)
+        if self._monitor:
+            self._monitor.sources.append(self._lookout.read)
+
     def connect_members(self, kubeconfig: Path) -> None:
         """Be the connector of each member that has a context of its name there."""
 
@@ -106,6 +113,8 @@ class Process:
             beside = [self.configuration.run(self._clock, self.daemon.reconfigure)]
         if self._monitor:
             beside.append(self._monitor.run(self.stop, webhooks=persist))
+        if self._lookout:
+            beside.append(self._lookout.run())
         members = [self._members.run(self.stop)] if self._members else []
         await first_of(all_of(self.daemon.run(self.stop, persist=persist), *members), *beside)
 

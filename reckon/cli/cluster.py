@@ -175,6 +175,8 @@ def run(
                 terms,
                 monitor,
             )
+            if not (shadow or allow_rivals):
+                process.look_out_for_rivals()
             if members:
                 process.connect_members(members)
             if shared:

@@ -11,8 +11,10 @@ from prometheus_client.parser import text_string_to_metric_families
 from reckon.configuration.reloading import Reloader
 from reckon.connectors.client import ApiError
 from reckon.daemon import Part
+from reckon.events.settings import Settings
 from reckon.metrics.monitor import Monitor
 from reckon.metrics.vitals import read_configuration
+from reckon.rivalry import Lookout
 from tests.failover.test_replicas import Replica, tell
 from tests.quota.objects import flavor, local_queue, queued, team, ticket
 from tests.scenario import GPU, gang, pod, sim, workload
@@ -188,6 +190,7 @@ def test_the_alerts_and_the_dashboard_name_only_metrics_that_are_exported():
         run.world.client.bind = refuse_once
         replica = Watched(run, "only")
         replica.monitor.sources.append(lambda sheet: read_configuration(sheet, Reloader(())))
+        replica.monitor.sources.append(Lookout(run.world.client, run.world.clock, Settings).read)
         await at(30)
         m = await replica.scrape()
         assert m("reckon_write_failures_total", verb="bind", code="403") == 1

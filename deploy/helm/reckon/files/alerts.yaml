@@ -30,6 +30,11 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The log was lost or cluster {{ $labels.reckon_cluster }} was restored, and evictions are paused."
+      - alert: ReckonRivalRunning
+        expr: max(reckon_rivals) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Volcano, Kueue or kube-scheduler has started on work that is Reckon's.
       - alert: ReckonLeftPaused
         expr: reckon_brake{brake!~"eviction-cap|log-gap"} == 1
         for: 1h
