@@ -54,15 +54,17 @@ class Sentry:
         return anew
 
     def _is_our_work(self, kind: Kind, obj: Json) -> bool:
-        """And still under way, so that it could be evicted."""
+        """And still under way, so that it could be evicted. What a Reckon did in a duty that this
+        one does not have is in another's log."""
+        settings = self._cluster.now.settings
         metadata, status = obj["metadata"], obj.get("status") or {}
         if "deletionTimestamp" in metadata:
             return False
         if kind.key == POD.key:
             placed = (metadata.get("annotations") or {}).get(PLACED) == metadata["uid"]
-            names = self._cluster.now.settings.scheduler_names
+            names = settings.placed_names
             return placed and obj["spec"].get("schedulerName") in names and not _has_ended(obj)
-        if kind.key == WORKLOAD.key and status.get("admission"):
+        if kind.key == WORKLOAD.key and settings.scope.admits and status.get("admission"):
             managers = (each.get("manager") for each in metadata.get("managedFields") or ())
             finished = (each.get("type") == "Finished" for each in status.get("conditions") or ())
             return FIELD_MANAGER in managers and not any(finished)

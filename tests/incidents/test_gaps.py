@@ -3,12 +3,14 @@
 import asyncio
 
 import pytest
+from msgspec.structs import replace
 
 from reckon.audit.entries import Selection, entries
 from reckon.audit.history import history
 from reckon.audit.verification import summary, verify
 from reckon.connectors.simulated.api.served import SERVED
 from reckon.events.decisions import Evicted, Placed, Released
+from reckon.events.scope import Duty, Scope
 from reckon.events.sqlite import SqliteStore
 from reckon.service import Service
 from reckon.simulation import in_force
@@ -137,3 +139,9 @@ def test_after_etcd_is_restored_those_who_are_back_keep_their_room(running, bump
     assert "Brake log-gap" in run.why("eager")
     assert len(run.state.clusters["default"].open) == 0
     check_restores(run.store, about=3, following=1)
+
+
+def test_pods_that_another_reckon_placed_are_no_gap_to_one_that_only_admits():
+    run = lose_log(play(node("a"), pod("p"), until="1m"))
+    run.settings = replace(run.settings, scope=Scope(duties=(Duty.ADMIT,)))
+    assert (gaps(run.until("2m")), run.all("Brake")) == ([], {})
