@@ -1,6 +1,7 @@
 """`install --take-over` and `handback`."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -27,7 +28,7 @@ def take_over(kubeconfig: Path | None, only: str | None, dry_run: bool) -> None:
     if only is not None and only not in tuple(Peer):
         raise InputError(f"--from {only!r}: expected {' or '.join(Peer)}")
     peers = [peer for peer in Peer if only in (None, peer)]
-    _migrate(kubeconfig, lambda *on: plan(*on, peers), dry_run=dry_run, persevere=False)
+    _migrate(kubeconfig, partial(plan, peers=peers), dry_run=dry_run, persevere=False)
 
 
 def handback(

@@ -1,6 +1,5 @@
 """Which registrations a take-over counts as a peer's, and what it does with bad input."""
 
-
 import pytest
 from typer.testing import CliRunner
 

@@ -3,7 +3,6 @@
 import asyncio
 from contextlib import asynccontextmanager
 from itertools import count
-from types import SimpleNamespace
 
 from reckon.connectors import kinds
 from reckon.connectors.applying.applier import Applier
@@ -15,8 +14,8 @@ from reckon.connectors.watching.mirror import Mirror
 from reckon.connectors.watching.watcher import Watcher
 from reckon.events.observations import DecisionId, Listed, Outcome
 from reckon.events.values import Ref
-from reckon.projections.cluster import Now
-from reckon.projections.open_decisions import OpenDecisions
+from reckon.projections.cluster import Cluster, Now
+from reckon.projections.observed import fold_observation
 
 WATCHED = (
     *(kinds.POD, kinds.WORKLOAD, kinds.CLUSTER_QUEUE, kinds.LOCAL_QUEUE, kinds.COHORT),
@@ -30,9 +29,8 @@ class Rig:
         self.client, self.clock, self.mirror = client, clock, Mirror({})
         self.log = []
         self._rounds = count(1)
-        self._cluster = SimpleNamespace(
-            listed=True, open=OpenDecisions(), workloads={}, pods={}, now=Now()
-        )
+        self._cluster = Cluster("c", Now())
+        fold_observation(self._cluster, Listed(""))
         gateway = Gateway(client, clock, self.mirror)
         self._applier = Applier(gateway, self._cluster, tasks, patience_ms)
 

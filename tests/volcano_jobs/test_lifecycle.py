@@ -42,6 +42,7 @@ def test_a_pod_has_volcanos_labels_and_annotations():
     labels = place | {"job-namespace": "default", "partition-id": "1"}
     notes = place | {"job-version": "0", "job-retry-count": "0", "template-uid": "j-worker"}
     assert made["metadata"]["labels"] == {f"volcano.sh/{k}": v for k, v in labels.items()}
+    del made["metadata"]["annotations"]["reckon.dev/placed"]  # The bind's.
     assert made["metadata"]["annotations"] == {f"volcano.sh/{k}": v for k, v in notes.items()} | {
         "scheduling.k8s.io/group-name": f"j-{uid}",
         "volcano.sh/preemptable": "true",
