@@ -17,12 +17,21 @@ from tests.lab.objects import (
     resource_claim_template,
     resource_slice,
 )
+from tests.quota.objects import flavor, team, ticket
+
+WORKLOAD = "Workload.kueue.x-k8s.io"
 
 
 def command(lab, *words):
     line = *COMMAND, *words, "--kubeconfig", lab.kubeconfig
     done = subprocess.run(line, capture_output=True, text=True)
     return done.returncode, done.stdout + done.stderr
+
+
+def lose_log(run, reckon):
+    run.kill()
+    for file in reckon.log.parent.glob(f"{reckon.log.name}*"):
+        file.unlink()
 
 
 def uids(api):
@@ -60,9 +69,7 @@ def test_with_the_log_deleted_under_a_full_cluster(lab, api, reckon, kubelet):
     run.wait_until(lambda: len(bound(api)) == 40)
     before = uids(api), devices_taken(api)
 
-    run.kill()
-    for file in reckon.log.parent.glob(f"{reckon.log.name}*"):
-        file.unlink()
+    lose_log(run, reckon)
     api.create_all([pod("urgent", gpus=1, priorityClassName="high"), pod("device", template="one")])
     api.create_all([*gang("next", 2, gpus=1), pod("fits")])
     run = reckon.start(preempt=True)
@@ -76,3 +83,17 @@ def test_with_the_log_deleted_under_a_full_cluster(lab, api, reckon, kubelet):
     }
     assert "it knew nothing of 40 of the pods" in reckon.ask("verify")
     assert api.find("Brake", "log-gap")
+
+
+def test_one_that_only_admits_knows_a_lost_log_by_its_workloads(lab, api, reckon):
+    api.create_all([flavor(), *team("cq", {"cpu": 2}), ticket("w", "cq")])
+    only_admit = {"scope": {"duties": ["admit"]}}
+    run = reckon.start(**only_admit)
+    run.wait_until(lambda: api.get(WORKLOAD, "w").get("status", {}).get("admission"))
+    # It has neither a Lease nor webhooks, so only its log shows that it runs.
+    code, said = command(lab, "handback", "--log", reckon.log)
+    assert (code, "Reckon is running (it writes" in said) == (1, True)
+
+    lose_log(run, reckon)
+    reckon.start(**only_admit).wait_until(lambda: api.find("Brake", "log-gap"))
+    assert "it knew nothing of 1 of the workloads" in api.get("Brake", "log-gap")["spec"]["reason"]
