@@ -23,7 +23,8 @@ from tests.properties.trees import quota_tree, share_tree
 from tests.scenario import Run
 
 SETTLED_MS = 3_600_000
-KINDS = {kind.name: kind for kind in SERVED if "volcano" not in kind.key or kind.name != "Job"}
+# Of kinds that share a name, the first is the one in these stories.
+KINDS = {k.name: k for k in reversed(SERVED) if "volcano" not in k.key or k.name != "Job"}
 QUEUES = {"queue": "Queue", "clusterqueue": "ClusterQueue", "localqueue": "LocalQueue"}
 STORIES = {
     "plain": lambda rng: (story(rng), Settings()),
