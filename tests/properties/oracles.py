@@ -87,7 +87,7 @@ def sparable(cluster, decisions):
         for spared, others in _without_one(changes, eviction):
             awaited = tuple(uid for uid in held.awaited if uid not in spared)
             fewer = Held(held.cluster, held.workload, awaited, held.seats, held.quota)
-            within_quota = not list(quotas.once_cleared(cluster, others, fewer))
+            within_quota = not list(quotas.once_cleared(cluster, others, fewer, workload.account))
             if within_quota and _seats(cluster, workload, held, awaited) >= len(held.seats):
                 found.append(eviction.workload)
     return found
