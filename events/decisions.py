@@ -78,6 +78,7 @@ class Placed(Value, frozen=True):
     placements: tuple[Placement, ...]
     group: Ref | None = None
     minimum: Minimum | None = None  # What the group asked for, to confirm before the first bind.
+    of_copy: bool = False  # They are a guest's, and are bound only for as long as that stays.
 
 
 class Waiting(Value, frozen=True):

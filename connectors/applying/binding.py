@@ -11,7 +11,13 @@ from contextlib import suppress
 from functools import partial
 
 from reckon.connectors.applying import vgpu
-from reckon.connectors.applying.checks import check_gang, check_placement, check_scope, is_bound
+from reckon.connectors.applying.checks import (
+    check_gang,
+    check_guest,
+    check_placement,
+    check_scope,
+    is_bound,
+)
 from reckon.connectors.applying.claims import Claims
 from reckon.connectors.applying.gateway import Gateway, Stale
 from reckon.connectors.applying.group_claims import GroupClaims
@@ -94,6 +100,7 @@ class Binding:
             return {each.pod.uid: failure for each in left}
 
     def _check(self, left: Sequence[Placement]) -> None:
+        check_guest(self._cluster, self._decision)
         check_gang(self._mirror, self._cluster, self._decision)
         for placement in left:
             check_placement(self._mirror, self._cluster, placement)
@@ -190,6 +197,7 @@ class Binding:
             await gateway.read(POD, ref)
         if is_bound(self._mirror, placement):
             return
+        check_guest(self._cluster, self._decision)
         pod = check_placement(self._mirror, self._cluster, placement)
         metadata: Json = {"namespace": ref.namespace, "name": ref.name} | gateway.preconditions(ref)
         metadata |= volcano.group_annotation(pod, self._decision.group is not None)

@@ -51,6 +51,14 @@ def check_scope(cluster: Cluster, placement: Placement) -> None:
         raise Stale(f"namespace {placement.pod.namespace} has left Reckon's scope")
 
 
+def check_guest(cluster: Cluster, decision: Placed) -> None:
+    """Raises `Stale`. Ask before each bind: while it was retried, the job may have moved."""
+    if decision.of_copy:
+        workload = cluster.workloads.get(decision.workload)
+        if workload is None or workload.ticket is None:
+            raise Stale("its job has left this cluster")
+
+
 def check_gang(mirror: Mirror, cluster: Cluster, decision: Placed) -> None:
     """Raises `Stale` unless binding these pods would leave their gang whole."""
     if decision.group is None or decision.minimum is None:

@@ -37,6 +37,11 @@ def is_routed(job: Json) -> bool:
     return False
 
 
+def is_dispatched(job: Json) -> bool:
+    """It is marked with its member before its copy is started."""
+    return marks.CLUSTER in names.annotations_of(job) and is_routed(job)
+
+
 def is_copy(job: Json) -> bool:
     """What a copy's controller makes may inherit its annotations, but has an owner."""
     notes = names.annotations_of(job)

@@ -12,7 +12,7 @@ from functools import partial
 from typing import NamedTuple
 
 from reckon.connectors.client import Json
-from reckon.connectors.dispatch.routing import is_copy, is_routed
+from reckon.connectors.dispatch.routing import is_copy, is_dispatched, is_routed
 from reckon.connectors.jobs import names
 from reckon.connectors.jobs.adapter import UNREADABLE, Adapter, Find, Missing
 from reckon.connectors.jobs.catalog import BY_KEY, READ_CHILDREN, READ_KINDS
@@ -65,7 +65,7 @@ class _Entry(NamedTuple):
     adapter: Adapter
     owner: str
     job: Json | None  # Only if it asks for quota,
-    ticketless: bool  # or is federated without.
+    always: bool  # or enters the log whatever the settings.
 
 
 class Census:
@@ -123,13 +123,14 @@ class Census:
         uid, settings = job["metadata"]["uid"], self._settings
         if "kind" not in job:  # The items of a list of a built-in kind do not say what they are.
             job = job | {"apiVersion": adapter.kind.api_version, "kind": adapter.kind.name}
-        before, ticketless = self._unlist(uid), _is_ticketless(job)
-        if not (ticketless or is_enabled(adapter.framework, settings)):
+        # One that a member runs would be taken for deleted if it left the log, and be stopped.
+        before, always = self._unlist(uid), _is_ticketless(job) or is_dispatched(job)
+        if not (always or is_enabled(adapter.framework, settings)):
             yield uid, None
             return
-        asks = ticketless or asks_for_quota(job, settings)
+        asks = always or asks_for_quota(job, settings)
         entry = self._entries[uid] = _Entry(
-            adapter, owning_job(job, settings), job if asks else None, ticketless
+            adapter, owning_job(job, settings), job if asks else None, always
         )
         if entry.owner:
             self._children[entry.owner].add(uid)
@@ -147,7 +148,7 @@ class Census:
 
     def _judge(self, entry: _Entry) -> JobSeen | None:
         namespace = entry.job["metadata"]["namespace"] if entry.job else ""
-        if entry.job and (entry.ticketless or self._covered.get(namespace)) and self._is_top(entry):
+        if entry.job and (entry.always or self._covered.get(namespace)) and self._is_top(entry):
             return read_job(entry.adapter, entry.job, self.finder(namespace))
         return None
 

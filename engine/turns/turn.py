@@ -61,7 +61,7 @@ class Turn:
 
     def placed(self, purpose: Purpose, placements: Sequence[Placement]) -> Placed:
         self.advanced = True
-        group = self.workload.group
+        group, ticket = self.workload.group, self.workload.ticket
         return Placed(
             self.cluster.name,
             self.workload.key,
@@ -69,6 +69,7 @@ class Turn:
             tuple(placements),
             Ref(group.uid, group.namespace, group.name) if group else None,
             group.minimum if group else None,
+            of_copy=bool(ticket and ticket.origin),
         )
 
     def place_next(self, candidates: Sequence[Candidate]) -> Reason | None:
