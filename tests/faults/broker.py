@@ -58,8 +58,8 @@ class Broker:
 class Connection:
     """The `OpenStore` of one process."""
 
-    def __init__(self, machine):
-        self._machine, self._run = machine, machine.run
+    def __init__(self, machine, site):
+        self._machine, self._site, self._run = machine, site, machine.run
         self._broker, self._dice = machine.run.log, machine.run.dice
         self.streams = self._broker.streams
 
@@ -75,6 +75,7 @@ class Connection:
 
     def append(self, stream, stored):
         self._machine.step()
+        self._reach()
         fault, land = self._dice.which(*OUTCOMES), partial(self._broker.append, stream, stored)
         if fault:
             self._run.note(self._machine.name, f"appends to {stream}: {fault.name}")
@@ -89,17 +90,22 @@ class Connection:
         return offset
 
     def beat(self, cluster):
-        self._machine.alive()
+        self._reach()
         self._broker.pulses[cluster] += 1
 
     def pulse(self, cluster):
         return self._broker.pulses[cluster]
 
+    def _reach(self):
+        self._machine.alive()
+        if not self._site.reaches_log:
+            raise Unavailable("the broker cannot be reached")
+
     def _prune(self):
         self._run.note("an operator", f"prunes {prune(self._broker, LATEST).rounds} rounds")
 
     def read(self, stream, after):
-        self._machine.alive()
+        self._reach()
         if self._dice.strikes(Fault.LOG_UNREADABLE):
             self._run.note(self._machine.name, f"cannot read {stream}")
             raise Unavailable("the broker did not answer")

@@ -68,6 +68,10 @@ class Minutes:
 def _targets(decision):
     pods = [each.pod for each in getattr(decision, "placements", ())]
     pods += (*getattr(decision, "pods", ()), *getattr(decision, "deleted", ()))
-    refs = [*pods, getattr(decision, "ticket", None)]
+    refs = [
+        *pods,
+        getattr(decision, "ticket", None),
+        getattr(getattr(decision, "copy", None), "ref", None),
+    ]
     uids = [ref.uid for ref in refs if hasattr(ref, "uid")]
     return [*uids, decision.subject] if hasattr(decision, "subject") else uids

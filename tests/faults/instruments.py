@@ -28,7 +28,7 @@ IN_STORIES = {
 }
 
 
-def instruments(dice, acknowledge):
+def instruments(dice, acknowledge, in_stories):
     """`acknowledge` is told of each record that a writer has vouched for."""
     patches = [
         *_watching(dice, acknowledge),
@@ -37,7 +37,7 @@ def instruments(dice, acknowledge):
         (apart, "SHORTEST_PAUSE_MS", apart.LONGEST_PAUSE_MS),  # See `Machine.sleep`.
         (logging.Logger, "isEnabledFor", lambda *_: False),
         (avro, "decode", cache(avro.decode)),
-        *(() if dice.random() < UNABRIDGED else _short_cuts()),
+        *(() if dice.random() < UNABRIDGED else _short_cuts(in_stories)),
     ]
     stack = ExitStack()
     for owner, name, value in patches:
@@ -70,7 +70,7 @@ def _watching(dice, acknowledge):
     )
 
 
-def _short_cuts():
+def _short_cuts(in_stories):
     """Events skip Avro, and the kinds that no story has are not watched."""
     batches = {}
 
@@ -79,7 +79,7 @@ def _short_cuts():
         batches[payload] = tuple(events)
         return payload
 
-    watched = [each for each in connector.DIALECTS if each.kind in IN_STORIES]
+    watched = [each for each in connector.DIALECTS if each.kind in in_stories]
     return (
         (avro, "encode", encode),
         (avro, "decode", lambda payload, _: list(batches[payload])),

@@ -62,9 +62,7 @@ class Machine:
         self.alive()
         dice = self._dice
         if dice.strikes(Fault.CRASH, weight):
-            self.run.note(self.name, "is killed")
-            self.dead = True
-            self.task.cancel()
+            self.kill()
             raise asyncio.CancelledError
         if not self.stop.is_set() and dice.strikes(Fault.STOP, weight):
             self.run.note(self.name, "is told to stop")
@@ -79,9 +77,16 @@ class Machine:
 
     def may_pause(self, lease_ms, weight):
         if not self.paused and self._dice.strikes(Fault.PAUSE, weight):
-            duration_ms = self._dice.randint(lease_ms // 2, 3 * lease_ms)
-            self.run.note(self.name, f"is paused for {duration_ms} ms")
-            self._paused_until_ms = self._clock.now_ms() + duration_ms
+            self.pause(self._dice.randint(lease_ms // 2, 3 * lease_ms))
+
+    def pause(self, duration_ms):
+        self.run.note(self.name, f"is paused for {duration_ms} ms")
+        self._paused_until_ms = self._clock.now_ms() + duration_ms
+
+    def kill(self):
+        self.run.note(self.name, "is killed")
+        self.dead = True
+        self.task.cancel()
 
     def heal(self):
         self._skew_ms = 0

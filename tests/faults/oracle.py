@@ -68,7 +68,9 @@ class Oracle:
         if quota(ticket) > quota(old):
             if not self._minutes.standing(uid(ticket), QuotaGranted):
                 yield "was given quota without a standing decision"
-            if sum(map(quota, self._store.all(kinds.WORKLOAD))) > 2 * story.QUOTA:
+            # In a hub, quota is free once a copy has stopped, and its Workload is told later.
+            is_hub = self._store.all(kinds.MEMBER_CLUSTER)
+            if not is_hub and sum(map(quota, self._store.all(kinds.WORKLOAD))) > 2 * story.QUOTA:
                 yield "took its cohort past its quota"
         if holds(ticket, "Evicted") and not holds(old, "Evicted"):
             self._run.dice.fired[Moment.EVICTION] += 1

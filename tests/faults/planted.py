@@ -7,14 +7,17 @@ from unittest.mock import patch
 from reckon.connectors.applying.applier import Applier
 from reckon.connectors.applying.binding import Binding
 from reckon.connectors.applying.gateway import Gateway
+from reckon.engine.federation import recalls
 from reckon.events.log import Batch, Reader
 from tests.faults.dice import Fault
+from tests.faults.federated.outages import Occasion
 
 
 class Plant(NamedTuple):
     patch: AbstractContextManager
-    provoked_by: tuple[Fault, ...]  # A search that favours these finds it sooner.
+    provoked_by: tuple[Fault | Occasion, ...]  # A search that favours these finds it sooner.
     symptom: str  # A pattern.
+    federated: bool = False
 
 
 def _any_writer_counts(reader, record, own_digest, chain=Reader._chain):
@@ -38,6 +41,10 @@ def _forgetful(applier, gateway, cluster, *rest, init=Applier.__init__):
     applier._started = max((entry.id for entry in cluster.open), default=applier._started)
 
 
+def _silence_is_enough(errand, guest):
+    return guest.cluster.silent
+
+
 STRAGGLING = Fault.WRITE_LATE, Fault.WRITE_REFUSED
 UNDECIDED = "without a standing decision|past its|which another has|was taken from|nothing for it"
 PLANTS = {
@@ -52,5 +59,11 @@ PLANTS = {
     ),
     "no-recovery": Plant(
         patch.object(Applier, "__init__", _forgetful), (Fault.CRASH,), "no progress"
+    ),
+    "moves-on-silence": Plant(
+        patch.object(recalls, "_is_timed_out", _silence_is_enough),
+        (Occasion.OUTAGE_IN_RUN,),
+        "runs twice",
+        federated=True,
     ),
 }

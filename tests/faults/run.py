@@ -14,11 +14,14 @@ from itertools import count
 from typing import NamedTuple
 
 from reckon.audit.verification import verify
+from reckon.connectors.cluster_names import DEFAULT_CLUSTER
+from reckon.connectors.manifests import Document
+from reckon.connectors.simulated.world import World
 from reckon.daemon import Daemon, Part
 from reckon.failover.lease import LeaseElection, Terms, lease_name
 from tests.faults.broker import Broker, Connection
 from tests.faults.dice import Dice, Moment
-from tests.faults.instruments import instruments
+from tests.faults.instruments import IN_STORIES, instruments
 from tests.faults.machine import Machine
 from tests.faults.network import Link
 from tests.faults.site import Site
@@ -41,17 +44,18 @@ class Outcome(NamedTuple):
     digest: str  # Of the whole log and all that happened.
     trace: list[str]
 
-    def report(self, plant=None):
-        again = f'make soak ARGS="--seed {self.seed}{f" --plant {plant}" if plant else ""}"'
-        return f"seed {self.seed}: {self.problem}\n  To see it again: {again}"
+    def report(self, *options):
+        again = " ".join([f"--seed {self.seed}", *options])
+        return f'seed {self.seed}: {self.problem}\n  To see it again: make soak ARGS="{again}"'
 
 
 class Run:
+    WATCHED = IN_STORIES
+
     def __init__(self, seed, favoured=()):
         self.seed, self.dice = seed, Dice(seed, favoured)
-        bodies, self.settings = story(random.Random(seed))
-        self.sites = [Site("default", bodies, self.settings)]
-        self.clock = self.sites[0].world.clock
+        self.world, self.settings, self.sites = self._stage(random.Random(seed))
+        self.clock = self.world.clock
         self.log = Broker(self.clock)
         self.problem, self.trace = "", []
         self.terms = 0
@@ -92,7 +96,7 @@ class Run:
         task.add_done_callback(self._awaited.discard)
 
     def play(self):
-        with instruments(self.dice, self._acknowledge):
+        with instruments(self.dice, self._acknowledge, self.WATCHED):
             with suppress(asyncio.CancelledError):
                 self.clock.run(self._direct, self._start_ms + 10 * PATIENCE_MS)
             unended = "" if self._rested else "no progress: the run never ended"
@@ -101,13 +105,20 @@ class Run:
         digest = sha256(b"".join([*stored, "".join(self.trace).encode()])).hexdigest()
         return Outcome(self.seed, self.problem, +self.dice.fired, digest, self.trace)
 
-    async def _direct(self):
-        self._main = asyncio.current_task()
+    def _stage(self, rng):
+        bodies, settings = story(rng)
+        world = World([Document.of(body) for body in bodies], settings)
+        return world, settings, [Site(DEFAULT_CLUSTER, world.hub, bodies)]
+
+    def _replicas(self):
+        """The name, the part and the site of each."""
         parts = self.dice.choice([*TOGETHER, *APART])
         self.dice.fired[Moment.APART] += Part.BOTH not in parts
-        kept = (
-            partial(self._keep, f"{part.value}-{index}", part) for index, part in enumerate(parts)
-        )
+        return [(f"{part.value}-{index}", part, self.sites[0]) for index, part in enumerate(parts)]
+
+    async def _direct(self):
+        self._main = asyncio.current_task()
+        kept = (partial(self._keep, *each) for each in self._replicas())
         replicas = [asyncio.create_task(self._reported(each)) for each in kept]
         try:
             await self.clock.sleep(FAULTY_MS)
@@ -153,11 +164,12 @@ class Run:
         states = [machine.daemon.state for machine in self._machines.values()]
         return not all(states) or any(len(c.open) for s in states for c in s.clusters.values())
 
-    async def _keep(self, name, part):
+    async def _keep(self, name, part, site):
         """As a kubelet does: a process that ends is started again."""
         for life in count():
-            machine = self._machines[name] = Machine(f"{name}.{life}", self)
-            machine.daemon = self._daemon(machine, part)
+            await site.habitable.wait()
+            machine = self._machines[name] = site.machines[name] = Machine(f"{name}.{life}", self)
+            machine.daemon = self._daemon(machine, part, site)
             machine.task = asyncio.create_task(machine.daemon.run(machine.stop))
             try:
                 await machine.task
@@ -167,9 +179,11 @@ class Run:
             machine.dead = True
             await self.clock.sleep(self.dice.span_ms(20_000))
 
-    def _daemon(self, machine, part):
-        [site] = self.sites
-        link = Link(machine, site.world.client, 1000 * TERMS.duration_s)
+    def _daemon(self, machine, part, site):
+        link, hub, locks = (
+            client and Link(machine, client, 1000 * TERMS.duration_s)
+            for client in (site.client, site.hub_client, site.lease_client)
+        )
         nearby = self.dice.random() < 0.5  # Then it can tell that a holder has died.
 
         def is_gone(holder):
@@ -177,10 +191,10 @@ class Run:
 
         def elect(_, streams):
             names = [lease_name("log", stream) for stream in streams]
-            return LeaseElection(link, machine, TERMS, names, machine.name, is_gone)
+            return LeaseElection(locks or link, machine, TERMS, names, machine.name, is_gone)
 
-        opened = partial(Connection, machine)
-        daemon = Daemon(link, machine, opened, elect, self.settings, site.cluster, part)
+        opened = partial(Connection, machine, site)
+        daemon = Daemon(link, machine, opened, elect, self.settings, site.cluster, part, hub=hub)
         daemon.companions.append(_Witness(machine))
         return daemon
 

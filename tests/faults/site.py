@@ -1,10 +1,9 @@
 """One simulated cluster: its oracle, the losses that befall it, and what it must come to."""
 
+import asyncio
 from functools import partial
 
 from reckon.connectors import kinds
-from reckon.connectors.manifests import Document
-from reckon.connectors.simulated.world import World
 from reckon.events.decisions import Placed
 from tests.faults import story
 from tests.faults.chain import Minutes
@@ -28,10 +27,15 @@ LONGEST_ABSENCE_MS = 60_000
 
 
 class Site:
-    def __init__(self, cluster, bodies, settings):
-        self.cluster = cluster
-        self.world = World([Document.of(body) for body in bodies], settings)
-        self._server = self.world._server
+    def __init__(self, cluster, simulated, bodies):
+        self.cluster, self.client = cluster, simulated.client
+        self.hub_client = None
+        self.lease_client = None  # Unless its Leases share the fate of its other objects.
+        self.machines = {}  # The latest life of each of its processes.
+        self.habitable = asyncio.Event()  # While it is clear, none is started.
+        self.habitable.set()
+        self.reaches_log = True
+        self._server = simulated.server
         self._store = self._server.store
         self._bodies = bodies
 

@@ -25,7 +25,7 @@ ONE_DEVICE = [{"name": "device", "resourceClaimTemplateName": "one"}]
 def story(rng):
     """The manifests, and the settings."""
     kinds = rng.choice([SHARED, SHARED, QUOTED, QUOTED, SHARED + QUOTED])
-    bodies = [*_cluster(rng), *_queues(rng, kinds)]
+    bodies = [*cluster(rng), *queues(rng, _gang in kinds, _queued_job in kinds)]
     if _gang in kinds and rng.random() < 0.3:
         bodies += _service(rng)
     count = rng.choice([2, 3, 3, 4])
@@ -34,7 +34,11 @@ def story(rng):
         level = LEVELS[min(2, rng.randint(0, 1) + 2 * index // (count - 1))]
         second = LAST_ARRIVAL_S * index // count + rng.choice([0, 0, 1, 10])
         bodies += at(f"{second}s", rng.choice(kinds)(rng, f"w{index}", level))
-    return bodies, Settings(
+    return bodies, settings(rng)
+
+
+def settings(rng):
+    return Settings(
         placement=rng.choice(list(Policy)[:2]),
         repair_timeout_ms=60_000,
         round_size=rng.choice([1, 500, 500]),
@@ -49,20 +53,20 @@ def probes():
     return [pod(f"probe-{name}", cpu=CPUS, resourceClaims=claims) for name in NODES]
 
 
-def _cluster(rng):
+def cluster(rng, nodes=NODES):
     bodies = [device_class(extendedResourceName=GPU), template("one"), *PRIORITIES]
-    for name in NODES:
+    for name in nodes:
         host, published = machine(name, DEVICES, cpu=CPUS)
-        slow = name == NODES[0] and rng.random() < 0.25  # Its devices have binding conditions.
+        slow = name == nodes[0] and rng.random() < 0.25  # Its devices have binding conditions.
         bodies += host, slow_machine(name, DEVICES, after="3s")[1] if slow else published
     return bodies
 
 
-def _queues(rng, kinds):
+def queues(rng, shared, quoted):
     bodies = []
-    if _gang in kinds:
+    if shared:
         bodies += (queue(name, capability={"cpu": CAPABILITY}) for name in "xy")
-    if _queued_job in kinds:
+    if quoted:
         bodies += flavor(), *(urgent_class(value, name) for value, name in enumerate(LEVELS))
         for name in "xy":
             reclaim = rng.choice(["Never", "LowerPriority", "Any"])
@@ -71,18 +75,18 @@ def _queues(rng, kinds):
     return bodies
 
 
-def _shape(rng):
+def shape(rng):
     """How many pods, the CPUs of each, and their `sim` annotations."""
     size, cpu = rng.choice([(2, 2), (2, 2), (2, 2), (2, 1), (3, 1)])
     return size, cpu, {"run": f"{rng.randint(20, 70)}s", "grace": rng.choice(["0s", "5s"])}
 
 
-def _job(name, member, size):
+def job(name, member, size):
     return workload("Job", member, name, parallelism=size, completions=size, backoffLimit=10_000)
 
 
 def _gang(rng, name, level):
-    size, cpu, script = _shape(rng)
+    size, cpu, script = shape(rng)
     style = rng.choice(["plain", "template", "template", "extended", "shared"])
     spec, bodies = {"gpus": int(style == "extended")}, []
     if style == "template":
@@ -92,11 +96,11 @@ def _gang(rng, name, level):
         spec["resourceClaims"] = [{"name": "device", "resourceClaimName": name}]
     member = sim(pod(name, cpu=cpu, group=name, **spec), **script)
     bodies.append(group(name, size, queue=rng.choice("xy"), priorityClassName=level))
-    return [*bodies, _job(name, member, size)]
+    return [*bodies, job(name, member, size)]
 
 
 def _volcano_job(rng, name, level):
-    size, cpu, script = _shape(rng)
+    size, cpu, script = shape(rng)
     spec = {"queue": rng.choice("xy"), "priorityClassName": level, "maxRetry": 100}
     if rng.random() < 0.5:
         spec["policies"] = [volcano.on("PodEvicted", "RestartJob")]
@@ -109,20 +113,20 @@ def _service(rng):
     return [found, workload("Deployment", member, "service", replicas=2)]
 
 
-def _labels(rng, level):
+def quota_labels(rng, level):
     return {names.QUEUE: rng.choice("xy"), names.PRIORITY_CLASS: level}
 
 
 def _queued_job(rng, name, level):
-    size, cpu, script = _shape(rng)
+    size, cpu, script = shape(rng)
     spec = {"resourceClaims": ONE_DEVICE} if rng.random() < 0.4 else {}
     member = sim(pod(name, cpu=cpu, **spec), **script)
-    return [meta(_job(name, member, size), labels=_labels(rng, level))]
+    return [meta(job(name, member, size), labels=quota_labels(rng, level))]
 
 
 def _queued_pod(rng, name, level):
-    _, _, script = _shape(rng)
-    labels, spec = _labels(rng, level), {"schedulerName": "reckon"}
+    _, _, script = shape(rng)
+    labels, spec = quota_labels(rng, level), {"schedulerName": "reckon"}
     return [pod_jobs.pod(name, cpu=2, labels=labels, spec=spec, **script)]
 
 

@@ -10,12 +10,15 @@ from functools import cache
 import pytest
 
 from tests.faults.dice import Fault, Moment
+from tests.faults.federated.outages import Occasion
+from tests.faults.federated.run import FederatedRun
 from tests.faults.planted import PLANTS
-from tests.faults.run import play
+from tests.faults.run import Run, play
 
 pytestmark = pytest.mark.slow
 
 SEEDS = range(200)
+FEDERATED_SEEDS = range(5)  # Each costs as much as several of the others.
 LONGEST_SEARCH = 100
 
 
@@ -36,14 +39,24 @@ def test_every_kind_of_fault_fired_and_brought_about_what_it_is_for():
     assert [kind.name for kind in (*Fault, *Moment) if fired[kind] < 3] == []
 
 
+def test_no_federated_job_runs_twice_or_is_lost_when_clusters_are_cut_off():
+    played = [FederatedRun(seed).play() for seed in FEDERATED_SEEDS]
+    reports = [each.report("--federated") for each in played if each.problem]
+    assert not reports, "\n".join(reports)
+    fired = sum((each.fired for each in played), Counter())
+    assert fired[Occasion.OUTAGE_IN_DISPATCH]
+    assert fired[Occasion.OUTAGE_IN_RUN]
+
+
 @pytest.mark.parametrize("name", PLANTS)
 def test_a_planted_fault_is_caught(name):
     plant = PLANTS[name]
+    run = FederatedRun if plant.federated else Run
     with plant.patch:
-        played = (play(seed, plant.provoked_by) for seed in range(LONGEST_SEARCH))
+        played = (run(seed, plant.provoked_by).play() for seed in range(LONGEST_SEARCH))
         caught = next((each for each in played if re.search(plant.symptom, each.problem)), None)
     assert caught is not None
-    assert play(caught.seed, plant.provoked_by).problem == ""
+    assert run(caught.seed, plant.provoked_by).play().problem == ""
 
 
 @pytest.mark.xdist_group("faults")
