@@ -43,6 +43,8 @@ rules:
       - clusterqueues
       - cohorts
       - localqueues
+      - multikueueclusters
+      - multikueueconfigs
       - provisioningrequestconfigs
       - resourceflavors
       - topologies
@@ -60,6 +62,9 @@ rules:
     verbs: [list, watch]
   - apiGroups: [ray.io]
     resources: [rayclusters, rayjobs, rayservices]
+    verbs: [list, watch]
+  - apiGroups: [reckon.dev]
+    resources: [brakes, memberclusters]
     verbs: [list, watch]
   - apiGroups: [resource.k8s.io]
     resources:

@@ -2,6 +2,7 @@
 
 from reckon.audit.moment import Moment
 from reckon.audit.why import why
+from reckon.connectors import brakes
 from reckon.connectors.dialects.brake import brake_body
 from reckon.events.decisions import Evicted
 from reckon.events.incidents import Pause
@@ -28,6 +29,16 @@ def typo(jobs=20):
         sim(cluster_queue("big", {GPU: 0, "cpu": 0}, cohort="all"), at="1m"),
         *(sim(each, at="2m") for each in theirs),
     ]
+
+
+def do(run, act):
+    """Between two runs of the scheduler."""
+    run.world.run(lambda: act(run.world.client), run.world.clock.now_ms() - run.world.start_ms)
+
+
+async def resume(client):
+    for each in await brakes.standing(client):
+        await brakes.release(client, each)
 
 
 def ended(run):

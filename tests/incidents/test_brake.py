@@ -10,7 +10,7 @@ from reckon.events.decisions import Evicted
 from reckon.events.incidents import Pause
 from reckon.events.notices import NoticeEnded
 from tests.dra.interruptions import start
-from tests.incidents.objects import brake, said
+from tests.incidents.objects import brake, do, resume, said
 from tests.jobs import objects as jobs
 from tests.native.objects import responding
 from tests.pod_jobs.objects import members
@@ -30,16 +30,6 @@ from tests.simulated.scenes import owned
 from tests.snapshots.exactness import check_restores
 from tests.volcano_flows.makers import cron
 from tests.volcano_jobs import jobs as volcano
-
-
-def do(run, act):
-    """Between two runs of the scheduler."""
-    run.world.run(lambda: act(run.world.client), run.world.clock.now_ms() - run.world.start_ms)
-
-
-async def resume(client):
-    for each in await brakes.standing(client):
-        await brakes.release(client, each)
 
 
 async def delete_workloads(client):

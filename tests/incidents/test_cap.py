@@ -10,8 +10,7 @@ from reckon.connectors.input_error import InputError
 from reckon.events.incidents import BrakeTripped
 from reckon.events.settings import EvictionCap
 from tests.dra.interruptions import start
-from tests.incidents.objects import ended, said, typo
-from tests.incidents.test_brake import do, resume
+from tests.incidents.objects import do, ended, resume, said, typo
 from tests.jobs import objects as jobs
 from tests.metrics.test_metrics import Watched
 from tests.quota.objects import PREEMPT, PRIORITIES, STATED, admitted, queue, queued

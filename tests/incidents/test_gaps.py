@@ -16,8 +16,8 @@ from reckon.service import Service
 from reckon.simulation import in_force
 from reckon.snapshots.copying import copy_log
 from tests.dra.interruptions import start
-from tests.incidents.objects import said
-from tests.incidents.test_brake import alive, do, preemption, resume
+from tests.incidents.objects import do, resume, said
+from tests.incidents.test_brake import alive, preemption
 from tests.jobs import objects as jobs
 from tests.quota.objects import PREEMPT, admitted
 from tests.scenario import gang, node, play, pod, sim

@@ -15,6 +15,7 @@ from reckon.connectors.client import INVALID, ApiError
 from reckon.connectors.ssh_keys import fresh_keys
 from reckon.events.log import Reader
 from reckon.events.sqlite import SqliteStore
+from tests.incidents.objects import do, resume
 from tests.properties.unreliable import Unreliable
 from tests.scenario import meta, node
 from tests.volcano_jobs.jobs import Mortal, Story, command, deleting, job, on, reporting, task, tell
@@ -76,6 +77,8 @@ def test_a_new_log_takes_over_a_job_in_the_middle_of_its_restart():
     run = next(cut for n in range(1, 5) if (cut := cut_after(n, "policy")).phase == "Restarting")
     assert len(run.pods) == 2
     run.client, run.store = run.world.client, SqliteStore(None, writable=True)
+    assert len(run.until("30m").pods) == 2, "a lost log pauses whatever ends a pod"
+    do(run, resume)
     assert_restarted_once(run.until("1h"), "policy")
 
 
