@@ -1,9 +1,13 @@
-"""A hub and two members on different releases, over Kafka, while each of them fails in turn."""
+"""A hub and two members on different releases, over Kafka, while each of them fails in turn.
+
+After each test, the `reckon` fixture verifies the one log that they share.
+"""
 
 import os
 import signal
 import sys
 from contextlib import ExitStack, closing
+from functools import partial
 
 import pytest
 import yaml
@@ -13,10 +17,12 @@ from reckon.events.errors import Denied
 from reckon.events.kafka.store import KafkaStore
 from tests.cluster.federation import EXAMPLE, Federation, job
 from tests.cluster.seen import bound, devices_taken
-from tests.lab import Lab, eventually
+from tests.lab import Lab, waiting
 from tests.lab.members import started, write_contexts
 from tests.lab.objects import device_class, node, pod, resource_slice
 from tests.lab.older_dra import BEST, spelt
+
+eventually = partial(waiting.eventually, interval_s=0.2)  # Each look asks three API servers.
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +37,8 @@ def members():
 def federation(reckon, lab, members, tmp_path):
     with ExitStack() as stack:
         for member in members.values():
-            member.clean()
+            if member.api.list("Node"):  # The first test finds it new.
+                member.clean()
         yield Federation(reckon, lab, members, tmp_path, stack)
 
 
@@ -78,7 +85,6 @@ def test_a_gang_goes_to_the_only_member_where_its_devices_fit(
     federation.finish("train")
     eventually(lambda: federation.has_completed("train") and not federation.copies("train"))
     assert federation.status("train")["succeeded"] == 2
-    assert federation.reckon.ask("verify").startswith("ok")
 
     for name, value in federation.guest.items():
         monkeypatch.setenv(name, value)
