@@ -99,13 +99,19 @@ def _summarize(state: State, removals: list[Removal], last_ms: int) -> None:
         ]
         for kind in kinds
     }
+    sent = state.federation.hub.errands.by_uid if state.federation.hub else {}
     # The other tables tell of the rest.
     shown["jobs"] = [
         job
         for job in shown["jobs"]
-        if job["kind"] == "vcjob" or (job["status"] == "Suspended" and not job["workloads"])
+        if job["kind"] == "vcjob"
+        or job["uid"] in sent
+        or (job["status"] == "Suspended" and not job["workloads"])
     ]
-    tickets = shown["workloads"] = [w for w in shown["workloads"] if w["kind"] == "Workload"]
+    # One that is dispatched has its row in the member.
+    tickets = shown["workloads"] = [
+        w for w in shown["workloads"] if w["kind"] == "Workload" and w["phase"] != "Dispatched"
+    ]
     where = ({"CLUSTER": "cluster"} if len(clusters) > 1 else {}) | {"NAMESPACE": "namespace"}
     for kind, items in shown.items():
         if items:

@@ -156,3 +156,10 @@ def test_the_federation_example_sends_each_job_to_a_member_and_says_which(reckon
     assert homes("Job") == [("sweep", ""), ("sweep", "west"), ("train", ""), ("train", "east")]
     assert homes("Pod") == [("sweep", "west")] * 4 + [("train", "east")] * 2
     assert reckon("verify --log f.db").code == 0
+
+
+def test_the_summary_of_a_federation_counts_each_job_once(reckon):
+    out = reckon("simulate examples/federation --until 1h").out
+
+    assert "2 of 2 pods are bound, and 1 of 1 Workloads are admitted" in out
+    assert any("sweep" in line and "Succeeded" in line for line in out.splitlines())
