@@ -168,10 +168,14 @@ class Log:
         grow_nodes: Sequence[str] = (),
         remove_nodes: Sequence[str] = (),
         apply: Sequence[str] = (),
+        lose_clusters: Sequence[str] = (),
+        drain_clusters: Sequence[str] = (),
+        add_clusters: Sequence[str] = (),
         cluster: str | None = None,
     ) -> Report:
         """Play the work after `at` again with changes, which are written as for the command."""
-        changes = read_changes(config, quotas, add_nodes, remove_nodes, apply, grow_nodes)
+        members = lose_clusters, drain_clusters, add_clusters
+        changes = read_changes(config, quotas, add_nodes, remove_nodes, apply, grow_nodes, *members)
         fork = None if at is None else _moment("at", at)
         return whatif(self._store, fork, changes, parse_until(until), cluster)
 

@@ -1,6 +1,6 @@
 """A simulated cluster and its members, set up from manifests, for a scheduler to run against."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Protocol
 
 from msgspec.structs import replace
@@ -78,13 +78,15 @@ class World:
         settings: Settings | None = None,
         webhooks: bool = True,
         prologue: Prologue | None = None,
+        members: Mapping[str, Prologue] | None = None,
     ) -> None:
         """Raises `InputError` for anything wrong, even in a document that applies much later."""
         self.settings = replace(settings or Settings(), webhooks=webhooks)
         found = sort_documents(documents)
         self.passed_over = dict(sorted(found.passed_over.items()))
         self.not_handled = dict(sorted(found.not_handled.items()))
-        entries = by_cluster(found.entries)
+        members = members or {}
+        entries = by_cluster(found.entries, members.keys())
         if prologue:  # The documents may refer to its objects, so they cannot be tried alone.
             self.start_ms = prologue.start_ms
             steps = {name: plan(own) for name, own in entries.items()}
@@ -97,11 +99,17 @@ class World:
         self.clock = VirtualClock(self.start_ms)
         self.hub = Site(self.clock, self.settings, prologue.names if prologue else None)
         self.members = {
-            name: Site(self.clock, self.settings, member=name) for name in steps if name != HUB
+            name: Site(
+                self.clock, self.settings, members[name].names if name in members else None, name
+            )
+            for name in steps
+            if name != HUB
         }
         self.client, self._server = self.hub.client, self.hub.server
         if prologue:
             prologue.begin(self._server, self.clock.agenda)
+        for name, each in members.items():
+            each.begin(self.members[name].server, self.clock.agenda)
         for name, own in steps.items():
             Playback(self.members.get(name, self.hub).server, self.clock.agenda, own)
         self.clock.agenda.work()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 from zlib import crc32
 
@@ -18,11 +19,18 @@ if TYPE_CHECKING:
     from reckon.projections.federation.errands import Errand
 
 _STEM = 40  # Pods name their ticket in a label, which has 63 characters at most.
+_GUEST = re.compile(r"(.+-[0-9a-f]{8})-[0-9]+")
 
 
 def ticket_name(job: str, uid: str, attempt: int | None = None) -> str:
     name = f"{job[:_STEM].rstrip('.-')}-{crc32(uid.encode()):08x}"
     return name if attempt is None else f"{name}-{attempt}"
+
+
+def without_attempt(name: str) -> str:
+    """From the name of a guest's ticket, what all its job's attempts share. Else empty."""
+    found = _GUEST.fullmatch(name)
+    return found[1] if found else ""
 
 
 def unlisted_workload(cluster: Cluster, dispatch: Dispatched) -> Workload:

@@ -37,6 +37,16 @@ def whatif(
         Many,
         typer.Option(metavar="NAME,...|LABEL=VALUE,...", help="Remove these nodes. May repeat."),
     ] = None,
+    lose_cluster: Annotated[
+        Many,
+        typer.Option(metavar="MEMBER[:DURATION]", help="Lose it, and fence it then. May repeat."),
+    ] = None,
+    drain_cluster: Annotated[
+        Many, typer.Option(metavar="MEMBER", help="Send it no new work. May repeat.")
+    ] = None,
+    add_cluster: Annotated[
+        Many, typer.Option(metavar="NAME=MEMBER", help="Add an empty copy of it. May repeat.")
+    ] = None,
     apply: Annotated[
         Many, typer.Option(metavar="PATH", help="Apply manifests at the fork. May repeat.")
     ] = None,
@@ -44,7 +54,8 @@ def whatif(
         str | None, typer.Option(metavar="PATH", help="Keep the new log here. It must be new.")
     ] = None,
     cluster: Annotated[
-        str | None, typer.Option(metavar="NAME", help="If the log has several.")
+        str | None,
+        typer.Option(metavar="NAME", help="If the log has several. In a federation: whose nodes."),
     ] = None,
     decide_again: Annotated[
         bool,
@@ -68,6 +79,9 @@ def whatif(
         remove_nodes or (),
         apply or (),
         grow_nodes or (),
+        lose_cluster or (),
+        drain_cluster or (),
+        add_cluster or (),
     )
     if decide_again and (changes or keep or cluster):
         raise InputError("--decide-again takes the log as it is, with only --at and --until")

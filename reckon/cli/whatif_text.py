@@ -19,7 +19,8 @@ def report_lines(report: Report) -> Iterator[str]:
     (was, before), (became, after) = _sides(report)
     question = "; ".join(report.changes) or ("Reckon had run it" if report.shadow else "no change")
     yield f"What if: {question}."
-    yield f"Cluster {report.cluster}, from {report.start} to {report.end}."
+    members = f" with {', '.join(report.members)}" if report.members else ""
+    yield f"Cluster {report.cluster}{members}, from {report.start} to {report.end}."
     yield _verdict(report)
     yield ""
     yield f"Where they differ: {was} -> {became}. HOURS and USE are of {report.resource}."
@@ -54,7 +55,7 @@ def _verdict(report: Report) -> str:
     match = report.match
     if match is None:
         return "Another scheduler ran this cluster, so no replay is expected to match the record."
-    facts = "binds, allocations, admissions and evictions"
+    facts = "dispatches, " * bool(report.members) + "binds, allocations, admissions and evictions"
     if match.exact:
         return f"Replayed unchanged, it matches the record: all {match.facts} {facts}."
     near = f", and {match.near} more differ only in place or by up to {NEAR_MS // 1000}s"

@@ -10,7 +10,7 @@ from typing import BinaryIO, NamedTuple
 from reckon.audit.moment import LATEST, Moment, format_time, replay_at
 from reckon.audit.trail import check_order
 from reckon.connectors.input_error import InputError
-from reckon.events.decisions import Evicted
+from reckon.events.decisions import Evicted, Vacated
 from reckon.events.log import Store
 from reckon.events.snapshots import base
 from reckon.events.values import Ref
@@ -77,6 +77,9 @@ class _Billing:
         self._start_ms = self._start_ms or recorded.round.time_ms
         self._advance(recorded.round.time_ms)
         self.replay.fold(recorded)
+        for each in recorded.decisions:
+            if isinstance(each, Vacated) and each.cluster in self.meters:
+                self.meters[each.cluster].write_off(each.workload)
         self._read()
 
     def stop(self, time_ms: int | None) -> None:

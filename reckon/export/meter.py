@@ -27,6 +27,7 @@ from reckon.events.values import Ref
 from reckon.events.workloads import WorkloadSeen
 from reckon.export.holdings import WHOLE, Holding, holdings, is_holding, users_of
 from reckon.projections.cluster import Cluster
+from reckon.projections.federation.tickets import without_attempt
 from reckon.projections.quota.accounts import AccountId, Use
 from reckon.projections.tickets import ticket_key
 from reckon.projections.workloads import Pod, Workload, group_key, workload_key
@@ -148,6 +149,10 @@ class Meter:
     def reconsider(self) -> None:
         self._changed.update(self.runs)
 
+    def write_off(self, workload: str) -> None:
+        """A guest has left. If that is on trust, no observation need ever say so."""
+        self._changed.update(uid for uid, run in self.runs.items() if run.workload == workload)
+
     def _concerned(self, seen: Seen) -> Iterable[str]:
         """The pods whose rows may depend on this object."""
         cluster = self._cluster
@@ -172,7 +177,7 @@ class Meter:
 
     def _read_pod(self, uid: str) -> None:
         cluster, pod = self._cluster, self._cluster.pods.get(uid)
-        if pod is None or not is_holding(pod):
+        if pod is None or not is_holding(pod) or _is_written_off(cluster, pod):
             if uid in self.runs:
                 self._end(uid)
             return
@@ -218,6 +223,14 @@ class Meter:
             holding.share,
             tuple(labels.get(key, "") for key in self._labels),
         )
+
+
+def _is_written_off(cluster: Cluster, pod: Pod) -> bool:
+    """A stale copy's pods are charged to nobody, as in the ledger."""
+    member = pod.seen.membership
+    guest = member.grouping is Grouping.TICKET and without_attempt(member.group)
+    sent = bool(guest) and len(cluster.federation.clusters) > 1
+    return sent and cluster.workloads[workload_key(pod.seen)].ticket is None
 
 
 def _payer(workload: Workload, pod: PodSeen) -> tuple[str, str]:

@@ -61,6 +61,11 @@ class Federation:
         self._members.pop(name, None)
         self.listen()
 
+    def reconfigure(self, settings: Settings) -> None:
+        self._settings = settings
+        if self._service:
+            self._service.reconfigure(settings)
+
     def listen(self) -> None:
         """Call when a member has been cut off or brought back."""
         self._tasks.create_task(self._listen())

@@ -6,21 +6,25 @@ from collections.abc import Iterator
 from reckon.audit.phrases import counted
 from reckon.connectors.skeletons.catalog import WITHOUT_SKELETON
 from reckon.events.devices import SliceSeen
+from reckon.events.jobs import JobSeen
 from reckon.events.observations import PodSeen
 from reckon.events.workloads import WorkloadSeen
 from reckon.whatif.lives import OVER
 from reckon.whatif.script import Script
+from reckon.whatif.troupe import Troupe
 
 MOST_REFUSALS_SHOWN = 3
 
 
-def assumptions(script: Script, until_ms: int, refusals: Counter[str]) -> list[str]:
+def assumptions(troupe: Troupe, until_ms: int, refusals: Counter[str]) -> list[str]:
     said = [
         "Work arrives when it did, runs as long as it did, and starts afresh if it is evicted.",
-        *_about_pods(script),
-        *_about_others(script),
     ]
-    if until_ms > script.end_ms:
+    for name, script in troupe.scripts.items():
+        where = f"In {name}: " if troupe.members else ""
+        said += (where + each for each in (*_about_pods(script), *_about_others(script)))
+    said += _about_members(troupe)
+    if until_ms > troupe.main.end_ms:
         said.append("Nothing arrives after the end of the record.")
     if refusals:
         first = "; ".join(list(refusals)[:MOST_REFUSALS_SHOWN])
@@ -68,3 +72,18 @@ def _about_others(script: Script) -> Iterator[str]:
     slices = (each for each in objects if isinstance(each, SliceSeen))
     if any(device.binding_conditions for each in slices for device in each.devices):
         yield "A pool's devices bind, or fail to, as the first of them did."
+
+
+def _about_members(troupe: Troupe) -> Iterator[str]:
+    hub, start_ms = troupe.main, troupe.fork.time_ms
+    if troupe.members:
+        yield "A hub's job runs as long in any member, and finds its Secrets and its data there."
+    if troupe.refusals:
+        yield "A member that turned a job down does so again, until the time when it took it."
+    if any(ms > start_ms and not there for own in troupe.presence.values() for ms, there in own):
+        yield "Members fall silent and return when they did. What ended meanwhile ran until then."
+    for name in sorted(troupe.lost):
+        yield f"Work that was submitted straight to {name} is lost with it, and is not counted."
+    routed = (each for each in hub.first.values() if isinstance(each, JobSeen) and each.route)
+    if left_out := sum(not hub.is_simulated(each.uid) for each in routed):
+        yield f"Left out, since no member has their operator: {counted(left_out, 'federated job')}."

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from reckon.connectors import kinds
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.pods import normalize_pod
+from reckon.connectors.dispatch.routing import is_copy
 from reckon.connectors.pod_jobs.marks import GATE
 from reckon.connectors.simulated.annotations import EXIT, GRACE, RUN, START
 from reckon.connectors.simulated.api.names import derived_suffix, derived_uid
@@ -141,7 +142,7 @@ class Casting:
     def _on_pod(self, write: Write) -> None:
         old, pod, stage = write.old, write.latest, self._stage
         owner = controller_of(pod)
-        made = owner is not None and self._script.is_simulated(owner["uid"])
+        made = owner is not None and self._is_simulated(owner["uid"])
         if old is None:
             if made and uid_of(pod) not in self._script.standing:
                 stage.at(stage.now_ms, partial(self._time_made_pod, uid_of(pod)))
@@ -157,6 +158,13 @@ class Casting:
         self._tidy(life.final, uid_of(pod), ended and life.final.fate is Fate.ENDED)
         if not life.first.terminating:
             self._replace(life, ended, stops, is_over)
+
+    def _is_simulated(self, owner: str) -> bool:
+        """A copy may be in a member that the record never sent it to."""
+        if self._script.is_simulated(owner):
+            return True
+        job = self._stage.store.find(owner) if self._script.fork.member else None
+        return job is not None and is_copy(job)
 
     def _time_made_pod(self, uid: str) -> None:
         if pod := self._stage.store.find(uid):

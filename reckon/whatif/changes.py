@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from dataclasses import replace as with_fields
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -20,13 +21,15 @@ from reckon.events.observations import NodeSeen, PodSeen, Seen
 from reckon.events.queues import CohortSeen, QuotaQueueSeen, ShareQueueSeen
 from reckon.events.settings import Settings
 from reckon.events.values import Labels, Resources
+from reckon.whatif import members
 from reckon.whatif.pools import growing_pool
 from reckon.whatif.script import Cue, Script
+from reckon.whatif.troupe import Troupe
 
 MOST_NEW_NODES = 10_000
 _QUOTA = re.compile(r"(?P<queue>[^:/=]+)(?:/(?P<part>[^:=]+))?:(?P<resource>[^:=]+)=(?P<amount>.+)")
 _SHARES = ("deserved", "capability", "guarantee")
-_Edit = Callable[[Seen], Seen | None]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,9 @@ class Changes:
     remove_nodes: Sequence[str] = ()
     documents: Sequence[Document] = ()
     grow_nodes: Sequence[str] = ()
+    lose_clusters: Sequence[str] = ()
+    drain_clusters: Sequence[str] = ()
+    add_clusters: Sequence[str] = ()
 
     def __bool__(self) -> bool:
         return any(vars(self).values())
@@ -51,51 +57,66 @@ def read_changes(
     remove_nodes: Sequence[str] = (),
     apply: Sequence[str] = (),
     grow_nodes: Sequence[str] = (),
+    lose_clusters: Sequence[str] = (),
+    drain_clusters: Sequence[str] = (),
+    add_clusters: Sequence[str] = (),
 ) -> Changes:
-    for given in (config, quotas, add_nodes, remove_nodes, apply, grow_nodes):
+    of_members = lose_clusters, drain_clusters, add_clusters
+    for given in (config, quotas, add_nodes, remove_nodes, apply, grow_nodes, *of_members):
         if isinstance(given, str):
             raise InputError(f"changes come in lists: write [{given!r}]")
     documents = read_documents(list(apply)) if apply else []
     if apply and not sort_documents(documents).entries:
         raise InputError(f"--apply: nothing in {', '.join(apply)} matters to scheduling")
     settings = read_settings(config) if config else None
-    return Changes(settings, quotas, add_nodes, remove_nodes, documents, grow_nodes)
+    return Changes(settings, quotas, add_nodes, remove_nodes, documents, grow_nodes, *of_members)
 
 
-def changed(script: Script, changes: Changes) -> tuple[Script, Changes, list[str]]:
+def changed(
+    troupe: Troupe, changes: Changes, cluster: str | None
+) -> tuple[Troupe, Changes, list[str]]:
     """With the changes that are left to play, and a sentence for each of them all.
 
-    Each also holds against what the record does later.
+    Each also holds against what the record does later. Nodes are looked for in `cluster`, if given.
     """
-    script, said = with_fields(script, cues=list(script.cues)), []
-    for change, texts in (
-        (_set_quota, changes.quotas),
-        (_add_nodes, changes.add_nodes),
-        (_remove_nodes, changes.remove_nodes),
-    ):
-        said += [change(script, text) for text in texts]
-    pools = [growing_pool(script, text) for text in changes.grow_nodes]
+    scripts = {name: with_fields(e, cues=list(e.cues)) for name, e in troupe.scripts.items()}
+    near = {cluster: scripts[cluster]} if cluster else dict(scripts)
+    troupe = with_fields(troupe, scripts=scripts, presence=dict(troupe.presence))
+    said = [_wherever(scripts, _set_quota, text).popitem()[1] for text in changes.quotas]
+    said += (_in_one(near, _add_nodes, text) for text in changes.add_nodes)
+    for text in changes.remove_nodes:
+        removed = _wherever(near, _remove_nodes, text).items()
+        said += (f"{each} in {name}" if troupe.members else each for name, each in removed)
+    pools = [_in_one(near, growing_pool, text) for text in changes.grow_nodes]
+    said += (members.add(troupe, text) for text in changes.add_clusters)
+    said += (members.drain(troupe, text) for text in changes.drain_clusters)
+    said += (members.lose(troupe, text) for text in changes.lose_clusters)
     said += (sentence for _, sentence in pools)
     said += ["another configuration"] * bool(changes.settings)
     said += (f"{source} applied" for source in dict.fromkeys(d.source for d in changes.documents))
     documents = [*(document for document, _ in pools), *changes.documents]
-    return script, with_fields(changes, documents=documents), said
+    return troupe, with_fields(changes, documents=documents), said
 
 
-def _edit(script: Script, edit: _Edit) -> None:
-    """Change every version of every object. What is there at the fork is changed at the fork."""
-    now_ms, cues = script.fork.time_ms, []
-    standing = dict(script.standing)
-    for uid, seen in script.standing.items():
-        if (new := edit(seen)) is None:
-            cues.append(Cue(now_ms, seen, None))
-        else:
-            standing[uid] = new
-    for cue in script.cues:
-        before, after = cue.before and edit(cue.before), cue.after and edit(cue.after)
-        if after or not cue.after:
-            cues.append(cue._replace(before=before, after=after) if after else cue)
-    script.standing, script.cues = standing, cues
+def _wherever(
+    scripts: dict[str, Script], change: Callable[[Script, str], T], text: str
+) -> dict[str, T]:
+    """In each cluster that has what the text names. That none has it is an error."""
+    done, errors = {}, []
+    for name, script in scripts.items():
+        try:
+            done[name] = change(script, text)
+        except InputError as error:
+            errors.append(error)
+    if not done:
+        raise errors[0]
+    return done
+
+
+def _in_one(scripts: dict[str, Script], change: Callable[[Script, str], T], text: str) -> T:
+    if len(done := _wherever(scripts, change, text)) > 1:
+        raise InputError(f"{text}: {' and '.join(done)} have such a node; choose with --cluster")
+    return done.popitem()[1]
 
 
 def _set_quota(script: Script, text: str) -> str:
@@ -116,7 +137,7 @@ def _set_quota(script: Script, text: str) -> str:
         same = type(seen) is type(queue) and seen.name == name
         return _with_quota(seen, part, resource, amount) if same else seen
 
-    _edit(script, edit)
+    script.edit(edit)
     what = part if isinstance(queue, ShareQueueSeen) else f"quota in flavor {part}"
     return f"{name}'s {what} set to {form['amount']} {resource}"
 
@@ -242,5 +263,5 @@ def _remove_nodes(script: Script, text: str) -> str:
         goes = (isinstance(seen, NodeSeen) and seen.name in names) or _is_slice_of(seen, names)
         return None if goes else seen
 
-    _edit(script, edit)
+    script.edit(edit)
     return f"{len(names)} node{'s' * (len(names) > 1)} removed ({text})"

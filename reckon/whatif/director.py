@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from functools import partial
 
 from msgspec.structs import replace
@@ -34,44 +34,60 @@ from reckon.events.batch import FINISHED
 from reckon.events.log import Store
 from reckon.events.observations import PodSeen
 from reckon.events.settings import Settings
+from reckon.federation.simulated import Federation
 from reckon.service import Service
 from reckon.simulation import serving_all
+from reckon.whatif.absences import Refusing, absent_at_first, come_and_go
 from reckon.whatif.casting import Casting
 from reckon.whatif.operators import Operators
 from reckon.whatif.props import Props, RecordedNames
 from reckon.whatif.script import AUTOMATIC_GROUP, Cue, Script
 from reckon.whatif.stage import Stage
+from reckon.whatif.troupe import Troupe
 from reckon.whatif.verdicts import Verdicts
 
 _WORK = (kinds.POD, kinds.JOB, kinds.VOLCANO_JOB, kinds.WORKLOAD)
 
 
 def play(
-    script: Script,
+    troupe: Troupe,
     store: Store,
     until_ms: int,
     settings: Settings | None = None,
     documents: Sequence[Document] = (),
 ) -> Counter[str]:
     """Without `settings`, those of the record. Returns what the API server refused."""
-    fork, director = script.fork, Director(script)
+    fork, director = troupe.fork, Director(troupe.main)
+    members = {name: Director(script) for name, script in troupe.members.items()}
     webhooks = fork.settings.webhooks or fork.shadow
     if settings:  # Or pods that the record served under another name would wait for ever.
         names = dict.fromkeys((*settings.scheduler_names, *fork.settings.scheduler_names))
         settings = replace(settings, scheduler_names=tuple(names))
-    world = World(documents, settings or fork.settings, webhooks, director)
+    world = World(documents, settings or fork.settings, webhooks, director, members)
     in_force = serving_all(world.settings)
-    service = Service(
-        world.client, world.clock, store, in_force, fork.cluster, new_keys=stand_in_keys
-    )
+    service: Service | Federation
+    if world.members:
+        for name, site in world.members.items():
+            site.client = Refusing(world, troupe, name)
+        service = Federation(world, store, in_force, fork.cluster)
+    else:
+        service = Service(
+            world.client, world.clock, store, in_force, fork.cluster, new_keys=stand_in_keys
+        )
 
     async def reconfigure() -> None:
-        for time_ms, recorded in () if settings else script.settings:
+        for time_ms, recorded in () if settings else troupe.main.settings:
             await world.clock.sleep(time_ms - world.clock.now_ms())
             service.reconfigure(serving_all(replace(recorded, webhooks=webhooks)))
 
-    world.run(lambda: asyncio.gather(service.run(), reconfigure()), until_ms - fork.time_ms)
-    return director.stage.refusals
+    def main() -> Awaitable[object]:
+        if isinstance(service, Service):
+            return asyncio.gather(service.run(), reconfigure())
+        running = service.run(down=absent_at_first(troupe))
+        return asyncio.gather(running, reconfigure(), come_and_go(troupe, world, service))
+
+    world.run(main, until_ms - fork.time_ms)
+    return sum((each.stage.refusals for each in members.values()), director.stage.refusals)
 
 
 class Director:

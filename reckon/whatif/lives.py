@@ -12,6 +12,7 @@ from enum import Enum, auto
 from msgspec.structs import replace
 
 from reckon.events.observations import Grouping, PodPhase, PodSeen
+from reckon.projections.federation.tickets import without_attempt
 
 OVER = (PodPhase.SUCCEEDED, PodPhase.FAILED)
 # A vacancy is looked for among so many of a controller's oldest.
@@ -81,10 +82,16 @@ def family(pod: PodSeen) -> Hashable | None:
     return pod.controller.uid if pod.controller else None
 
 
+def guest_of(pod: PodSeen) -> str:
+    """For a pod of a hub's job: a name that is the same in every member and attempt."""
+    member = pod.membership
+    return without_attempt(member.group) if member.grouping is Grouping.TICKET else ""
+
+
 def peers(pod: PodSeen) -> Hashable:
     """The pods that may be taken to run for as long as each other."""
     member = pod.membership
-    return pod.namespace, member.group or family(pod) or pod.uid, member.role
+    return pod.namespace, guest_of(pod) or member.group or family(pod) or pod.uid, member.role
 
 
 def _edited(before: PodSeen, after: PodSeen) -> PodSeen:
@@ -105,7 +112,7 @@ class Lives:
     def __init__(self) -> None:
         self.by_uid: dict[str, Life] = {}
         self._vacancies: defaultdict[Hashable, list[Life]] = defaultdict(list)
-        self._longest_ms: dict[Hashable, int] = {}
+        self.longest_ms: dict[Hashable, int] = {}  # The clusters of a federation share it.
 
     def __iter__(self) -> Iterator[Life]:
         return iter(self.by_uid.values())
@@ -171,7 +178,7 @@ class Lives:
         )
 
     def usual_ms(self, pod: PodSeen) -> int | None:
-        return self._longest_ms.get(peers(pod))
+        return self.longest_ms.get(peers(pod))
 
     def _stop(self, life: Life, now_ms: int, fate: Fate) -> None:
         if life.fate is Fate.UNSEEN:
@@ -186,7 +193,7 @@ class Lives:
         life.run_ms = life.lasted_ms(0)
         if not life.exit_code:
             key = peers(life.first)
-            self._longest_ms[key] = max(life.run_ms, self._longest_ms.get(key, 0))
+            self.longest_ms[key] = max(life.run_ms, self.longest_ms.get(key, 0))
 
     def _vacancy(self, pod: PodSeen) -> Life | None:
         """That of its own name, else that of work which is still to be done, else the oldest."""

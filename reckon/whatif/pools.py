@@ -6,7 +6,7 @@ from reckon.connectors import kinds
 from reckon.connectors.input_error import InputError
 from reckon.connectors.manifests import Document
 from reckon.connectors.manifests.duration import parse_duration
-from reckon.connectors.simulated.annotations import GROW, START
+from reckon.connectors.simulated.annotations import CLUSTER, GROW, START
 from reckon.connectors.simulated.limits import MOST_GROWN
 from reckon.events.observations import NodeSeen
 from reckon.whatif.script import Script
@@ -29,7 +29,8 @@ def growing_pool(script: Script, text: str) -> tuple[Document, str]:
         parse_duration(start)
     except ValueError as error:
         raise InputError(f"--grow-nodes {text}: {error}") from None
-    metadata = {"name": name, "annotations": {GROW: str(most), START: start}}
+    where = {CLUSTER: script.fork.cluster} if script.fork.member else {}
+    metadata = {"name": name, "annotations": {GROW: str(most), START: start} | where}
     body = {"apiVersion": kinds.NODE.api_version, "kind": kinds.NODE.name, "metadata": metadata}
     said = f"up to {most} more node{'s' * (most > 1)} like {name} on demand, each after {start}"
     return Document.of(body), said

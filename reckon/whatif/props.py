@@ -7,21 +7,24 @@ from msgspec.structs import replace
 from reckon.connectors import kinds
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.volcano import GANG_OWNERS, GROUP_MINIMUM
+from reckon.connectors.jobs.batch import INDEX_LABEL
 from reckon.connectors.simulated import annotations
 from reckon.connectors.simulated.api.names import Names, derived_suffix, derived_uid
 from reckon.connectors.simulated.api.patches import merged
 from reckon.connectors.skeletons.catalog import skeleton
 from reckon.connectors.skeletons.fields import duration
 from reckon.connectors.skeletons.kin import Kin
+from reckon.events.batch import BatchJobSeen
 from reckon.events.devices import ClaimSeen, SliceSeen
+from reckon.events.job_status import Tally
 from reckon.events.jobs import Ending, JobSeen
 from reckon.events.observations import Grouping, GroupSeen, PodPhase, PodSeen, Seen
 from reckon.events.pod_jobs import ReplicatedSeen
 from reckon.events.provisioning import ProvisionSeen
 from reckon.events.volumes import VolumeClaimSeen
 from reckon.events.workloads import WorkloadSeen
-from reckon.whatif.lives import Fate, Life
-from reckon.whatif.script import Script
+from reckon.whatif.lives import OVER, Fate, Life
+from reckon.whatif.script import Script, Sent
 
 _MADE = {
     PodSeen: kinds.POD,
@@ -29,6 +32,8 @@ _MADE = {
     VolumeClaimSeen: kinds.VOLUME_CLAIM,
     GroupSeen: kinds.POD_GROUP,
     WorkloadSeen: kinds.WORKLOAD,
+    JobSeen: kinds.JOB,
+    BatchJobSeen: kinds.VOLCANO_JOB,
 }
 _SUFFIX_LENGTH = 5
 _NEVER = 2**31 - 1
@@ -38,7 +43,7 @@ class RecordedNames(Names):
     """What is made anew gets the name and the UID that it had, so that ties break as they did."""
 
     def __init__(self, script: Script) -> None:
-        super().__init__()
+        super().__init__(script.fork.cluster if script.fork.member else "")
         self._salt = script.fork.time_ms
         self._recorded_uids: defaultdict[tuple[str, ...], deque[str]] = defaultdict(deque)
         self._recorded_names: defaultdict[tuple[str, ...], deque[str]] = defaultdict(deque)
@@ -99,6 +104,10 @@ class Props:
 
     def _hindsight(self, seen: Seen, body: Json) -> Json:
         match seen:
+            case JobSeen() if sent := self._script.sent.get(
+                seen.copy.origin if seen.copy else seen.uid
+            ):
+                return {"spec": self._sent_spec(seen, sent)}
             case JobSeen():
                 return {"spec": self._job_spec(seen, body)}
             case ReplicatedSeen():
@@ -144,6 +153,20 @@ class Props:
         return {
             "completions": max(least, done + tries["work"]),
             "backoffLimit": max(0, tries["failure"] - 1) if failed else _NEVER,
+        }
+
+    def _sent_spec(self, job: JobSeen, sent: Sent) -> Json:
+        """Each copy goes on from the one before, so the last has counted all that was done."""
+        tally = next(iter(sent.copy.status.tallies), Tally())
+        begun = sum(
+            e.run_ms is None and not e.successor and e.first.phase not in OVER for e in sent.lives
+        )
+        failed = any(each.type == "Failed" and each.holds for each in sent.copy.status.conditions)
+        indexed = any(INDEX_LABEL in each.first.labels for each in sent.lives)
+        return {
+            "completions": max(job.pod_sets[0].count, tally.succeeded + begun),
+            "backoffLimit": max(0, tally.failed - 1) if failed else _NEVER,
+            "completionMode": "Indexed" if indexed else None,
         }
 
 

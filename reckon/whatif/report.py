@@ -16,9 +16,9 @@ from reckon.whatif.assumptions import assumptions
 from reckon.whatif.changes import Changes, changed
 from reckon.whatif.director import play
 from reckon.whatif.figures import Run, measure, scarcest
-from reckon.whatif.fork import branch, find_fork, frames
+from reckon.whatif.fork import branch, clusters_in, find_fork, frames
 from reckon.whatif.outcome import Fact, Outcome
-from reckon.whatif.script import Script, write_script
+from reckon.whatif.troupe import Troupe, write_scripts
 
 NEAR_MS = 10_000
 _QUEUE_KINDS = tuple(f"{each.name} " for each in (QUEUE, CLUSTER_QUEUE, COHORT))
@@ -47,6 +47,7 @@ class Report(msgspec.Struct, rename="camel"):
     unchanged: Run
     changed: Run | None
     assumptions: list[str]
+    members: list[str] = []  # If `cluster` is a hub, the figures are of these too.
 
 
 def parse_until(text: str | None) -> int | None:
@@ -68,22 +69,22 @@ def whatif(
     fork, changes = find_fork(store, moment, cluster), changes or Changes()
     limit_ms = None if duration_ms is None else fork.time_ms + duration_ms
     # All of the record, since the end of what runs within the limit may lie beyond it.
-    script = write_script(fork, frames(store, fork.cluster, fork.positions))
+    troupe = write_scripts(fork, frames(store, fork.clusters, fork.positions))
+    script = troupe.main
     end_ms = script.end_ms if limit_ms is None else limit_ms
     if end_ms == fork.time_ms and moment and limit_ms is None:
         raise InputError(
             "the log has nothing after that moment; say how long to go on with --until"
         )
-    other, changes, said = changed(script, changes)
-
-    record = Outcome(fork, fork.objects.values()).read(
-        frames(store, fork.cluster, fork.positions, end_ms)
+    other, changes, said = changed(troupe, changes, cluster)
+    record = Outcome(fork, remembers=True).read(
+        frames(store, fork.clusters, fork.positions, end_ms)
     )
-    replay, refusals = _replay(store, script, Changes(), end_ms, None if changes else keep)
+    replay, refusals = _replay(troupe, Changes(), end_ms, None if changes else keep)
     match = None if fork.shadow else _compare(record.facts, replay.facts, script.end_ms)
     runs = [measure(record, end_ms, evictions_known=not fork.shadow), measure(replay, end_ms)]
     if changes:
-        alternative, refused = _replay(store, other, changes, end_ms, keep)
+        alternative, refused = _replay(other, changes, end_ms, keep)
         for refusal in refused.keys() - refusals.keys() if changes.quotas else ():
             if refusal.startswith(_QUEUE_KINDS):
                 raise InputError(f"--quota: the cluster would refuse {refusal}")
@@ -101,21 +102,22 @@ def whatif(
         recorded=runs[0],
         unchanged=runs[1],
         changed=runs[2] if changes else None,
-        assumptions=assumptions(script, end_ms, refusals),
+        assumptions=assumptions(other, end_ms, refusals),
+        members=list(fork.members),
     )
 
 
 def _replay(
-    source: Store, script: Script, changes: Changes, end_ms: int, keep: Store | None
+    troupe: Troupe, changes: Changes, end_ms: int, keep: Store | None
 ) -> tuple[Outcome, Counter[str]]:
-    fork = script.fork
+    fork = troupe.fork
     with SqliteStore(None, writable=True) as scratch:
         store = keep or scratch
         if fork.memory:
             branch(fork.memory, store)
-        refusals = play(script, store, end_ms, changes.settings, changes.documents)
-        objects = fork.objects.values() if fork.memory else ()
-        return Outcome(fork, objects).read(frames(store, fork.cluster, {})), refusals
+        refusals = play(troupe, store, end_ms, changes.settings, changes.documents)
+        outcome = Outcome(fork, remembers=fork.memory is not None, lost=troupe.lost)
+        return outcome.read(frames(store, clusters_in(store), {})), refusals
 
 
 def _compare(recorded: Sequence[Fact], replayed: Sequence[Fact], end_ms: int) -> Match:

@@ -1,7 +1,7 @@
 """What users, nodes and controllers did after a fork, told apart from what scheduling did."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from reckon.connectors import kinds
 from reckon.events.batch import BatchJobSeen, BatchPodsDeleted
 from reckon.events.decisions import Decision, Evicted, Released
-from reckon.events.devices import ClaimSeen
+from reckon.events.devices import ClaimSeen, ClaimTemplateSeen
+from reckon.events.federation import CopyCreated
 from reckon.events.incidents import CAP_BRAKE, BrakeSeen
 from reckon.events.jobs import JobSeen, PodsCleared
 from reckon.events.notices import NoticeEnd, NoticeEnded
@@ -18,12 +19,14 @@ from reckon.events.observations import Gone, Grouping, GroupSeen, NodeSeen, PodS
 from reckon.events.pod_jobs import PodsStopped, ReplicatedSeen, SurplusDeleted
 from reckon.events.provisioning import ProvisionSeen
 from reckon.events.queues import CommandSeen
+from reckon.events.routes import Copy
 from reckon.events.settings import Settings
 from reckon.events.ticket_steps import TicketDeactivated
 from reckon.events.volumes import VolumeClaimSeen, VolumeSeen
 from reckon.events.workloads import WorkloadSeen
+from reckon.projections.federation.jobs import AnyJob
 from reckon.whatif.fork import Fork, Frame
-from reckon.whatif.lives import OVER, Fate, Lives
+from reckon.whatif.lives import OVER, Fate, Life, Lives, guest_of
 from reckon.whatif.submitted import submitted
 from reckon.whatif.tenures import Tenure
 
@@ -40,6 +43,13 @@ class Cue(NamedTuple):
     once_done: bool = False  # It was deleted only when its work was done.
 
 
+class Sent(NamedTuple):
+    """The last copy of a hub's job that had pods, as it was last seen."""
+
+    copy: Copy
+    lives: list[Life]
+
+
 @dataclass
 class Script:
     fork: Fork
@@ -54,6 +64,28 @@ class Script:
     bindings: dict[tuple[str, str], tuple[int, bool]] = field(default_factory=dict)
     asked_pools: set[tuple[str, str]] = field(default_factory=set)
     settings: list[tuple[int, Settings]] = field(default_factory=list)
+    sent: dict[str, Sent] = field(default_factory=dict)  # By the hub's job. All clusters share it.
+    borrowed: set[tuple[str, str]] = field(default_factory=set)  # The hub's claim templates.
+
+    def edit(self, edit: Callable[[Seen], Seen | None]) -> None:
+        """Change every version of every object. What is there at the fork is changed then."""
+        now_ms, cues = self.fork.time_ms, []
+        standing = dict(self.standing)
+        for uid, seen in self.standing.items():
+            if (new := edit(seen)) is None:
+                cues.append(Cue(now_ms, seen, None))
+            else:
+                standing[uid] = new
+        for cue in self.cues:
+            before, after = cue.before and edit(cue.before), cue.after and edit(cue.after)
+            if after or not cue.after:
+                cues.append(cue._replace(before=before, after=after) if after else cue)
+        self.standing, self.cues = standing, cues
+
+    def is_federated(self, uid: str) -> bool:
+        """Whether this is a hub's job that is to run in a member, or a copy of one."""
+        job = self.first.get(uid)
+        return isinstance(job, AnyJob) and bool(job.route or job.copy)
 
     def is_simulated(self, uid: str) -> bool:
         """Whether this is a job whose pods Reckon or the simulated Job controller creates."""
@@ -69,6 +101,14 @@ class Script:
     def is_made(self, seen: Seen) -> bool:
         """Whether it follows from other objects, and so comes about by itself in a replay."""
         match seen:
+            case JobSeen() | BatchJobSeen():
+                return seen.copy is not None
+            case ClaimTemplateSeen():
+                return (seen.namespace, seen.name) in self.borrowed
+            case PodSeen() if self.fork.member and guest_of(seen):
+                return True
+            case WorkloadSeen(owner=owner) if owner and self.is_federated(owner.uid):
+                return True
             case PodSeen(controller=owner) if owner:
                 return self.is_simulated(owner.uid)
             case WorkloadSeen(owner=owner) if owner:
@@ -99,17 +139,15 @@ class Script:
         return group.name != suffix and len(suffix) == _UID_LENGTH
 
 
-def write_script(fork: Fork, frames: Iterable[Frame]) -> Script:
-    objects = fork.objects
-    reader = _Reader(Script(fork, fork.time_ms, dict(objects), dict(objects), dict(objects)))
-    for frame in frames:
-        reader.read(frame)
-    return reader.script
-
-
-class _Reader:
-    def __init__(self, script: Script) -> None:
-        self.script = script
+class ScriptWriter:
+    def __init__(self, fork: Fork, hub: Script | None = None) -> None:
+        objects = fork.objects
+        script = self.script = Script(
+            fork, fork.time_ms, dict(objects), dict(objects), dict(objects)
+        )
+        if hub:
+            script.sent, script.lives.longest_ms = hub.sent, hub.lives.longest_ms
+            script.borrowed = _templates(hub) & _templates(script)
         self._now_ms = script.fork.time_ms
         self._present = dict(script.standing)
         self._nodes = {each.name for each in script.standing.values() if isinstance(each, NodeSeen)}
@@ -117,6 +155,7 @@ class _Reader:
         self._members: Counter[tuple[str, str]] = Counter()  # Live pods, by group.
         self._stopped: set[str] = set()  # What Reckon has told to stop.
         self._deleted: set[str] = set()
+        self._own_templates = _templates(script) - script.borrowed
         self._allocated_ms: dict[str, int] = {}  # Of claims that await binding conditions.
         for seen in script.standing.values():
             if isinstance(seen, PodSeen):
@@ -135,6 +174,9 @@ class _Reader:
         self._observe([each for each in frame.observations if isinstance(each, Seen | Gone)])
         for decision in () if round.advisory else frame.decisions:
             self._stopped.update(_stopped_by(decision))
+            if isinstance(decision, CopyCreated):
+                named = {(each.namespace, each.name) for each in decision.templates}
+                script.borrowed |= named - self._own_templates
             if isinstance(decision, NoticeEnded) and decision.ending is NoticeEnd.WITHDRAWN:
                 self._stopped.difference_update(pod.uid for pod in decision.pods)
 
@@ -221,6 +263,8 @@ class _Reader:
     def _fate_if_stopped(self, pod: PodSeen) -> Fate:
         if pod.uid in self._stopped or (pod.node and pod.node not in self._nodes):
             return Fate.EVICTED
+        if self.script.fork.member and guest_of(pod):  # It goes when its job is recalled.
+            return Fate.EVICTED
         ticket = self._ticket_of(pod)
         if ticket is None or ticket.deleting:
             return Fate.DELETED
@@ -238,6 +282,8 @@ class _Reader:
             if isinstance(before, WorkloadSeen) and isinstance(event, WorkloadSeen):
                 before = self._cue_switch(before, event)
             if not script.is_made(event):
+                if isinstance(event, ClaimTemplateSeen):
+                    self._own_templates.add((event.namespace, event.name))
                 self._cue_change(before, event)
         going = isinstance(event, Gone) or _is_going(event)
         if going and seen.uid not in self._deleted and self._is_deleted_from_outside(seen):
@@ -273,6 +319,11 @@ class _Reader:
             case BatchJobSeen():
                 return seen.finished_ms is not None
         return isinstance(seen, WorkloadSeen) and seen.finished
+
+
+def _templates(script: Script) -> set[tuple[str, str]]:
+    objects = script.standing.values()
+    return {(each.namespace, each.name) for each in objects if isinstance(each, ClaimTemplateSeen)}
 
 
 def _is_going(seen: Seen) -> bool:

@@ -4,11 +4,13 @@ from msgspec.structs import replace
 
 from reckon.events.batch import BatchCounts, BatchJobSeen, BatchState
 from reckon.events.devices import ClaimSeen, ClaimSource
+from reckon.events.federation import MemberSeen
 from reckon.events.jobs import JobSeen
 from reckon.events.observations import GroupSeen, PodPhase, PodSeen, Seen
 from reckon.events.pod_jobs import ReplicatedSeen
 from reckon.events.policies import NamespaceQuotaSeen
 from reckon.events.queues import CheckSeen, LocalQueueSeen
+from reckon.events.routes import Route
 from reckon.events.values import Resources
 from reckon.events.volumes import VolumeClaimSeen, VolumeSeen
 from reckon.events.workloads import WorkloadSeen
@@ -32,7 +34,9 @@ def submitted(seen: Seen, first: Seen) -> Seen:
             return _job(seen, first)
         case BatchJobSeen():
             idle = replace(seen, state=BatchState(), counts=BatchCounts())
-            return replace(idle, terminating=False, generation=1)
+            return replace(idle, terminating=False, generation=1, route=_wished(seen.route))
+        case MemberSeen() | CheckSeen(federates=True):
+            return replace(seen, standing=None)
         case ReplicatedSeen():
             return replace(seen, generation=1)
         case LocalQueueSeen():
@@ -89,7 +93,14 @@ def _job(seen: JobSeen, first: JobSeen) -> JobSeen:
         idle,
         pod_sets=pod_sets,
         generation=1,
-        suspended=not seen.elastic or first.suspended,
+        suspended=seen.suspended
+        if seen.route and not seen.queue
+        else not seen.elastic or first.suspended,
+        route=_wished(seen.route),
         altered=False,
         deleting=False,
     )
+
+
+def _wished(route: Route | None) -> Route | None:
+    return route and replace(route, cluster="")

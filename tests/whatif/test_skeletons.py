@@ -121,7 +121,10 @@ def test_what_was_held_back_stays_held_back():
 def test_every_event_of_a_random_story_comes_back(seed):
     store, _ = random_story(2 * seed + 1)
     events = [
-        e for f in frames(store, "default", {}) for e in f.observations if isinstance(e, Seen)
+        e
+        for f in frames(store, ["default"], {})
+        for e in f["default"].observations
+        if isinstance(e, Seen)
     ]
     assert len(events) > 20
     for seen in events:

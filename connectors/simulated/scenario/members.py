@@ -1,6 +1,6 @@
 """Parting the input among the hub and its members, which need no declaring."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from copy import deepcopy
 
 from reckon.connectors.dialects.members import member_body
@@ -12,9 +12,9 @@ from reckon.connectors.simulated.scenario.entries import Entry
 HUB = ""
 
 
-def by_cluster(entries: list[Entry]) -> dict[str, list[Entry]]:
-    """The hub's entries, and then each member's, by name."""
-    members: dict[str, list[Entry]] = {}
+def by_cluster(entries: list[Entry], standing: Collection[str] = ()) -> dict[str, list[Entry]]:
+    """The hub's entries, and then each member's, by name. Those `standing` are set up already."""
+    members: dict[str, list[Entry]] = {name: [] for name in standing}
     for entry in entries:
         members.setdefault(entry.member, []).append(entry)
     hub = members.pop(HUB, [])
@@ -22,8 +22,9 @@ def by_cluster(entries: list[Entry]) -> dict[str, list[Entry]]:
         return {HUB: hub}
     _federate(hub)
     shared = list(_shared_namespaces(entries))
-    return {HUB: [*_undeclared(members, hub), *hub]} | {
-        name: [*shared, *members[name]] for name in sorted(members)
+    new = {name: own for name, own in members.items() if name not in standing}
+    return {HUB: [*_undeclared(new, hub), *hub]} | {
+        name: [*(shared if name in new else ()), *members[name]] for name in sorted(members)
     }
 
 
