@@ -223,7 +223,7 @@ def _related(answer: Answer) -> list[Name]:
     names += (Name("node", "", pod.node) for pod in answer.pods if pod.node)
     names += answer.related
     if abroad := answer.federated:
-        visited = (each.cluster for each in (*abroad.moves, *abroad.members))
+        visited = [e.cluster for e in abroad.moves] + [e.cluster for e in abroad.members]
         names += abroad.job, *(Name("cluster", "", each) for each in visited)
     own = Name(answer.kind, answer.namespace, answer.name)
     return [name for name in dict.fromkeys(names) if name and name != own]

@@ -5,7 +5,16 @@ from collections.abc import Sequence
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
 from reckon.events.avro import Event
-from reckon.events.decisions import Decision, Evicted, Placed, Purpose, QuotaGranted, Waiting
+from reckon.events.decisions import (
+    Decision,
+    Evicted,
+    Placed,
+    Purpose,
+    QuotaGranted,
+    Recalled,
+    Vacated,
+    Waiting,
+)
 from reckon.events.observations import Failed, PodSeen, Superseded
 from reckon.events.workloads import Ground, WorkloadSeen
 from reckon.metrics.kueue import WAIT_BUCKETS, Admissions
@@ -41,6 +50,8 @@ class Activity:
         )
         self._evictions = counter("reckon_evictions", "Workloads evicted.", CLUSTER, "ground")
         self._evicted = counter("reckon_evicted_pods", "Pods evicted.", CLUSTER, "ground")
+        self._recalls = counter("reckon_recalls", "Jobs told to leave a member.", CLUSTER, "cause")
+        self._departures = counter("reckon_departures", "Jobs that left one.", CLUSTER, "proof")
         self._waits = histogram(
             "reckon_pod_wait_seconds", "From creation until seen bound.", WAIT_BUCKETS, CLUSTER
         )
@@ -119,6 +130,10 @@ class Activity:
                 self.admissions.evicted(cluster, each)
                 if each.ground is Ground.PRIORITY and not each.ticket:
                     victims += len(each.pods)
+            elif isinstance(each, Recalled):
+                self._recalls.labels(cluster.name, each.cause).inc()
+            elif isinstance(each, Vacated):
+                self._departures.labels(cluster.name, each.proof).inc()
             elif isinstance(each, QuotaGranted):
                 result = "success"
             elif isinstance(each, Waiting) and each.ticket:

@@ -4,6 +4,7 @@ from reckon.apart import ConnectorAlone
 from reckon.audit.pending import is_served
 from reckon.configuration.reloading import Reloader
 from reckon.daemon import Daemon, Part
+from reckon.metrics.federation import read_standing
 from reckon.metrics.hardware import read_hardware
 from reckon.metrics.incidents import read_incidents
 from reckon.metrics.kueue import read_quota_queues
@@ -26,10 +27,12 @@ def read_daemon(sheet: Sheet, daemon: Daemon, now_ms: int) -> None:
     _snapshots(sheet, role.scheduler.snapshots)
     for cluster in state.clusters.values():
         _cluster(sheet, cluster, now_ms)
+        read_standing(sheet, cluster, now_ms)
         read_incidents(sheet, cluster)
         if daemon.part is not Part.SHADOW:  # Kueue and Volcano still speak for themselves.
-            read_quota_queues(sheet, cluster)
-            read_share_queues(sheet, cluster)
+            if cluster.hub is None:  # A federation has one set of queues, which goes by its hub.
+                read_quota_queues(sheet, cluster)
+                read_share_queues(sheet, cluster)
             read_hardware(sheet, cluster)
 
 

@@ -56,5 +56,7 @@ def _queue(sheet: Sheet, cluster: Cluster, account: Account, queue: ShareQueueSe
 
 def _is_known(cluster: Cluster, queue: ShareQueueSeen, resource: str) -> bool:
     """A pod can ask for any resource at all."""
-    offered = cluster.nodes.total.get(resource) or resource in cluster.books.shares.devices
-    return bool(offered) or resource in queue.capability or resource in queue.deserved
+    offered = (
+        e.nodes.total.get(resource) or resource in e.books.shares.devices for e in cluster.pool
+    )
+    return any(offered) or resource in queue.capability or resource in queue.deserved

@@ -11,7 +11,7 @@ from reckon.audit.moment import LATEST, Moment, format_time, parse_moment
 from reckon.audit.privacy import MaySee, Veil, namespace_of
 from reckon.audit.views import VIEWS, Item
 from reckon.connectors.input_error import InputError
-from reckon.events.log import Store
+from reckon.events.log import OBSERVED, Store
 from reckon.projections.cluster import Cluster
 from reckon.projections.state import State
 from reckon.read_model.reading import ReadModel
@@ -36,8 +36,8 @@ _PARAMETERS = {
     "map": ("at", *paging.PARAMETERS),
     "timeline": ("at", "from", "to", *paging.PARAMETERS),
     "search": ("at", *paging.PARAMETERS),
-    "why": ("at", "object", "namespace"),
-    "history": ("at", "from", "to", "object", "namespace", "offset", "limit"),
+    "why": ("at", "object", "namespace", "cluster"),
+    "history": ("at", "from", "to", "object", "namespace", "cluster", "offset", "limit"),
     "namespaces": (),  # For the listener alone.
 }
 
@@ -79,6 +79,7 @@ class Answers:
             "first": Point(outline.first, outline.first and outline.time_of(outline.first)).item,
             "last": last.item,
             "shadow": shadow,
+            "clusters": sum(each.startswith(OBSERVED) for each in self._store.streams()),
             "parts": MARKS,
             "marks": list(outline.marks(last.time_ms, Veil(_may_see(question)))),
             "complete": outline.last >= last.round,
@@ -119,20 +120,28 @@ class Answers:
 
     def _why(self, question: Question) -> Item:
         moment = self._moment(question, "at")
-        answer = why.why(self._store, *_subject(question), moment, may_see=_may_see(question))
+        may_see, within = _may_see(question), question.parameters.get("cluster") or None
+        answer = why.why(self._store, *_subject(question), moment, may_see=may_see, within=within)
         return dict(msgspec.to_builtins(answer), sentences=list(why.sentences(answer)))
 
     def _history(self, question: Question) -> Item:
         (start, end), subject = self._stretch(question, MOST_BLOCKS), _subject(question)
+        cluster = question.parameters.get("cluster") or None
 
         def make() -> list[Item]:
             since = Moment(round=start) if start > self._outline.first else None
             until, may_see = Moment(round=end), _may_see(question)
-            told = history.history(self._store, *subject, since, until, may_see=may_see)
+            told = history.history(
+                self._store, *subject, since, until, may_see=may_see, cluster=cluster
+            )
             return list(msgspec.to_builtins(told.entries))
 
-        entries = self._lists.get(("history", subject, start, end, question.namespaces), make)
-        return self._covered(start, end) | page_of(entries, question.parameters | {"namespace": ""})
+        entries = self._lists.get(
+            ("history", subject, cluster, start, end, question.namespaces), make
+        )
+        return self._covered(start, end) | page_of(
+            entries, question.parameters | {"namespace": "", "cluster": ""}
+        )
 
     def _namespaces(self, _: Question) -> list[str]:
         clusters = self._moments.latest().clusters.values()

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from reckon.audit.moment import Moment, format_time, replay_at, rounds_until
+from reckon.audit.names import name_of
 from reckon.audit.pending import is_served, shown_name, waits
 from reckon.audit.views import Item
-from reckon.events.decisions import Evicted, Released, Round
+from reckon.events.decisions import Dispatched, Evicted, Released, Round
 from reckon.events.log import Store
 from reckon.events.notices import NoticeEnd, NoticeEnded
 from reckon.projections.cluster import Cluster
@@ -42,23 +43,29 @@ class Chronicle:
     def extend(self, end: int) -> None:
         replay, state = self._replay, self.state
         for recorded in rounds_until(replay, Moment(round=end)):
+            turned = set(state.silent) ^ set(recorded.round.silent)
             replay.begin(recorded.round)
             # The agenda knows who has changed, so a round costs what happened in it.
             changed = {name: set(each.agenda.touched) for name, each in state.clusters.items()}
+            for name in turned & changed.keys():
+                changed[name].update(state.clusters[name].workloads)
             replay.conclude(recorded)
             for decision in recorded.decisions:
                 changed[decision.cluster].add(getattr(decision, "workload", ""))
+                if isinstance(decision, Dispatched):
+                    changed[decision.hub].add(decision.turn)
             for name, keys in changed.items():
                 self._look_at(state.clusters[name], keys)
             if not recorded.round.advisory:  # What a shadow would have done never happened.
                 self._note_removals(recorded)
 
     def items(self) -> Iterator[Item]:
-        """By queue, and then in the order of their coming."""
+        """By cluster and queue, and then in the order of their coming."""
 
         def order(lane: Lane) -> tuple[object, ...]:
             queue = lane.about["queue"]
-            return not queue, queue, lane.changes[0].round, natural(lane.about["name"])
+            cluster, name = lane.about["cluster"], natural(lane.about["name"])
+            return cluster, not queue, queue, lane.changes[0].round, name
 
         for lane in sorted(self._lanes.values(), key=order):
             yield lane.about | {
@@ -80,6 +87,7 @@ class Chronicle:
         for key in keys:
             workload, lane = cluster.workloads.get(key), self._lanes.get((cluster.name, key))
             now = _state_of(workload) if workload else ""
+            now = "frozen" if now and cluster.silent else now
             if lane is None:
                 if not (now and workload and is_served(cluster, workload)):
                     continue
@@ -92,6 +100,8 @@ class Chronicle:
 
 def _state_of(workload: Workload) -> str:
     ticket = workload.ticket
+    if ticket and ticket.errand and ticket.errand.away:  # It goes on in its member's lane.
+        return ""
     if ticket and ticket.leaving:
         return "leaving"
     # Kueue's Workload may have no pods of ours, and runs for as long as it has its quota.
@@ -107,6 +117,9 @@ def _describe(about: Item, cluster: Cluster, workload: Workload) -> None:
     if not about or workload.ticket or (workload.group and workload.members):
         about |= {"cluster": cluster.name, "kind": _kind(workload), "namespace": workload.namespace}
         about |= {"name": shown_name(workload), "title": _title(workload)}
+    ticket, hub = workload.ticket, cluster.federation.hub
+    if ticket and hub and (errand := ticket.errand or hub.errands.by_uid.get(ticket.origin)):
+        about |= {"kind": name_of(errand.seen).kind, "name": errand.seen.name}
     about["queue"] = workload.account.name if workload.account else about.get("queue", "")
 
 

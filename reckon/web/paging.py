@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from reckon.audit.views import Item
 from reckon.connectors.input_error import InputError
 
-PARAMETERS = ("namespace", "q", "where", "offset", "limit")
+PARAMETERS = ("namespace", "cluster", "q", "where", "offset", "limit")
 DEFAULT_LIMIT = 100
 LARGEST_LIMIT = 5_000
 MOST_LISTS, MOST_ITEMS = 64, 100_000
@@ -37,6 +37,8 @@ def page_of(items: Sequence[Item], given: Mapping[str, str]) -> Item:
     limit = _number(given, "limit", DEFAULT_LIMIT, range(1, LARGEST_LIMIT + 1))
     if namespace := given.get("namespace"):
         items = [item for item in items if item.get("namespace", namespace) == namespace]
+    if cluster := given.get("cluster"):
+        items = [item for item in items if item.get("cluster", cluster) == cluster]
     if text := given.get("q", "").lower():
         items = [i for i in items if any(text in i.get(field, "").lower() for field in _SEARCHED)]
     if where := given.get("where"):

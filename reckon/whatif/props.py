@@ -6,8 +6,12 @@ from msgspec.structs import replace
 
 from reckon.connectors import kinds
 from reckon.connectors.client import Json
+from reckon.connectors.dialects.spelling import present
 from reckon.connectors.dialects.volcano import GANG_OWNERS, GROUP_MINIMUM
+from reckon.connectors.dispatch.routing import portable_of
+from reckon.connectors.jobs import names, templates
 from reckon.connectors.jobs.batch import INDEX_LABEL
+from reckon.connectors.jobs.templates import Additions
 from reckon.connectors.simulated import annotations
 from reckon.connectors.simulated.api.names import Names, derived_suffix, derived_uid
 from reckon.connectors.simulated.api.patches import merged
@@ -23,6 +27,8 @@ from reckon.events.pod_jobs import ReplicatedSeen
 from reckon.events.provisioning import ProvisionSeen
 from reckon.events.volumes import VolumeClaimSeen
 from reckon.events.workloads import WorkloadSeen
+from reckon.projections.federation.jobs import AnyJob
+from reckon.projections.federation.tickets import ticket_name
 from reckon.whatif.lives import OVER, Fate, Life
 from reckon.whatif.script import Script, Sent
 
@@ -84,6 +90,8 @@ class Props:
             owner = replace(seen.owner, uid=derived_uid(seen.owner.uid))
             seen = replace(seen, owner=owner)
         body = skeleton(seen, self._kin)
+        if body and isinstance(seen, AnyJob):
+            _name_its_guest(seen, body)
         return body and merged(body, self._hindsight(seen, body))
 
     def owner(self, pod: PodSeen) -> Json | None:
@@ -107,9 +115,11 @@ class Props:
             case JobSeen() if sent := self._script.sent.get(
                 seen.copy.origin if seen.copy else seen.uid
             ):
-                return {"spec": self._sent_spec(seen, sent)}
+                return {"spec": self._sent_spec(seen, sent)} | self._done(seen)
             case JobSeen():
                 return {"spec": self._job_spec(seen, body)}
+            case PodSeen() if INDEX_LABEL in seen.labels:  # Its controller reads the annotation.
+                return _noted({INDEX_LABEL: seen.labels[INDEX_LABEL]})
             case ReplicatedSeen():
                 return _noted({annotations.INERT: "true"})
             case SliceSeen() if any(each.binding_conditions for each in seen.devices):
@@ -168,6 +178,25 @@ class Props:
             "backoffLimit": max(0, tally.failed - 1) if failed else _NEVER,
             "completionMode": "Indexed" if indexed else None,
         }
+
+    def _done(self, job: JobSeen) -> Json:
+        """The next copy goes on from the hub's status, which the log has only as the last's."""
+        status = self._script.progress.get(job.uid)
+        if not (status and status.tallies):
+            return {}
+        done = present(
+            succeeded=status.tallies[0].succeeded, completedIndexes=status.completed_indexes
+        )
+        return {"status": done}
+
+
+def _name_its_guest(job: AnyJob, body: Json) -> None:
+    """As a copy's templates do, or its next pods would be taken for the member's own work."""
+    if job.copy and (portable := portable_of(body)):
+        ticket = ticket_name(job.name, job.copy.origin, job.copy.attempt)
+        for each in portable.pod_sets(body):
+            marks = Additions({names.POD_SET: each.name}, {names.WORKLOAD: ticket})
+            templates.add(each.template, marks)
 
 
 def _try(life: Life) -> str:

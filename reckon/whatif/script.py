@@ -13,6 +13,7 @@ from reckon.events.decisions import Decision, Evicted, Released
 from reckon.events.devices import ClaimSeen, ClaimTemplateSeen
 from reckon.events.federation import CopyCreated
 from reckon.events.incidents import CAP_BRAKE, BrakeSeen
+from reckon.events.job_status import JobStatus
 from reckon.events.jobs import JobSeen, PodsCleared
 from reckon.events.notices import NoticeEnd, NoticeEnded
 from reckon.events.observations import Gone, Grouping, GroupSeen, NodeSeen, PodSeen, Seen
@@ -65,6 +66,7 @@ class Script:
     asked_pools: set[tuple[str, str]] = field(default_factory=set)
     settings: list[tuple[int, Settings]] = field(default_factory=list)
     sent: dict[str, Sent] = field(default_factory=dict)  # By the hub's job. All clusters share it.
+    progress: dict[str, JobStatus] = field(default_factory=dict)  # Of its copies, at the fork.
     borrowed: set[tuple[str, str]] = field(default_factory=set)  # The hub's claim templates.
 
     def edit(self, edit: Callable[[Seen], Seen | None]) -> None:

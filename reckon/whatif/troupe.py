@@ -59,6 +59,9 @@ def write_scripts(fork: Fork, rounds: Iterable[dict[str, Frame]]) -> Troupe:
             unheard -= {name} if joins else set()
         silent = set(round.silent)
     troupe.main.sent.update(_last_copies(troupe))
+    standing = (seen for each in troupe.members.values() for seen in each.standing.values())
+    copies = (seen.copy for seen in standing if isinstance(seen, JobSeen) and seen.copy)
+    troupe.main.progress = {e.origin: e.status for e in sorted(copies, key=lambda e: e.attempt)}
     return troupe
 
 

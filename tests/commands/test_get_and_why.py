@@ -37,7 +37,10 @@ def test_pending_shows_who_waits_and_for_what(reckon):
         ("node/gpu-0", "gpu-0 Open 3/110 16500m/96 129Gi/768Gi nvidia.com/gpu=8/8"),
         ("po train-master", "train-master Running gpu-0 train cpu=500m,memory=1Gi"),
         ("workloads train", "train PodGroup default Running 0 3 3 0"),
-        ("clusters", "default Standalone Active 2 6 0 16500m/192 129Gi/1536Gi nvidia.com/gpu=8/16 0"),
+        (
+            "clusters",
+            "default Standalone Active 2 6 0 16500m/192 129Gi/1536Gi nvidia.com/gpu=8/16 0",
+        ),
     ],
 )
 def test_tables(reckon, kind, row):

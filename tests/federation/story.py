@@ -2,6 +2,7 @@
 
 from functools import cache
 
+from reckon.events.sqlite import SqliteStore
 from tests.federation.hubs import edited, job, member, of_class
 from tests.quota.objects import PRIORITIES, at, flavor, local_queue, team
 from tests.scenario import GPU, meta, pod, stage, within
@@ -10,8 +11,7 @@ from tests.simulated.scenes import manifest
 OURS, THEIRS = "orchard", "quarry"
 
 
-@cache
-def story():
+def staged():
     """`apple` and `granite` fill east, which is cheaper, and `pear` goes to west, where `direct`
     is submitted too. `huge` fits nowhere. East is silent from 10m, fenced at 20m, and back at 50m.
     """
@@ -30,7 +30,18 @@ def story():
         at("2m", job("queued", local="ml", run="2h"), *within("west", pod("direct", gpus=1))),
         edited("east", "20m", cost=1, fenced=True),
     )
-    return run.kill("east", at="10m").start("east", at="50m").until("3h").store
+    return run.kill("east", at="10m").start("east", at="50m")
+
+
+@cache
+def story():
+    return staged().until("3h").store
+
+
+def write_story(path):
+    run = staged()
+    with SqliteStore(path, writable=True) as run.store:
+        run.until("15m")
 
 
 @cache

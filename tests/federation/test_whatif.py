@@ -8,7 +8,7 @@ from reckon.export.chargeback import chargeback
 from reckon.export.meter import LOST, PER_HOUR
 from reckon.whatif.changes import Changes
 from reckon.whatif.report import whatif
-from tests.federation.hubs import job, member
+from tests.federation.hubs import edited, job, member
 from tests.federation.story import contest, story
 from tests.scenario import GPU, play
 from tests.whatif.records import example
@@ -31,13 +31,21 @@ def busy():
 
 @pytest.mark.parametrize(
     ("log", "moment"),
-    [(story, None), (story, minute(12)), (contest, None), (lambda: example("federation")[0], None)],
+    [(story, minute(9)), (contest, None), (lambda: example("federation")[0], None)],
 )
 def test_with_no_change_it_is_as_recorded(log, moment):
     report = whatif(log(), moment)
 
     assert (report.match.first_difference, report.match.facts > 3) == ("", True)
     assert report.unchanged == report.recorded
+
+
+def test_a_copy_that_runs_at_the_fork_goes_on_and_what_it_has_done_is_not_done_again():
+    indexed = job("a", 2, 2, run="8m")
+    indexed["spec"] |= {"completionMode": "Indexed", "completions": 6}
+    run = play(member("east", 8), member("west", 8), indexed, edited("east", "20m", evict=True))
+
+    assert whatif(run.store, minute(12)).match.first_difference == ""
 
 
 @pytest.mark.parametrize(

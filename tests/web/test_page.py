@@ -10,6 +10,7 @@ from reckon.events.observations import Grouping, GroupSeen, Membership, Minimum
 from reckon.events.settings import Settings
 from reckon.events.sqlite import SqliteStore
 from reckon.events.values import Labels
+from tests.federation.story import write_story
 from tests.quota.objects import PREEMPT, PRIORITIES
 from tests.scenario import node, pod
 from tests.shadow.rivals import Shadowed
@@ -150,3 +151,20 @@ def test_a_shadows_advice_is_shown_apart_from_what_happened(page, tmp_path):
         expect(page.locator("#panel")).to_contain_text("It would start once others were evicted")
         expect(page.locator("#timeline")).to_contain_text("urgent")
         expect(page.locator("#timeline a.eviction")).to_have_count(0)
+
+
+def test_a_federation_is_shown_by_cluster(page, tmp_path):
+    with ThreadPoolExecutor() as other:  # The browser's event loop has this thread.
+        other.submit(write_story, tmp_path / "hub.db").result()
+    with Served(tmp_path / "hub.db") as served:
+        page.goto(f"{served.url}#at=2026-01-01T00:12:00Z")
+        expect(page.locator(".site .state")).to_have_text(
+            ["Active", "NotJoined", "Silent", "Active"]
+        )
+        expect(page.locator("#nodes h3")).to_have_text(["east", "west"])
+        page.locator(".span.frozen").first.click()
+        expect(page.locator("#panel")).to_contain_text("It is frozen")
+
+        page.locator(".site .name", has_text="west").click()
+        expect(page.locator("#nodes .node .name")).to_have_text(["west-0", "west-1"])
+        expect(page.locator(".span.frozen")).to_have_count(0)

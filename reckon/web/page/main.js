@@ -3,6 +3,7 @@
 import { showAdvice } from "./advice.js";
 import { ask, token } from "./api.js";
 import { drawClock, step, stepToEviction, timeOf } from "./clock.js";
+import { showClusters } from "./clusters.js";
 import { $ } from "./dom.js";
 import { showNodes } from "./nodes.js";
 import { makeRoom, showPanel } from "./panel.js";
@@ -54,9 +55,11 @@ function show(log) {
   pin(log.round);
   makeRoom();
   drawClock(log);
+  const clusters = showClusters(log);
   const panel = showPanel(log);
   const queues = showQueues(log.round);
   return Promise.all([
+    clusters,
     panel,
     showNodes(log.round, queues),
     showPending(log.round),

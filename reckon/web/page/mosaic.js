@@ -46,7 +46,7 @@ export function mosaic(nodes, parent) {
   }
   const under = ({ offsetX, offsetY }) =>
     Math.floor(offsetY / high) * columns + Math.floor(offsetX / wide);
-  const open = () => go(about({ kind: "node", name: nodes[current].name }));
+  const open = () => go(about({ ...nodes[current], kind: "node" }));
   canvas.addEventListener("pointermove", (event) => point(under(event)));
   canvas.addEventListener("click", (event) => point(under(event)) && open());
   canvas.addEventListener("focus", () => point(current) || point(0));

@@ -4,7 +4,7 @@ import { askAll } from "./api.js";
 import { colourOf } from "./colours.js";
 import { $, empty, fill, h, percent } from "./dom.js";
 import { mosaic } from "./mosaic.js";
-import { about, go, here, href } from "./place.js";
+import { about, go, here, href, several } from "./place.js";
 import { section } from "./section.js";
 import { cellsOf, describe, sum } from "./tiles.js";
 import { counted, number } from "./words.js";
@@ -28,7 +28,10 @@ export function showNodes(round, queues) {
 
 function draw(all) {
   const text = (here().nodes ?? "").toLowerCase();
-  const nodes = all.filter((node) => node.name.toLowerCase().includes(text));
+  const { cluster } = here();
+  const nodes = all.filter(
+    (node) => node.name.toLowerCase().includes(text) && (!cluster || node.cluster === cluster),
+  );
   const used = new Map();
   for (const [queue, count] of nodes.flatMap((node) => Object.entries(node.used))) {
     used.set(queue, (used.get(queue) ?? 0) + count);
@@ -51,15 +54,21 @@ function draw(all) {
 
   const body = $("#nodes .body");
   if (!nodes.length)
-    fill(body, empty(text ? "No node matches." : "There are no nodes at this moment."));
-  else if (nodes.length <= MOST_CARDS) fill(body, h("div.cards", {}, nodes.map(drawCard)));
-  else fill(body, mosaic(nodes, body));
+    return fill(body, empty(text ? "No node matches." : "There are no nodes at this moment."));
+  const few = nodes.length <= MOST_CARDS;
+  fill(
+    body,
+    [...Map.groupBy(nodes, (node) => node.cluster)].map(([name, own]) => [
+      several() && h("h3", {}, name),
+      few ? h("div.cards", {}, own.map(drawCard)) : mosaic(own, body),
+    ]),
+  );
 }
 
 const cell = (colour) => h("i", { style: { background: `var(${colour})` } });
 
 function drawCard(node) {
-  const target = about({ kind: "node", name: node.name });
+  const target = about({ ...node, kind: "node" });
   const meter = (name, value) => [
     h("small", {}, name),
     h("div.meter", {}, h("i.own", { style: { width: percent(value / 100) } })),
@@ -69,7 +78,7 @@ function drawCard(node) {
     {
       href: href(target),
       title: describe(node),
-      "aria-current": here().object === target.object && "true",
+      "aria-current": here().object === target.object && here().in == target.in && "true",
     },
     h("span.name", {}, node.name, node.cordoned && h("small.bad", {}, "cordoned")),
     h("div.cells", {}, cellsOf(node).map(cell)),

@@ -3,12 +3,13 @@
 import { ask, askAll } from "./api.js";
 import { HIDDEN } from "./colours.js";
 import { $, empty, fill, h } from "./dom.js";
-import { here, href } from "./place.js";
+import { here, href, several } from "./place.js";
 import { linkTo, prose } from "./prose.js";
 import { pager, section } from "./section.js";
 import { stamp } from "./words.js";
 
 const ENTRIES = 200;
+const NO_OBJECT = { object: null, ns: null, in: null, tab: null, entries: null };
 const panel = $("#panel");
 const body = $("#panel .body");
 let subject = null;
@@ -33,7 +34,7 @@ export const makeRoom = () => (panel.hidden = !here().object);
 
 export function showPanel(latest) {
   const { round } = (log = latest);
-  const { object, ns: namespace, tab: chosen, entries } = here();
+  const { object, ns: namespace, in: cluster, tab: chosen, entries } = here();
   if (!object) return (subject = null);
   const [kind, ...rest] = object.split("/");
   const [name, tabs] = [rest.join("/"), tabsOf(kind)];
@@ -49,7 +50,7 @@ export function showPanel(latest) {
     h("div", {}, h("span.kind", {}, kind, namespace && ` in ${namespace}`), h("h2", {}, name)),
     h(
       "a.close",
-      { href: href({ object: null, ns: null, tab: null, entries: null }), "aria-label": "Close" },
+      { href: href(NO_OBJECT), "aria-label": "Close" },
       "×",
     ),
   );
@@ -63,23 +64,26 @@ export function showPanel(latest) {
       ),
     ),
   );
-  if (tab !== "history") return update({ tab, object, namespace, at: round });
+  if (tab !== "history") return update({ tab, object, namespace, cluster, at: round });
   return update(
-    { tab, object, namespace, at: round, offset: entries, limit: ENTRIES },
+    { tab, object, namespace, cluster, at: round, offset: entries, limit: ENTRIES },
     log.last.round,
   );
 }
 
 function drawWhy(answer) {
   const [, ...lines] = answer.sentences;
-  const pods = answer.pods.map(({ name }) => ({ kind: "pod", namespace: answer.namespace, name }));
+  const { namespace } = answer;
+  const cluster = answer.federated?.member || answer.cluster;
+  const pods = answer.pods.map(({ name }) => ({ kind: "pod", namespace, name, cluster }));
   const nodes = answer.pods
     .filter(({ node }) => node)
-    .map(({ node }) => ({ kind: "node", name: node }));
+    .map(({ node }) => ({ kind: "node", name: node, cluster }));
   const names = [...answer.related, ...pods, ...nodes].filter(
     ({ kind, name }) => name !== HIDDEN && (kind !== answer.kind || name !== answer.name),
   );
-  const scope = answer.namespace ? ` -n ${word(answer.namespace)}` : "";
+  const within = here().in ? ` --cluster ${word(here().in)}` : "";
+  const scope = (namespace ? ` -n ${word(namespace)}` : "") + within;
   return [
     lines.map((line) => h(styleOf(line), {}, prose(line.trim(), names, answer.namespace))),
     h(
@@ -125,18 +129,19 @@ function drawRound(entries) {
   );
 }
 
-function drawEntry({ round, object, text, links }) {
+function drawEntry({ round, cluster, object, text, links }) {
   const named = [object, ...links.map((link) => link.object)].filter(
     (each) => each && each.name !== HIDDEN,
   );
   const causes = links.filter((link) => !link.object).map((link) => ` Cause: round ${link.round}.`);
-  return h("p", {}, prose(text + causes.join(""), named, object.namespace, round));
+  const where = several() && cluster && h("small", {}, `${cluster} `);
+  return h("p", {}, where, prose(text + causes.join(""), named, object.namespace, round));
 }
 
-async function loadNode({ object, at }, signal) {
+async function loadNode({ object, cluster, at }, signal) {
   const name = object.slice("node/".length);
   const list = (kind, field) =>
-    askAll(`objects/${kind}`, { at, where: `${field}=${name}` }, signal);
+    askAll(`objects/${kind}`, { at, cluster, where: `${field}=${name}` }, signal);
   const [[node], pods, devices] = await Promise.all([
     list("nodes", "name"),
     list("pods", "node"),
@@ -175,8 +180,8 @@ function drawNode({ node, pods, devices }) {
     linkTo({ ...each, kind: "pod" }, `${each.namespace}/${each.name}`),
     each.status,
   ];
-  const device = ({ driver, pool, name }) =>
-    linkTo({ kind: "device", name: `${driver}/${pool}/${name}` }, name);
+  const device = ({ driver, pool, name, cluster }) =>
+    linkTo({ kind: "device", cluster, name: `${driver}/${pool}/${name}` }, name);
   return [
     node.cordoned && h("p.bad", {}, "It is cordoned."),
     table("Pods", pods.filter((each) => !ended(each)).map(pod)),

@@ -3,6 +3,10 @@
 
 const listeners = [];
 let pinned = null;
+let many = false;
+
+// Two clusters may each have one of these by the same name. A hub's job is one in all.
+const LOCAL = ["node", "device", "pod", "podgroup", "resourceclaim"];
 
 export const here = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
@@ -24,10 +28,19 @@ export function onMove(listener) {
 /** The round on show. A link to an object names it, so that it means the same tomorrow. */
 export const pin = (round) => (pinned = round);
 
-export const about = ({ kind, namespace, name }, at = here().at ?? pinned, tab = null) => ({
+/** Whether the log has more than one cluster. */
+export const several = () => many;
+export const setSeveral = (value) => (many = value);
+
+export const about = (
+  { kind, namespace, name, cluster },
+  at = here().at ?? pinned,
+  tab = null,
+) => ({
   at,
   object: `${kind.toLowerCase()}/${name}`,
   ns: namespace,
+  in: many && LOCAL.includes(kind.toLowerCase()) ? cluster : null,
   tab,
   entries: null,
 });

@@ -3,7 +3,7 @@
 import { ask } from "./api.js";
 import { drawTick } from "./clock.js";
 import { $, empty, fill, h, percent } from "./dom.js";
-import { about, go, here, href } from "./place.js";
+import { about, go, here, href, several } from "./place.js";
 import { pager, section } from "./section.js";
 import { duration, iso, stamp, ticks } from "./words.js";
 
@@ -13,7 +13,7 @@ let cursorMs = 0;
 const update = section($("#timeline"), (wanted, signal) => ask("timeline", wanted, signal), draw);
 
 export function showTimeline({ round, first, last }, timeMs) {
-  const { lanes, filter, evicted, span } = here();
+  const { lanes, filter, evicted, span, cluster } = here();
   cursorMs = timeMs;
   if (document.activeElement !== $("#lanes-filter")) $("#lanes-filter").value = filter ?? "";
   $("#lanes-evicted").checked = Boolean(evicted);
@@ -25,7 +25,7 @@ export function showTimeline({ round, first, last }, timeMs) {
   const stretch = quarter ? { from: iso(from), to: iso(middle + 2 * quarter) } : {};
   const where = evicted && "evicted=true";
   return update(
-    { at: round, ...stretch, q: filter, where, offset: lanes, limit: LANES },
+    { at: round, ...stretch, q: filter, where, cluster, offset: lanes, limit: LANES },
     last.round,
   );
 }
@@ -33,7 +33,7 @@ export function showTimeline({ round, first, last }, timeMs) {
 function draw(page, wanted) {
   const body = $("#timeline .body");
   if (!page.total) {
-    const filtered = wanted.q || wanted.where;
+    const filtered = wanted.q || wanted.where || wanted.cluster;
     return fill(body, empty(filtered ? "No workload matches." : "No workload waits or runs here."));
   }
   const from = Math.max(Date.parse(page.from.time), Date.parse(wanted.from) || 0);
@@ -42,7 +42,7 @@ function draw(page, wanted) {
   const scale = { from, last, place: (ms) => (ms - from) / (to - from) };
   const axis = ticks(from, to, (body.clientWidth - 200) / 90);
   const rows = page.items.map((lane, index) => [
-    lane.queue !== page.items[index - 1]?.queue && h("div.group", {}, lane.queue || "No queue"),
+    groupOf(lane) !== groupOf(page.items[index - 1]) && h("div.group", {}, groupOf(lane)),
     drawLane(lane, scale),
   ]);
   const guides = axis.map(({ part }) => h("i", { style: { left: percent(part) } }));
@@ -59,6 +59,9 @@ function draw(page, wanted) {
     pager("lanes", Number(wanted.offset ?? 0), LANES, page.total),
   );
 }
+
+const groupOf = (lane) =>
+  lane && `${several() ? `${lane.cluster} · ` : ""}${lane.queue || "No queue"}`;
 
 function drawLane(lane, scale) {
   const { object, ns } = here();

@@ -99,6 +99,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Redis is down or behind, so readers fold the log. Scheduling is not affected.
+      - alert: ReckonMemberSilent
+        expr: reckon_cluster_state{role="Member", state="Silent"} == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "Member {{ $labels.reckon_cluster }} is silent. Its jobs are frozen, and keep their quota."
       - alert: ReckonNodeAvoided
         expr: reckon_avoiding_workloads > 1
         for: 1m
