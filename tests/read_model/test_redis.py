@@ -21,6 +21,7 @@ from reckon.snapshots import taking
 from reckon.snapshots.pruning import prune
 from reckon.web.messages import Question
 from reckon.web.reader import LogReader
+from tests.federation.story import contest
 from tests.properties.playing import play, seeds
 from tests.properties.stories import story
 from tests.read_model.folded import KEPT, views_of
@@ -220,3 +221,15 @@ def test_a_writer_starts_from_a_snapshot_and_outlives_pruning(redis_server, monk
     assert prune(run.store, Moment(round=run.state.round)).rounds > 0
     pair.publish()
     assert pair.is_right()
+
+
+def test_it_has_a_federations_clusters_and_their_rows(redis_server):
+    pair = Pair(contest(), redis_server)
+    pair.publish()
+
+    assert pair.is_right()
+    assert [each["role"] for each in pair.read("clusters").items["clusters"]] == [
+        "Hub",
+        "Member",
+        "Member",
+    ]
