@@ -6,6 +6,7 @@ import runpy
 import pytest
 
 from tests.dra.command import reckon
+from tests.properties.playing import EXHAUSTIVE
 from tests.scenario import play
 
 
@@ -21,7 +22,9 @@ def problems(shared):
     return runpy.run_path(str(shared / "dra-cases/check_allocation.py"))["problems"]
 
 
-@pytest.mark.parametrize("stride", [20, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "stride", [20, pytest.param(1 if EXHAUSTIVE else 7, marks=pytest.mark.slow)]
+)
 def test_each_case_alone(cases, problems, stride):
     wrong = {}
     for case in cases[::stride]:

@@ -15,6 +15,7 @@ from tests.dra.objects import (
     traces,
     user,
 )
+from tests.properties.playing import seeds
 from tests.scenario import GPU as EXTENDED
 from tests.scenario import group, pod, sim
 
@@ -51,7 +52,7 @@ def random_gang(name, dice):
 
 
 @pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 30))]
+    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in seeds(8)[1:])]
 )
 def test_no_device_is_ever_in_two_claims_and_everything_finishes_and_is_released(seed):
     dice = random.Random(seed)

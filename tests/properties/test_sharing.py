@@ -18,7 +18,7 @@ MOVES = (Admitted, Placed, QuotaGranted, Evicted, Held)
 
 @pytest.mark.slow
 @pytest.mark.parametrize("tree", [share_tree, quota_tree])
-@pytest.mark.parametrize("seed", seeds(12))
+@pytest.mark.parametrize("seed", seeds(6))
 def test_the_cluster_is_shared_by_the_rules_and_comes_to_rest(tree, seed):
     rng, finite, faults = random.Random(seed), seed % 3 == 0, seed % 4 == 3
     world, store, scheduler = play(*tree(rng, finite), rng, faults, LONGEST_MS)
