@@ -118,7 +118,9 @@ class Guests:
         guest.ticket.unchecked = dispatch.unchecked
         cluster.seat(guest.workload, dispatch.seats)
         cluster.settle(guest.workload)
-        if hub := cluster.federation.hub:
+        if (hub := cluster.federation.hub) is cluster:
+            cluster.federation.convene()  # A lone connector took its member objects for a hub's.
+        elif hub:
             hub.errands.dispatched(dispatch)
 
     def evicted(self, eviction: Evicted, ticket: Ticket) -> None:

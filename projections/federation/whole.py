@@ -152,10 +152,15 @@ class Federation:
         self.touch_guests(self.members.values() if hub in woken else woken)
 
     def _find_hub(self) -> Cluster | None:
-        """It remains the hub for as long as any job of its is out."""
+        """It remains the hub for as long as any job of its is out.
+
+        A member may have member objects of its own, left from when it was a hub itself.
+        """
         if guest := next(iter(self.guests.values()), None):
             return self.clusters.get(guest.dispatch.hub)
-        return next((c for _, c in sorted(self.clusters.items()) if c.roster.members), None)
+        hubs = [each for each in self.clusters.values() if each.roster.members]
+        named = {name for hub in hubs for name in hub.roster.members if name != hub.name}
+        return min(hubs, key=lambda hub: (hub.name in named, hub.name), default=None)
 
 
 def _touch_roster(cluster: Cluster) -> None:

@@ -50,7 +50,7 @@ def test_a_gang_waits_for_all_its_devices_through_a_crash_and_holds_up_nobody(ap
     eventually(lambda: bound(api, "plain"))
     run.kill()
     reckon.start()
-    assert steady(lambda: api.list("ResourceClaim"))
+    assert steady(lambda: [claim["status"] for claim in api.list("ResourceClaim")])
     assert bound(api, "train") == {}
 
     report(api, second, "Attached")

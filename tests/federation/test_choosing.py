@@ -2,6 +2,7 @@
 
 import pytest
 
+from reckon.connectors.kinds import KUEUE
 from reckon.events.decisions import Dispatched, Evicted
 from reckon.events.federation import Proof, Recall
 from reckon.events.queues import RequireFit
@@ -45,6 +46,14 @@ def test_a_gang_goes_whole_to_the_member_where_it_fits_and_its_status_returns(lo
     assert is_complete(run.until("1h"), "train")
     assert run.all("Job", "west") == {}
     assert (recalls(run), proofs(run)) == ([("train", Recall.FINISHED)], [("west", Proof.STOPPED)])
+
+
+def test_a_member_with_leftover_member_objects_does_not_become_the_hub():
+    leftover = within("asia", manifest(KUEUE, "MultiKueueCluster", "old", spec={}))
+    run = play(member("asia", 4), leftover, job("train", run="10m"), until="5m")
+
+    assert where(run) == {"train": {"asia": 1}}
+    assert is_complete(run.until("1h"), "train")
 
 
 def test_devices_decide_though_the_other_member_has_more_of_them():
