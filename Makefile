@@ -28,7 +28,7 @@ check: lint ## Lint, then the quick tests, which start no servers
 	$(BIN)/pytest -m "not cluster and not kubelet and not slow" --numprocesses 2 $(ARGS)
 
 test: .venv/.development ## All tests but the kubelet's; fetches etcd and Kubernetes once
-	$(BIN)/pytest -m "not kubelet and not matrix" --numprocesses 2 --dist loadgroup $(ARGS)
+	$(BIN)/pytest -m "not kubelet and not matrix" --numprocesses 3 --dist loadgroup $(ARGS)
 
 test-matrix: .venv/.development ## Gangs, queues and DRA on real Kubernetes 1.29 to 1.34
 	$(BIN)/pytest tests/matrix $(ARGS)

@@ -1,4 +1,4 @@
-"""One real control plane for the whole run, emptied before each test.
+"""One real control plane for all of a worker's tests, emptied before each test.
 
 A scheduler sees every node and pod, so a namespace for each test would not keep tests apart.
 Installing CRDs takes seconds, so tests run in the order of those that they need, which stay.
@@ -29,7 +29,8 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     here = [n for n, item in enumerate(items) if item.path.is_relative_to(Path(__file__).parent)]
     for n, item in zip(here, sorted((items[n] for n in here), key=_crds_of), strict=True):
         item.add_marker(pytest.mark.cluster)
-        item.add_marker(pytest.mark.xdist_group("cluster"))  # One worker, so one control plane.
+        # Each group has one worker, and so one control plane.
+        item.add_marker(pytest.mark.xdist_group("cluster" if _crds_of(item) == OURS else "crds"))
         items[n] = item
 
 

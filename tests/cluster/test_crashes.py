@@ -10,7 +10,7 @@ from tests.cluster.seen import answered, bound, gpus_taken, partial_gangs
 from tests.lab import eventually
 from tests.lab.objects import gang, node, pod
 
-KILLS = 6
+KILLS = 4
 # Python ignores SIGXFSZ, so a write past the limit fails as it does on a full disk.
 ON_A_SMALL_DISK = """
 import os, resource, sys

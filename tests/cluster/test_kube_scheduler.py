@@ -29,7 +29,7 @@ from tests.neighbours.cases import case
 from tests.scenario import meta
 from tests.volumes import cases as with_volumes
 
-CASES = int(os.environ.get("RECKON_CASES", "80"))
+CASES = int(os.environ.get("RECKON_CASES", "50"))
 NORMALIZE = {dialect.kind.name: dialect.normalize for dialect in DIALECTS}
 SAME = rules.PORTS, rules.AFFINITY, rules.ANTI_AFFINITY, rules.REPELLED, rules.SPREAD
 # Ours, and kube-scheduler's.

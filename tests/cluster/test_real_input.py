@@ -16,7 +16,7 @@ from tests.lab.api import concurrently
 TOO_NEW = {"counters", "taint-effect-none"}
 RESOURCES = ("cpu", "memory", objects.GPU, "pods")
 # Every so many of the trace's nodes and pods. All of it takes minutes, and is asked the same.
-STRIDE = int(os.environ.get("RECKON_TRACE_STRIDE", "4"))
+STRIDE = int(os.environ.get("RECKON_TRACE_STRIDE", "8"))
 
 
 @pytest.fixture

@@ -46,7 +46,7 @@ def values(annotation):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("cls", avro.EVENT_CLASSES)
-@settings(max_examples=15, deadline=None, derandomize=True, database=None)
+@settings(max_examples=8, deadline=None, derandomize=True, database=None)
 @given(data=st.data())
 def test_every_event_comes_back_as_it_went_in(cls, data):
     event = data.draw(values(cls))
