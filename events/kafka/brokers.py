@@ -125,10 +125,14 @@ class Brokers:
         raise cause if isinstance(cause, errors.KafkaError) else errors.KafkaConnectionError(cause)
 
     def _hint(self, error: Exception) -> str:
-        """A listener of another protocol only hangs up."""
+        """A listener of another protocol only hangs up. So does one that refuses a password, and
+        kafka-python loses its reason if both arrive together."""
         hung_up = "socket disconnected" in str(error) or "Handshake failed" in str(error)
         protocol = self._options["security_protocol"]
-        return f"; does that listener speak {protocol}?" if hung_up and not self._answered else ""
+        if not hung_up or self._answered:
+            return ""
+        account = " If so, check the user name and password." if "SASL" in protocol else ""
+        return f"; does that listener speak {protocol}?{account}"
 
     def _out_of_patience(self) -> bool:
         return time.monotonic() - self._began_s > self._patience_s()

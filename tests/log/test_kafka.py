@@ -170,7 +170,7 @@ def test_sasl_over_tls(broker, enter, tmp_path, mechanism):
     secret = tmp_path / "password"
     secret.write_text(f"{broker.password}x\n")
     account = {"USERNAME": USER, "PASSWORD_FILE": secret, "SASL_MECHANISM": mechanism}
-    with pytest.raises(LogError, match="Authentication failed") as refused:
+    with pytest.raises(LogError, match=r"Authentication failed|user name and password") as refused:
         enter(broker.sasl_address, CA_FILE=broker.certificate, **account)
     assert broker.password not in str(refused.value)
     secret.write_text(f"{broker.password}\n")
