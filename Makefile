@@ -9,7 +9,7 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help demo lint check test test-matrix test-kubelet soak lab bench chart lock
+.PHONY: help demo lint check test test-long test-matrix test-kubelet soak lab bench chart lock
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
@@ -25,10 +25,13 @@ lint: .venv/.development ## Check style, types and import layers
 	$(BIN)/lint-imports --no-cache --no-logo
 
 check: lint ## Lint, then the quick tests, which start no servers
-	$(BIN)/pytest -m "not cluster and not kubelet and not slow" --numprocesses 2 $(ARGS)
+	$(BIN)/pytest -m "not cluster and not kubelet and not slow and not long" --numprocesses 2 $(ARGS)
 
-test: .venv/.development ## All tests but the kubelet's; fetches etcd and Kubernetes once
-	$(BIN)/pytest -m "not kubelet and not matrix" --numprocesses 3 --dist loadgroup $(ARGS)
+test: .venv/.development ## The tests that CI runs; fetches the real servers once
+	$(BIN)/pytest -m "not kubelet and not matrix and not long" --numprocesses 3 --dist loadgroup $(ARGS)
+
+test-long: .venv/.development ## The dearest tests, which CI has no time for; run before a release
+	$(BIN)/pytest -m long --numprocesses 2 --dist loadgroup $(ARGS)
 
 test-matrix: .venv/.development ## Gangs, queues and DRA on real Kubernetes 1.29 to 1.34
 	$(BIN)/pytest tests/matrix $(ARGS)

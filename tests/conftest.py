@@ -1,10 +1,18 @@
+import gc
 from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
 
+from reckon.collector import collect_rarely
 from tests.lab.kafka import Broker
 from tests.lab.redis import Redis
+
+
+def pytest_collection_finish() -> None:
+    """As the program does. Thousands of collected tests would be scanned over and over."""
+    gc.freeze()
+    collect_rarely()
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,6 @@
 """The process that writes the read model. It reports on standard output, a line at a time,
 and so ends when nobody reads that any more."""
 
-import gc
 import os
 import sys
 import time
@@ -11,6 +10,7 @@ import msgspec
 import redis
 
 from reckon.cli.options import open_log
+from reckon.collector import collect_rarely
 from reckon.events.errors import LogError
 from reckon.read_model.address import URL_VARIABLE, Address
 from reckon.read_model.keeper import Report
@@ -49,7 +49,7 @@ def _say(report: Report | None) -> None:
 
 def main(log: str) -> None:
     os.nice(NICENESS)
-    gc.set_threshold(50_000, 20, 100)
+    collect_rarely()
     try:
         with open_log(log, writable=False) as store:
             keep(Publisher(store), Address(os.environ[URL_VARIABLE]))

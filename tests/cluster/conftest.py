@@ -82,7 +82,7 @@ def reckon(uninstalled: Reckon, api: Api) -> Reckon:
     return uninstalled
 
 
-@pytest.fixture(params=[OURS, UPSTREAM])
+@pytest.fixture(params=[OURS, pytest.param(UPSTREAM, marks=pytest.mark.long)])
 def either_crds(request: pytest.FixtureRequest, uninstalled: Reckon, api: Api) -> Reckon:
     """The same, once with our CRDs, and once where Volcano's and Kueue's were there first."""
     if request.param == OURS:

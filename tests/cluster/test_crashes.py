@@ -10,7 +10,7 @@ from tests.cluster.seen import answered, bound, gpus_taken, partial_gangs
 from tests.lab import eventually
 from tests.lab.objects import gang, node, pod
 
-KILLS = 4
+KILLS = 6
 # Python ignores SIGXFSZ, so a write past the limit fails as it does on a full disk.
 ON_A_SMALL_DISK = """
 import os, resource, sys
@@ -23,6 +23,7 @@ def gangs(prefix, sizes):
     return [each for n, size in enumerate(sizes) for each in gang(f"{prefix}{n}", size, gpus=1)]
 
 
+@pytest.mark.long
 def test_every_gang_that_was_begun_is_completed_after_kill_9(api, reckon):
     chance = random.Random(1)
     api.create_all(node(f"n{n}", gpus=8) for n in range(75))
@@ -76,6 +77,7 @@ def test_a_second_run_stands_by_and_takes_over(api, reckon):
     assert second.terminate() == 0
 
 
+@pytest.mark.long
 def test_a_full_disk_stops_the_run_clearly_and_loses_no_decision(api, reckon):
     api.create_all(node(f"n{n}", gpus=8) for n in range(20))
     run = reckon.launch(under=(sys.executable, "-c", ON_A_SMALL_DISK))

@@ -2,6 +2,8 @@
 
 import random
 
+import pytest
+
 from tests.cluster.mishaps import run_and_kill
 from tests.cluster.seen import (
     answered,
@@ -74,6 +76,7 @@ def test_pods_that_share_a_claim_share_its_node_and_the_last_frees_it(api, kubel
     eventually(lambda: untouched(api.get("ResourceClaim", "shared")))
 
 
+@pytest.mark.long
 def test_filling_every_device_through_kill_9_gives_none_to_two_claims(api, reckon):
     chance = random.Random(3)
     furnish(api, **{f"n{n}": 8 for n in range(30)})

@@ -6,6 +6,8 @@ It plays both parts: the namespace `hub` is the hub, and `default` the member.
 import asyncio
 from copy import deepcopy
 
+import pytest
+
 from reckon.connectors import kubernetes
 from reckon.connectors.clock import WallClock
 from reckon.connectors.dialects.members import member_body
@@ -80,6 +82,7 @@ def test_a_job_is_moved_half_done_and_the_hubs_shows_it_complete(lab, api, kubel
     connected(lab, play)
 
 
+@pytest.mark.long
 def test_the_operators_crds_take_copies_and_their_status(lab, api, shared):
     adapters = [each for each in ADAPTERS if each.kind.name in ("JobSet", "PyTorchJob", "MPIJob")]
     folder = shared / "crds" / "operators"

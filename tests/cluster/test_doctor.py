@@ -3,6 +3,7 @@
 import json
 from datetime import UTC, datetime, timedelta
 
+import pytest
 import yaml
 
 from reckon.failover.lease import lease_name
@@ -49,6 +50,7 @@ def test_a_bare_cluster_needs_an_install_but_not_for_shadow_mode(lab):
     assert doctor("--kubeconfig", lab.kubeconfig, "--shadow")[0] == 0
 
 
+@pytest.mark.long
 def test_the_example_role_passes_and_a_right_taken_from_it_is_named(lab, reckon, tmp_path):
     role = yaml.safe_load(ROLE.read_text())
     code, findings = doctor(
@@ -73,6 +75,7 @@ def test_the_example_role_passes_and_a_right_taken_from_it_is_named(lab, reckon,
     assert doctor("--kubeconfig", lesser, "--shadow")[0] == 0
 
 
+@pytest.mark.long
 def test_rivals_and_dead_webhooks_are_found_and_nothing_is_written(lab, api, reckon):
     gone = {"namespace": "default", "name": "gone"}
     api.create_all(

@@ -203,6 +203,7 @@ def test_binding_conditions_follow_their_files(api, node, share):
     assert api.get("ResourceClaim", "elsewhere") == elsewhere
 
 
+@pytest.mark.long
 def test_what_stops_a_start_is_explained(node):
     node.describe(f"devices: [{REFUSED_BY_THE_SERVER}]")
     code, said = failure(node.command())
@@ -229,6 +230,7 @@ def test_the_example_is_stored_whole(api, node):
     assert "WARNING" not in node.log.read_text()
 
 
+@pytest.mark.long
 def test_fields_that_the_server_drops_are_named_with_their_gates(folder, monkeypatch):
     monkeypatch.setattr(flags, "FEATURE_GATES", "--feature-gates=DRADeviceTaints=false")
     with Lab() as ungated:

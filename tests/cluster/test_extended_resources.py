@@ -52,6 +52,7 @@ def test_a_gang_spans_both_kinds_of_node_and_its_claim_goes_with_its_pod(api, ku
     ],
     ids=["two containers", "implicit name", "small init", "large init", "sidecar"],
 )
+@pytest.mark.long
 def test_every_container_is_given_at_least_what_it_asks(api, reckon, first, main, devices):
     api.create(pod("train", initContainers=first, containers=main))
     run = reckon.start()

@@ -163,6 +163,7 @@ def test_nothing_is_done_twice_and_nothing_is_lost(api, reckon, broker, redis_se
     assert reckon.ask("verify").startswith("ok")
 
 
+@pytest.mark.long
 def test_nobody_waits_out_the_lease_of_another_log_or_of_a_run_that_ended(api, reckon, broker):
     api.create(node("a"))
     reckon.start(flags=LONG_LEASE)

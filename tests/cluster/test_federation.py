@@ -168,6 +168,7 @@ def test_no_job_runs_twice_and_none_is_lost(federation, members, api, broker, cl
     eventually(lambda: running("fenced") == {"west": 2} and copies("fenced") == {"west"})
 
 
+@pytest.mark.long
 def test_one_run_connects_members_as_they_join_drain_and_leave(
     federation, members, api, cluster, tmp_path
 ):

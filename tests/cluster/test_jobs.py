@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from reckon.audit.verification import verify
 from reckon.connectors import kubernetes
 from reckon.connectors.clock import WallClock
@@ -18,6 +20,7 @@ from tests.lab import eventually
 from tests.lab.objects import node
 
 
+@pytest.mark.long
 def test_every_adapters_writes_are_accepted_under_the_upstream_crds(lab, api, shared):
     def files(kind):
         return list(shared.glob(f"crds/*/{kind.group}_{kind.plural}.yaml"))

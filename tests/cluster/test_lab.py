@@ -4,6 +4,8 @@ import socket
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.lab import Lab, eventually, objects
 from tests.lab.process import LOOPBACK, Process
 
@@ -94,6 +96,7 @@ def test_cleaning_removes_what_finalizers_and_controllers_would_keep(lab, api):
     assert api.create(objects.namespace("team"))["status"]["phase"] == "Active"
 
 
+@pytest.mark.long
 def test_objects_and_the_kubelet_survive_a_restart_of_the_api_server():
     with Lab() as lab, lab.kubelet():
         uid = lab.api.create(objects.node("a"))["metadata"]["uid"]
@@ -116,6 +119,7 @@ def test_the_real_scheduler_places_a_pod_with_a_claim(lab, api):
         assert eventually(lambda: api.get("Pod", "train")["spec"]["nodeName"]) == "a"
 
 
+@pytest.mark.long
 def test_servers_and_files_go_when_their_parent_is_killed(tmp_path):
     script = (
         f"import signal, sys; sys.path.insert(0, {str(Path(__file__).parents[2])!r})\n"

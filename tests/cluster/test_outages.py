@@ -17,6 +17,7 @@ def control_plane():
         yield own
 
 
+@pytest.mark.long
 def test_a_burst_of_gangs_survives_a_restart_of_the_api_server(lab, api, reckon):
     api.create_all(node(f"n{n}", gpus=8) for n in range(50))
     api.create_all(each for n in range(8) for each in gang(f"g{n}", 50, gpus=1))

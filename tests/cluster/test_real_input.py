@@ -16,7 +16,7 @@ from tests.lab.api import concurrently
 TOO_NEW = {"counters", "taint-effect-none"}
 RESOURCES = ("cpu", "memory", objects.GPU, "pods")
 # Every so many of the trace's nodes and pods. All of it takes minutes, and is asked the same.
-STRIDE = int(os.environ.get("RECKON_TRACE_STRIDE", "8"))
+STRIDE = int(os.environ.get("RECKON_TRACE_STRIDE", "4"))
 
 
 @pytest.fixture
@@ -35,6 +35,7 @@ def manifests(make, table):
     return (make(name, f"{cpu}m", f"{mib}Mi", gpus) for name, (cpu, mib, gpus) in table.items())
 
 
+@pytest.mark.long
 def test_a_production_trace_fills_its_cluster_and_the_rest_wait_for_true_reasons(
     shared, api, reckon
 ):
@@ -90,6 +91,7 @@ def load(api, everything):
     concurrently(write_status, (claim for claim in claims if claim.get("status")))
 
 
+@pytest.mark.long
 def test_every_allocation_case_that_the_server_accepts_passes_its_checker(shared, api, reckon):
     problems = runpy.run_path(str(shared / "dra-cases/check_allocation.py"))["problems"]
     lines = (shared / "dra-cases/cases.jsonl").read_text().splitlines()

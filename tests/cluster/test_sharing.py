@@ -144,6 +144,7 @@ def test_a_borrower_gives_back_what_its_lender_needs(api, kubelet, either_crds, 
     eventually(lambda: (dialect.used("borrower", GPU), dialect.used("lender", GPU)) == (4, 4))
 
 
+@pytest.mark.long
 def test_kill_9_in_mid_preemption_evicts_nobody_twice(lab, api, either_crds, dialect):
     """Without a kubelet the victims linger, and the other gang would do just as well as theirs."""
     api.create_all(node(f"n{n}", gpus=8) for n in range(4))

@@ -18,7 +18,6 @@ from reckon.events.log import Reader
 from reckon.events.settings import Settings
 from reckon.events.sqlite import SqliteStore
 from reckon.simulation import simulate
-from tests.properties.playing import EXHAUSTIVE
 from tests.properties.stories import story
 from tests.scenario import gang, node, pod
 
@@ -56,18 +55,19 @@ def test_one_changed_byte_in_any_record_fails_and_names_the_place(reckon, log):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_no_changed_byte_of_the_file_alters_history_unnoticed(reckon, log):
     """Bytes that SQLite does not use may change. Then the head digest must be as it was."""
     original, good = log.read_bytes(), reckon("verify --log a.db").out
     noticed = 0
-    for at in [*range(0, 120, 3), *range(120, len(original), 61 if EXHAUSTIVE else 307)]:
+    for at in [*range(0, 120, 3), *range(120, len(original), 61)]:
         Path("b.db").write_bytes(original[:at] + bytes([original[at] ^ 4]) + original[at + 1 :])
         code, out, err = reckon("verify --log b.db")
         assert out == good if code == 0 else err.startswith("error: "), f"byte {at}"
         noticed += code != 0
         for suffix in ("-wal", "-shm"):
             Path(f"b.db{suffix}").unlink(missing_ok=True)
-    assert noticed > 30
+    assert noticed > 50
 
 
 def test_observations_that_a_round_was_decided_on_cannot_be_dropped(reckon, log):

@@ -169,6 +169,7 @@ def test_a_claim_deleted_after_another_was_allocated_abandons_the_gang():
 
 @pytest.mark.slow
 @each_style
+@pytest.mark.long
 def test_a_gang_moves_on_from_failed_devices_wherever_the_scheduler_is_killed(members):
     nodes = [*slow_machine("bad", 2, outcome="failed"), *slow_machine("good", 2, after="5s")]
     for writes in count(1):

@@ -192,6 +192,7 @@ class TestOn132(WithDra):
     release = "1.32"
     dra = "served as resource.k8s.io/v1beta1"
 
+    @pytest.mark.long
     def test_an_upgrade_that_drops_v1beta1_loses_nothing(self, lab, api, reckon, monkeypatch):
         """It is last, since it leaves the lab on 1.34."""
         driver = self.machine(api, "kept", 2)

@@ -99,7 +99,8 @@ def test_a_wheel_holds_every_file_once_and_nothing_outside_reckon(build, checkou
     assert "reckon/connectors/sample/data.yaml" in packed
 
 
-@pytest.mark.parametrize("source", [wheel_from_the_sdist, git_url])
+@pytest.mark.parametrize("source", [wheel_from_the_sdist, wheel_without_symlinks, git_url])
+@pytest.mark.long
 def test_the_demo_runs_once_installed(source, checkout, tmp_path):
     programs = install(tmp_path, source(checkout))
     shutil.rmtree(checkout)

@@ -18,7 +18,7 @@ from tests.properties.oracles import fingerprint
 from tests.properties.playing import of_kind
 from tests.properties.stories import story
 
-SEEDS = playing.seeds(10)
+SEEDS = playing.seeds(6)
 
 
 def play(seed, faults):

@@ -51,7 +51,9 @@ def outcome(case):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("file", ["table.jsonl", "random.jsonl"])
+@pytest.mark.parametrize(
+    "file", ["table.jsonl", pytest.param("random.jsonl", marks=pytest.mark.long)]
+)
 def test_the_outcome_is_kueues(shared, file):
     everything = cases(shared, file)
     different = {case["name"] for case in everything if outcome(case) != case["expect"]}

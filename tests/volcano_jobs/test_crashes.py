@@ -61,6 +61,7 @@ def outcome(run):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("life", LIVES)
+@pytest.mark.long
 def test_a_life_that_is_cut_after_any_write_ends_the_same(life):
     expected = outcome(Story(*LIVES[life]()).until(END))
     for writes in count(1):
