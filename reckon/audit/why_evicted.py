@@ -10,7 +10,7 @@ from reckon.audit.moment import format_time
 from reckon.audit.names import Name, queue_name
 from reckon.audit.past import Removal
 from reckon.audit.queues import Figures, figures, forest, in_words, title
-from reckon.events.decisions import Evicted, Held, QueueKind
+from reckon.events.decisions import Dispatched, Evicted, Held, QueueKind
 from reckon.events.queues import Preempt
 from reckon.events.workloads import Ground
 from reckon.projections.cluster import Cluster
@@ -52,12 +52,21 @@ def eviction(removal: Removal, hindsight: Hindsight) -> tuple[Eviction, list[str
         return None
     cluster = then.state.clusters[decision.cluster]
     victim = cluster.workloads[decision.workload]
-    by = cluster.workloads[decision.by.workload] if decision.by else None
-    keys = _contested(then, cluster, victim, by)
-    sides = _side(cluster, victim, keys), _side(cluster, by, keys) if by else None
+    home, by = _preemptor(then, cluster, decision.by.workload) if decision.by else (cluster, None)
+    keys = _contested(then, cluster, victim, decision.by.workload if decision.by else None)
+    sides = _side(cluster, victim, keys), _side(home, by, keys) if by else None
     rule = _rule(cluster, decision.ground, by, victim) if by else ""
     found = Eviction(round.number, format_time(round.time_ms), decision.ground, rule, *sides)
     return found, list(_sentences(found, victim, by)) if by else []
+
+
+def _preemptor(then: Then, cluster: Cluster, key: str) -> tuple[Cluster, Workload]:
+    """A hub's job has no workload in the member until the round in which it preempts is folded."""
+    for each in then.decisions:
+        if isinstance(each, Dispatched) and each.workload == key:
+            hub = then.state.clusters[each.hub]
+            return hub, hub.workloads[each.turn]
+    return cluster, cluster.workloads[key]
 
 
 def _sentences(found: Eviction, victim: Workload, by: Workload) -> Iterator[str]:
@@ -77,9 +86,9 @@ def _account(cluster: Cluster, workload: Workload) -> Account | None:
     return cluster.books.ledger[workload.account] if workload.account else None
 
 
-def _contested(then: Then, cluster: Cluster, victim: Workload, by: Workload | None) -> list[Key]:
+def _contested(then: Then, cluster: Cluster, victim: Workload, by: str | None) -> list[Key]:
     """What the preemptor was then given a hold on, and the victim's queue was using."""
-    holds = (d for d in then.decisions if isinstance(d, Held) and by and d.workload == by.key)
+    holds = (d for d in then.decisions if isinstance(d, Held) and d.workload == by)
     held = {(each.flavor, name) for hold in holds for each in hold.quota for name in each.resources}
     account = _account(cluster, victim)
     used = {key for key, n in account.used.items() if n and key[1] != "pods"} if account else set()

@@ -10,8 +10,11 @@ from reckon.audit.history import history
 from reckon.audit.moment import LATEST, parse_moment
 from reckon.audit.why import why
 from reckon.connectors.input_error import InputError
+from tests.federation.hubs import job, member, of_class
 from tests.federation.story import OURS, THEIRS, contest, story
+from tests.quota.objects import PRIORITIES, at, flavor, team
 from tests.read_model.test_rows import check_rows
+from tests.scenario import GPU, play, within
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("federated story")]
 
@@ -126,3 +129,17 @@ def test_a_tenant_learns_nothing_of_anothers_jobs_in_any_cluster(log):
 def test_a_preempted_job_names_its_preemptor():
     assert "preempted for quarry/" in str(why(contest(), "job/apple", None, minute(12)))
     assert "because room had been made" in str(why(contest(), "job/granite", None, minute(12)))
+
+
+def test_why_a_members_own_job_was_preempted_by_one_of_the_hubs():
+    queues = [flavor(), *team("ml", {GPU: 8}, preemption={"withinClusterQueue": "LowerPriority"})]
+    own = within("east", PRIORITIES, job("direct", local="ml"))
+    urgent = at("1m", job("urgent", local="ml", pod=of_class("high")))
+    run = play(member("east", 4), PRIORITIES, queues, own, urgent, until="2m")
+
+    answer = why(run.store, "job/direct", None, LATEST)
+
+    (eviction,) = answer.evictions
+    assert eviction.preemptor.workload.name.startswith("job-urgent-")
+    assert eviction.rule == "ClusterQueue ml has preemption.withinClusterQueue: LowerPriority"
+    assert eviction.preemptor.priority > eviction.victim.priority
