@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from reckon.engine.federation.members import federating_check
 from reckon.events.federation import CopyStatus, DispatchReported, StatusReturned
+from reckon.events.jobs import JobSeen
 from reckon.events.reasons import describe
 from reckon.events.steps import Step
 from reckon.projections.cluster import Cluster
@@ -52,6 +53,12 @@ def _return_status(errand: Errand) -> Step | None:
         due = guest.ended or not (guest.recall or is_suspended(errand.seen))
         changed = due and guest.status != errand.status
         return StatusReturned(*about, guest.cluster.name, guest.status) if changed else None
-    if errand.status == CopyStatus() or errand.over:
+    if errand.over or (errand.status == CopyStatus() and not _has_leftovers(errand)):
         return None
     return StatusReturned(*about, errand.recall.cluster if errand.recall else "", CopyStatus())
+
+
+def _has_leftovers(errand: Errand) -> bool:
+    """A lost log may have said that pods are active, which locks the templates of a stopped job."""
+    job = errand.seen
+    return not errand.tracked and isinstance(job, JobSeen) and job.suspended and job.active

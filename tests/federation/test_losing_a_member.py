@@ -12,6 +12,7 @@ from reckon.events.settings import PodsReady
 from reckon.events.sqlite import SqliteStore
 from reckon.replay import Replay
 from tests.federation.hubs import edited, is_complete, job, member, proofs, recalls, where
+from tests.incidents.objects import do, resume
 from tests.quota.objects import at, flavor, team, usage
 from tests.scenario import GPU, HUB, sim, stage
 from tests.snapshots.exactness import check_restores
@@ -116,6 +117,16 @@ def test_after_a_lost_log_a_job_waits_for_the_member_that_it_was_in():
 
     assert where(run.until("59m")) == {"a": {"east": 1}}
     assert run.decisions(Dispatched) == []
+
+
+def test_after_a_lost_log_a_job_in_a_local_queue_runs_again():
+    run = stage(SITES, job("a", local="ml", run="10m")).until("1m")
+    run.store = SqliteStore(None, writable=True)
+
+    do(run.until("2m"), lambda _: resume(run.world.members["east"].client))
+
+    assert is_complete(run.until("20m"), "a")
+    assert len(run.decisions(CopyStarted)) == 1
 
 
 def test_after_a_gap_in_the_log_no_copy_is_taken_for_never_started():
