@@ -23,6 +23,8 @@ def binding_limit(cluster: Cluster, workload: Workload, reason: Reason | None) -
         yield "As the cluster and its queue are, it could never start, so no share is kept for it."
     if reason is None or reason.cause not in LACK_OF_QUOTA or workload.account is None:
         return
+    if reason.cause is Cause.OVER_CAP:  # A member's cap is no figure of the queue's.
+        return
     account, key = cluster.books.ledger[workload.account], (reason.flavor, reason.subject)
     limiting = account.limiting(key)
     if reason.cause is Cause.OVER_LIMIT:

@@ -143,3 +143,14 @@ def test_why_a_members_own_job_was_preempted_by_one_of_the_hubs():
     assert eviction.preemptor.workload.name.startswith("job-urgent-")
     assert eviction.rule == "ClusterQueue ml has preemption.withinClusterQueue: LowerPriority"
     assert eviction.preemptor.priority > eviction.victim.priority
+
+
+def test_a_members_cap_is_not_taken_for_the_queues_quota():
+    site = member("east", 8, caps=[{"queue": "ml", "resources": {GPU: 4}}])
+    own = within("east", job("first", local="ml"), at("10s", job("second", local="ml")))
+    run = play(site, flavor(), team("ml", {GPU: 16}), own, until="1m")
+
+    answer = str(why(run.store, "job/second", None, LATEST))
+
+    assert "cluster east has 0 left of its cap for queue ml" in answer
+    assert "has a quota of 0" not in answer
