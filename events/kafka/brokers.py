@@ -131,7 +131,7 @@ class Brokers:
         protocol = self._options["security_protocol"]
         if not hung_up or self._answered:
             return ""
-        account = " If so, check the user name and password." if "SASL" in protocol else ""
+        account = " If so, check the user name and password." if "SASL" in str(protocol) else ""
         return f"; does that listener speak {protocol}?{account}"
 
     def _out_of_patience(self) -> bool:
