@@ -1,5 +1,6 @@
 """Whether a job is for a member, or is a copy in one, and what the log is told of either."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
@@ -113,6 +114,7 @@ def _wish(job: Json, key: str, parse: Callable[[str], T]) -> T | None:
 
 def _names(text: str) -> tuple[str, ...]:
     found = tuple(dict.fromkeys(filter(None, (each.strip() for each in text.split(",")))))
-    if len(found) > MOST_PREFERRED or any(len(n) > _LONGEST_NAME or " " in n for n in found):
+    named = all(len(n) <= _LONGEST_NAME and re.fullmatch(r"[\w.-]+", n) for n in found)
+    if len(found) > MOST_PREFERRED or not named:
         raise ValueError(f"it should name at most {MOST_PREFERRED} members, with commas")
     return found

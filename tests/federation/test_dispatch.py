@@ -199,6 +199,7 @@ def test_a_copy_that_nobody_asked_for_is_swept_and_its_pods_are_never_placed():
     [
         (marks.SELECTOR, "region in eu", "expected KEY=VALUE"),
         (marks.PREFERENCE, "east west", "with commas"),
+        (marks.PREFERENCE, "east;west", "with commas"),
         (marks.MOVE_AFTER, "soon", "duration"),
         (names.ELASTIC, "true", "a federated job cannot be elastic"),
     ],
