@@ -12,15 +12,22 @@ LOOPBACK = "127.0.0.1"
 # Below the range that the kernel gives to outgoing connections, one of which could otherwise
 # take a server's port while it restarts.
 PORTS = range(15_000, 32_000)
+_claims: list[socket.socket] = []
 
 
 def free_port() -> int:
+    """Its server may take seconds to bind it. So each is claimed against other labs, for as long as
+    this process lives, by a name in Linux's abstract socket namespace."""
     for port in random.SystemRandom().sample(PORTS, 100):
+        claim = socket.socket(socket.AF_UNIX)
         with socket.socket() as probe:
             try:
+                claim.bind(f"\0reckon-lab-port-{port}")
                 probe.bind((LOOPBACK, port))
             except OSError:
+                claim.close()
                 continue
+        _claims.append(claim)
         return port
     raise RuntimeError("no free port on loopback")
 
