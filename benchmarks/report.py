@@ -6,6 +6,8 @@ import re
 from pathlib import Path
 from statistics import median
 
+from benchmarks.records import Record
+from benchmarks.targets import Target, medians
 from benchmarks.trial import Result
 
 
@@ -32,10 +34,37 @@ def table(runs: list[Result]) -> str:
     return _aligned(lines)
 
 
+def verdicts(records: dict[str, Record]) -> str:
+    """Every target with its median figure. Empty if no scenario has one."""
+    lines = [
+        [
+            f"{name}: {target.name}" + (f" (at scale {record.scale:g})" * (record.scale != 1)),
+            f"{_figure(target.figure)}{target.unit}",
+            _verdict(target, target.required),
+            _verdict(target, target.aim),
+        ]
+        for name, record in records.items()
+        for target in medians([run.targets for run in record.runs])
+    ]
+    return _aligned([["Target", "figure", "required", "aim"], *lines]) if lines else ""
+
+
+def _verdict(target: Target, limit: float | None) -> str:
+    if limit is None:
+        return ""
+    bound = f"{'<=' if target.less_is_better else '>='} {limit:,g}{target.unit}"
+    return f"{bound} {'   met' if target.meets(limit) else 'MISSED'}"
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 1000 else f"{value:.2f}"
+
+
 def _aligned(lines: list[list[str]]) -> str:
     first, *others = (max(map(len, column)) for column in zip(*lines, strict=True))
     return "\n".join(
-        "  ".join([name.ljust(first), *map(str.rjust, cells, others)]) for name, *cells in lines
+        "  ".join([name.ljust(first), *map(str.rjust, cells, others)]).rstrip()
+        for name, *cells in lines
     )
 
 

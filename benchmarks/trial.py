@@ -1,6 +1,9 @@
 """What a scenario is given, and what it gives back."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
+
+from benchmarks.targets import Target
 
 
 class Trial(NamedTuple):
@@ -20,3 +23,4 @@ class Result(NamedTuple):
     title: str
     rows: dict[str, dict[str, float]]  # Figures by row, then by column heading.
     method: str = ""  # How it was measured; printed once, however many scenarios share it.
+    targets: Sequence[Target] = ()  # The same ones, in the same order, in every run.
