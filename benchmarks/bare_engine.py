@@ -55,12 +55,13 @@ class BareEngine:
     def carry_out(self, events: Iterable[Observation]) -> tuple[list[Decision], float]:
         """The same, and then as a connector would: pods are seen bound, and tickets admitted."""
         decisions, seconds = self.run(events)
-        if answers := list(self._answers()):
+        if answers := list(self.answers()):
             further, more_seconds = self.carry_out(answers)
             return decisions + further, seconds + more_seconds
         return decisions, seconds
 
-    def _answers(self) -> Iterator[Observation]:
+    def answers(self) -> Iterator[Observation]:
+        """What a connector would see of the open decisions."""
         cluster = self.state.cluster("bench")
         for id, decision, *_ in cluster.open:
             if isinstance(decision, Placed):
@@ -82,14 +83,22 @@ def nodes(count: int) -> Iterator[NodeSeen]:
     return (NodeSeen(f"node-{n}", f"node-{n}", Labels(), offered) for n in range(count))
 
 
-def gangs(pods: int, size: int, gpus: int = 0, prefix: str = "g") -> Iterator[Observation]:
-    """Of 150 shapes. Without `gpus`, one shape in five asks for one GPU."""
+def shapes(count: int, gpus: int = 0) -> Iterator[dict[str, int]]:
+    """So many requests, of 150 shapes. Without `gpus`, one shape in five asks for one GPU."""
     rng = random.Random(1)
-    for index in range(pods // size):
-        name, shape = f"{prefix}-{index}", rng.randrange(150)
+    for shape in (rng.randrange(150) for _ in range(count)):
         asked = {"cpu": 500 * (1 + shape % 15), "memory": GIB * (1 + shape // 15)}
-        asked |= {"nvidia.com/gpu": gpus or 1} if gpus or shape % 5 == 0 else {}
-        requests, member = Resources(asked | {"pods": 1}), Membership(Grouping.NAMED, name)
+        yield asked | ({"nvidia.com/gpu": gpus or 1} if gpus or shape % 5 == 0 else {})
+
+
+def gangs(pods: int, size: int, gpus: int = 0, prefix: str = "g") -> Iterator[Observation]:
+    for index, asked in enumerate(shapes(pods // size, gpus)):
+        name = f"{prefix}-{index}"
         yield GroupSeen(name, "bench", name, index, Minimum(size))
-        for pod in (f"{name}-{n}" for n in range(size)):
-            yield PodSeen(pod, "bench", pod, index, "reckon", requests, membership=member)
+        yield from members(Membership(Grouping.NAMED, name), size, asked, index)
+
+
+def members(of: Membership, count: int, asked: dict[str, int], at_ms: int) -> Iterator[PodSeen]:
+    requests = Resources(asked | {"pods": 1})
+    for pod in (f"{of.group}-{n}" for n in range(count)):
+        yield PodSeen(pod, "bench", pod, at_ms, "reckon", requests, membership=of)

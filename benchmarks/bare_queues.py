@@ -1,10 +1,11 @@
 """Queues and tickets for the bare engine. Workloads are dealt out to the queues in turn."""
 
-import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from benchmarks.bare_engine import GIB
-from reckon.events.observations import Observation
+from msgspec.structs import replace
+
+from benchmarks.bare_engine import GIB, members, shapes
+from reckon.events.observations import Grouping, GroupSeen, Membership, Observation, PodSeen
 from reckon.events.queues import (
     FlavorQuotas,
     FlavorSeen,
@@ -16,7 +17,7 @@ from reckon.events.queues import (
     ResourceGroup,
     ShareQueueSeen,
 )
-from reckon.events.values import Resources
+from reckon.events.values import Owner, Resources
 from reckon.events.workloads import ContainerRole, ContainerSize, PodSet, PodSize, WorkloadSeen
 
 QUEUES = 10
@@ -43,12 +44,27 @@ def quota_queues(nodes: int) -> Iterator[Observation]:
         yield LocalQueueSeen(f"local-{queue}", "bench", queue, queue)
 
 
+def queued(gangs: Iterable[Observation]) -> Iterator[Observation]:
+    """The same gangs, in the share queues."""
+    for each in gangs:
+        yield replace(each, queue=name(each.created_ms)) if isinstance(each, GroupSeen) else each
+
+
 def tickets(count: int, prefix: str) -> Iterator[WorkloadSeen]:
-    """Of 150 shapes, each with a whole node's GPUs."""
-    rng = random.Random(1)
-    for index in range(count):
-        uid, shape = f"{prefix}-{index}", rng.randrange(150)
-        asked = {"cpu": 500 * (1 + shape % 15), "memory": GIB * (1 + shape // 15)}
-        container = ContainerSize(ContainerRole.MAIN, Resources(asked | {"nvidia.com/gpu": 8}))
-        pod_sets = (PodSet("main", 1, PodSize((container,))),)
-        yield WorkloadSeen(uid, "bench", uid, index, 1, name(index), pod_sets)
+    """Quota alone, each for a whole node's GPUs."""
+    for index, asked in enumerate(shapes(count, gpus=8)):
+        yield _ticket(f"{prefix}-{index}", index, 1, asked)
+
+
+def jobs(pods: int, size: int) -> Iterator[tuple[WorkloadSeen, list[PodSeen]]]:
+    """Tickets that must fit on nodes, each with the pods that its job makes once it is admitted."""
+    for index, asked in enumerate(shapes(pods // size)):
+        uid = f"g-{index}"
+        owner = Owner("batch/v1", "Job", uid, f"job-{uid}")
+        own = members(Membership(Grouping.TICKET, uid, "main"), size, asked, index)
+        yield replace(_ticket(uid, index, size, asked), owner=owner), list(own)
+
+
+def _ticket(uid: str, index: int, pods: int, asked: dict[str, int]) -> WorkloadSeen:
+    size = PodSize((ContainerSize(ContainerRole.MAIN, Resources(asked)),))
+    return WorkloadSeen(uid, "bench", uid, index, 1, name(index), (PodSet("main", pods, size),))

@@ -1,15 +1,12 @@
 """What one finished pod costs on a full cluster, with 5,000 and with 50,000 workloads waiting."""
 
-from collections.abc import Iterator
 from statistics import median
-
-from msgspec.structs import replace
 
 from benchmarks import bare_queues
 from benchmarks.bare_engine import METHOD, BareEngine, gangs, nodes
 from benchmarks.trial import Result, Trial
 from reckon.events.decisions import Placed, QuotaGranted
-from reckon.events.observations import Gone, GroupSeen, Observation
+from reckon.events.observations import Gone
 from reckon.events.settings import Settings, Shares
 
 MOST_RATIO = 2
@@ -43,15 +40,10 @@ def _in_no_queue(count: int, waiting: int) -> BareEngine:
 
 
 def _in_share_queues(count: int, waiting: int) -> BareEngine:
-    def queued(pods: int, prefix: str) -> Iterator[Observation]:
-        for each in gangs(pods, 1, gpus=8, prefix=prefix):
-            is_group = isinstance(each, GroupSeen)
-            yield replace(each, queue=bare_queues.name(each.created_ms)) if is_group else each
-
     engine = BareEngine(PREEMPTING)
     engine.run([*nodes(count), *bare_queues.share_queues()])
-    engine.carry_out(queued(count, "running"))
-    engine.carry_out(queued(waiting, "g"))
+    engine.carry_out(bare_queues.queued(gangs(count, 1, gpus=8, prefix="running")))
+    engine.carry_out(bare_queues.queued(gangs(waiting, 1, gpus=8)))
     return engine
 
 
