@@ -96,6 +96,10 @@ class Lab:
         received = (each for each in map(json.loads, lines) if each["stage"] == "RequestReceived")
         return [each for each in received if each["user"]["username"].endswith(f":{account}")]
 
+    def cpu_s(self) -> float:
+        """What etcd and the API server have used so far."""
+        return self._etcd.cpu_s() + self._api_server.cpu_s()
+
     def kubelet(self) -> StandInKubelet:
         """Within `with lab.kubelet():`, bound pods run and deleted ones go."""
         return StandInKubelet(self.api)

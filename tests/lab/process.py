@@ -1,5 +1,6 @@
 """Child processes that never outlive the one that started them."""
 
+import os
 import random
 import socket
 import subprocess
@@ -87,6 +88,11 @@ class Process:
             eventually(lambda: self.check() or ready(), timeout_s)
         except AssertionError as error:
             raise AssertionError(f"{error}\n{self.log.stem} said:\n{self.tail()}") from error
+
+    def cpu_s(self) -> float:
+        """All that it has used so far."""
+        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def tail(self) -> str:
         return "\n".join(self.log.read_text(errors="replace").splitlines()[-20:])
