@@ -50,9 +50,13 @@ class Snapshotter:
 
     @property
     def due(self) -> bool:
+        return not self.under_way and self.staleness >= 1
+
+    @property
+    def staleness(self) -> float:
+        """How much of the way from the last snapshot to the next the log has come."""
         objects = sum(len(cluster.objects) for cluster in self._log.state.clusters.values())
-        least = max(FEWEST_EVENTS, EVENTS_PER_OBJECT * objects)
-        return not self.under_way and self._log.folded - self._taken_at >= least
+        return (self._log.folded - self._taken_at) / max(FEWEST_EVENTS, EVENTS_PER_OBJECT * objects)
 
     def begin(self, decided: Position) -> None:
         """Right after a round, whose record is at `decided`. Only gathers: `proceed` writes."""

@@ -98,7 +98,7 @@ class Lab:
 
     def cpu_s(self) -> float:
         """What etcd and the API server have used so far."""
-        return self._etcd.cpu_s() + self._api_server.cpu_s()
+        return self.etcd.cpu_s() + self._api_server.cpu_s()
 
     def kubelet(self) -> StandInKubelet:
         """Within `with lab.kubelet():`, bound pods run and deleted ones go."""
@@ -112,7 +112,7 @@ class Lab:
         self._api_server.terminate()
 
     def start_api_server(self) -> None:
-        settings = flags.api_server(self.port, self._etcd.url, self._credentials, self.release)
+        settings = flags.api_server(self.port, self.etcd.url, self._credentials, self.release)
         settings += flags.auditing(self.folder)
         self._api_server = self._serve("kube-apiserver", settings, self.port, "/readyz")
 
@@ -133,21 +133,21 @@ class Lab:
         Compaction alone would not do: the API server serves watches from a history of its own.
         """
         self.stop_api_server()
-        self._etcd.compact()
+        self.etcd.compact()
         self.start_api_server()
 
     def back_up_etcd(self) -> None:
         """As a snapshot of its disk would."""
-        os.kill(self._etcd.pid, signal.SIGSTOP)
+        os.kill(self.etcd.pid, signal.SIGSTOP)
         try:
             shutil.copytree(self.folder / "etcd", self.folder / "etcd.backup")
         finally:
-            os.kill(self._etcd.pid, signal.SIGCONT)
+            os.kill(self.etcd.pid, signal.SIGCONT)
 
     def restore_etcd(self) -> None:
         """With its revision, so resourceVersions go back."""
         self.stop_api_server()
-        self._etcd.kill()
+        self.etcd.kill()
         shutil.rmtree(self.folder / "etcd")
         (self.folder / "etcd.backup").rename(self.folder / "etcd")
         self._start_etcd()
@@ -184,8 +184,8 @@ class Lab:
             self.start_scheduler()
 
     def _start_etcd(self) -> None:
-        self._etcd = self._stack.enter_context(Etcd(self.folder))
-        self._etcd.wait_until(self._etcd.ready)
+        self.etcd = self._stack.enter_context(Etcd(self.folder))
+        self.etcd.wait_until(self.etcd.ready)
 
     def _temporary_folder(self) -> Path:
         folder = tempfile.TemporaryDirectory(prefix="reckon-lab-")

@@ -2,13 +2,17 @@
 
 import base64
 import json
+from collections.abc import Iterable
 from contextlib import closing
 from http.client import HTTPConnection
+from itertools import islice
 from pathlib import Path
 
 from tests.lab.api import CONNECTION_ERRORS, Json
 from tests.lab.binaries import binary
 from tests.lab.process import LOOPBACK, Process, free_port
+
+PUTS_AT_ONCE = 128  # The most that etcd takes in a transaction.
 
 
 class Etcd(Process):
@@ -25,6 +29,7 @@ class Etcd(Process):
             f"--listen-peer-urls={peer}",
             f"--initial-advertise-peer-urls={peer}",
             f"--initial-cluster=default={peer}",
+            f"--quota-backend-bytes={8 * 2**30}",
             # Without it, the API server's cache of a quiet kind never learns that it is current.
             "--experimental-watch-progress-notify-interval=1s",
         )
@@ -44,7 +49,34 @@ class Etcd(Process):
         answer = self._call("POST", "/v3/kv/compaction", {"revision": revision, "physical": True})
         assert "header" in answer, answer
 
+    def take(self, key: bytes) -> bytes:
+        """Delete a key, and return what it held."""
+        request = {"key": base64.b64encode(key).decode(), "prev_kv": True}
+        (held,) = self._call("POST", "/v3/kv/deleterange", request)["prev_kvs"]
+        return base64.b64decode(held["value"])
+
+    def put_all(self, entries: Iterable[tuple[bytes, bytes]]) -> None:
+        """By gRPC, since etcd is slow to read so much JSON."""
+        import grpc
+
+        address, direct = f"{LOOPBACK}:{self._port}", [("grpc.enable_http_proxy", 0)]
+        with grpc.insecure_channel(address, direct) as channel:
+            transact = channel.unary_unary("/etcdserverpb.KV/Txn")
+            # TxnRequest.success, which is a RequestOp.request_put, which is a key and a value.
+            puts = (_field(2, _field(2, _field(1, key) + _field(2, v))) for key, v in entries)
+            while request := b"".join(islice(puts, PUTS_AT_ONCE)):
+                transact(request, timeout=120)
+
     def _call(self, method: str, path: str, body: Json | None = None) -> Json:
         with closing(HTTPConnection(LOOPBACK, self._port, timeout=60)) as connection:
             connection.request(method, path, body and json.dumps(body))
             return json.load(connection.getresponse())
+
+
+def _field(number: int, content: bytes) -> bytes:
+    """Of a protobuf message."""
+    head, size = [number << 3 | 2], len(content)
+    while size > 0x7F:
+        head.append(size & 0x7F | 0x80)
+        size >>= 7
+    return bytes([*head, size]) + content
