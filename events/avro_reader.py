@@ -16,7 +16,7 @@ from typing import Any, get_args, get_origin
 
 import msgspec
 
-from reckon.events.values import Labels, Resources
+from reckon.events.values import Labels, Ref, Resources
 
 Read = Callable[[bytes, int], tuple[Any, int]]  # From a position to a value and the next position.
 
@@ -71,22 +71,41 @@ _ONCE = """\
 def read(data, at):
 {body}    return value, at
 """
-# No encoding is the start of another, so the same bytes are the same value. The pods of a gang
-# then share one `Resources`, and most pods one `Constraints`.
+# No encoding is the start of another, so known bytes at this position are that value, whatever
+# follows them. Pods of one shape then share one `Resources`, and most pods one `Constraints`.
 _REMEMBERING = """\
 def read(data, at):
-    global last
-    stored, value = last
-    if stored and data.startswith(stored, at):
-        return value, at + len(stored)
+    for size in sizes:
+        if found := known.get(data[at : at + size]):
+            return found[0], at + found[1]
     start = at
-{body}    last = data[start:at], value
+{body}    remember(data[start:at], value)
     return value, at
 """
+KEPT_PARTS = 2_048  # Of each kind,
+_LONGEST_PART = 1_024  # in bytes,
+_KEPT_SIZES = 4  # and of so many lengths.
 
 
 class Unusual(Exception):
     pass
+
+
+class _Memory:
+    """The parts of one kind that were read lately, by their bytes."""
+
+    def __init__(self) -> None:
+        self.known: dict[bytes, tuple[object, int]] = {}
+        self.sizes: list[int] = []
+
+    def remember(self, stored: bytes, value: object) -> None:
+        if (size := len(stored)) > _LONGEST_PART:
+            return
+        if len(self.known) >= KEPT_PARTS:
+            self.known.clear()
+        self.known[stored] = value, size
+        if size not in self.sizes:
+            self.sizes[:] = size, *self.sizes[: _KEPT_SIZES - 1]
 
 
 class BatchReader:
@@ -128,7 +147,7 @@ class BatchReader:
         return self._record(name, self._classes[name], _ONCE)
 
     def _compile_part(self, name: str, cls: type) -> Read:
-        return self._record(name, cls, _REMEMBERING)
+        return self._record(name, cls, _template_for(cls))
 
     def _record(self, name: str, cls: Any, template: str) -> Read:
         ours = {field.name: field for field in msgspec.structs.fields(cls)}
@@ -151,7 +170,7 @@ class BatchReader:
         else:
             item, entry = self._code(schema["items"], get_args(cls)[0], "item", scope), "item"
         body = _BLOCKS.format(item=indent(item, " " * 8), entry=entry, make="make")
-        return _compiled(_REMEMBERING, body, scope)
+        return _compiled(_template_for(cls), body, scope)
 
     def _code(self, schema: Any, cls: Any, to: str, scope: dict[str, Any]) -> str:
         """Statements that read what was written as `schema`, as a `cls`."""
@@ -163,6 +182,9 @@ class BatchReader:
         match schema:
             case "boolean" if cls is bool:
                 return _BOOLEAN.format(to=to)
+            case "long" if cls is int and to.endswith("_ms_"):  # Long, and often the same.
+                read = named(_compiled(_REMEMBERING, "value, at = long(data, at)\n", {}))
+                return _UNLESS_EMPTY.format(to=to, read=read, empty=0)
             case "long" if cls is int:
                 return _LONG.format(to=to)
             case "string" if cls is str:
@@ -187,22 +209,37 @@ def _name_of(record: Any) -> Any:
     return record if isinstance(record, str) else record["name"]
 
 
+def _template_for(cls: Any) -> str:
+    """What names one object seldom comes again, and is not worth looking up."""
+    return _ONCE if _has_ref(cls) else _REMEMBERING
+
+
+def _has_ref(cls: Any) -> bool:
+    if get_origin(cls):
+        return any(map(_has_ref, get_args(cls)))
+    if isinstance(cls, type) and issubclass(cls, msgspec.Struct):
+        return cls is Ref or any(field.type is Ref for field in msgspec.structs.fields(cls))
+    return False
+
+
 def _compiled(template: str, body: str, scope: dict[str, Any]) -> Read:
-    scope |= {"long": _long, "string": _string, "Unusual": Unusual, "last": (b"", None)}
+    memory = _Memory()
+    scope |= {"long": _long, "string": _string, "Unusual": Unusual}
+    scope |= {"known": memory.known, "sizes": memory.sizes, "remember": memory.remember}
     exec(template.format(body=indent(body, " " * 4)), scope)
     read: Read = scope["read"]
     return read
 
 
 def _long(data: bytes, at: int) -> tuple[int, int]:
-    zigzag = shift = 0
-    while (byte := data[at]) > 0x7F:
-        zigzag += byte - 0x80 << shift
-        shift += 7
-        at += 1
-        if shift > 63:
-            raise Unusual
-    zigzag += byte << shift
+    if (zigzag := data[at]) > 0x7F:
+        zigzag, shift = zigzag - 0x80, 7
+        while (byte := data[at := at + 1]) > 0x7F:
+            zigzag += byte - 0x80 << shift
+            shift += 7
+            if shift > 63:
+                raise Unusual
+        zigzag += byte << shift
     return (zigzag >> 1) ^ -(zigzag & 1), at + 1
 
 
