@@ -63,8 +63,8 @@ def batch_story(cluster: Cluster, job: Job, seen: BatchJobSeen, past: Past) -> I
         yield "A ResumeJob command starts it again."
     if state.phase in (BatchPhase.PENDING, BatchPhase.RUNNING):
         yield from _under_way(job, seen, run)
-    elif run.terminating:
-        yield f"It waits for {counted(run.terminating, 'deleted pod')} to go."
+    else:
+        yield from _clearing(cluster, run)
     if seen.finished_ms is not None and seen.ttl_ms is not None:
         yield f"It is deleted at {format_time(seen.finished_ms + seen.ttl_ms)}."
 
@@ -80,6 +80,14 @@ def _under_way(job: Job, seen: BatchJobSeen, run: BatchRun) -> Iterator[str]:
     if run.refused_since_ms and seen.state.phase is BatchPhase.PENDING:
         end = format_time(run.refused_since_ms + PATIENCE_MS)
         yield f"What it needs cannot be created. If that lasts, it is terminated at {end}."
+
+
+def _clearing(cluster: Cluster, run: BatchRun) -> Iterator[str]:
+    if run.unwanted:
+        until = ", which waits until the Brake is released" if cluster.brakes.strongest else ""
+        yield f"It has yet to delete {counted(len(run.unwanted), 'pod')}{until}."
+    if deleted := run.terminating - len(run.unwanted):
+        yield f"It waits for {counted(deleted, 'deleted pod')} to go."
 
 
 def _dependencies(seen: BatchJobSeen, run: BatchRun) -> Iterator[str]:

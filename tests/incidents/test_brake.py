@@ -126,6 +126,13 @@ def test_other_work_is_placed_and_the_preemptor_is_told_the_reason_given():
     check_restores(run.store, about=3, following=1)
 
 
+def test_a_restarting_job_says_that_its_pods_are_not_deleted_yet():
+    told = said(play(node("a"), RESTARTING, brake(at="70s"), until="3m"), "vcjob/j")
+
+    assert "It has yet to delete 2 pods, which waits until the Brake is released." in told
+    assert "deleted pod" not in told
+
+
 def test_the_log_has_the_reason_and_the_release():
     run = play(brake(at="1m", delete_at="2m"))
     assert [each.text for each in entries(run.store, Selection(reference="brake/operator"))] == [
