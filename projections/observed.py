@@ -220,6 +220,7 @@ def _rule_changed(
                 each.reconsider(seen.namespace)
         case _:
             cluster.books.ledger.outdated = True
+            cluster.federation.follow_queues()
             for each in cluster.pool:
                 each.reconsider()
 

@@ -11,6 +11,7 @@ from reckon.events.steps import Step
 from reckon.events.values import Ref
 from reckon.events.workloads import LONGEST_NOTE, Answer, WorkloadSeen
 from reckon.projections.cluster import Cluster
+from reckon.projections.federation.roster import idle_caps
 
 _STAYS = (
     "Its owner cannot be sent to a member cluster. Only a Job, a JobSet or a Kubeflow job can, and"
@@ -60,7 +61,8 @@ def _of_member(hub: Cluster, member: MemberSeen) -> Standing:
         return Standing(False, "Silent", "Its connector is not heard from, so its work is frozen")
     if member.drain or member.evict:
         return Standing(True, "Draining", "Connected, and takes no new work")
-    return Standing(True, "Active", "Connected")
+    idle = idle_caps(member, hub.queues)
+    return Standing(True, "Active", f"Connected. {idle}" if idle else "Connected")
 
 
 def _of_check(hub: Cluster, check: CheckSeen) -> Standing:

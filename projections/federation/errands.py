@@ -9,6 +9,8 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from reckon.events.decisions import Dispatched, Recalled, Vacated
 from reckon.events.federation import CopyStatus, DispatchReported, Proof, Recall, StatusReturned
 from reckon.events.jobs import JobSeen
@@ -91,6 +93,15 @@ class Errand:
         copied = (member.guests.copies_of(uid) for member in self.cluster.pool[1:])
         singular = self.tracked or route.cluster or any(copied)
         return route.selector, route.preferred, uid if singular else ""
+
+    def follow(self, seen: AnyJob) -> None:
+        """If the job has lost the mark of its member, what it was told is due again.
+
+        Only the loss counts, and not the lack: our own write may not have been seen yet.
+        """
+        marked, self.seen = self.route.cluster, seen
+        if self.told and self.told.member == marked != self.route.cluster and marked:
+            self.told = replace(self.told, message="")
 
     def ticket_of(self, guest: Guest) -> Ticket | None:
         """The one in the hub that a guest runs on, if it has one and that still exists."""
@@ -205,7 +216,7 @@ class Errands:
     def _follow_job(self, seen: AnyJob, *, routed: bool) -> None:
         errand = self.by_uid.setdefault(seen.uid, Errand(self._cluster, seen))
         if routed:
-            errand.seen = seen
+            errand.follow(seen)
         else:
             del self.by_uid[seen.uid]
         self._make_up_ticket(errand, wanted=routed)

@@ -5,6 +5,7 @@ from functools import lru_cache
 from reckon.events.federation import FederationObservation, MemberListSeen, MemberSeen
 from reckon.events.routes import CLUSTER_LABEL
 from reckon.events.values import Labels
+from reckon.projections.quota.queues import Queues
 
 
 class Roster:
@@ -37,3 +38,17 @@ class Roster:
 @lru_cache(maxsize=256)
 def labels_of(member: MemberSeen) -> Labels:
     return Labels(sorted((member.labels | {CLUSTER_LABEL: member.name}).items()))
+
+
+def idle_caps(member: MemberSeen, queues: Queues) -> str:
+    """Says which of its caps name no queue or cohort, without the last full stop."""
+    names = [cap.queue for cap in member.caps if cap.queue and not _exists(cap.queue, queues)]
+    return ". ".join(f"Its cap for {name} bounds nothing: there is no such queue" for name in names)
+
+
+def _exists(name: str, queues: Queues) -> bool:
+    """A cohort needs no object: it is enough that a queue or another cohort is in it."""
+    if queues.share(name) or queues.quotas.get(name) or queues.cohorts.get(name):
+        return True
+    parents = [each.cohort for each in queues.quotas.all()]
+    return name in parents or any(each.parent == name for each in queues.cohorts.all())

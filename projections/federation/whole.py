@@ -69,6 +69,11 @@ class Federation:
             member.agenda.reshaped = True  # Its caps bind its own work too.
             self.touch_guests([member])
 
+    def follow_queues(self) -> None:
+        """A member's condition tells of caps on queues that do not exist."""
+        if self.hub and any(each.caps for each in self.hub.roster.members.values()):
+            _touch_roster(self.hub)
+
     def touch(self, origin: str) -> None:
         """Something has happened to a job, in the hub or in a member, that either may act on."""
         if guest := self.guests.get(origin):

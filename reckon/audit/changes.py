@@ -45,6 +45,18 @@ class RaiseQuota(_Change, frozen=True):
     step: int
 
 
+class RaiseCap(_Change, frozen=True):
+    """In the hub's MemberCluster. Without a `queue`, it is the cap on all queues together."""
+
+    member: str
+    queue: str
+    resource: str
+    was: str
+    to: str
+    units: int
+    step: int
+
+
 class AddNodes(_Change, frozen=True):
     """Empty and open, with that node's labels, taints, resources and devices."""
 
@@ -68,7 +80,9 @@ class EndWorkloads(_Change, frozen=True):
     workloads: tuple[Name, ...]
 
 
-Change = OpenQueue | Activate | RaiseQuota | AddNodes | Uncordon | Tolerate | EndWorkloads
+Change = (
+    OpenQueue | Activate | RaiseQuota | RaiseCap | AddNodes | Uncordon | Tolerate | EndWorkloads
+)
 
 
 def in_words(change: Change) -> str:
@@ -81,6 +95,12 @@ def in_words(change: Change) -> str:
             flavor = f" of flavor {change.flavor}" if change.flavor else ""
             return (
                 f"raise the {change.field} of {change.queue} for {change.resource}{flavor}"
+                f" from {change.was} to {change.to}"
+            )
+        case RaiseCap():
+            whose = f" for queue {change.queue}" if change.queue else ""
+            return (
+                f"raise the cap of cluster {change.member} on {change.resource}{whose}"
                 f" from {change.was} to {change.to}"
             )
         case AddNodes():
@@ -114,6 +134,8 @@ def observations(cluster: Cluster, workload: Workload, change: Change) -> Iterat
             yield replace(workload.ticket.seen, active=True, set_aside=False, requeue_ms=None)
         case RaiseQuota():
             yield from _raised(cluster, change)
+        case RaiseCap():
+            yield _cap_raised(cluster, change)
         case AddNodes():
             yield from _added(cluster, change)
         case Uncordon():
@@ -158,6 +180,18 @@ def _raised(cluster: Cluster, change: RaiseQuota) -> Iterator[Observation]:
         yield replace(seen, groups=tuple(groups))
     elif seen:
         yield replace(seen, capability=Resources(seen.capability | {change.resource: change.units}))
+
+
+def _cap_raised(cluster: Cluster, change: RaiseCap) -> Observation:
+    member = (cluster.hub or cluster).roster.members[change.member]
+    more = {change.resource: change.units}
+    caps = (
+        replace(cap, resources=Resources(cap.resources | more))
+        if cap.queue == change.queue
+        else cap
+        for cap in member.caps
+    )
+    return replace(member, caps=tuple(caps))
 
 
 def _node(cluster: Cluster, name: str) -> NodeSeen:

@@ -14,7 +14,15 @@ from reckon.audit.lazy_copy import copier
 from reckon.engine.decide import ENGINE_VERSION, decide
 from reckon.engine.faults import Fault
 from reckon.engine.memo import Memo
-from reckon.events.decisions import Admitted, Decision, Held, Placed, QuotaGranted, Round
+from reckon.events.decisions import (
+    Admitted,
+    Decision,
+    Dispatched,
+    Held,
+    Placed,
+    QuotaGranted,
+    Round,
+)
 from reckon.events.observations import Applied, DecisionId, Observation
 from reckon.projections.cluster import Cluster
 from reckon.projections.observed import fold_observation
@@ -70,7 +78,7 @@ class Experiments:
             cluster.touch_waiting()
         for change in changes:
             for event in list(observations(cluster, cluster.workloads[self._key], change)):
-                fold_observation(cluster, event)
+                fold_observation(_home_of(event, cluster), event)
         result = self._known[tuple(changes)] = self._play(state, cluster)
         return Outcome(result, cluster)
 
@@ -87,13 +95,23 @@ class Experiments:
             if not decisions:
                 break
             workload = cluster.workloads[self._key]
-            own = (each for each in decisions if each.cluster == cluster.name)
+            own = (each for each in decisions if _decided_in(each) == cluster.name)
             if result := next(filter(None, (_result(each, workload) for each in own)), None):
                 return result
             round = Round(state.round + 1, time_ms, (), ENGINE_VERSION, None, complete)
             state.conclude(round, decisions)
             seen = list(_confirmations(cluster, round, decisions))
         return None
+
+
+def _home_of(event: Observation, cluster: Cluster) -> Cluster:
+    """A member's queues and caps may be objects of another cluster."""
+    uid = getattr(event, "uid", "")
+    return next((each for each in (cluster, *cluster.pool) if uid in each.objects), cluster)
+
+
+def _decided_in(decision: Decision) -> str:
+    return decision.hub if isinstance(decision, Dispatched) else decision.cluster
 
 
 def _confirmations(
@@ -115,6 +133,8 @@ def _confirmations(
 
 
 def _result(decision: Decision, workload: Workload) -> Result | None:
+    if isinstance(decision, Dispatched):
+        return Result.PLACED if decision.turn == workload.key and decision.guest.admission else None
     if getattr(decision, "workload", None) != workload.key:
         return None
     match decision:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from reckon.engine.filters import objection
+from reckon.events.decisions import QueueKind
 from reckon.events.devices import ClaimGrant, ClaimSeen
 from reckon.events.observations import NodeSeen
 from reckon.events.reasons import LACK_OF_QUOTA, Cause, Reason
@@ -87,13 +88,28 @@ def _weight(holding: Holding) -> tuple[object, ...]:
 
 
 def _of_quota(cluster: Cluster, workload: Workload, lack: Reason) -> Iterator[Holding]:
-    key = lack.flavor, lack.subject
-    within = {each.id for each in limiting_account(cluster, workload, lack).subtree()}
+    capped = lack.cause is Cause.OVER_CAP  # A member's cap counts all flavors together.
+    if capped:
+        accounts = cluster.books.ledger.accounts.values()
+        within = {each.id for each in accounts if _is_capped(each, lack.queue)}
+    else:
+        within = {each.id for each in limiting_account(cluster, workload, lack).subtree()}
     for other in cluster.workloads.values():
         charges = (*other.charges, *(c for pod in other.members.values() for c in pod.charges))
         once = {c.claim or index: c for index, c in enumerate(charges) if c.account in within}
-        units = sum(charge.amounts.get(key, 0) for charge in once.values())
+        units = sum(
+            amount
+            for charge in once.values()
+            for (flavor, resource), amount in charge.amounts.items()
+            if resource == lack.subject and (capped or flavor == lack.flavor)
+        )
         yield Holding(other, +Counter({lack.subject: units}))
+
+
+def _is_capped(account: Account, queue: str) -> bool:
+    """A local queue is charged for what its quota queue is, and so is left out."""
+    under = not queue or any(each.id.name == queue for each in account.path())
+    return under and account.id.kind is not QueueKind.LOCAL
 
 
 def _of_room(cluster: Cluster, workload: Workload, lack: Reason) -> Iterator[Holding]:

@@ -9,11 +9,14 @@ from reckon.audit.moment import format_time
 from reckon.audit.pending import Place, places, wording
 from reckon.audit.why_jobs import held, refusal
 from reckon.audit.why_volcano import batch_hold, flow_hold, schedule_hold
-from reckon.events.batch import BatchJobSeen, BatchPhase
+from reckon.connectors.jobs.jobset import JOB_SET
+from reckon.events.batch import BatchJobSeen, BatchPhase, TaskCount
 from reckon.events.flows import FlowPhase, FlowSeen, JobTemplateSeen, ScheduleSeen
+from reckon.events.job_status import Tally
 from reckon.events.jobs import JobSeen
 from reckon.projections.cluster import Cluster
 from reckon.projections.federation.errands import Errand
+from reckon.projections.federation.jobs import has_ended
 from reckon.projections.survey import natural
 from reckon.projections.workloads import ACTIVE, Stage
 
@@ -34,6 +37,8 @@ def job_item(cluster: Cluster, job: Job, waits: Mapping[str, Place]) -> Item:
     errand = cluster.errands.by_uid.get(job.uid)
     guest = errand.guest if errand and errand.away else None
     stages = Counter(pod.stage for pod in (guest.workload.members if guest else job.pods).values())
+    if errand and has_ended(errand.seen):
+        stages |= _ended_abroad(errand)
     place = next(filter(None, (waits.get(w.key) for w in workloads)), None)
     hold = batch_hold(cluster, job.seen) if isinstance(job.seen, BatchJobSeen) else ""
     if errand or getattr(job.seen, "copy", None):  # No batch machine runs the hub's.
@@ -91,6 +96,16 @@ def _abroad(errand: Errand) -> str:
     if guest.cluster.silent:
         return f"It is frozen in cluster {guest.cluster.name}, which is silent."
     return f"It is {'leaving' if guest.recall else 'in'} cluster {guest.cluster.name}."
+
+
+def _ended_abroad(errand: Errand) -> Counter[Stage]:
+    """Its pods go with its copy, whose last status is then all that tells of them."""
+    status = errand.status
+    if isinstance(errand.seen, JobSeen) and errand.seen.kind == JOB_SET.key:
+        return Counter()  # Its status counts Jobs.
+    parts: tuple[Tally | TaskCount, ...] = (*status.job.tallies, *status.counts.tasks)
+    succeeded, failed = sum(e.succeeded for e in parts), sum(e.failed for e in parts)
+    return Counter({Stage.SUCCEEDED: succeeded, Stage.FAILED: failed})
 
 
 def _last_word(job: Job) -> str:

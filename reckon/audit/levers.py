@@ -12,6 +12,7 @@ from reckon.audit.changes import (
     Change,
     EndWorkloads,
     OpenQueue,
+    RaiseCap,
     RaiseQuota,
     Tolerate,
     Uncordon,
@@ -84,17 +85,30 @@ def for_quota(now: Cluster, tried: Cluster, key: str, lack: Reason) -> tuple[Lev
     else:  # Its own nominal quota counts towards every limit above it.
         capped = limiting.id == workload.account and limiting.parent is not None
         queue, name = queue_name(workload.account), "borrowingLimit" if capped else "nominalQuota"
+    limit = queue, name, lack.flavor, lack.subject
+    was = stated(now, *limit)
+    return None if was is None else _raising(RaiseQuota, limit, was, lack)
+
+
+def for_cap(now: Cluster, lack: Reason) -> tuple[Lever, int]:
+    """For a lack under a member's cap. With the notches that it is short of."""
+    caps = now.federation.members[lack.domain].books.ledger.caps
+    was = next(cap.resources[lack.subject] for cap in caps if cap.queue == lack.queue)
+    return _raising(RaiseCap, (lack.domain, lack.queue, lack.subject), was, lack)
+
+
+def _raising(
+    change: Callable[..., Change], limit: tuple[object, ...], was: int, lack: Reason
+) -> tuple[Lever, int]:
+    """`limit` has the first fields of the change, which say what is raised."""
     resource = lack.subject
-    if (was := stated(now, queue, name, lack.flavor, resource)) is None:
-        return None
     step = _step(resource, was, lack.needed, lack.found)
 
     def raised(notches: int) -> Change:
         units = was + notches * step
-        spelt = amount(resource, was), amount(resource, units)
-        return RaiseQuota(queue, name, lack.flavor, resource, *spelt, units, step)
+        return change(*limit, amount(resource, was), amount(resource, units), units, step)
 
-    lever = Lever((queue, name, lack.flavor, resource), (LARGEST - was) // step, raised)
+    lever = Lever(limit, (LARGEST - was) // step, raised)
     return lever, max(1, (lack.needed - lack.found) // step)
 
 

@@ -156,6 +156,11 @@ def _is_action(move: BatchJobMoved) -> bool:
     return bool(state.action) and (state.version, state.retries) != (was.version, was.retries)
 
 
+def is_echo(eviction: Evicted) -> bool:
+    """The hub's ticket follows its job out of a member, where it was preempted or recalled."""
+    return eviction.ground is Ground.RECALLED
+
+
 def removals_in(store: Store) -> tuple[list[Removal], int]:
     """Without folding anything. With the time of the last round."""
     found, time_ms = dict[DecisionId, Removal](), 0

@@ -15,6 +15,7 @@ from reckon.audit import levers
 from reckon.audit.changes import AddNodes, Change, EndWorkloads, in_words
 from reckon.audit.experiment import Experiments, OutOfExperiments, Result
 from reckon.audit.levers import Lever
+from reckon.audit.member_obstacles import obstacles
 from reckon.audit.pending import ahead_of
 from reckon.engine.diagnosis import diagnose
 from reckon.engine.memo import ClusterMemo
@@ -29,6 +30,7 @@ _RESULTS = {
     Result.ADMITTED: "be admitted",
     Result.PREEMPTS: "evict others, and start once they have stopped",
 }
+MOST_MEMBERS = 3  # In which a remedy is sought for a hub's job.
 Positions = dict[Lever, int]
 
 
@@ -62,12 +64,17 @@ def lack_of(cluster: Cluster, workload: Workload) -> tuple[Workload, Reason] | N
     return None
 
 
+def is_routed(workload: Workload) -> bool:
+    """For a hub's job only quotas and caps are tried: the hub's own nodes are of no use to it."""
+    return bool(workload.ticket and workload.ticket.errand)
+
+
 def find_remedies(state: State, cluster: Cluster, workload: Workload, share: int = 1) -> Found:
     """`share` is how many workloads the one question's experiments are divided among."""
     search = _Search(Experiments(state, cluster, workload, share), cluster, workload)
     found, exhausted = list[Remedy](), False
     try:
-        for remedy in search.remedies():
+        for remedy in search.in_members() if is_routed(workload) else search.remedies():
             found.append(remedy)
     except OutOfExperiments:
         exhausted = True
@@ -92,6 +99,14 @@ class _Search:
     def __init__(self, experiments: Experiments, cluster: Cluster, workload: Workload) -> None:
         self._experiments, self._cluster, self._workload = experiments, cluster, workload
         self._switches = tuple(levers.switches(cluster, workload))
+        self._member = ""  # Where a hub's job is being tried.
+
+    def in_members(self) -> Iterator[Remedy]:
+        lacks = obstacles(self._workload).items()
+        short = [m for m, lack in lacks if isinstance(lack, Reason) and lack.cause in LACK_OF_QUOTA]
+        for member in short[:MOST_MEMBERS]:
+            self._member = member
+            yield from filter(None, [self._grow(None, self._cluster)])
 
     def remedies(self) -> Iterator[Remedy]:
         result, tried = self._experiments.run(self._switches)
@@ -99,8 +114,7 @@ class _Search:
             yield Remedy(self._switches, result)
             return
         cluster, workload = self._cluster, self._workload
-        found = lack_of(tried, tried.workloads[workload.key])
-        if found is None or found[1].cause not in LACKS:
+        if (found := self._lack(tried)) is None:
             return
         lacking, lack = cluster.workloads[found[0].key], found[1]
         by_quota = self._grow(None, tried)
@@ -126,15 +140,26 @@ class _Search:
         return None
 
     def _next(self, room: Lever | None, tried: Cluster, for_all: bool) -> tuple[Lever, int] | None:
-        found = lack_of(tried, tried.workloads[self._workload.key])
-        if found is None or found[1].cause not in LACKS:
+        if (found := self._lack(tried)) is None:
             return None
         lacking, lack = found
+        if lack.cause is Cause.OVER_CAP and not for_all:
+            return levers.for_cap(self._cluster, lack)
         if lack.cause is Cause.OVER_LIMIT or (lack.cause is Cause.NO_QUOTA and not for_all):
             if for_all and lacking.key != self._workload.key:
                 return (room, 1) if room else None
             return levers.for_quota(self._cluster, tried, lacking.key, lack)
         return (room, 1) if room else None
+
+    def _lack(self, tried: Cluster) -> tuple[Workload, Reason] | None:
+        """Unless it is nothing that a lever could supply."""
+        workload = tried.workloads[self._workload.key]
+        if self._member:
+            lack = obstacles(workload).get(self._member)
+            found = (workload, lack) if isinstance(lack, Reason) else None
+        else:
+            found = lack_of(tried, workload)
+        return found if found and found[1].cause in LACKS else None
 
     def _changes(self, positions: Positions) -> tuple[Change, ...]:
         return (*self._switches, *(lever.at(n) for lever, n in positions.items() if n))

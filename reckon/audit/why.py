@@ -164,9 +164,7 @@ def _tell_of_workloads(
         elif place and len(answer.waits) < MOST_STORIES:
             wait = wait_of(cluster, workload, found)
             # The rest are mostly more of the same, and each search copies the cluster.
-            # No change to the hub's own nodes would help a job that is to run in a member.
-            routed = workload.ticket and workload.ticket.errand
-            if len(answer.waits) < MOST_REMEDIES and not routed:
+            if len(answer.waits) < MOST_REMEDIES:
                 add_remedy(wait, state, cluster, workload, min(len(standing), MOST_REMEDIES))
             answer.waits.append(wait)
             lines += wait_lines(wait)

@@ -6,6 +6,7 @@ from reckon.audit.clusters import ClusterFacts, Condition, Role, cluster_facts, 
 from reckon.audit.names import Name, name_of
 from reckon.audit.phrases import counted, some
 from reckon.audit.privacy import Veil
+from reckon.projections.federation.roster import idle_caps
 from reckon.projections.federation.whole import Federation
 
 _ROLES = {
@@ -72,3 +73,5 @@ def _details(federation: Federation, facts: ClusterFacts) -> Iterator[str]:
         yield f"It has {counted(facts.nodes, 'node')}. In use: {', '.join(use) or 'nothing'}."
     if member:
         yield f"Its cost is {member.cost}."
+    if member and federation.hub and (idle := idle_caps(member, federation.hub.queues)):
+        yield f"{idle}."

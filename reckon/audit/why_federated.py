@@ -7,16 +7,12 @@ import msgspec
 from reckon.audit.clusters import Condition, condition_of
 from reckon.audit.entries import Entry, Selection, entries
 from reckon.audit.hindsight import Hindsight
+from reckon.audit.member_obstacles import obstacles
 from reckon.audit.moment import Moment, format_time
 from reckon.audit.names import Name, name_of
 from reckon.audit.narration_federation import of_passage
 from reckon.audit.phrases import counted
 from reckon.audit.subjects import Subject
-from reckon.engine.federation import members
-from reckon.engine.federation.search import Offer, Search
-from reckon.engine.memo import Memo
-from reckon.engine.quota.proposal import Manner
-from reckon.engine.trials import Trials
 from reckon.events.decisions import Decision, Dispatched, Recalled, Vacated
 from reckon.events.federation import MemberSeen
 from reckon.events.log import Store
@@ -28,7 +24,6 @@ from reckon.projections.workloads import Workload
 
 MOST_MOVES = 6
 MOST_MEMBERS = 12
-_FREE_ROOM = Manner(evicts=False, waives=False, whole=True)
 
 
 class Verdict(msgspec.Struct):
@@ -80,7 +75,7 @@ def whereabouts(
     lines += (f"In round {e.round} ({e.time}) it {e.text}" for e in found.moves[-MOST_MOVES:])
     waiting = next((w for w in errand.workloads if w.ticket and w.ticket.waiting), None)
     if waiting and not errand.away:
-        found.members = _verdicts(errand, waiting)
+        found.members = _verdicts(waiting)
         lines += ["The members, in the order in which they are tried:"] if found.members else []
         lines += _listed(found.members, "it has room")
     elif sent := [
@@ -148,28 +143,11 @@ def _frozen(errand: Errand, guest: Guest) -> Iterator[str]:
         yield f"Its move-after moves it at {format_time(since_ms + after_ms)}, and may run twice."
 
 
-def _order(errand: Errand, workload: Workload) -> list[MemberSeen]:
-    hub = errand.cluster
-    found = members.in_order(hub, errand, members.federating_check(hub, workload.account, errand))
-    return [] if isinstance(found, Reason) else found
-
-
-def _verdicts(errand: Errand, workload: Workload, before: Sequence[Decision] = ()) -> list[Verdict]:
-    """The search stops at the first member that will do. This asks them all, in the same way."""
-    hub, ticket, found = errand.cluster, workload.ticket, []
-    if ticket is None or ticket.refusal or workload.account is None:
-        return []
-    with Trials(Memo(), 0) as trials:
-        for each in before:
-            if isinstance(each, Dispatched):
-                trials.of(hub.federation.members[each.cluster]).book(seats=each.seats)
-        search = Search(trials, errand, workload, order := _order(errand, workload))
-        for stated in order:
-            if not (obstacle := members.objection(hub, stated, errand, ticket.seen)):
-                answer = search.propose(hub.federation.members[stated.name], _FREE_ROOM)
-                obstacle = "" if isinstance(answer, Offer) else describe(answer.reason)
-            found.append(Verdict(stated.name, obstacle.rstrip(".")))
-    return found
+def _verdicts(workload: Workload, before: Sequence[Decision] = ()) -> list[Verdict]:
+    return [
+        Verdict(name, (describe(found) if isinstance(found, Reason) else found).rstrip("."))
+        for name, found in obstacles(workload, before).items()
+    ]
 
 
 def _choice(entry: Entry, hindsight: Hindsight) -> tuple[list[Verdict], list[str]]:
@@ -181,7 +159,7 @@ def _choice(entry: Entry, hindsight: Hindsight) -> tuple[list[Verdict], list[str
     errand, workload = hub.errands.by_uid[dispatch.origin.ref.uid], hub.workloads[dispatch.turn]
     if errand.guest and errand.guest.cluster.name == name:
         return [], [f"It went to {name} because room had been made for it there."]
-    verdicts = _verdicts(errand, workload, then.decisions[: then.decisions.index(dispatch)])
+    verdicts = _verdicts(workload, then.decisions[: then.decisions.index(dispatch)])
     roomy = [each.cluster for each in verdicts if not each.obstacle]
     if name not in roomy:
         ground = "no member had free room for all of it, and that was the first that could start it"

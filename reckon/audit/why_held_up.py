@@ -10,7 +10,7 @@ from reckon.audit.names import Name, queue_name
 from reckon.audit.pending import ahead_of
 from reckon.audit.phrases import MOST_NAMED, quantities
 from reckon.audit.queues import Figures, figures
-from reckon.audit.remedies import LACKS, Found, Remedy, find_remedies
+from reckon.audit.remedies import LACKS, Found, Remedy, find_remedies, is_routed
 from reckon.engine.diagnosis import Diagnosis
 from reckon.events.reasons import LACK_OF_QUOTA, Cause, Reason, amount
 from reckon.projections.cluster import Cluster
@@ -58,7 +58,7 @@ class Wait(msgspec.Struct, rename="camel"):
 def wait_of(cluster: Cluster, workload: Workload, diagnosis: Diagnosis) -> Wait:
     reason = diagnosis.reason or next(iter(diagnosis.pods.values()), None)
     wait, lack = Wait(workload_name(workload), reason, workload.active), diagnosis.lack
-    if lack and lack.cause in LACK_OF_QUOTA and workload.account:
+    if lack and lack.cause in LACK_OF_QUOTA - {Cause.OVER_CAP} and workload.account:
         account, resource = limiting_account(cluster, workload, lack), lack.subject
         numbers = amount(resource, lack.needed), amount(resource, lack.found)
         use = figures(cluster, account, (lack.flavor, resource))
@@ -84,7 +84,7 @@ def add_remedy(wait: Wait, state: State, cluster: Cluster, workload: Workload, s
         wait.remedy, *wait.alternatives = found.remedies
     elif found.exhausted:
         wait.no_remedy = "The search for a change that would let it run reached its limit."
-    elif not found.needless and wait.reason:
+    elif not found.needless and wait.reason and not is_routed(workload):
         wait.no_remedy = _NONE_FOUND
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from reckon.audit.holders import limiting_account
 from reckon.audit.moment import format_time
 from reckon.audit.pending import shown_name
 from reckon.audit.phrases import some
@@ -26,10 +27,7 @@ def binding_limit(cluster: Cluster, workload: Workload, reason: Reason | None) -
     if reason.cause is Cause.OVER_CAP:  # A member's cap is no figure of the queue's.
         return
     account, key = cluster.books.ledger[workload.account], (reason.flavor, reason.subject)
-    limiting = account.limiting(key)
-    if reason.cause is Cause.OVER_LIMIT:
-        fixed = (each for each in account.path() if each.cap.get(key) == each.ceiling(key))
-        limiting = next(fixed, account.root)
+    limiting = limiting_account(cluster, workload, reason)
     if reason.cause is not Cause.OVER_SHARE and limiting is account:
         yield f"The limit is its own queue's: {_use(cluster, account, key)}"
         return

@@ -87,6 +87,7 @@ def _manifests(documents: list[Document], config: list[str]) -> list[Document]:
 
 def _summarize(state: State, removals: list[Removal], last_ms: int) -> None:
     from reckon.audit.moment import format_time
+    from reckon.audit.past import is_echo
     from reckon.audit.phrases import counted, victim_name
     from reckon.audit.views import VIEWS
     from reckon.events.decisions import Evicted
@@ -125,7 +126,7 @@ def _summarize(state: State, removals: list[Removal], last_ms: int) -> None:
             "by": each.by and f"{each.by.namespace}/{each.by.name}",
         }
         for round, each in removals
-        if isinstance(each, Evicted)
+        if isinstance(each, Evicted) and not is_echo(each)
     ]
     if evictions:
         print(*table(evictions, {name.upper(): name for name in evictions[0]}), "", sep="\n")

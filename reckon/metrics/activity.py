@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
+from reckon.audit.past import is_echo
 from reckon.events.avro import Event
 from reckon.events.decisions import (
     Decision,
@@ -125,8 +126,9 @@ class Activity:
                 if workload and workload.group and each.purpose is Purpose.START:
                     self._jobs.observe(max(0, state.now.time_ms - workload.group.created_ms))
             elif isinstance(each, Evicted):
-                self._evictions.labels(cluster.name, each.ground).inc()
-                self._evicted.labels(cluster.name, each.ground).inc(len(each.pods))
+                if not is_echo(each):
+                    self._evictions.labels(cluster.name, each.ground).inc()
+                    self._evicted.labels(cluster.name, each.ground).inc(len(each.pods))
                 self.admissions.evicted(cluster, each)
                 if each.ground is Ground.PRIORITY and not each.ticket:
                     victims += len(each.pods)

@@ -82,11 +82,13 @@ class Admissions:
             self._of(self._finished, labels).inc()
 
     def evicted(self, cluster: Cluster, eviction: Evicted) -> None:
-        seen = cluster.objects.get(eviction.ticket.uid) if eviction.ticket else None
-        if not (eviction.whole and isinstance(seen, WorkloadSeen) and seen.admission):
+        """A guest has no object. It counts as preempted here, and its hub's Workload as evicted."""
+        if not (eviction.whole and eviction.ticket):
             return
+        seen = cluster.objects.get(eviction.ticket.uid)
         start, ground = (cluster.name, _ROLE), eviction.ground
-        if cluster.queues.quotas.get(queue := seen.admission.queue):
+        queue = seen.admission.queue if isinstance(seen, WorkloadSeen) and seen.admission else ""
+        if isinstance(seen, WorkloadSeen) and cluster.queues.quotas.get(queue):
             labels = *start, queue, _class_of(cluster, seen), *_EVICTIONS[ground]
             self._of(self._evicted, labels).inc()
         if eviction.by and ground in _PREEMPTIONS and cluster.queues.quotas.get(eviction.by.queue):

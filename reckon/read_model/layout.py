@@ -18,7 +18,7 @@ from reckon.events.errors import Damaged
 from reckon.events.log import DECIDED, Store
 from reckon.events.record import checksum
 
-FORMAT = 3  # Raise it with any change to a row, so that two versions never share keys.
+FORMAT = 4  # Raise it with any change to a row, so that two versions never share keys.
 KINDS = (
     "nodes",
     "map",

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import NamedTuple
 
+from reckon.audit.past import is_echo
 from reckon.events.batch import BatchJobSeen
 from reckon.events.decisions import Decision, Dispatched, Evicted, Recalled, Vacated
 from reckon.events.devices import AllocatedDevice, ClaimSeen, SliceSeen, to_nanos
@@ -140,7 +141,7 @@ class _Part:
 
     def decide(self, decision: Decision) -> None:
         match decision:
-            case Evicted():
+            case Evicted() if not is_echo(decision):
                 self._note_eviction(decision)
             case NoticeEnded(ending=NoticeEnd.WITHDRAWN):
                 work = self._work(self._own(decision.workload))

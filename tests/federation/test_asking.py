@@ -3,6 +3,7 @@
 import msgspec
 import pytest
 
+from reckon.audit.changes import EndWorkloads, RaiseCap
 from reckon.audit.diff import diff
 from reckon.audit.entries import Selection, entries
 from reckon.audit.getting import get
@@ -150,7 +151,41 @@ def test_a_members_cap_is_not_taken_for_the_queues_quota():
     own = within("east", job("first", local="ml"), at("10s", job("second", local="ml")))
     run = play(site, flavor(), team("ml", {GPU: 16}), own, until="1m")
 
-    answer = str(why(run.store, "job/second", None, LATEST))
+    answer = why(run.store, "job/second", None, LATEST)
 
-    assert "cluster east has 0 left of its cap for queue ml" in answer
-    assert "has a quota of 0" not in answer
+    assert "cluster east has 0 left of its cap for queue ml" in str(answer)
+    assert "has a quota of 0" not in str(answer)
+    (wait,) = answer.waits
+    assert (wait.limit, [each.holds for each in wait.holders]) == (None, [{GPU: "4"}])
+    assert wait.remedy.changes == (RaiseCap("east", "ml", GPU, "4", "8", 8, 1),)
+    assert [type(each.changes[0]) for each in wait.alternatives] == [EndWorkloads]
+
+
+@pytest.mark.parametrize("queue", [{"local": "ml"}, {}])
+def test_the_remedy_for_a_hubs_job_is_the_cap_of_a_member_that_has_room(queue):
+    caps = [{"resources": {GPU: 2}}]
+    sites = member("east", 2, caps=caps), member("west", 8, caps=caps)
+    run = play(*sites, flavor(), team("ml", {GPU: 16}), job("big", gpus=5, **queue), until="1m")
+
+    (wait,) = why(run.store, "job/big", None, LATEST).waits
+
+    assert str(wait.remedy).startswith(f"raise the cap of cluster west on {GPU} from 2 to 5.")
+    assert not wait.alternatives
+
+
+def test_a_cap_on_an_unknown_queue_is_reported_until_the_queue_is_there():
+    def said(run):
+        (active,) = run.all("MemberCluster")["east"]["status"]["conditions"]
+        return active["message"], str(why(run.store, "cluster/east", None, LATEST))
+
+    site = member("east", 8, caps=[{"queue": "ml", "resources": {GPU: 4}}])
+    run = play(site, flavor(), at("2m", *team("ml", {GPU: 16})), until="1m")
+
+    assert all("Its cap for ml bounds nothing" in each for each in said(run))
+    assert not any("bounds nothing" in each for each in said(run.until("3m")))
+
+
+def test_a_finished_job_keeps_its_counts_when_its_pods_have_gone():
+    assert ("pear", "Succeeded", 0, 2) in rows(
+        "jobs", LATEST, "name", "status", "running", "succeeded"
+    )

@@ -9,6 +9,7 @@ from reckon.connectors.kinds import JOB, POD
 from reckon.replay import Replay
 from tests.devices.scene import way
 from tests.dra.objects import device_class, machine, template
+from tests.incidents.objects import do
 from tests.jobs import objects
 from tests.jobs.objects import holding
 from tests.jobs.samples import SECRET, pod_template
@@ -48,6 +49,16 @@ def test_a_job_runs_in_the_member_and_ends_in_the_hub():
     assert not run.all("Job", "east")
     assert not run.all("Pod", "east")
     assert not run.until("1h").all("Job")
+
+
+def test_the_mark_of_its_member_is_put_back_and_the_job_runs_on():
+    run = play(members("east"), job(), until="1m")
+    pods, stripped = run.running(), {"metadata": {"annotations": {marks.CLUSTER: None}}}
+
+    do(run, lambda client: client.patch(JOB, "default", "j", stripped))
+
+    assert where(run) is None
+    assert (where(run.until("2m")), run.running()) == ("east", pods)
 
 
 def test_a_failure_comes_back_and_the_job_is_not_run_again():

@@ -1,12 +1,17 @@
 """What a scrape shows of a federation."""
 
 import pytest
+from prometheus_client import CollectorRegistry
 
 from reckon.audit.moment import parse_moment, state_at
+from reckon.audit.past import removals_in
+from reckon.cli.simulate import _summarize
+from reckon.metrics.activity import Activity
 from reckon.metrics.federation import read_standing
 from reckon.metrics.sheet import Sheet
 from reckon.metrics.volcano import read_share_queues
-from tests.federation.story import story
+from reckon.replay import Replay
+from tests.federation.story import contest, story
 from tests.metrics.test_metrics import Scraped
 from tests.scenario import GPU
 
@@ -37,3 +42,19 @@ def test_a_queue_asks_for_what_runs_in_members_and_what_waits_in_the_hub():
     asked = scrape(12)("volcano_queue_request_scalar_resources", queue_name="default", resource=GPU)
 
     assert asked == 1000 * (4 + 4 + 64)
+
+
+def test_a_preempted_job_counts_as_one_eviction(capsys):
+    registry, replay = CollectorRegistry(), Replay(contest())
+    activity = Activity(registry)
+    for recorded in replay.rounds():
+        replay.fold(recorded)
+        activity.decided(replay.state, recorded, 0)
+    m = Scraped(sample for family in registry.collect() for sample in family.samples)
+    _summarize(replay.state, *removals_in(contest()))
+
+    assert m("reckon_evictions_total") == m("reckon_evictions_total", ground="priority") == 1
+    assert m("kueue_preempted_workloads_total") == 1
+    # These follow the hub's Workloads: the victim's, and the preemptor's when west turned it down.
+    assert m("kueue_evicted_workloads_total", reason="RecalledFromCluster") == 2
+    assert capsys.readouterr().out.endswith("with 1 eviction.\n")

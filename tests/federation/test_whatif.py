@@ -40,6 +40,10 @@ def test_with_no_change_it_is_as_recorded(log, moment):
     assert report.unchanged == report.recorded
 
 
+def test_a_preempted_job_counts_as_one_eviction():
+    assert whatif(contest(), None).recorded.total.evictions == 1
+
+
 def test_a_copy_that_runs_at_the_fork_goes_on_and_what_it_has_done_is_not_done_again():
     indexed = job("a", 2, 2, run="8m")
     indexed["spec"] |= {"completionMode": "Indexed", "completions": 6}
