@@ -7,8 +7,7 @@ import pkgutil
 import sys
 from pathlib import Path
 
-from benchmarks import records, report, scenarios
-from benchmarks.schedulers import SCHEDULERS
+from benchmarks import contestants, records, report, scenarios
 from benchmarks.trial import Result, Skipped, Trial
 
 SCENARIOS = {
@@ -40,7 +39,7 @@ def main() -> None:
 
 def _measure(name: str, number: int, options: argparse.Namespace) -> Result:
     print(f"Running {name}, {number + 1} of {options.repeat}", file=sys.stderr)
-    trial = Trial(number, options.scale, tuple(options.scheduler or SCHEDULERS))
+    trial = Trial(number, options.scale, tuple(options.scheduler or contestants.NAMES))
     return SCENARIOS[name].measure(trial)
 
 
@@ -53,7 +52,9 @@ def _options() -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--scenario", action="append", choices=SCENARIOS, help="default: all")
-    parser.add_argument("--scheduler", action="append", choices=SCHEDULERS, help="default: both")
+    parser.add_argument(
+        "--scheduler", action="append", choices=contestants.NAMES, help="default: all"
+    )
     parser.add_argument("--repeat", type=int, default=1, metavar="N", help="medians of N runs")
     parser.add_argument("--scale", type=float, default=1, help="multiplies sizes, such as 0.1")
     parser.add_argument("--json", type=Path, metavar="FILE", help="merges the results into FILE")

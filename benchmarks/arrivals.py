@@ -31,6 +31,8 @@ class Arrivals:
         self._kind = kind
         self._selector = selector
         self._uids: set[bytes] = set()
+        self._arrived = threading.Event()
+        self._awaited = 0
         self._closed = threading.Event()
         self._failure: Exception | None = None
         self._version = self._list()
@@ -48,13 +50,14 @@ class Arrivals:
 
     def wait(self, count: int, patience_s: float, check: Callable[[], None]) -> bool:
         """Whether `count` arrive with no gap longer than `patience_s`. `check` may raise."""
-        began = time.monotonic()
+        began, self._awaited = time.monotonic(), count
+        self._arrived.clear()
         while len(self.times) < count:
             check()
             assert self._failure is None, f"cannot watch {self._kind}: {self._failure!r}"
             if time.monotonic() - max([began, *self.times[-1:]]) > patience_s:
                 return False
-            time.sleep(0.2)
+            self._arrived.wait(0.2)
         return True
 
     def _follow(self) -> None:
@@ -114,3 +117,5 @@ class Arrivals:
         if uid not in self._uids:
             self._uids.add(uid)
             self.times.append(moment)
+            if len(self.times) == self._awaited:
+                self._arrived.set()

@@ -3,9 +3,9 @@
 import tempfile
 from pathlib import Path
 
-from benchmarks.race import clear_backlog
+from benchmarks.contestants import Reckon
+from benchmarks.race import clear
 from benchmarks.scenarios.plain import backlog
-from benchmarks.schedulers import Reckon
 from benchmarks.trial import Result, Trial
 from tests.lab.kafka import VERSION, Broker
 
@@ -15,14 +15,14 @@ cores, syncs every record, and has no replicas to wait for. The order alternates
 
 
 def measure(trial: Trial) -> Result:
-    title, cluster = backlog(trial)
+    plain = backlog(trial)
 
     def embedded() -> dict[str, float]:
-        return clear_backlog(Reckon, cluster)
+        return clear(plain, Reckon)
 
     def on_kafka() -> dict[str, float]:
         with tempfile.TemporaryDirectory() as folder, Broker(Path(folder)) as broker:
-            return clear_backlog(lambda lab: Reckon(lab, broker.new_log()), cluster)
+            return clear(plain, lambda lab: Reckon(lab, broker.new_log()))
 
     logs = [("embedded", embedded), ("kafka", on_kafka)][:: -1 if trial.number % 2 else 1]
-    return Result(title, {name: run() for name, run in logs}, METHOD)
+    return Result(plain.title, {name: run() for name, run in logs}, METHOD)

@@ -7,8 +7,8 @@ from statistics import mean
 
 import yaml
 
+from benchmarks.contestants import Reckon, reckon
 from benchmarks.kueue_runner import Runner, manifests, queues_of
-from benchmarks.schedulers import Reckon
 from benchmarks.trial import Result, Skipped, Trial
 from tests.lab import Lab, queues
 
@@ -31,17 +31,18 @@ def measure(trial: Trial) -> Result:
     played = list(queues_of(yaml.safe_load(SOURCE.read_text())))
     runner = Runner(played, trial.scaled)
     with Lab() as lab:
-        reckon = Reckon(lab)
+        reckon("install", "--kubeconfig", lab.kubeconfig)
+        scheduler = Reckon(lab)
         lab.api.create(queues.flavor())
         for of_one_kind in zip(*map(manifests, played), strict=True):
             lab.api.create_all(of_one_kind)
         # The first request for a kind sets up its storage, which is not what is measured.
         lab.api.list("Workload")
-        with reckon.start() as process:
+        with scheduler.start() as process:
             process.wait_until(lambda: "scheduling:" in process.tail())
             asyncio.run(runner.play(lab.kubeconfig, process.check))
             process.terminate()
-        reckon.audit()
+        scheduler.audit()
     title = f"{len(runner.lives):,} Workloads in {len(played)} ClusterQueues"
     return Result(title, {"reckon": _figures(runner)}, METHOD)
 

@@ -1,23 +1,26 @@
-"""1,000 nodes and 5,000 plain pods, beside kube-scheduler."""
+"""1,000 nodes and 5,000 plain pods, beside kube-scheduler and bare binds."""
 
 from collections.abc import Iterator
 
-from benchmarks.race import Cluster, race
+from benchmarks.bare_writes import Answer
+from benchmarks.contestants import SCHEDULER_NAME
+from benchmarks.race import Backlog, race
 from benchmarks.trial import Result, Trial
 from tests.lab import Json, objects
 
 
 def measure(trial: Trial) -> Result:
-    return race(*backlog(trial), trial)
+    return race(backlog(trial), trial, required=1.5, aim=3)
 
 
-def backlog(trial: Trial) -> tuple[str, Cluster]:
+def backlog(trial: Trial) -> Backlog:
     nodes, pods = trial.scaled(1000), trial.scaled(5000)
 
-    def cluster(scheduler: str) -> Iterator[Json]:
+    def cluster() -> Iterator[Json]:
         for index in range(nodes):
             yield objects.node(f"node-{index}")
         for index in range(pods):
-            yield objects.pod(f"pod-{index}", scheduler=scheduler)
+            yield objects.pod(f"pod-{index}", scheduler=SCHEDULER_NAME)
 
-    return f"{nodes:,} nodes, {pods:,} plain pods", cluster
+    answers = {f"pod-{index}": Answer(f"node-{index % nodes}") for index in range(pods)}
+    return Backlog(f"{nodes:,} nodes, {pods:,} plain pods", pods, cluster, answers)
