@@ -1,4 +1,4 @@
-"""The README shows what the demo prints. `python -m tests.commands.test_demo` rewrites it."""
+"""The manual shows what the demo prints. `python -m tests.commands.test_demo` rewrites it."""
 
 import re
 import subprocess
@@ -8,7 +8,10 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
-README = Path(__file__).parents[2] / "README.md"
+from tests.manual.pages import DOCS, ROOT, blocks
+
+README = ROOT / "README.md"
+PAGE = DOCS / "getting-started.md"
 SHOWN = re.compile(r"(?<=```console\n\$ reckon demo\n).*?(?=```)", re.DOTALL)
 
 
@@ -18,7 +21,7 @@ def steady(text):
 
 
 @pytest.mark.slow
-def test_the_demo_prints_what_the_readme_shows_in_place_of_an_earlier_one(reckon, monkeypatch):
+def test_the_demo_prints_what_the_manual_shows_in_place_of_an_earlier_one(reckon, monkeypatch):
     with monkeypatch.context() as earlier:
         earlier.setattr("reckon.demo_story.JOBS", ())
         reckon("demo")
@@ -26,11 +29,17 @@ def test_the_demo_prints_what_the_readme_shows_in_place_of_an_earlier_one(reckon
     ran = reckon("demo")
     assert ran.code == 0
     assert "it matches the record" in ran.out
-    assert steady(ran.out) == SHOWN.search(README.read_text())[0], __doc__
+    assert steady(ran.out) == SHOWN.search(PAGE.read_text())[0], __doc__
+
+
+def test_the_readme_quotes_the_demo():
+    [quoted] = blocks(README, "console")
+    shown = SHOWN.search(PAGE.read_text())[0]
+    assert [line for line in quoted.splitlines() if line.removesuffix(" ...") not in shown] == []
 
 
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "reckon", "demo"]
         printed = subprocess.check_output(command, cwd=folder, text=True)
-    README.write_text(SHOWN.sub(lambda _: steady(printed), README.read_text()))
+    PAGE.write_text(SHOWN.sub(lambda _: steady(printed), PAGE.read_text()))

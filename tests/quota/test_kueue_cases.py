@@ -12,7 +12,7 @@ RULES = {
     "LessThanOrEqualToFinalShare": FairRule.AT_MOST_FINAL,
     "LessThanInitialShare": FairRule.BELOW_INITIAL,
 }
-# docs/compatibility.md gives the reason for each.
+# docs/testing.md gives the reason for each.
 FIRST_CYCLE_ONLY = {f"scheduler/{n}" for n in (12, 14, 15)} | {
     f"scheduler-fs/{n}" for n in (14, 18, 21)
 }
