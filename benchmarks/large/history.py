@@ -1,0 +1,181 @@
+"""The real scheduler writes a long log, and the cluster that it ends with goes into etcd.
+
+Observations are handed to the scheduler as a connector would hand them, since an API server would
+take an hour over a million. Each is what the real dialects make of a copy of a mould.
+"""
+
+import random
+import time
+import uuid
+from collections.abc import Callable
+from functools import cache
+from itertools import count, cycle
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from benchmarks.large import manifests
+from benchmarks.large.manifests import Shape, Sort
+from benchmarks.large.moulds import OWN_UID, Mould
+from reckon.connector import EVENTS_PER_RECORD
+from reckon.connectors.cluster_names import DEFAULT_CLUSTER
+from reckon.connectors.dialects import volcano
+from reckon.connectors.dialects.catalog import DIALECTS
+from reckon.events.decisions import Decision, Placed, Placement, Reported
+from reckon.events.log import OBSERVED, Store, Writer
+from reckon.events.observations import (
+    Applied,
+    DecisionId,
+    Gone,
+    Listed,
+    Observation,
+    PodPhase,
+    Seen,
+)
+from reckon.events.settings import Settings
+from reckon.scheduler import Scheduler
+from tests.lab import Json, Lab, objects, queues
+
+TEAMS = [f"team-{number}" for number in range(10)]
+SIZES = {Sort.TRAINING: [8], Sort.BATCH: [2, 4, 8, 16], Sort.NOTEBOOK: [1], Sort.SERVICE: [3, 9]}
+# Of 30 pods for each node. One of the nine that train finds no device, and waits.
+PODS_PER_NODE = {Sort.SERVICE: 6, Sort.TRAINING: 9, Sort.BATCH: 13, Sort.NOTEBOOK: 2}
+_NORMALIZE = {(each.kind.api_version, each.kind.name): each.normalize for each in DIALECTS}
+
+
+class Copy(NamedTuple):
+    mould: Mould
+    texts: dict[str, str]
+
+
+class History:
+    def __init__(self, lab: Lab, store: Store, node_count: int) -> None:
+        self.scheduler = Scheduler(store, Settings())
+        self._lab = lab
+        self._nodes = [f"node-{number:06}" for number in range(node_count)]
+        self._observed = Writer(store, OBSERVED + DEFAULT_CLUSTER)
+        self._random = random.Random(1)
+        self._numbers = count()
+        self._mould = cache(self._make_mould)
+        self._group_moulds: dict[object, Mould] = {}
+        self._news: list[Observation] = []
+        self._copies: dict[str, Copy] = {}  # Each live object as it now is, by UID.
+        self._shapes: dict[str, Shape] = {}  # Of the pods that wait.
+
+    @property
+    def events(self) -> int:
+        return self.scheduler.log.folded
+
+    def populate(self) -> list[Copy]:
+        """The pods, groups and claims that are there in the end, which etcd does not have yet."""
+        self._found()
+        for sort, pods in PODS_PER_NODE.items():
+            self._submit(sort, pods * len(self._nodes))
+        return list(self._copies.values())
+
+    def churn(self, pods: int) -> None:
+        """So many more come, run, finish and go."""
+        staying, self._copies = self._copies, {}
+        self._submit(Sort.BATCH, pods)
+        cluster = self.scheduler.state.cluster(DEFAULT_CLUSTER)
+        ran = (cluster.pods[uid].seen for uid in self._copies if uid in cluster.pods)
+        self._news += (replace(seen, phase=PodPhase.SUCCEEDED) for seen in ran)
+        self._settle()
+        self._news += map(Gone, self._copies)
+        self._settle()
+        self._copies = staying
+
+    def _found(self) -> None:
+        """What there is little of goes through the API."""
+        api = self._lab.api
+        api.create_all(map(objects.namespace, [manifests.TEAM, *TEAMS]))
+        api.create_all([objects.device_class(), *map(queues.queue, TEAMS)])
+        machines = (manifests.node(name, number) for number, name in enumerate(self._nodes))
+        made = api.create_all([*machines, *map(manifests.resource_slice, self._nodes)])
+        for kind in "Namespace", "PriorityClass", "DeviceClass", "Queue":
+            listing = api.request("GET", api.path(kind))
+            made += (
+                e | {"apiVersion": listing["apiVersion"], "kind": kind} for e in listing["items"]
+            )
+        self._news += [*map(_normalize, made), Listed("")]
+
+    def _submit(self, sort: Sort, pods: int) -> None:
+        rng, teams, nodes = self._random, cycle(TEAMS), cycle(self._nodes)
+        while pods:
+            size = min(pods, rng.choice(SIZES[sort]))
+            shape = Shape(sort, 500 * rng.randint(1, 6), 2 * rng.randint(1, 6))
+            job = {manifests.TEAM: next(teams), manifests.JOB_UID: self._uid()}
+            job[manifests.JOB] = f"job-{next(self._numbers):07}"
+            if sort.is_gang:
+                self._see(self._group_mould(size, None), job | {OWN_UID: self._uid()})
+            for index in range(size):
+                uid = self._uid()
+                texts = job | {manifests.INDEX: f"{index:04}", manifests.POD_UID: uid, OWN_UID: uid}
+                if sort is Sort.SERVICE:
+                    texts[manifests.NODE] = next(nodes)
+                    self._see(self._mould(manifests.pod, shape, True), texts)
+                else:
+                    self._arrive(shape, texts)
+            pods -= size
+            if len(self._news) >= EVENTS_PER_RECORD or not pods:
+                self._settle()
+
+    def _arrive(self, shape: Shape, texts: dict[str, str]) -> None:
+        self._shapes[texts[OWN_UID]] = shape
+        self._see(self._mould(manifests.pod, shape, False), texts)
+        if shape.sort is Sort.TRAINING:
+            self._see(self._mould(manifests.claim, False), texts | {OWN_UID: self._uid()})
+
+    def _settle(self) -> None:
+        """Until the cluster has done all that the scheduler asks."""
+        scheduler, decisions = self.scheduler, []
+        while self._news or decisions or scheduler.snapshots.under_way:
+            news, self._news = self._news, []
+            for start in range(0, len(news), EVENTS_PER_RECORD):
+                self._observed.append(news[start : start + EVENTS_PER_RECORD])
+            decisions = scheduler.round(time.time_ns() // 10**6).decisions
+            for index, decision in enumerate(decisions):
+                self._carry_out(DecisionId(scheduler.state.round, index), decision)
+
+    def _carry_out(self, id: DecisionId, decision: Decision) -> None:
+        if isinstance(decision, Placed):
+            for placement in decision.placements:
+                self._bind(placement)
+            return
+        if isinstance(decision, Reported):
+            group = self.scheduler.state.cluster(DEFAULT_CLUSTER).objects[decision.group.uid]
+            mould = self._group_mould(group.minimum.count, decision)
+            self._see(mould, self._copies[group.uid].texts)
+        self._news.append(Applied(id))
+
+    def _bind(self, placement: Placement) -> None:
+        uid = placement.pod.uid
+        texts = self._copies[uid].texts | {manifests.NODE: placement.node}
+        for grant in placement.claims:
+            (given,) = grant.allocation.devices
+            own = {manifests.DEVICE: given.device, OWN_UID: grant.uid}
+            self._see(self._mould(manifests.claim, True), texts | own)
+        self._see(self._mould(manifests.pod, self._shapes.pop(uid), True), texts)
+        running = self._news.pop()
+        self._news += replace(running, phase=PodPhase.PENDING), running
+
+    def _see(self, mould: Mould, texts: dict[str, str]) -> None:
+        self._copies[texts[OWN_UID]] = Copy(mould, texts)
+        self._news.append(_normalize(mould.served(texts)))
+
+    def _make_mould(self, manifest: Callable[..., Json], *arguments: object) -> Mould:
+        return Mould(self._lab, manifest(*arguments))
+
+    def _group_mould(self, size: int, report: Reported | None) -> Mould:
+        key = size, report and (report.progress, report.reason and report.reason.cause)
+        if key not in self._group_moulds:
+            status = report and volcano.group_status(report, manifests.JOB_UID, {})
+            self._group_moulds[key] = Mould(self._lab, manifests.group(size, status))
+        return self._group_moulds[key]
+
+    def _uid(self) -> str:
+        return str(uuid.UUID(int=self._random.getrandbits(128)))
+
+
+def _normalize(body: Json) -> Seen:
+    return _NORMALIZE[body["apiVersion"], body["kind"]](body)
