@@ -3,12 +3,13 @@
 Objects are plain JSON. Whoever receives one may keep it and must not change it.
 """
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from typing import Any, NamedTuple, Protocol
 
 from reckon.connectors.kinds import Kind
 
 Json = dict[str, Any]
+Keep = Callable[[Json], Any]
 
 FIELD_MANAGER = "reckon"
 
@@ -44,8 +45,12 @@ class NotServed(ApiError):
         super().__init__(NOT_FOUND, message)
 
 
+def whole(obj: Json) -> Json:
+    return obj
+
+
 class Listing(NamedTuple):
-    items: list[Json]
+    items: list[Any]  # The objects, or what `keep` made of them.
     version: str
 
 
@@ -60,8 +65,11 @@ class Client(Protocol):
     async def discover(self, kind: Kind) -> Kind | None:
         """The kind in this version if it is served, else in the cluster's favourite, or None."""
 
-    async def list(self, kind: Kind) -> Listing:
-        """Every object of a kind, in all namespaces, as of one moment."""
+    async def list(self, kind: Kind, *, keep: Keep = whole) -> Listing:
+        """Every object of a kind, in all namespaces, as of one moment.
+
+        Each goes through `keep` as it arrives, so that a long list need never be in memory.
+        """
 
     def watch(self, kind: Kind, version: str) -> AsyncIterator[Change]:
         """The changes after `version`. It may end at any time; `EXPIRED` means list again."""

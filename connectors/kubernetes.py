@@ -4,6 +4,7 @@ The `kubernetes` package supplies kubeconfig, credentials and TLS. Bodies stay r
 generated models and methods cost several times a bare request.
 """
 
+import asyncio
 import os
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
@@ -32,14 +33,17 @@ from reckon.connectors.client import (
     ApiError,
     Change,
     Json,
+    Keep,
     Listing,
     NotServed,
+    whole,
 )
 from reckon.connectors.input_error import InputError
 from reckon.connectors.kinds import POD, RESOURCE_CLAIM, Kind
 from reckon.connectors.redaction import redact
 
-PAGE_SIZE = 2000
+PAGE_SIZE = 1_000
+KEPT_AT_ONCE = 50
 REQUEST_TIMEOUT = aiohttp.ClientTimeout(total=70, sock_connect=10)
 # The server ends each watch after this long, so a connection that outlives it is dead.
 WATCH_SECONDS = 120
@@ -56,6 +60,11 @@ _BAD_KUBECONFIG = (
     TypeError,
     AttributeError,
 )
+
+
+class _Page(msgspec.Struct):
+    metadata: Json
+    items: list[msgspec.Raw] | None
 
 
 class KubernetesClient:
@@ -108,15 +117,18 @@ class KubernetesClient:
                 return kind._replace(api_version=api_version)
         return None
 
-    async def list(self, kind: Kind, selector: str = "") -> Listing:
-        items: list[Json] = []
-        query: dict[str, Any] = {"limit": PAGE_SIZE, "fieldSelector": selector or kind.selector}
-        while True:
-            page = await self._call("GET", _path(kind), query)
-            items += page["items"] or ()
-            query["continue"] = page["metadata"].get("continue")
-            if not query["continue"]:
-                return Listing(items, page["metadata"]["resourceVersion"])
+    async def list(self, kind: Kind, selector: str = "", *, keep: Keep = whole) -> Listing:
+        """The server works on the next page while this one is read."""
+        query = {"limit": PAGE_SIZE, "fieldSelector": selector or kind.selector}
+        items, page = [], await self._page(kind, query)
+        while token := page.metadata.get("continue"):
+            ahead = asyncio.create_task(self._page(kind, query | {"continue": token}))
+            try:
+                items += await _kept(page, keep)
+                page = await ahead
+            finally:
+                ahead.cancel()
+        return Listing(items + await _kept(page, keep), page.metadata["resourceVersion"])
 
     async def watch(self, kind: Kind, version: str, selector: str = "") -> AsyncIterator[Change]:
         query = {
@@ -161,8 +173,8 @@ class KubernetesClient:
             if not (immutable and kind.key == RESOURCE_CLAIM.key and verbatim.covers(body)):
                 raise
         with _unreachable_as_error():
-            whole = _path(kind, namespace, name)
-            got = await self._send("GET", whole, None, REQUEST_TIMEOUT, accept=verbatim.FORM)
+            own = _path(kind, namespace, name)
+            got = await self._send("GET", own, None, REQUEST_TIMEOUT, accept=verbatim.FORM)
             claim = verbatim.patched(await got.read(), body, strategic)
         return await self._call("PUT", path, body=claim, form=verbatim.FORM)
 
@@ -173,6 +185,11 @@ class KubernetesClient:
 
     async def bind(self, namespace: str, name: str, binding: Json) -> None:
         await self._call("POST", _path(POD, namespace, name, "binding"), body=binding)
+
+    async def _page(self, kind: Kind, query: Json) -> _Page:
+        with _unreachable_as_error():
+            response = await self._send("GET", _path(kind), query, REQUEST_TIMEOUT)
+            return msgspec.json.decode(await response.read(), type=_Page)
 
     async def _find(self, path: str) -> Json:
         try:
@@ -293,6 +310,15 @@ def _path(kind: Kind, namespace: str = "", *rest: str) -> str:
     scope = ("namespaces", namespace) if namespace else ()
     parts = "/".join(quote(part, safe="") for part in (*scope, kind.plural, *rest) if part)
     return f"/{'apis' if kind.group else 'api'}/{kind.api_version}/{parts}"
+
+
+async def _kept(page: _Page, keep: Keep) -> list[Any]:
+    kept = []
+    for count, item in enumerate(page.items or ()):
+        if count % KEPT_AT_ONCE == 0:
+            await asyncio.sleep(0)  # For the next page, and for probes.
+        kept.append(keep(msgspec.json.decode(item)))
+    return kept
 
 
 def _change(line: bytes) -> Change:

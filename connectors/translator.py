@@ -3,7 +3,17 @@
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import TypeVar
 
-from reckon.connectors.client import CONFLICT, ApiError, Change, Client, Json, Listing, NotServed
+from reckon.connectors.client import (
+    CONFLICT,
+    ApiError,
+    Change,
+    Client,
+    Json,
+    Keep,
+    Listing,
+    NotServed,
+    whole,
+)
 from reckon.connectors.kinds import Kind
 from reckon.connectors.versions import best_served, from_model, is_converted, readable, to_model
 
@@ -27,14 +37,14 @@ class Translator:
         served = await best_served(self._client, kind)
         return kind if served and served.api_version in readable(kind) else served
 
-    async def list(self, kind: Kind) -> Listing:
+    async def list(self, kind: Kind, *, keep: Keep = whole) -> Listing:
         if not is_converted(kind):
-            return await self._client.list(kind)
+            return await self._client.list(kind, keep=keep)
 
         async def request(served: Kind) -> Listing:
-            items, version = await self._client.list(served)
+            listing = await self._client.list(served, keep=lambda obj: keep(to_model(served, obj)))
             self._spoken[kind.key] = served.api_version
-            return Listing([to_model(served, each) for each in items], version)
+            return listing
 
         return await self._negotiate(kind, request, afresh=True)
 

@@ -14,7 +14,7 @@ from reckon.connectors.watching.gaps import Parted, Sentry
 from reckon.connectors.watching.mirror import Mirror
 from reckon.connectors.watching.watcher import Watcher
 from reckon.events.log import Writer
-from reckon.events.observations import Listing
+from reckon.events.observations import Listing, Observation
 from reckon.events.settings import Settings
 from reckon.projections.cluster import Cluster
 
@@ -101,8 +101,10 @@ class Connector:
         while True:
             await self._clock.settle()
             mirror.news.clear()
-            self._record(mirror)
+            events = self._record(mirror)
             due_ms = advance()
+            mirror.adopt(events, cluster.objects)
+            del events  # The wait below may be long, and they may be a whole listing.
             if _scope(cluster.now.settings) != scope:
                 return
             if not self._finishing:
@@ -114,10 +116,11 @@ class Connector:
             if due_ms != AT_ONCE:
                 await wait_for(self._clock, mirror.news, due_ms)
 
-    def _record(self, mirror: Mirror) -> None:
+    def _record(self, mirror: Mirror) -> list[Observation]:
         events = mirror.drain()
         for start in range(0, len(events), EVENTS_PER_RECORD):
             self._observed.append(events[start : start + EVENTS_PER_RECORD])
+        return events
 
 
 def _scope(settings: Settings) -> object:

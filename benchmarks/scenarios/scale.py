@@ -1,13 +1,14 @@
 """Memory, first start and restart at 5,000 nodes, 40,000 devices and 150,000 pods."""
 
 import re
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from benchmarks.contestants import reckon
 from benchmarks.large import manifests
 from benchmarks.large.history import PODS_PER_NODE, Copy, History
-from benchmarks.schedulers import RECKON, Reckon
 from benchmarks.targets import at_most
 from benchmarks.trial import Result, Trial
 from reckon.collector import collect_rarely
@@ -19,6 +20,7 @@ from reckon.events.sqlite import SqliteStore
 from tests.lab import Lab, eventually, objects
 from tests.lab.process import Process
 
+RECKON = sys.executable, "-m", "reckon"
 PATIENCE_S = 1_800
 TYPICAL_STALENESS = 0.5
 RELABELLED_AT_ONCE = 1_000
@@ -34,11 +36,11 @@ def measure(trial: Trial) -> Result:
     nodes = trial.scaled(5_000)
     with Lab() as lab:
         log = lab.folder / "long.db"
-        first, again = Reckon(lab), Reckon(lab, str(log))
+        reckon("install", "--kubeconfig", lab.kubeconfig)
         copies, events, last_round, end = _prepare(lab, log, nodes, trial.scaled(1_000_000))
-        with _Start(lab, first) as start:
+        with _Start(lab, lab.folder / "empty.db") as start:
             fresh = start.figures()
-        with _Start(lab, again) as start:
+        with _Start(lab, log) as start:
             restart = start.figures()
             _check_match(log, end)
             verify = "verify", "--log", log, "--to", last_round
@@ -77,11 +79,12 @@ def _prepare(lab: Lab, log: Path, nodes: int, events: int) -> tuple[list[Copy], 
 class _Start:
     """A process that has started and bound a new pod, for the length of a `with` block."""
 
-    def __init__(self, lab: Lab, reckon: Reckon) -> None:
+    def __init__(self, lab: Lab, log: Path) -> None:
         self._api = lab.api
         self._api.create(objects.pod("new"))
         began = time.monotonic()
-        self.process = reckon.start()
+        run = "run", "--kubeconfig", lab.kubeconfig, "--log", log
+        self.process = Process(log.with_suffix(".log"), *RECKON, *run)
         while not self._api.get("Pod", "new")["spec"].get("nodeName"):
             self.process.check()
             assert time.monotonic() - began < PATIENCE_S, f"no bind:\n{self.process.tail()}"

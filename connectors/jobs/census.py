@@ -81,6 +81,10 @@ class Census:
         """Whether it alone says what the log is told about objects of this kind."""
         return kind.key in BY_KEY or kind.key in self._read
 
+    def reads(self, kind: Kind) -> bool:
+        """Whether `take` has any use for objects of this kind."""
+        return self.counts(kind) or kind.key == NAMESPACE.key
+
     def uids(self, kind: Kind) -> list[str]:
         others = (obj for key, obj in self._others.items() if key[0] == kind.key)
         jobs = (uid for uid, entry in self._entries.items() if entry.adapter.kind.key == kind.key)

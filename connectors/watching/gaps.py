@@ -3,7 +3,8 @@
 Each sign is something that cannot happen otherwise, since a false alarm pauses evictions.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from enum import Enum, auto
 
 from reckon.connectors.client import FIELD_MANAGER, Json
 from reckon.connectors.kinds import POD, WORKLOAD, Kind
@@ -16,6 +17,12 @@ from reckon.projections.cluster import Cluster
 # A bind sets it to the pod's UID, so that a copy of the pod's manifest does not count.
 PLACED = "reckon.dev/placed"
 _ENDED = (PodPhase.SUCCEEDED, PodPhase.FAILED)
+
+
+class Sign(Enum):
+    UNKNOWN = auto()  # Reckon started it, and the log does not have it.
+    UNDONE = auto()
+    RUNS_AGAIN = auto()  # A kubelet can do that too, so it counts only after a gap.
 
 
 class Parted(Exception):
@@ -34,24 +41,25 @@ class Sentry:
         if not self._cluster.brakes.fresh_gap:
             raise Parted(cause, evidence)
 
-    def examine(self, kind: Kind, objects: Iterable[Json], logged: Mapping[str, Seen]) -> list[str]:
+    def sign(self, kind: Kind, obj: Json, logged: Seen | None) -> Sign | None:
+        if logged is None:
+            return Sign.UNKNOWN if self._is_our_work(kind, obj) else None
+        if _is_undone(logged, obj):
+            return Sign.UNDONE
+        return Sign.RUNS_AGAIN if _runs_again(logged, obj) else None
+
+    def examine(self, kind: Kind, signs: Mapping[str, Sign]) -> list[str]:
         """Returns the UIDs of the pods that have gone back, which are to enter the log as new."""
-        unknown, undone, anew = 0, 0, []
-        for obj in objects:
-            if (seen := logged.get(obj["metadata"]["uid"])) is None:
-                unknown += self._is_our_work(kind, obj)
-            elif _is_undone(seen, obj):
-                undone += 1
-                anew += [seen.uid] * isinstance(seen, PodSeen)
-            elif self._cluster.brakes.fresh_gap and _runs_again(seen, obj):
-                anew.append(seen.uid)
+        undone, unknown = map(list(signs.values()).count, (Sign.UNDONE, Sign.UNKNOWN))
         if undone:
             text = f"{undone} of the {kind.plural} had gone back to an earlier state"
             self.object_to(GapCause.REWOUND, text)
         if unknown:
             text = f"it knew nothing of {unknown} of the {kind.plural} that Reckon had started"
             self.object_to(GapCause.LOST_LOG, text)
-        return anew
+        if kind.key != POD.key or not self._cluster.brakes.fresh_gap:
+            return []
+        return [uid for uid, sign in signs.items() if sign is not Sign.UNKNOWN]
 
     def _is_our_work(self, kind: Kind, obj: Json) -> bool:
         """And still under way, so that it could be evicted. What a Reckon did in a duty that this

@@ -21,13 +21,13 @@ from reckon.connectors.dialects.wire import without_nulls
 from reckon.connectors.jobs.census import Census, Verdicts
 from reckon.connectors.kinds import OF_STORAGE, Kind
 from reckon.connectors.watching.gaps import Sentry
+from reckon.connectors.watching.sightings import Name, Sighting, StatusSeen, sharing
 from reckon.events.incidents import GapCause
 from reckon.events.observations import Gone, Observation, Seen
 from reckon.events.settings import Settings
 from reckon.events.volumes import StorageDenialSeen
 
 S = TypeVar("S", bound=Seen)
-_Name = tuple[str, str]  # With its namespace.
 
 logger = logging.getLogger(__name__)
 
@@ -39,13 +39,13 @@ class Mirror:
         self.jobs = Census(settings or Settings())
         self.sentry: Sentry | None = None  # Only where decisions are applied.
         self.news = asyncio.Event()
-        self.statuses: dict[str, tuple[Json, int]] = {}  # With generations, as of `version`.
+        self.statuses: dict[str, StatusSeen] = {}  # As of `version`.
         self._outbox: list[Observation] = []
         self._seen = dict(logged)
         self._versions: dict[str, str] = {}
         self._ahead: dict[str, set[str]] = defaultdict(set)  # Of the watch, by kind.
         # Those by name too, with their versions: the watch may yet tell of earlier namesakes.
-        self._ahead_by_name: dict[str, dict[_Name, tuple[str, str]]] = defaultdict(dict)
+        self._ahead_by_name: dict[str, dict[Name, tuple[str, str]]] = defaultdict(dict)
         self._listing_versions: dict[str, str] = {}  # Of the last, by kind.
         self._watched_versions: dict[str, str] = {}  # Likewise, of the last change.
         self._deletions = 0
@@ -89,6 +89,12 @@ class Mirror:
         events, self._outbox = self._outbox, []
         return events
 
+    def adopt(self, events: Iterable[Observation], folded: Mapping[str, Seen]) -> None:
+        """Let go of these, where the state has an equal copy to share."""
+        for uid in filter(None, (getattr(event, "uid", None) for event in events)):
+            if (theirs := folded.get(uid)) is not None and theirs == self._seen.get(uid):
+                self._seen[uid] = theirs
+
     @contextmanager
     def following(self, uids: Iterable[str]) -> Iterator[asyncio.Event]:
         """An event that is set whenever one of these objects changes."""
@@ -104,26 +110,19 @@ class Mirror:
                     del self._waiters[uid]
 
     def watched(self, kind: Kind, obj: Json) -> None:
-        uid = obj["metadata"]["uid"]
-        self._watched_versions[kind.key] = obj["metadata"]["resourceVersion"]
-        if (named := self._ahead_by_name[kind.key]) and (name := _name(obj)) in named:
-            if self._outlived(kind, obj):
-                return
-            if not is_older(obj["metadata"]["resourceVersion"], named[name][1]):
-                del named[name]
-        if uid in self._ahead[kind.key]:
-            if is_older(obj["metadata"]["resourceVersion"], self._versions[uid]):
-                return
-            self._ahead[kind.key].remove(uid)
-        self._take(kind, obj)
+        uid, version = obj["metadata"]["uid"], obj["metadata"]["resourceVersion"]
+        if self._is_current(kind, uid, version, _name(obj)):
+            self._take(kind, obj)
 
     def answered(self, kind: Kind, obj: Json) -> None:
         uid, version = obj["metadata"]["uid"], obj["metadata"]["resourceVersion"]
         # What is no newer than a listing, and was not in it, had gone by then.
         known = self._versions.get(uid, self._listing_versions.get(kind.key, ""))
-        if uid not in self._deleted and is_older(known, version) and not self._outlived(kind, obj):
+        if uid in self._deleted or not is_older(known, version):
+            return
+        if not self._outlived(kind, uid, version, name := _name(obj)):
             self._ahead[kind.key].add(uid)
-            self._ahead_by_name[kind.key][_name(obj)] = uid, version
+            self._ahead_by_name[kind.key][name] = uid, version
             self._take(kind, obj)
 
     def deleted(self, kind: Kind, uid: str) -> None:
@@ -148,12 +147,37 @@ class Mirror:
         self._ahead_by_name[kind.key].clear()
         self._deleted_before[kind.key] = self._deletions
 
+    def sighter(self, kind: Kind) -> Callable[[Json], Sighting]:
+        """What reads the objects of one list as they arrive. It changes nothing."""
+        dialect, reads_whole = BY_KIND_KEY[kind.key], self.jobs.reads(kind)
+        versions = self._versions if self.served(kind) == kind else {}
+        last: Seen | None = None
+
+        def sight(obj: Json) -> Sighting:
+            nonlocal last
+            uid, version = obj["metadata"]["uid"], obj["metadata"]["resourceVersion"]
+            seen = logged = self._seen.get(uid)
+            if version != versions.get(uid) and not reads_whole:
+                seen = _normalize(dialect, obj)
+                seen = last = logged if seen == logged else seen and sharing(seen, last)
+            return Sighting(
+                uid=seen.uid if seen else uid,
+                version=version,
+                name=_name(obj),
+                sign=self.sentry.sign(kind, obj, logged) if self.sentry else None,
+                seen=seen,
+                status=_status(kind, obj),
+                whole=msgspec.json.encode(obj) if reads_whole else b"",
+            )
+
+        return sight
+
     def listed(self, kind: Kind, listing: Listing) -> None:
-        """Raises `Parted`, and takes nothing, if the sentry finds a gap."""
+        """Of sightings. Raises `Parted`, and takes nothing, if the sentry finds a gap."""
         if self.sentry:
             self._look_for_gap(self.sentry, kind, listing)
         self._listing_versions[kind.key] = listing.version
-        present = {obj["metadata"]["uid"] for obj in listing.items}
+        present = {each.uid for each in listing.items}
         newer = {u for u in self._ahead[kind.key] if is_older(listing.version, self._versions[u])}
         for uid in dict.fromkeys((*self.uids(kind), *self.jobs.uids(kind))):
             if uid not in present and uid not in newer:
@@ -161,8 +185,9 @@ class Mirror:
                 self._ahead[kind.key].discard(uid)
                 self._change(uid, None)
                 self._change_jobs(self.jobs.forget(kind, uid))
-        for obj in listing.items:
-            self.watched(kind, obj)
+        for each in listing.items:
+            if self._is_current(kind, each.uid, each.version, each.name):
+                self._take_sighting(kind, each)
 
     def _look_for_gap(self, sentry: Sentry, kind: Kind, listing: Listing) -> None:
         for known in self._listing_versions.get(kind.key), self._watched_versions.get(kind.key):
@@ -171,20 +196,34 @@ class Mirror:
                     f"the resourceVersion of {kind.plural} fell from {known} to {listing.version}"
                 )
                 sentry.object_to(GapCause.REWOUND, text)
-        ahead, began, settled = self._ahead[kind.key], self._deleted_before.get(kind.key, 0), []
-        for obj in listing.items:
+        ahead, began, signs = self._ahead[kind.key], self._deleted_before.get(kind.key, 0), {}
+        for each in listing.items:
             # What was heard of an object since the listing began may well be newer than that.
-            if (uid := obj["metadata"]["uid"]) not in self._deleted:
-                settled += [obj] * (uid not in ahead)
-            elif self._deleted[uid] < began:
+            if each.uid not in self._deleted:
+                if each.sign and each.uid not in ahead:
+                    signs[each.uid] = each.sign
+            elif self._deleted[each.uid] < began:
                 sentry.object_to(GapCause.REWOUND, f"{kind.plural} that had gone were back")
-        for uid in sentry.examine(kind, settled, self._seen):
+        for uid in sentry.examine(kind, signs):
             self._change(uid, None)
 
-    def _outlived(self, kind: Kind, obj: Json) -> bool:
+    def _is_current(self, kind: Kind, uid: str, version: str, name: Name) -> bool:
+        """The watch has come to this. Whether no answer has told of anything later."""
+        self._watched_versions[kind.key] = version
+        if name in (named := self._ahead_by_name[kind.key]):
+            if self._outlived(kind, uid, version, name):
+                return False
+            if not is_older(version, named[name][1]):
+                del named[name]
+        if uid in self._ahead[kind.key]:
+            if is_older(version, self._versions[uid]):
+                return False
+            self._ahead[kind.key].remove(uid)
+        return True
+
+    def _outlived(self, kind: Kind, uid: str, version: str, name: Name) -> bool:
         """Whether a later object is known to have its name. Then it is gone, whatever it says."""
-        uid, version = obj["metadata"]["uid"], obj["metadata"]["resourceVersion"]
-        namesake, latest = self._ahead_by_name[kind.key].get(_name(obj), (uid, ""))
+        namesake, latest = self._ahead_by_name[kind.key].get(name, (uid, ""))
         if namesake != uid and is_older(version, latest):
             self.deleted(kind, uid)
             return True
@@ -192,13 +231,25 @@ class Mirror:
 
     def _take(self, kind: Kind, obj: Json) -> None:
         uid, version = obj["metadata"]["uid"], obj["metadata"]["resourceVersion"]
-        if uid not in self._deleted and version != self._versions.get(uid):
-            self._versions[uid] = version
-            if kind.key in EDITED_KINDS:
-                self.statuses[uid] = obj.get("status") or {}, obj["metadata"].get("generation", 0)
+        if self._advance(uid, version, _status(kind, obj)):
             if not self.jobs.counts(kind):
                 self._change(uid, _normalize(BY_KIND_KEY[kind.key], obj))
             self._change_jobs(self.jobs.take(kind, obj))
+
+    def _take_sighting(self, kind: Kind, each: Sighting) -> None:
+        if each.whole:
+            self._take(kind, msgspec.json.decode(each.whole))
+        elif self._advance(each.uid, each.version, each.status):
+            self._change(each.uid, each.seen)
+
+    def _advance(self, uid: str, version: str, status: StatusSeen | None) -> bool:
+        """Whether this version is news."""
+        if uid in self._deleted or version == self._versions.get(uid):
+            return False
+        self._versions[uid] = version
+        if status:
+            self.statuses[uid] = status
+        return True
 
     def _change_jobs(self, verdicts: Verdicts) -> None:
         for uid, seen in verdicts:
@@ -232,7 +283,13 @@ def _normalize(dialect: Dialect, obj: Json) -> Seen | None:
     return None
 
 
-def _name(obj: Json) -> _Name:
+def _status(kind: Kind, obj: Json) -> StatusSeen | None:
+    if kind.key not in EDITED_KINDS:
+        return None
+    return obj.get("status") or {}, obj["metadata"].get("generation", 0)
+
+
+def _name(obj: Json) -> Name:
     return obj["metadata"].get("namespace", ""), obj["metadata"]["name"]
 
 

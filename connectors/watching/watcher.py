@@ -113,14 +113,14 @@ class Watcher:
         # Listing comes before discovery, which leaves out CRDs while an API server starts.
         for kind in dict.fromkeys((self._kind, self._mirror.served(self._kind))):
             try:
-                return kind, await self._client.list(kind)
+                return kind, await self._client.list(kind, keep=self._mirror.sighter(kind))
             except ApiError as error:
                 # Rights are checked first, but nobody needs them for a kind that does not exist.
                 unheard_of = error.status == FORBIDDEN and not self._mirror.uids(kind)
                 if error.status != NOT_FOUND and not unheard_of:
                     raise
         if served := await self._discover():
-            return served, await self._client.list(served)
+            return served, await self._client.list(served, keep=self._mirror.sighter(served))
         return None, Listing([], "")
 
     async def _discover(self) -> Kind | None:

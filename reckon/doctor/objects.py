@@ -55,7 +55,7 @@ def judge(listed: Mapping[Kind, list[Json]], settings: Settings, now_ms: int) ->
     seeing = mirror.Mirror({}, settings)
     with warnings_of(mirror.__name__) as unreadable:
         for kind in (each for each in listed if each.key in BY_KIND_KEY):
-            seeing.listed(kind, Listing(listed[kind], ""))
+            seeing.listed(kind, Listing(list(map(seeing.sighter(kind), listed[kind])), ""))
     told = seeing.drain()
     seen = {each.uid: each for each in told if isinstance(each, Seen)}
     flaws = (

@@ -53,7 +53,7 @@ def test_a_job_is_moved_half_done_and_the_hubs_shows_it_complete(lab, api, kubel
     async def play(client):
         courier = Courier(client, client, WallClock(), JOB, hub_namespace=HUB)
         mirror = Mirror({})
-        mirror.listed(JOB, await client.list(JOB))
+        mirror.listed(JOB, await client.list(JOB, keep=mirror.sighter(JOB)))
         assert mirror.get((await courier.original())["metadata"]["uid"], JobSeen).route
 
         await courier.create()

@@ -246,8 +246,8 @@ def test_listing_one_sign_of_an_autoscaler_leaves_the_other():
     status = of(kinds.AUTOSCALER_STATUS)
     status = meta(status, namespace="kube-system", name="cluster-autoscaler-status")
     mirror = Mirror({})
-    mirror.listed(kinds.AUTOSCALER_STATUS, Listing([stored(status, "map")], "1"))
-    mirror.listed(kinds.NODE_POOL, Listing([stored(of(kinds.NODE_POOL), "pool")], "1"))
+    mirror.watched(kinds.AUTOSCALER_STATUS, stored(status, "map"))
+    mirror.watched(kinds.NODE_POOL, stored(of(kinds.NODE_POOL), "pool"))
     assert [each.uid for each in mirror.drain()] == ["map", "pool"]
     mirror.listed(kinds.NODE_POOL, Listing([], "2"))
     assert mirror.drain() == [Gone("pool")]

@@ -21,7 +21,7 @@ class Cluster:
         self.requests += 1
         return self.served
 
-    async def list(self, kind):
+    async def list(self, kind, keep):
         self.requests += 1
         if not self.allowed or kind != self.served:
             raise ApiError(NOT_FOUND if self.allowed else FORBIDDEN, "no")

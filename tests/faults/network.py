@@ -27,8 +27,8 @@ class Link:
     async def discover(self, kind):
         return await self._read(partial(self._client.discover, kind), weight=0.05)
 
-    async def list(self, kind):
-        return await self._read(partial(self._client.list, kind), weight=0.05)
+    async def list(self, kind, **options):
+        return await self._read(partial(self._client.list, kind, **options), weight=0.05)
 
     async def get(self, kind, namespace, name):
         request = partial(self._client.get, kind, namespace, name)

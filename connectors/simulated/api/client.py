@@ -11,8 +11,10 @@ from reckon.connectors.client import (
     ApiError,
     Change,
     Json,
+    Keep,
     Listing,
     NotServed,
+    whole,
 )
 from reckon.connectors.kinds import POD, Kind
 from reckon.connectors.simulated.api.served import SERVED, served_kind, versions_of
@@ -62,9 +64,10 @@ class SimulatedClient:
             return kind
         return kind._replace(api_version=offered[0]) if offered else None
 
-    async def list(self, kind: Kind) -> Listing:
+    async def list(self, kind: Kind, *, keep: Keep = whole) -> Listing:
         items = self._server.store.all(await self._reach(kind))
-        return Listing([from_model(kind, each) for each in items], str(self._server.store.version))
+        kept = [keep(from_model(kind, each)) for each in items]
+        return Listing(kept, str(self._server.store.version))
 
     async def watch(self, kind: Kind, version: str) -> AsyncIterator[Change]:
         feed = self._feeds[await self._reach(kind)]
