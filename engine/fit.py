@@ -20,7 +20,7 @@ from reckon.events.devices import ClaimGrant
 from reckon.events.reasons import Obstacle
 from reckon.projections.cluster import Cluster
 from reckon.projections.demand import Candidate
-from reckon.projections.nodes import COLUMN_LIMIT, Column
+from reckon.projections.nodes import COLUMN_LIMIT, Column, Node
 
 Mask = NDArray[np.bool_]
 
@@ -81,10 +81,11 @@ class Fit:
 
     def best(self, candidate: Candidate, allowed: Mask | None = None) -> Spot | None:
         roomy = self.roomy(candidate)
-        rows = np.flatnonzero(roomy if allowed is None else roomy & allowed)
+        (rows,) = (roomy if allowed is None else roomy & allowed).nonzero()
         if not len(rows):
             return None
-        score = scores(self.cluster, self.memo, candidate.shape, rows)
+        unrivalled = len(rows) == 1
+        score = rows if unrivalled else scores(self.cluster, self.memo, candidate.shape, rows)
         claims: tuple[ClaimGrant, ...] = ()
         if candidate.need is None:
             row = int(rows[score.argmax()])
@@ -98,6 +99,15 @@ class Fit:
         if mounting := self.mounting(candidate):
             placement = replace(placement, volumes=mounting.choices(node))
         return Spot(row, placement)
+
+    def on(self, candidate: Candidate, node: Node) -> Spot | None:
+        """`best`, of this one node. For most pods that takes no look at the others."""
+        shape, row, seen = candidate.shape, node.row, node.seen
+        if not candidate.plain or shape.avoided or self._avoided or self._confines is not None:
+            return self.best(candidate, np.arange(len(self.nodes.rows)) == row)
+        if seen is None or self._objections(candidate)[row] or not node.room_for(shape.requests, 1):
+            return None
+        return Spot(row, Placement(candidate.pod.ref, seen.name, seen.uid, shape.requests, (), 1))
 
     def eligible(self, candidate: Candidate) -> Mask:
         """The nodes that it could use if they had room, and the rest of its gang were placed."""

@@ -47,6 +47,10 @@ def _failing_nodes(trial: Trial, candidates: Sequence[Candidate]) -> set[str]:
 
 def _place(trial: Trial, candidates: Sequence[Candidate], short: Shortfall) -> Reason | None:
     start, give_ups = len(trial.placements), trial.fit.memo.devices.give_ups
+    if _is_uniform(candidates, short):
+        if _node_by_node(trial, candidates[: short.pods]):
+            return None
+        trial.roll_back(start)
     order = _hardest_first(trial, candidates, short)
     swap = DeviceSwap(trial, order)
     reason = _greedy(trial, order, short, {}, swap)
@@ -68,6 +72,25 @@ def _place(trial: Trial, candidates: Sequence[Candidate], short: Shortfall) -> R
         return None
     trial.roll_back(start)
     return reason if found is False and proven() else replace(reason, cause=Cause.GAVE_UP)
+
+
+def _is_uniform(candidates: Sequence[Candidate], short: Shortfall) -> bool:
+    """Whether there are enough, with nothing to choose between them and no devices to swap."""
+    if not 0 < short.pods <= len(candidates) or candidates[0].need:
+        return False
+    shape, role = candidates[0].shape, candidates[0].role
+    alike = all(each.shape == shape and each.role == role for each in candidates)
+    return alike and all(owed == role for owed, _ in short.roles)
+
+
+def _node_by_node(trial: Trial, alike: Sequence[Candidate]) -> bool:
+    """What `_greedy` does with such a gang when it fits, in one step for each node."""
+    done = 0
+    while done < len(alike):
+        if not trial.place_best(alike[done]):
+            return False
+        done += 1 + trial.place_beside_their_like(alike, done + 1)
+    return True
 
 
 def _search(

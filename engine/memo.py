@@ -1,18 +1,21 @@
 """What earlier rounds worked out about nodes. It may make `decide` faster, never different.
 
-Each entry is one integer for each node, recomputed only for the nodes that a journal names.
+Each entry is one integer for each node, recomputed only for the nodes that have changed.
 """
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from reckon.engine.devices import DeviceMemo
 from reckon.engine.quota.stock import Stock
 from reckon.events.observations import NodeSeen
 from reckon.projections.journal import Journal
 from reckon.projections.nodes import Column, Nodes
+
+Rows = NDArray[np.intp]
 
 KEPT_COLUMNS = 2_048
 KEPT_TEXTS = 131_072  # Each node that ever was may have left one: its host name.
@@ -43,14 +46,7 @@ class ClusterMemo:
 
         The rows of absent nodes hold anything.
         """
-        entry = self._columns.get(key)
-        if entry is None:
-            entry = self._columns[key] = _Entry(len(journals))
-            if len(self._columns) > KEPT_COLUMNS:
-                self._columns.popitem(last=False)
-        self._columns.move_to_end(key)
-        if len(entry.values) < len(nodes.rows):
-            entry.values = np.pad(entry.values, (0, len(nodes.rows) - len(entry.values)))
+        entry = self._entry(key, nodes, len(journals))
         for index, journal in enumerate(journals):
             if entry.positions[index] == journal.position:
                 continue
@@ -59,6 +55,16 @@ class ClusterMemo:
                 if node and node.seen:
                     entry.values[node.row] = compute(node.seen)
             entry.positions[index] = journal.position
+        return entry.values
+
+    def by_room(self, key: Hashable, nodes: Nodes, compute: Callable[[Rows], Column]) -> Column:
+        """The same for what depends on `key` and on a node's own columns of room, and can be
+        computed for many rows at once."""
+        entry = self._entry(key, nodes, 1)
+        if entry.positions[0] != nodes.changes:
+            (changed,) = (nodes.last_change > entry.positions[0]).nonzero()
+            entry.values[changed] = compute(changed)
+            entry.positions[0] = nodes.changes
         return entry.values
 
     def code(self, text: str) -> int:
@@ -75,6 +81,17 @@ class ClusterMemo:
     def overgrown(self) -> bool:
         """Columns hold the texts' codes, so neither can be dropped without the other."""
         return len(self._texts) > KEPT_TEXTS
+
+    def _entry(self, key: Hashable, nodes: Nodes, journals: int) -> _Entry:
+        entry = self._columns.get(key)
+        if entry is None:
+            entry = self._columns[key] = _Entry(journals)
+            if len(self._columns) > KEPT_COLUMNS:
+                self._columns.popitem(last=False)
+        self._columns.move_to_end(key)
+        if len(entry.values) < len(nodes.rows):
+            entry.values = np.pad(entry.values, (0, len(nodes.rows) - len(entry.values)))
+        return entry
 
 
 class Memo:

@@ -9,6 +9,8 @@
 A configured `Scoring` goes before all of these.
 """
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,10 +19,10 @@ from reckon.engine.memo import ClusterMemo
 from reckon.engine.neighbours.wishes import TOP_MARK, Wishes, wishes
 from reckon.events.observations import NodeSeen
 from reckon.events.settings import Policy
-from reckon.events.values import Constraints
+from reckon.events.values import Constraints, Resources
 from reckon.projections.cluster import Cluster
 from reckon.projections.demand import Shape
-from reckon.projections.nodes import Column
+from reckon.projections.nodes import Column, Nodes
 
 Rows = NDArray[np.intp]
 
@@ -96,16 +98,22 @@ def is_device(resource: str) -> bool:
 
 def _fill(cluster: Cluster, memo: ClusterMemo, shape: Shape, rows: Rows) -> Column:
     nodes, devices = cluster.nodes, cluster.devices
-    fill = np.zeros(len(rows), np.int64)
-    for resource, amount in shape.requests.items():
-        if resource in nodes.free:
-            weight = DEVICE_WEIGHT if is_device(resource) else 1
-            fill += weight * fullness(nodes, resource, amount, rows)
+    of_requests = partial(_fill_of_requests, nodes, shape.requests)
+    fill = memo.by_room(("fill", shape.requests), nodes, of_requests)[rows]
     if shape.devices is not None:
         journals = [nodes.journal, devices.journal]
         in_use = memo.column("in use", nodes, journals, lambda n: devices.fullness(n.name) or 0)
         fill += DEVICE_WEIGHT * in_use[rows]
     return np.minimum(fill, _TIER - 1)
+
+
+def _fill_of_requests(nodes: Nodes, requests: Resources, rows: Rows) -> Column:
+    fill = np.zeros(len(rows), np.int64)
+    for resource, amount in requests.items():
+        if resource in nodes.free:
+            full = fullness(nodes, resource, amount, rows)
+            fill += DEVICE_WEIGHT * full if is_device(resource) else full
+    return fill
 
 
 def _equipped(cluster: Cluster, memo: ClusterMemo) -> Column:

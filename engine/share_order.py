@@ -8,7 +8,7 @@ from reckon.engine.faults import TurnOf
 from reckon.engine.federation.turn import RoutedTurn
 from reckon.engine.lanes import Entry, Line, Stream
 from reckon.engine.trial import Trial
-from reckon.engine.turns.pods import PodTurn
+from reckon.engine.turns.pods import PodTurn, wants_nothing
 from reckon.engine.turns.running import RunningTurn
 from reckon.engine.turns.turn import Refused, Turn
 from reckon.engine.turns.waiting import WaitingTurn
@@ -18,6 +18,7 @@ from reckon.projections.agenda import ASIDE, Rank
 from reckon.projections.cluster import Cluster
 from reckon.projections.quota.accounts import Account
 from reckon.projections.survey import size
+from reckon.projections.workloads import Workload
 
 WHOLE = 10**6
 
@@ -80,6 +81,8 @@ class ShareOrder:
         workload, turn = self._cluster.workloads[entry.rank.key], entry.turn
         if workload.ticket:
             return self._ticket_turn(stream, entry)
+        if turn is None and entry.line is None and wants_nothing(workload):
+            return self._look_after(workload)
         decisions: list[Decision] = []
         if turn is None:
             decisions += filter(None, [upkeep.request_group(self._cluster, workload)])
@@ -112,10 +115,13 @@ class ShareOrder:
             stream.call_next(line)
         if turn.advanced or news:  # The next round will know its status better.
             return news
-        released = upkeep.release(self._cluster, turn.workload)
+        return self._look_after(turn.workload)
+
+    def _look_after(self, workload: Workload) -> list[Decision]:
+        released = upkeep.release(self._cluster, workload)
         if released and not self._trial.restraint.allows([released]):
             released = None
-        return list(filter(None, (released, upkeep.report(self._cluster, turn.workload))))
+        return list(filter(None, (released, upkeep.report(self._cluster, workload))))
 
     def _ticket_turn(self, stream: Stream, entry: Entry) -> list[Decision]:
         workload = self._cluster.workloads[entry.rank.key]

@@ -24,6 +24,7 @@ from reckon.projections.cluster import Cluster
 from reckon.projections.demand import Candidate, Shape
 from reckon.projections.quota.accounts import AccountId, Charge, Use
 from reckon.projections.quota.consumption import weighed
+from reckon.projections.seating import in_runs
 from reckon.projections.workloads import Workload
 
 if TYPE_CHECKING:
@@ -103,18 +104,31 @@ class Trial:
 
     def place_best(self, candidate: Candidate) -> bool:
         """Put a pod on its best node, if it fits on any."""
-        placement = self._beside_its_like(candidate)
-        if placement is None:
-            spot = self.fit.best(candidate)
-            if spot is None:
-                return False
-            placement = spot.placement
-        self.place(placement, candidate)
+        if self.place_beside_their_like([candidate]):
+            return True
+        spot = self.fit.best(candidate)
+        if spot is None:
+            return False
+        self.place(spot.placement, candidate)
         settings = self.cluster.now.settings
-        plain = not (candidate.need or candidate.shape.company or candidate.volumes)
-        if plain and settings.placement is Policy.PACK and not settings.scoring:
+        if candidate.plain and settings.placement is Policy.PACK and not settings.scoring:
             self._streak = candidate.shape
         return True
+
+    def place_beside_their_like(self, alike: Sequence[Candidate], start: int = 0) -> int:
+        """How many of these pods of one shape, from `start` on, it put where the last one went.
+
+        In packing, a pod makes its node still better for the next of its shape.
+        """
+        if start == len(alike) or alike[start].shape != self._streak:
+            return 0
+        last, nodes = self.placements[-1], self.cluster.nodes
+        node = nodes.get(last.node)
+        if count := node.room_for(last.requests, len(alike) - start) if node else 0:
+            nodes.charge(last.node, last.requests, count)
+            following = alike[start : start + count]
+            self.placements += [replace(last, pod=each.pod.ref) for each in following]
+        return count
 
     def place(self, placement: Placement, candidate: Candidate) -> None:
         self._streak = None
@@ -132,27 +146,20 @@ class Trial:
     def roll_back(self, kept: int) -> None:
         """Undo all but the first so many placements."""
         self._streak = None
-        while len(self.placements) > kept:
-            placement = self.placements.pop()
-            if pod := self._neighbours.pop(len(self.placements), None):
+        undone = self.placements[kept:]
+        del self.placements[kept:]
+        for index, placement in reversed(list(enumerate(undone, kept))):
+            if pod := self._neighbours.pop(index, None):
                 self.cluster.census.count(pod, placement.node, -1)
-            if mounts := self._mounts.pop(len(self.placements), None):
+            if mounts := self._mounts.pop(index, None):
                 self.cluster.storage.usage.count(mounts, placement.node, -1)
-            self.cluster.devices.release(placement.pod.uid, confirmed=False)
-            self.cluster.nodes.charge(placement.node, placement.requests, -1)
+            if placement.claims:
+                self.cluster.devices.release(placement.pod.uid, confirmed=False)
+        for node, requests, count in in_runs(undone):
+            self.cluster.nodes.charge(node, requests, -count)
 
     def _change(self, charges: Sequence[Charge], seats: Sequence[Seat], sign: int) -> None:
         self.cluster.books.ledger.book(charges, sign)
         if seats:
             self.room_changed()
             (self.cluster.seating.take if sign > 0 else self.cluster.seating.give_back)(seats)
-
-    def _beside_its_like(self, candidate: Candidate) -> Placement | None:
-        """In packing, a pod makes its node still better for the next of its shape."""
-        if candidate.shape != self._streak:
-            return None
-        last = self.placements[-1]
-        node = self.cluster.nodes.get(last.node)
-        if node and all(node.free(name) >= amount for name, amount in last.requests.items()):
-            return replace(last, pod=candidate.pod.ref)
-        return None

@@ -40,6 +40,11 @@ class Candidate(NamedTuple):
         return self.pod.seen.membership.role
 
     @property
+    def plain(self) -> bool:
+        """Whether it asks for nothing but room, and no other pod minds where it goes."""
+        return not (self.need or self.shape.company or self.volumes)
+
+    @property
     def independent(self) -> bool:
         """Whether placing it does nothing to other pods but take room."""
         if self.volumes and not self.volumes.independent:

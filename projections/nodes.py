@@ -42,6 +42,15 @@ class Node:
     def free(self, resource: str) -> int:
         return max(0, self.allocatable(resource) - self.used.get(resource, 0))
 
+    def room_for(self, requests: Resources, most: int) -> int:
+        """How many such pods fit, up to so many."""
+        offered, used = self.seen.allocatable if self.seen else {}, self.used
+        for resource, amount in requests.items():
+            free = offered.get(resource, 0) - used.get(resource, 0)
+            if amount and free < most * amount:
+                most = max(0, free) // amount
+        return most
+
 
 class Nodes:
     def __init__(self) -> None:
@@ -52,6 +61,8 @@ class Nodes:
         self.total: Counter[str] = Counter()
         self.total_free: Sums[str] = Sums()
         self.journal: Journal[str] = Journal()  # Changes to nodes, not to what runs on them.
+        self.changes = 0  # Of either kind. Like a journal, these two are only for caches.
+        self.last_change: Column = np.zeros(0, np.int64)
         self._selector: tuple[Requirement, ...] = ()
         self._by_name: dict[str, Node] = {}
         self._vacant: list[int] = []
@@ -100,8 +111,9 @@ class Nodes:
             self._drop_if_unused(node)
 
     def charge(self, name: str, requests: Resources, sign: int) -> None:
-        """Take room on a node (1), or give it back (-1)."""
+        """Take room on a node (1), or give it back (-1), or so many times as much."""
         node = self._by_name.get(name) or self._ensure(name)
+        self.changes = self.last_change[node.row] = self.changes + 1
         used, offered = node.used, node.seen.allocatable if node.seen else {}
         for resource, amount in requests.items():
             before = used.pop(resource, 0)
@@ -112,7 +124,8 @@ class Nodes:
                 if node.in_scope:
                     self.total_free[resource] += free - (limit - before if before < limit else 0)
                 self.free[resource][node.row] = free if free < COLUMN_LIMIT else COLUMN_LIMIT
-        self._drop_if_unused(node)
+        if not used:
+            self._drop_if_unused(node)
 
     def _describe(self, node: Node, seen: NodeSeen | None) -> None:
         for resource in node.seen.allocatable if node.seen else ():
@@ -130,6 +143,7 @@ class Nodes:
             self.free[resource][node.row] = min(node.free(resource), COLUMN_LIMIT)
             self.allocatable[resource][node.row] = min(limit, COLUMN_LIMIT)
         self.journal.note(node.name)
+        self.changes = self.last_change[node.row] = self.changes + 1
 
     def _add_to_totals(self, node: Node, resource: str, sign: int) -> None:
         """Even a node that adds nothing makes its resources known."""
@@ -158,6 +172,7 @@ class Nodes:
         self.rows += [None] * extra
         self._vacant += reversed(range(size, size + extra))
         self.present = np.pad(self.present, (0, extra))
+        self.last_change = np.pad(self.last_change, (0, extra))
         for columns in (self.free, self.allocatable):
             for resource, column in columns.items():
                 columns[resource] = np.pad(column, (0, extra))

@@ -85,8 +85,14 @@ def touched_ranks(cluster: Cluster) -> list[Rank]:
 
 def survey(cluster: Cluster, workload: Workload) -> Survey:
     found = Survey([], [])
+    if not workload.pending:
+        return found
     for pod in in_units(workload, sorted(workload.pending.values(), key=_order_in_gang)):
-        outcome = _held_up(cluster, workload, pod) or _candidate(cluster, workload, pod)
+        outcome = (
+            (found.candidates and _like(cluster, found.candidates[-1], pod))
+            or _held_up(cluster, workload, pod)
+            or _candidate(cluster, workload, pod)
+        )
         if isinstance(outcome, Candidate):
             found.candidates.append(outcome)
         else:
@@ -181,6 +187,16 @@ def _ticket_demand(cluster: Cluster, key: str, ticket: Ticket) -> TicketDemand:
 def _order_in_gang(pod: Pod) -> tuple[object, ...]:
     seen = pod.seen
     return -seen.membership.priority, natural(seen.name), seen.uid
+
+
+def _like(cluster: Cluster, other: Candidate, pod: Pod) -> Candidate | None:
+    """The same as a fellow, if only its name differs, and nothing has been set aside for it."""
+    seen, model = pod.seen, other.pod.seen
+    if pod.setback or other.need or other.volumes or cluster.devices.leftovers(seen.uid):
+        return None
+    if replace(seen, uid=model.uid, name=model.name, created_ms=model.created_ms) != model:
+        return None
+    return Candidate(pod, other.shape, None, None, other.doubted)
 
 
 def _held_up(cluster: Cluster, workload: Workload, pod: Pod) -> Reason | None:

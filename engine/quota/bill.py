@@ -1,13 +1,13 @@
 """What a ticket would be charged: before it is tried on nodes, and by what its pods got there."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from reckon.engine import topology
 from reckon.engine.eviction.claim import tree_of
 from reckon.engine.eviction.planner import Fitting
 from reckon.engine.quota.flavors import Choice, Chooser
-from reckon.engine.quota.metering import Meter
+from reckon.engine.quota.metering import Meter, total_of
 from reckon.engine.quota.stand_ins import pod_set_of
 from reckon.engine.quota.tariff import Tariff
 from reckon.engine.trial import Trial
@@ -47,8 +47,7 @@ class Bill:
 
     def meter(self, choice: Choice) -> Meter:
         """For its stand-ins."""
-        lack, classes = self._chooser.lack, self._tariff.classes
-        return Meter(lambda placement: self._price(choice, placement), lack, classes)
+        return Meter(self._pricing(choice), self._chooser.lack, self._tariff.classes)
 
     def estimated_assignments(self, counts: Counts, choice: Choice) -> Iterator[Assignment]:
         for ask, wanted in self.estimate(counts).items():
@@ -57,14 +56,15 @@ class Bill:
 
     def assignments(self, counts: Counts, choice: Choice, fitting: Fitting) -> Iterator[Assignment]:
         """A claim that pod sets share is charged to the first of them."""
-        paid: set[ClaimKey | None] = set()
+        paid, price = set[ClaimKey | None](), self._pricing(choice)
         for ask, count in counts.items():
             own = [each for each in fitting.placements if pod_set_of(each.pod.name) == ask.name]
-            usage: Counter[Key] = Counter()
-            for charge in (charge for each in own for charge in self._price(choice, each)):
+            parts = []
+            for charge in (charge for each in own for charge in price(each)):
                 if charge.claim is None or charge.claim not in paid:
                     paid.add(charge.claim)
-                    usage.update(charge.amounts)
+                    parts.append(charge.amounts)
+            usage = total_of(parts)
             yield self._assignment(ask, count, usage, [each.node for each in own])
 
     def _requests(self, ask: Ask, count: int) -> Counter[str]:
@@ -82,11 +82,22 @@ class Bill:
             topology.assignment(self._cluster, tree, nodes) if tree else None,
         )
 
-    def _price(self, choice: Choice, placement: Placement) -> Iterator[Charge]:
-        ask = self._asks[pod_set_of(placement.pod.name)]
-        for claim, price in ((None, self._per_pod[ask.name]), *self._tariff.for_grants(placement)):
-            amounts = {(self._flavor(choice, ask, name), name): n for name, n in price.items()}
-            yield Charge(self._chooser.account.id, amounts, claim=claim)
+    def _pricing(self, choice: Choice) -> Callable[[Placement], list[Charge]]:
+        for_requests: dict[str, Charge] = {}
+
+        def charge(name: str, price: Mapping[str, int], claim: ClaimKey | None = None) -> Charge:
+            ask = self._asks[name]
+            amounts = {(self._flavor(choice, ask, each), each): n for each, n in price.items()}
+            return Charge(self._chooser.account.id, amounts, claim=claim)
+
+        def price(placement: Placement) -> list[Charge]:
+            name = pod_set_of(placement.pod.name)
+            if name not in for_requests:
+                for_requests[name] = charge(name, self._per_pod[name])
+            grants = self._tariff.for_grants(placement) if placement.claims else ()
+            return [for_requests[name], *(charge(name, cost, claim) for claim, cost in grants)]
+
+        return price
 
     def _flavor(self, choice: Choice, ask: Ask, resource: str) -> str:
         """A device that was not certain to be charged has no flavor yet. It gets that of its

@@ -4,8 +4,8 @@ What a claim costs is known only once its devices are chosen. If that is more th
 pods that went over are placed again without the device classes that ran out.
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -18,6 +18,7 @@ from reckon.events.reasons import Reason
 from reckon.projections.demand import Candidate
 from reckon.projections.devices import ClaimKey
 from reckon.projections.quota.accounts import Charge, Key
+from reckon.projections.sums import Sums
 
 ATTEMPTS = 4
 
@@ -41,7 +42,7 @@ def place_metered(
             return first or reason
         placements = tuple(trial.placements[start:])
         prices = _prices(trial, placements, meter)
-        amounts = _sum(prices.values())
+        amounts = total_of(part for price in prices.values() for part in price)
         lack = meter.shortage(amounts)
         if lack is None:
             return Fitting(placements, amounts)
@@ -72,13 +73,10 @@ def _prices(
     return found
 
 
-def _sum(prices: Iterable[list[Mapping[Key, int]]]) -> Mapping[Key, int]:
-    parts = [part for price in prices for part in price]
-    if len(parts) == 1:
-        return parts[0]
-    total: Counter[Key] = Counter()
-    for part in parts:
-        total.update(part)
+def total_of(parts: Iterable[Mapping[Key, int]]) -> Sums[Key]:
+    total: Sums[Key] = Sums()
+    for part, same in groupby(parts):
+        total.add(part, len(list(same)))
     return total
 
 

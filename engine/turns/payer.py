@@ -17,7 +17,6 @@ from reckon.engine.quota.checks import fit_waived
 from reckon.engine.quota.limits import least_cost, over_quota, over_share
 from reckon.engine.quota.metering import Meter, place_metered
 from reckon.engine.trial import Trial
-from reckon.events.decisions import Placement
 from reckon.events.reasons import Cause, Reason
 from reckon.projections.demand import Candidate
 from reckon.projections.quota.accounts import UNLIMITED, Charge, Key, Use
@@ -55,9 +54,14 @@ class Payer:
         meter = Meter(partial(self._cluster.books.price, self._account.id), self._lack, _classes)
         return place_metered(trial, attempt.candidates, attempt.place, meter)
 
-    def pay(self, placement: Placement) -> None:
-        if self._account:
-            self._trial.book(self._cluster.books.price(self._account.id, placement))
+    def pay(self, fitting: Fitting) -> None:
+        if self._account is None:
+            return
+        id, price = self._account.id, self._cluster.books.price
+        if any(each.claims for each in fitting.placements):  # A claim is charged by its name.
+            self._trial.book(charge for each in fitting.placements for charge in price(id, each))
+        else:
+            self._trial.book([Charge(id, fitting.amounts)])
 
     def explain(self, lack: Reason, attempt: Attempt) -> Reason:
         """Whether it would fit but for its share. Where nodes come on demand that is not said:

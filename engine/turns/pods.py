@@ -1,7 +1,7 @@
 """The turn of a group or a lone pod: its admission, its minimum, and then pod after pod."""
 
 from bisect import bisect_left
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -21,11 +21,22 @@ from reckon.events.decisions import Admitted, Decision, Purpose
 from reckon.events.reasons import Cause, Reason
 from reckon.projections.demand import Candidate, Shape
 from reckon.projections.node_waits import more_nodes_would_help
+from reckon.projections.seating import in_runs
 from reckon.projections.standing import priority
+from reckon.projections.sums import Sums
 from reckon.projections.tenancy import refuse_tenant
 from reckon.projections.workloads import Workload
 
 MOST_SURPLUS_PLANNED = 256  # Pods beyond a minimum that one plan makes room for.
+
+
+def wants_nothing(workload: Workload) -> bool:
+    """Whether a `PodTurn` would find nothing to place, admit, keep or give up."""
+    if workload.pending or workload.hold or workload.vacancies or workload.reserved:
+        return False
+    return not (
+        workload.short or workload.needs_admission or workload.reservation(workload.held, None)
+    )
 
 
 class PodTurn(Turn):
@@ -37,12 +48,13 @@ class PodTurn(Turn):
         self._payer = Payer(trial, workload)
         self._passable = self.passable() if trial.reservations else []
         self._admitted = workload.admitted
+        self._short = workload.shortfall
         self._holding = workload.hold is not None and not workload.vacancies  # Until it is lifted.
         self._taken: list[Fitting] = []
         self._unfit: dict[Shape, Reason] = {}
         self._passed_over: list[Candidate] = []
         self.surplus = deque(self.survey.candidates)
-        self.held = workload.held.copy() if workload.held else Counter[str]()
+        self.held = Sums[str](workload.held)
 
     def start(self, behind: Reason | None = None) -> list[Decision]:
         """`behind` is why it may not start, if one ahead of it in a strict queue could not."""
@@ -126,13 +138,13 @@ class PodTurn(Turn):
         return [Admitted(self.cluster.name, workload.key)]
 
     def _start_minimum(self) -> list[Decision]:
-        if not self.demand.shortfall.pods or self.workload.completed:
+        if not self._short.pods or self.workload.completed:
             return []
-        self.reason = refuse_start(self.workload, self.survey, self.demand.shortfall)
+        self.reason = refuse_start(self.workload, self.survey, self._short)
         if self.reason:
             return []
         self._lift_hold()
-        found = self._refused.get(self.demand) or self._place(self._minimum())
+        found = self.refused_before(self._refused) or self._place(self._minimum())
         return [self._started(found)] if isinstance(found, Fitting) else self._make_room(found)
 
     def _make_room(self, lack: Reason) -> list[Decision]:
@@ -201,7 +213,7 @@ class PodTurn(Turn):
         return decisions
 
     def _minimum(self) -> Attempt:
-        short = self.demand.shortfall
+        short = self._short
         place = partial(topology.place_minimum, self.trial, self.workload, short=short)
         return Attempt(self.survey.candidates, short.pods, place)
 
@@ -244,11 +256,11 @@ class PodTurn(Turn):
 
     def _commit(self, purpose: Purpose, fitting: Fitting) -> Decision:
         self._taken.append(fitting)
-        for placement in fitting.placements:
+        self._payer.pay(fitting)
+        for placement in fitting.placements if self.reasons else ():
             self.reasons.pop(self.cluster.pods[placement.pod.uid], None)
-            self._payer.pay(placement)
-            if self.workload.account:
-                self.held.update(placement.requests)
+        for _, requests, count in in_runs(fitting.placements) if self.workload.account else ():
+            self.held.add(requests, count)
         return self.placed(purpose, fitting.placements)
 
     def _still_promised(self) -> Mapping[str, int]:

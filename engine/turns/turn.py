@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -31,11 +32,18 @@ class Turn:
         self.cluster = trial.cluster
         self.workload = workload
         self.survey = survey(trial.cluster, workload)
-        self.demand = demand(trial.cluster, workload, self.survey.candidates)
         self.reason: Reason | None = None  # Why the workload as a whole waits.
         self.reasons: dict[Pod, Reason] = dict(self.survey.held_up)
         self.advanced = False
         self.blocked = False  # It could start, but for room or quota.
+
+    @cached_property
+    def demand(self) -> Demand:
+        return demand(self.cluster, self.workload, self.survey.candidates)
+
+    def refused_before(self, refused: Refused) -> Reason | None:
+        """While all goes well, a turn need not even work out its demand."""
+        return refused.get(self.demand) if refused else None
 
     def news(self) -> Iterator[Waiting]:
         """The reasons that differ from those last given."""

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 
-import numpy as np
 from msgspec.structs import replace
 
 from reckon.engine import topology
@@ -137,7 +136,12 @@ class Usher:
         others = (each for each in self._vacant.values() if each is not seat)
         sharing = [each for each in others if _keeps(each, named)] if named else []
         self._keep(own + sharing, -1)
-        found = place_metered(trial, [candidate], partial(self._on, seat), self._allowance.meter)
+        place = partial(self._on, seat)
+        found: Fitting | Reason | None
+        if candidate.need:
+            found = place_metered(trial, [candidate], place, self._allowance.meter)
+        else:  # Only claims are metered here.
+            found = place([candidate])
         if isinstance(found, Reason):
             self._keep(own + sharing, 1)
             return found
@@ -148,8 +152,9 @@ class Usher:
         return None
 
     def _keep(self, seats: list[Seat], sign: int) -> None:
-        self._trial.book(seats=seats, sign=sign)
-        self._allowance.set_aside(seats, sign)
+        if seats:
+            self._trial.book(seats=seats, sign=sign)
+            self._allowance.set_aside(seats, sign)
 
     def _seat_for(self, candidate: Candidate) -> Seat | None:
         """That of its rank if it is still vacant, or else any of its pod set's."""
@@ -191,13 +196,12 @@ class Usher:
         trial, nodes = self._trial, self._trial.cluster.nodes
         if (node := nodes.get(seat.node)) is None:
             return None
-        only = np.arange(len(nodes.rows)) == node.row
         with trial.fit.on_its_own_seat():
-            spot = trial.fit.best(candidate, only)
+            spot = trial.fit.on(candidate, node)
             if spot or Counter(candidate.shape.requests) - Counter(seat.requests):
                 return spot
             with trial.without_holds(list(trial.cluster.holding.values())):
-                return trial.fit.best(candidate, only)
+                return trial.fit.on(candidate, node)
 
 
 def _index(pod: Pod) -> str:

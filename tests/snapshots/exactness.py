@@ -24,7 +24,8 @@ from reckon.snapshots.sections import STATE_CODEC
 from tests.properties.playing import EXHAUSTIVE
 
 CACHES = {
-    "Nodes": {"rows", "_vacant", "_name_order"},  # Which row a node has may not matter.
+    # Which row a node has may not matter.
+    "Nodes": {"rows", "_vacant", "_name_order", "changes", "last_change"},
     "Node": {"row"},
     "Cluster": {"rested"},
     "Inventory": {"edition", "roaming_changes", "publications", "_fullness", "_unswept"},
