@@ -39,7 +39,7 @@ from reckon.cli.options import open_log
 from reckon.connectors.input_error import InputError
 from reckon.events.errors import LogError, NotALog
 from reckon.whatif.changes import read_changes
-from reckon.whatif.engine import Rehearing, decide_again
+from reckon.whatif.engine import DecidedAgain, decide_again
 from reckon.whatif.report import Report, parse_until, whatif
 
 __all__ = [
@@ -47,6 +47,7 @@ __all__ = [
     "AddNodes",
     "Answer",
     "At",
+    "DecidedAgain",
     "Diff",
     "EndWorkloads",
     "Entry",
@@ -60,7 +61,6 @@ __all__ = [
     "OpenQueue",
     "RaiseCap",
     "RaiseQuota",
-    "Rehearing",
     "Remedy",
     "Report",
     "Tolerate",
@@ -181,7 +181,7 @@ class Log:
         fork = None if at is None else _moment("at", at)
         return whatif(self._store, fork, changes, parse_until(until), cluster)
 
-    def decide_again(self, *, at: At = None, until: str | None = None) -> Rehearing:
+    def decide_again(self, *, at: At = None, until: str | None = None) -> DecidedAgain:
         """The rounds after `at` that this version of the engine would decide differently."""
         fork = None if at is None else _moment("at", at)
         return decide_again(self._store, fork, parse_until(until))

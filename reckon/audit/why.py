@@ -167,7 +167,10 @@ def _tell_of_workloads(
             if len(answer.waits) < MOST_REMEDIES:
                 add_remedy(wait, state, cluster, workload, min(len(standing), MOST_REMEDIES))
             answer.waits.append(wait)
-            lines += wait_lines(wait)
+            told = list(wait_lines(wait))
+            if told and not lines and not workload.ticket and not workload.group:
+                lines.append(f"Pod {workload.name} is pending.")  # Or "it" would name nothing.
+            lines += told
         if advice := cluster.advice.open.get(workload.key):
             lines.append(advice_sentence(advice))
         lines += evictions((cluster.name, workload.key), past, own=_has_object(workload))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import msgspec
 
 from reckon.audit.changes import workload_name
-from reckon.audit.holders import holders, limiting_account
+from reckon.audit.holders import DEVICES, holders, limiting_account
 from reckon.audit.names import Name, queue_name
 from reckon.audit.pending import ahead_of
 from reckon.audit.phrases import MOST_NAMED, quantities
@@ -109,7 +109,10 @@ def _other(cluster: Cluster, workload: Workload, holds: dict[str, str]) -> Other
 
 def _listed(others: list[Other], count: int) -> str:
     def said(other: Other) -> str:
-        held = ", ".join(f"{n} {name}" for name, n in other.holds.items())
+        held = ", ".join(
+            "1 device" if (n, name) == ("1", DEVICES) else f"{n} {name}"
+            for name, n in other.holds.items()
+        )
         return f"{other.workload.qualified} ({held or f'priority {other.priority}'})"
 
     more = f" and {count - MOST_NAMED} more" if count > MOST_NAMED else ""

@@ -8,11 +8,9 @@ from typing import Annotated, Any
 import typer
 
 from reckon.cli.log import From, To
-from reckon.cli.options import At, Format, Log, Namespace, Output, Redis, open_log, redis_at
+from reckon.cli.options import At, Format, Log, Namespace, Output, Redis, Within, open_log, redis_at
 from reckon.cli.output import note, say, say_json, table
 from reckon.connectors.input_error import InputError
-
-Within = Annotated[str | None, typer.Option("--cluster", metavar="NAME", help="In this cluster.")]
 
 
 def get(
@@ -20,7 +18,7 @@ def get(
         str,
         typer.Argument(
             metavar="KIND",
-            help="nodes, pods, jobs, workloads, pending, queues, devices, pools or clusters.",
+            help="Such as nodes, pods, jobs, workloads, pending, queues, devices, usage or advice.",
         ),
     ],
     log: Log,
@@ -28,7 +26,9 @@ def get(
     at: At = None,
     namespace: Namespace = None,
     cluster: Within = None,
-    all_namespaces: Annotated[bool, typer.Option("--all-namespaces", "-A")] = False,
+    all_namespaces: Annotated[
+        bool, typer.Option("--all-namespaces", "-A", help="In every namespace.")
+    ] = False,
     output: Output = Format.TEXT,
     redis: Redis = None,
 ) -> None:
@@ -94,7 +94,7 @@ def why(
     cluster: Within = None,
     output: Output = Format.TEXT,
 ) -> None:
-    """Say why something waits, why it runs where it does, or who evicted it."""
+    """Say why something waits, runs where it does, or was evicted."""
     from reckon.audit import why as question
     from reckon.audit.moment import parse_moment
 
@@ -122,7 +122,7 @@ def verify(
     ] = None,
     output: Output = Format.TEXT,
 ) -> None:
-    """Check the log's chain and the invariants, then decide every round again and compare."""
+    """Check a log, and decide every round again. Exits 1 if anything is amiss."""
     from reckon.audit import verification
     from reckon.audit.trail import last_round, parse_range
 

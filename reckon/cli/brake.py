@@ -65,7 +65,7 @@ def resume(
     log: Annotated[str | None, typer.Option(metavar="LOG", help="For --dry-run.")] = None,
     kubeconfig: Kubeconfig = None,
 ) -> None:
-    """Release the brakes, also those that Reckon has applied by itself."""
+    """Release the brakes. That includes those that Reckon has applied by itself."""
     import asyncio
 
     from reckon.connectors import brakes

@@ -215,7 +215,7 @@ def connect(
     tls_key: TlsKey = None,
     log_format: logs.LogFormat = Format.TEXT,
 ) -> None:
-    """Be a cluster's connector, for a scheduler that runs elsewhere on the same log."""
+    """Be a cluster's connector. The scheduler runs elsewhere, on the same log."""
     import asyncio
     from contextlib import nullcontext
 

@@ -21,7 +21,7 @@ CLUSTER = "DEMO"  # No real cluster can have this name, so such a log is safe to
 def demo(
     log: Annotated[
         str,
-        typer.Option(metavar="PATH", help="Where to leave the log. Replaces an earlier demo's."),
+        typer.Option(metavar="LOG", help="Where to leave the log. Replaces an earlier demo's."),
     ] = "reckon-demo.db",
 ) -> None:
     """Run a short GPU-cluster story on the simulated cluster. Needs nothing else."""

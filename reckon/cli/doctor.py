@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reckon.cli.options import Config, Format, Kubeconfig, Output, open_log
+from reckon.cli.options import Config, Format, Kubeconfig, Output, Redis, open_log
 from reckon.cli.output import say, say_json
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ def doctor(
     kubeconfig: Kubeconfig = None,
     log: Annotated[str | None, typer.Option("--log", metavar="LOG", help="Check it too.")] = None,
     config: Config = None,
-    redis: Annotated[str | None, typer.Option(metavar="URL", help="Check it too.")] = None,
+    redis: Redis = None,
     shadow: Annotated[
         bool, typer.Option("--shadow", help="Check only for what shadow mode needs.")
     ] = False,

@@ -7,7 +7,7 @@ import msgspec
 import typer
 
 from reckon.cli import retention
-from reckon.cli.options import Format, Namespace, Output, open_log
+from reckon.cli.options import LOG_OPTION, Format, Namespace, Output, Within, open_log
 from reckon.cli.output import say
 from reckon.connectors.input_error import InputError
 
@@ -26,7 +26,7 @@ log_app.command()(retention.copy)
 @log_app.callback(invoke_without_command=True)
 def events(
     context: typer.Context,
-    log: Annotated[str | None, typer.Option("--log", metavar="PATH", help="The log.")] = None,
+    log: Annotated[str | None, LOG_OPTION] = None,
     types: Annotated[
         list[str] | None,
         typer.Option("--type", "-t", metavar="TYPE", help="Such as Evicted. May repeat."),
@@ -35,7 +35,7 @@ def events(
         str | None, typer.Option("--for", metavar="KIND/NAME", help="Only events about this.")
     ] = None,
     namespace: Namespace = None,
-    cluster: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    cluster: Within = None,
     stream: Annotated[
         str | None, typer.Option(metavar="NAME", help="decided, observed or observed.CLUSTER.")
     ] = None,

@@ -35,7 +35,7 @@ def join(
     ] = None,
     kubeconfig: Kubeconfig = None,
 ) -> None:
-    """Make a cluster a member, or change a member's labels or cost."""
+    """Make a cluster a member, or change its labels or cost."""
     from reckon.federation import roster
 
     labels, spec = dict(map(_label, label or ())), {} if cost is None else {"cost": cost}
@@ -68,7 +68,7 @@ def undrain(name: Member, kubeconfig: Kubeconfig = None) -> None:
 
 @app.command()
 def fence(name: Member, kubeconfig: Kubeconfig = None) -> None:
-    """Vouch that nothing runs in a lost member, so that its work moves at once.
+    """Vouch that nothing runs in a lost member. Its work then moves at once.
 
     Reckon cannot check this. Whatever does still run there will run twice.
     """

@@ -21,15 +21,17 @@ class Format(StrEnum):
     JSON = "json"
 
 
-Log = Annotated[
-    str, typer.Option("--log", metavar="LOG", help="A file, or kafka://HOST:PORT/PREFIX.")
-]
+LOG_OPTION = typer.Option("--log", metavar="LOG", help="A file, or kafka://HOST:PORT/PREFIX.")
+Log = Annotated[str, LOG_OPTION]
 At = Annotated[
     str | None,
     typer.Option(metavar="ROUND|TIME", help="After this round, or at this RFC 3339 time."),
 ]
 Output = Annotated[Format, typer.Option("--output", "-o", help="How to print the result.")]
-Namespace = Annotated[str | None, typer.Option("--namespace", "-n", metavar="NAME")]
+Namespace = Annotated[
+    str | None, typer.Option("--namespace", "-n", metavar="NAME", help="In this namespace.")
+]
+Within = Annotated[str | None, typer.Option("--cluster", metavar="NAME", help="In this cluster.")]
 Kubeconfig = Annotated[
     Path | None,
     typer.Option(

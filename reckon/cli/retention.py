@@ -50,7 +50,7 @@ def copy(
     to: Annotated[str, typer.Option(metavar="LOG", help="A new log, or an earlier copy.")],
     output: Output = Format.TEXT,
 ) -> None:
-    """Copy a log with its digests intact, or bring a copy up to date."""
+    """Copy a log, or bring a copy up to date. The digests stay the same."""
     from reckon.snapshots.copying import copy_log
 
     with open_log(log, writable=False) as source, open_log(to, writable=True) as target:

@@ -25,7 +25,7 @@ def simulate(
         typer.Argument(metavar="PATH...", help="YAML or JSON files, folders, or - for stdin."),
     ],
     log: Annotated[
-        str | None, typer.Option(metavar="PATH", help="Keep the log here. It must be new.")
+        str | None, typer.Option(metavar="LOG", help="Keep the log here. It must be new.")
     ] = None,
     config: Config = None,
     until: Annotated[
@@ -33,7 +33,7 @@ def simulate(
     ] = "30d",
     output: Output = Format.TEXT,
 ) -> None:
-    """Schedule manifests on a simulated cluster, and print what becomes of them."""
+    """Schedule manifests on a simulated cluster. Prints what becomes of them."""
     from reckon import simulation
     from reckon.audit.past import removals_in
     from reckon.configuration import read_settings

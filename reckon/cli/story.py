@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from reckon.cli.log import From, To
-from reckon.cli.options import Format, Log, Namespace, Output, open_log
+from reckon.cli.options import Format, Log, Namespace, Output, Within, open_log
 from reckon.cli.output import say, say_json
 from reckon.connectors.input_error import InputError
 
@@ -21,12 +21,12 @@ def history(
     log: Log,
     name: Annotated[str | None, typer.Argument(metavar="[NAME]", hidden=True)] = None,
     namespace: Namespace = None,
-    cluster: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    cluster: Within = None,
     start: From = None,
     end: To = None,
     output: Output = Format.TEXT,
 ) -> None:
-    """Tell one object's story, with the command that explains each turn in it."""
+    """Tell one object's story. Each turn comes with the command that explains it."""
     from reckon.audit import history as question
     from reckon.audit.trail import parse_range
 

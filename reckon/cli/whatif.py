@@ -65,9 +65,9 @@ def whatif(
     ] = False,
     output: Output = Format.TEXT,
 ) -> None:
-    """Play a log's work again on a simulated cluster, with changes, and compare."""
+    """Play a log's work again with changes, and compare. Needs no cluster."""
     from reckon.audit.moment import parse_moment
-    from reckon.cli.whatif_text import rehearing_lines, report_lines
+    from reckon.cli.whatif_text import decided_again_lines, report_lines
     from reckon.whatif import engine, report
     from reckon.whatif.changes import read_changes
 
@@ -90,7 +90,7 @@ def whatif(
         found: object
         if decide_again:
             found = rehearing = engine.decide_again(store, moment, duration_ms)
-            lines = rehearing_lines(rehearing)
+            lines = decided_again_lines(rehearing)
         else:
             kept = None if keep is None else stack.enter_context(open_log(keep, writable=True))
             if kept and (in_use(kept) or kept.streams()):

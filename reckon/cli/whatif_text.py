@@ -6,7 +6,7 @@ import msgspec
 
 from reckon.audit.phrases import counted
 from reckon.cli.output import table
-from reckon.whatif.engine import Rehearing
+from reckon.whatif.engine import DecidedAgain
 from reckon.whatif.figures import Figures, Run
 from reckon.whatif.report import NEAR_MS, Report
 
@@ -93,7 +93,7 @@ def _span(seconds: float) -> str:
     return f"{minutes}m" if minutes >= 10 else f"{minutes}m{rest:02}s" if minutes else f"{rest}s"
 
 
-def rehearing_lines(found: Rehearing) -> Iterator[str]:
+def decided_again_lines(found: DecidedAgain) -> Iterator[str]:
     engines = ", ".join(map(str, found.recorded_engines)) or "none"
     yield (
         f"Engine {found.engine} decides {found.differing} of {counted(found.rounds, 'round')}"

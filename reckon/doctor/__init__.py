@@ -10,7 +10,18 @@ from msgspec.structs import replace
 
 from reckon.connectors.client import FORBIDDEN, ApiError
 from reckon.connectors.kubernetes import KubernetesClient
-from reckon.doctor import apis, crds, gates, objects, release, rights, rivals, settings, webhooks
+from reckon.doctor import (
+    apis,
+    crds,
+    gates,
+    objects,
+    release,
+    rights,
+    rivals,
+    scope,
+    settings,
+    webhooks,
+)
 from reckon.doctor.findings import Finding, Plan, Verdict, Visit
 
 OF_CLUSTER: dict[str, Callable[[Visit], AsyncIterator[Finding]]] = {
@@ -20,6 +31,7 @@ OF_CLUSTER: dict[str, Callable[[Visit], AsyncIterator[Finding]]] = {
     "rights": rights.examine,
     "webhooks": webhooks.examine,
     "rivals": rivals.examine,
+    "scope": scope.examine,
     "objects": objects.examine,
     "settings": settings.examine,
 }

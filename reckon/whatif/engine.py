@@ -25,7 +25,7 @@ class Divergence(msgspec.Struct, rename="camel"):
     only_now: list[dict[str, object]]
 
 
-class Rehearing(msgspec.Struct, rename="camel"):
+class DecidedAgain(msgspec.Struct, rename="camel"):
     engine: int = ENGINE_VERSION
     recorded_engines: list[int] = []
     rounds: int = 0
@@ -35,10 +35,12 @@ class Rehearing(msgspec.Struct, rename="camel"):
     first: list[Divergence] = []
 
 
-def decide_again(store: Store, moment: Moment | None, duration_ms: int | None = None) -> Rehearing:
+def decide_again(
+    store: Store, moment: Moment | None, duration_ms: int | None = None
+) -> DecidedAgain:
     """Each round starts from what was really decided before it, so differences do not compound."""
     replay = Replay(store) if moment is None else replay_at(store, moment)
-    found, memo, engines = Rehearing(), Memo(), set[int]()
+    found, memo, engines = DecidedAgain(), Memo(), set[int]()
     start_ms = (moment and moment.time_ms) or replay.state.now.time_ms
     for recorded in rounds_until(replay, LATEST):
         start_ms = start_ms or recorded.round.time_ms
@@ -58,7 +60,7 @@ def decide_again(store: Store, moment: Moment | None, duration_ms: int | None = 
     return found
 
 
-def _note(found: Rehearing, recorded: Recorded, decided: list[Decision]) -> None:
+def _note(found: DecidedAgain, recorded: Recorded, decided: list[Decision]) -> None:
     round, then, now = recorded.round, Counter(recorded.decisions), Counter(decided)
     only_then, only_now = list((then - now).elements()), list((now - then).elements())
     found.differing += 1

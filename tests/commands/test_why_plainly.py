@@ -44,3 +44,13 @@ def test_a_history_leaves_out_a_grace_period_that_was_cut_short():
     scribe.round(going)
     scribe.round(replace(going, gone_by_ms=30_000))
     assert [each.round for each in history(store, "pod/p").entries] == [2]
+
+
+def test_a_lone_pod_is_named_before_what_it_lacks():
+    claims = [{"name": "device", "resourceClaimTemplateName": "one"}]
+    first, second = (pod(name, resourceClaims=claims) for name in "ab")
+    run = play(device_class(), template("one"), machine("x", 1), first, second)
+    assert why(run.store, "pod/b", None, LATEST).summary[:2] == [
+        "Pod b is pending.",
+        "What it lacks is held by default/a (1 device).",
+    ]
