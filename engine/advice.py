@@ -18,9 +18,9 @@ from reckon.events.decisions import (
     WorkloadDecision,
 )
 from reckon.projections.advice import advisee, by_advisee
-from reckon.projections.books import by_key
 from reckon.projections.cluster import Cluster
 from reckon.projections.quota.accounts import Charge, Use
+from reckon.projections.quota.amounts import by_key
 
 _PREEMPTION = "preemption"
 

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 from reckon.events.decisions import QueueKind, QueueReported, QueueStatus
 from reckon.events.queues import Stop
 from reckon.events.values import LARGEST, Ref, Resources
-from reckon.projections.books import Tally, by_flavor
 from reckon.projections.quota.accounts import Account, AccountId, Key, Use
+from reckon.projections.quota.amounts import by_flavor
 from reckon.projections.quota.consumption import ONE
 from reckon.projections.quota.fairness import weighted_share
 from reckon.projections.quota.queues import QUEUE_EVENTS, Problem
+from reckon.projections.tallies import Tally
 
 if TYPE_CHECKING:
     from reckon.projections.cluster import Cluster

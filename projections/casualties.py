@@ -17,7 +17,7 @@ def has_lost_hardware(cluster: Cluster, pod: Pod, *, counted: bool = True) -> bo
     """Whether its like could not run where it did. It is `counted` if it still has its room."""
     if not is_open_to(cluster, pod.seen.node, pod.seen) or _has_shrunk(cluster, pod.seen, counted):
         return True
-    allocations = filter(None, (claim.allocation for claim in cluster.books.claims_of(pod)))
+    allocations = filter(None, (claim.allocation for claim in cluster.books.devices.claims_of(pod)))
     return any(_is_lost(cluster, each) for given in allocations for each in given.devices)
 
 

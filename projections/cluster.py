@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from reckon.events.decisions import Released, Seat, Waiting
+from reckon.events.decisions import Seat, Waiting
 from reckon.events.devices import ClaimSeen
 from reckon.events.observations import PodSeen, Seen
 from reckon.events.settings import Policy, Settings
@@ -15,7 +15,8 @@ from reckon.projections.agenda import Agenda
 from reckon.projections.books import Books
 from reckon.projections.brakes import Brakes
 from reckon.projections.bulletins import Bulletins
-from reckon.projections.devices import ClaimKey, Devices, Need, Stir, Unready, behind_leftover
+from reckon.projections.claimants import Claimants
+from reckon.projections.devices import Devices, Need, Stir, Unready, behind_leftover
 from reckon.projections.devices.group_claims import claims_within
 from reckon.projections.devices.vgpu import with_cards
 from reckon.projections.federation.errands import Errands
@@ -39,9 +40,10 @@ from reckon.projections.quarantine import Quarantine
 from reckon.projections.quota.queues import Queues
 from reckon.projections.scope import Boundary
 from reckon.projections.seating import Seating
+from reckon.projections.settling import follow_gang, give_up_unused_room, tell_lifecycles
 from reckon.projections.start_failures import StartFailures
 from reckon.projections.topology import Topology
-from reckon.projections.vacancies import close_vacancies, has_use_for_vacancies, keep_vacancy
+from reckon.projections.vacancies import close_vacancies, keep_vacancy
 from reckon.projections.volumes.state import Storage
 from reckon.projections.workloads import (
     BINDING,
@@ -118,13 +120,14 @@ class Cluster:
         self.brakes = Brakes(self)
         self.docket.trackers.append(self.brakes)
         self.quarantine = Quarantine(self)
-        self._claimants: dict[ClaimKey, set[str]] = {}  # Unbound pods, by claim.
+        self._claimants = Claimants()
+        self._changed: dict[str, Workload] = {}  # Since the last `refresh`.
         self._to_reconsider: set[str] = set()  # Namespaces, or "" for all.
 
     @property
     def listed(self) -> bool:
         """Whether the log is up to date with every kind."""
-        return self.unlisted == set()
+        return self.unlisted is not None and not self.unlisted
 
     @property
     def silent(self) -> bool:
@@ -133,7 +136,7 @@ class Cluster:
     @property
     def awake(self) -> bool:
         """Whether anything may be decided for it."""
-        return self.unlisted == set() and self.name not in self.federation.silent
+        return self.listed and not self.silent
 
     @property
     def hub(self) -> "Cluster | None":
@@ -151,11 +154,12 @@ class Cluster:
             or self.docket.touched
             or self.bulletins.news
             or self._to_reconsider
+            or self._changed
         )
 
     def device_need(self, pod: PodSeen) -> Need | Unready | None:
         def shared(claim: str) -> bool:
-            return len(self._claimants.get((pod.namespace, claim), ())) > 1
+            return len(self._claimants.of((pod.namespace, claim))) > 1
 
         if not pod.node and (leftovers := self.devices.leftovers(pod.uid)):
             return behind_leftover(leftovers[0])
@@ -170,7 +174,7 @@ class Cluster:
         """Wake whoever a change of devices concerns."""
         self.agenda.freed.update(stir.nodes)
         for claim in stir.claims:
-            self._touch_claimants(claim)
+            self._touch_pods(self._claimants.of(claim))
         for pod in filter(None, map(self.pods.get, stir.pods)) if stir.pods else ():
             self.agenda.touch(workload_key(pod.seen))
         if stir.everything or self.devices.faulted.any_left(self.pods):
@@ -179,7 +183,7 @@ class Cluster:
     def touch_waiting(self) -> None:
         """For the rare changes that can alter any workload's rank or demand."""
         for workload in self.workloads.values():
-            if workload.pending or workload.needs_admission:
+            if workload.wants_room:
                 self.agenda.touch(workload.key)
 
     def reconsider(self, namespace: str = "") -> None:
@@ -195,10 +199,13 @@ class Cluster:
                 if "" in namespaces or workload.namespace in namespaces:
                     self.books.review(workload)
                     self.settle(workload)
+        workloads, self._changed = self._changed.values(), {}
+        for workload in workloads:
+            self.books.register.enter(workload)
         if changed := self.books.balance():
             for each in self.pool:
                 each.bulletins.follow(changed)
-        self.occupants.refresh()
+        self.occupants.refresh(workloads)
         self.quarantine.refresh()
         self.devices.inventory.sweep()
         for workload in self.holding.values():
@@ -238,7 +245,7 @@ class Cluster:
             assert workload.hold is not None
             for seen in map(self.objects.get, workload.hold.decision.awaited):
                 if isinstance(seen, ClaimSeen):  # Pods may join it again.
-                    self._touch_claimants((seen.namespace, seen.name))
+                    self._touch_pods(self._claimants.of((seen.namespace, seen.name)))
             workload.hold = None
             close_vacancies(self, workload)
             self.seat(workload, ())
@@ -259,7 +266,7 @@ class Cluster:
         workload.retire(pod)
         del self.pods[before.uid]
         self.open.end(Waiting, before.uid)
-        self._index_claims(before.uid, before, None)
+        self._follow_claims(before.uid, before, None)
         self.census.follow(before.uid, None, "", workload.key)
         if before.volumes:
             self.storage.follow_pod(before.uid, None, "", (), workload.key)
@@ -307,41 +314,26 @@ class Cluster:
         workload.advance(pod, was)
         self.census.refresh(pod.seen)
         self.agenda.touch(workload.key)
-        self.occupants.follow(workload)
+        self._changed[workload.key] = workload
 
     def workload(self, key: str, namespace: str, name: str) -> Workload:
-        if key not in self.workloads:
-            self.workloads[key] = Workload(key, namespace, name)
-        return self.workloads[key]
+        if (workload := self.workloads.get(key)) is None:
+            workload = self.workloads[key] = Workload(key, namespace, name)
+        return workload
 
     def settle(self, workload: Workload) -> None:
         """Follows any change to a workload."""
         self.agenda.touch(workload.key)
+        self._changed[workload.key] = workload
         if workload.group is not None or workload.reserved or workload.partial_since_ms:
-            self._follow_gang(workload)
-            self._follow_reservation(workload)
-        keeps_room = workload.hold or workload.seats or workload.vacancies
-        if keeps_room and not self.scope.serves(workload):
-            close_vacancies(self, workload)
-            self.end_hold(workload)
-            self.seat(workload, ())
-        if workload.vacancies and not has_use_for_vacancies(workload):
-            close_vacancies(self, workload)
-        if workload.lacks_nodes_since_ms and not _wants_room(workload):
+            follow_gang(self, workload)
+        if workload.hold or workload.seats or workload.vacancies:
+            give_up_unused_room(self, workload)
+        if workload.lacks_nodes_since_ms and not workload.wants_room:
             workload.lacks_nodes_since_ms = None
-        if workload.hold and not (workload.vacancies or _wants_room(workload)):
-            self.end_hold(workload)
-        if workload.seats and not (workload.hold or _may_use_seats(workload)):
-            self.seat(workload, ())
         self.books.follow(workload)
-        self.occupants.follow(workload)
-        self.ticket_lives.settle(workload)
-        if workload.ticket:
-            self.pod_jobs.settle(workload.ticket)
-            if workload.ticket.origin:
-                self.guests.settle(workload.ticket)
-            elif workload.ticket.errand:
-                self.errands.settle(workload.ticket.errand)
+        if workload.ticket or self.ticket_lives.starting:
+            tell_lifecycles(self, workload)
         if not workload.exists:
             del self.workloads[workload.key]
 
@@ -361,7 +353,7 @@ class Cluster:
             pod.reason = None
             self.open.end(Waiting, seen.uid)
         if before is not seen:
-            self._index_claims(seen.uid, before, seen)
+            self._follow_claims(seen.uid, before, seen)
         now = pod.room
         self._move(seen, room, now)
         counted = seen if now or pod.stage is PENDING else None
@@ -397,47 +389,13 @@ class Cluster:
             if pod.node and not new:
                 self.occupants.depart(pod.uid)
 
-    def _index_claims(self, uid: str, before: PodSeen | None, after: PodSeen | None) -> None:
-        if not ((before and before.claims) or (after and after.claims)):
-            return
-        old, new = _claims(before), _claims(after)
-        for claim in old ^ new:
-            claimants = self._claimants.setdefault(claim, set())
-            claimants.discard(uid)
-            if len(claimants) == 1:  # Its claim becomes shared, or stops being so.
-                self._touch_claimants(claim)
-            if claim in new:
-                claimants.add(uid)
-            elif not claimants:
-                del self._claimants[claim]
+    def _follow_claims(self, uid: str, before: PodSeen | None, after: PodSeen | None) -> None:
+        if (before and before.claims) or (after and after.claims):
+            self._touch_pods(self._claimants.follow(uid, before, after))
 
-    def _touch_claimants(self, claim: ClaimKey) -> None:
-        for uid in self._claimants.get(claim, ()):
+    def _touch_pods(self, uids: Iterable[str]) -> None:
+        for uid in uids:
             self.agenda.touch(workload_key(self.pods[uid].seen))
-
-    def _follow_gang(self, workload: Workload) -> None:
-        workload.remember_progress()
-        if not (workload.partial and self.scope.serves(workload)):
-            workload.partial_since_ms, workload.released = None, False
-            self.open.end(Released, workload.key)
-        elif workload.partial_since_ms is None:
-            workload.partial_since_ms = self.now.time_ms
-            self.set_repair_alarm(workload)
-
-    def set_repair_alarm(self, workload: Workload) -> None:
-        timeout_ms = self.now.settings.repair_timeout_ms
-        if workload.partial_since_ms is not None and timeout_ms:
-            self.agenda.set_alarm(workload.partial_since_ms + timeout_ms, workload.key)
-
-    def _follow_reservation(self, workload: Workload) -> None:
-        old = workload.reserved
-        promised = workload.admitted and self.scope.serves(workload)
-        new = workload.reservation(workload.held, workload.reason) if promised else {}
-        if new != old:
-            self.reserved.subtract(old)
-            self.reserved.update(new)
-            self.agenda.unreserved |= any(new.get(name, 0) < n for name, n in old.items())
-            workload.reserved = new
 
 
 class _Edit(msgspec.Struct):
@@ -460,19 +418,3 @@ def _unsettled(workload: Workload) -> bool:
     return bool(
         workload.ticket or workload.hold or workload.seats or workload.pending or workload.reason
     )
-
-
-def _wants_room(workload: Workload) -> bool:
-    return bool(workload.pending) or workload.needs_admission
-
-
-def _may_use_seats(workload: Workload) -> bool:
-    ticket = workload.ticket
-    return ticket is not None and ticket.admission is not None and not ticket.leaving
-
-
-def _claims(pod: PodSeen | None) -> set[ClaimKey]:
-    """The claims on which an unbound pod's placement depends."""
-    if pod is None or pod.node:
-        return set()
-    return {(pod.namespace, claim.claim) for claim in pod.claims if claim.claim}

@@ -26,11 +26,11 @@ from reckon.events.devices import ClaimSeen
 from reckon.events.observations import DecisionId
 from reckon.events.steps import Step
 from reckon.events.workloads import Ground
-from reckon.projections.books import by_resource
 from reckon.projections.cluster import Cluster
 from reckon.projections.devices import Stir
 from reckon.projections.holds import Hold
 from reckon.projections.node_waits import follow_wait
+from reckon.projections.quota.amounts import by_resource
 from reckon.projections.standing import backing_off
 from reckon.projections.survey import NEVER, demand, rank, survey
 from reckon.projections.tenancy import refuse_tenant
@@ -105,11 +105,7 @@ def line_up(cluster: Cluster, keys: set[str]) -> None:
     """Put those of these workloads that still want room into the line for their demand."""
     for key in sorted(keys):
         workload = cluster.workloads.get(key)
-        if (
-            workload
-            and (workload.pending or workload.needs_admission)
-            and _may_ask(cluster, workload)
-        ):
+        if workload and workload.wants_room and _may_ask(cluster, workload):
             candidates = survey(cluster, workload).candidates
             if candidates or workload.needs_admission:
                 follow_wait(cluster, workload)

@@ -247,7 +247,7 @@ def _only_advances(cluster: Cluster, pod: Pod, seen: PodSeen) -> bool:
         and pod.stage in ACTIVE
         and seen.phase in _UNDER_WAY
         and seen == replace(pod.seen, node=seen.node, phase=seen.phase, bound_ms=seen.bound_ms)
-        and not (seen.volumes or cluster.books.has_devices(pod))
+        and not (seen.volumes or cluster.books.devices.has_devices(pod))
     )
 
 

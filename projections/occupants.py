@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from reckon.projections.quota.accounts import AccountId
@@ -29,7 +29,6 @@ class Occupants:
         self.departed: dict[str, int] = {}  # Ended pods that claims still name, and since when.
         self._tiers: dict[AccountId, dict[int, dict[str, Workload]]] = {}
         self._places: dict[str, _Place] = {}
-        self._changed: set[str] = set()
 
     @property
     def any(self) -> bool:
@@ -51,42 +50,41 @@ class Occupants:
     def lowest_priority(self, account: AccountId) -> int | None:
         return min(self._tiers.get(account, ()), default=None)
 
-    def follow(self, workload: Workload) -> None:
-        key, ticket = workload.key, workload.ticket
-        if workload.stages[LEAVING] or (ticket and ticket.leaving):
-            self.leaving[key] = workload
-        else:
-            self.leaving.pop(key, None)
-        if key in self._places or self._evictable(workload):
-            self._changed.add(key)
-        if workload.active or key in self._places:
-            self._cluster.agenda.ripened.add(workload.account or DEFAULT)
-
     def depart(self, pod_uid: str) -> None:
         """Its room is free at once, but its devices only when a controller has noticed."""
-        if self._cluster.books.reserved_for(pod_uid):
+        if self._cluster.books.devices.reserved_for(pod_uid):
             self.departed[pod_uid] = self._cluster.now.time_ms
 
-    def refresh(self) -> None:
+    def refresh(self, changed: Iterable[Workload]) -> None:
         cluster = self._cluster
         self.departed = {
             uid: since_ms
             for uid, since_ms in self.departed.items()
-            if cluster.books.reserved_for(uid)
+            if cluster.books.devices.reserved_for(uid)
         }
-        for key in sorted(self._changed):
-            old = self._remove(key)
-            workload = cluster.workloads.get(key)
-            if workload and self._evictable(workload):
-                safe_ms = safe_until_ms(cluster, workload)
-                place = _Place(workload.account or DEFAULT, priority(cluster, workload), safe_ms)
-                self._places[key] = place
-                tiers = self._tiers.setdefault(place.account, {})
-                tiers.setdefault(place.priority, {})[key] = workload
-                if safe_ms > cluster.now.time_ms and not (old and old.safe_until_ms == safe_ms):
-                    cluster.agenda.set_alarm(safe_ms, key)
-                cluster.agenda.ripened.add(place.account)
-        self._changed = set()
+        for workload in changed:
+            self._follow(workload)
+
+    def _follow(self, workload: Workload) -> None:
+        cluster, key, ticket = self._cluster, workload.key, workload.ticket
+        if workload.stages[LEAVING] or (ticket and ticket.leaving):
+            self.leaving[key] = workload
+        else:
+            self.leaving.pop(key, None)
+        old, account = self._places.get(key), workload.account or DEFAULT
+        evictable = self._evictable(workload)
+        if old or evictable or workload.active:
+            cluster.agenda.ripened.add(account)
+        if not evictable:
+            self._remove(key)
+            return
+        level, safe_ms = priority(cluster, workload), safe_until_ms(cluster, workload)
+        if old != (account, level, safe_ms):
+            self._remove(key)
+            self._places[key] = _Place(account, level, safe_ms)
+            if safe_ms > cluster.now.time_ms and not (old and old.safe_until_ms == safe_ms):
+                cluster.agenda.set_alarm(safe_ms, key)
+        self._tiers.setdefault(account, {}).setdefault(level, {})[key] = workload
 
     def _evictable(self, workload: Workload) -> bool:
         if not self._cluster.scope.serves(workload):
@@ -95,7 +93,7 @@ class Occupants:
             return workload.ticket.admission is not None and not workload.ticket.errand
         return self._cluster.now.settings.shares.evicts and workload.active > 0
 
-    def _remove(self, key: str) -> _Place | None:
+    def _remove(self, key: str) -> None:
         if place := self._places.pop(key, None):
             tiers = self._tiers[place.account]
             del tiers[place.priority][key]
@@ -103,4 +101,3 @@ class Occupants:
                 del tiers[place.priority]
             if not tiers:
                 del self._tiers[place.account]
-        return place

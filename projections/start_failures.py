@@ -146,7 +146,7 @@ class StartFailures:
 
     def _own_devices(self, pod: Pod) -> Iterator[DeviceName]:
         """One that it shares with pods that did start is not the cause."""
-        for claim in self._cluster.books.reserved_for(pod.seen.uid):
+        for claim in self._cluster.books.devices.reserved_for(pod.seen.uid):
             if claim.allocation and len(claim.reserved_for) == 1:
                 yield from (
                     DeviceName(d.driver, d.pool, d.device) for d in claim.allocation.devices

@@ -21,6 +21,7 @@ from reckon.projections.decided import fold_decision, line_up
 from reckon.projections.federation.whole import Federation
 from reckon.projections.observed import fold_observation
 from reckon.projections.quota.queues import ROOT
+from reckon.projections.settling import set_repair_alarm
 from reckon.projections.survey import touched_ranks
 from reckon.projections.vacancies import give_up_vacancies
 
@@ -76,7 +77,7 @@ class State:
                 for tracker in cluster.docket.trackers:
                     tracker.reconsider()
                 for workload in cluster.workloads.values():
-                    cluster.set_repair_alarm(workload)
+                    set_repair_alarm(cluster, workload)
         for cluster in self.clusters.values():
             cluster.agenda.ring_alarms(time_ms)
             cluster.docket.ring_alarms(time_ms)
@@ -84,7 +85,7 @@ class State:
             cluster.brakes.lapse(time_ms)
         self.federation.lapse(time_ms)
         for name, observation in observations:
-            cluster = self.cluster(name)
+            cluster = self.clusters.get(name) or self.cluster(name)
             cluster.rested = False
             fold_observation(cluster, observation)
         for cluster in self.clusters.values() if self.advisory else ():

@@ -21,11 +21,11 @@ from msgspec.structs import replace
 
 from reckon.events.decisions import Held, Placement, Seat
 from reckon.events.devices import ClaimGrant
-from reckon.projections.books import by_flavor, by_key
 from reckon.projections.casualties import has_lost_hardware
 from reckon.projections.holds import Absence, Hold, Vacancies
 from reckon.projections.neighbours.census import likeness_of
 from reckon.projections.quota.accounts import Charge
+from reckon.projections.quota.amounts import by_flavor, by_key
 from reckon.projections.volumes.usage import mounts_of
 from reckon.projections.workloads import SUCCEEDED, Pod, Workload
 
@@ -161,7 +161,7 @@ def _seat_of(cluster: Cluster, pod: Pod) -> Seat:
     seen = pod.seen
     claims = tuple(
         ClaimGrant(claim.uid, claim.namespace, claim.name, claim.allocation)
-        for claim in cluster.books.claims_of(pod)
+        for claim in cluster.books.devices.claims_of(pod)
         if claim.allocation and claim.owner_uid == seen.uid
     )
     role, likeness = seen.membership.role, likeness_of(seen)

@@ -352,6 +352,10 @@ class Workload:
         return self.group is not None and not (self.admitted or self.completed or self.dormant)
 
     @property
+    def wants_room(self) -> bool:
+        return bool(self.pending) or self.needs_admission
+
+    @property
     def dormant(self) -> bool:
         return self.group is not None and self.group.passive and not self.members
 

@@ -8,9 +8,9 @@ from reckon.engine.eviction.clearing import Clearing, Taken
 from reckon.engine.eviction.victims import Victim, evictable
 from reckon.engine.trial import Trial
 from reckon.events.workloads import Ground
-from reckon.projections.books import by_resource
 from reckon.projections.cluster import Cluster
 from reckon.projections.quota.accounts import Account, AccountId, Key
+from reckon.projections.quota.amounts import by_resource
 from reckon.projections.quota.queues import DEFAULT, ROOT
 from reckon.projections.standing import dominant_part, priority
 from reckon.projections.workloads import Workload

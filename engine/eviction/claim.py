@@ -16,9 +16,9 @@ from reckon.events.decisions import Decision, Evicted, Held, Placement, Preempto
 from reckon.events.values import Resources
 from reckon.events.volumes import Mounts, PodVolumes
 from reckon.events.workloads import Admission, Assignment
-from reckon.projections.books import by_flavor, by_resource
 from reckon.projections.cluster import Cluster
 from reckon.projections.neighbours.census import likeness_of
+from reckon.projections.quota.amounts import by_flavor, by_resource
 from reckon.projections.standing import overdue_ms, priority
 from reckon.projections.tickets import Ticket, usage_of
 from reckon.projections.volumes.usage import mounts_of

@@ -130,7 +130,7 @@ class Clearing:
 
     def _follow_claims(self, pod_uids: Iterable[str]) -> None:
         for uid in pod_uids:
-            for claim in self._cluster.books.reserved_for(uid):
+            for claim in self._cluster.books.devices.reserved_for(uid):
                 self._follow_claim(claim)
 
     def _follow_claim(self, claim: ClaimSeen) -> None:

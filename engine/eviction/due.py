@@ -13,8 +13,8 @@ import numpy as np
 from reckon.engine.eviction.planner import Fitting
 from reckon.engine.trial import Trial
 from reckon.events.decisions import Placement, Seat
-from reckon.projections.books import by_key
 from reckon.projections.quota.accounts import Key
+from reckon.projections.quota.amounts import by_key
 from reckon.projections.standing import priority
 from reckon.projections.workloads import Workload
 

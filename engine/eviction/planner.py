@@ -231,7 +231,9 @@ class _Planner:
         ):
             return True
         pools = _pools_of(fitting)
-        claims = (each for pod in taken.pods for each in self._trial.cluster.books.claims_of(pod))
+        claims = (
+            each for pod in taken.pods for each in self._trial.cluster.books.devices.claims_of(pod)
+        )
         return bool(pools) and any(_draws_on(claim, pools) for claim in claims)
 
     def _is_of_concern(self, taken: Taken) -> bool:

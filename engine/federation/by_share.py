@@ -19,10 +19,10 @@ from reckon.engine.turns.payer import Attempt, Payer
 from reckon.events.reasons import Cause, Reason
 from reckon.events.values import Labels, Resources
 from reckon.events.workloads import Admission, Assignment
-from reckon.projections.books import by_resource
 from reckon.projections.demand import Candidate
 from reckon.projections.federation.billing import estimate
 from reckon.projections.quota.accounts import Key
+from reckon.projections.quota.amounts import by_resource
 from reckon.projections.quota.ledger import unflavored
 from reckon.projections.standing import may_preempt
 from reckon.projections.workloads import Shortfall, Workload

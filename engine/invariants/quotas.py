@@ -10,10 +10,10 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from reckon.engine.invariants.changes import Changes
 from reckon.engine.invariants.stated_quotas import admitted_use, carried_use, over_stated
 from reckon.events.decisions import Held, Placement, QueueKind
-from reckon.projections.books import by_resource
 from reckon.projections.cluster import Cluster
 from reckon.projections.devices import ClaimKey
 from reckon.projections.quota.accounts import AccountId, Key
+from reckon.projections.quota.amounts import by_resource
 from reckon.projections.quota.prices import claim_price, grant_price
 
 # By cluster: a pod's UID, a guest's key, or a claim, which counts once however many pods name it.
@@ -131,7 +131,7 @@ def _running(cluster: Cluster, gone: Container[str]) -> dict[AccountId, _Bill]:
                 continue
             found[account] |= _bill(cluster, pod.placement) if pod.placement else {}
             found[account][cluster.name, uid] = pod.seen.requests
-            for claim in cluster.books.claims_of(pod):
+            for claim in cluster.books.devices.claims_of(pod):
                 payer = cluster.name, (claim.namespace, claim.name)
                 found[account][payer] = claim_price(cluster.devices, claim)
     return found

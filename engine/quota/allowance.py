@@ -36,7 +36,9 @@ class Allowance:
         for pod in workload.in_stage(*ACTIVE):
             if pod.placement:
                 self.spend(pod.placement)
-            for claim in (each for each in cluster.books.claims_of(pod) if not each.extended):
+            for claim in (
+                each for each in cluster.books.devices.claims_of(pod) if not each.extended
+            ):
                 price = self._tariff.for_devices(claim_price(cluster.devices, claim))
                 self._pay((claim.namespace, claim.name), price)
 

@@ -9,11 +9,11 @@ from reckon.events.decisions import QueueKind
 from reckon.events.reasons import Cause, Reason
 from reckon.events.values import LARGEST
 from reckon.events.vgpu import MEMORY_RESOURCE
-from reckon.projections.books import by_resource
 from reckon.projections.cluster import Cluster
 from reckon.projections.demand import Candidate
 from reckon.projections.devices.vgpu import relative_memory
 from reckon.projections.quota.accounts import Account, AccountId, Key
+from reckon.projections.quota.amounts import by_resource
 from reckon.projections.quota.ledger import unflavored
 from reckon.projections.quota.prices import device_resource, spec_price
 from reckon.projections.quota.queues import ROOT

@@ -10,10 +10,10 @@ from reckon.engine.trial import Trial
 from reckon.engine.turns.turn import Refused, Turn
 from reckon.events.decisions import Admitted, Decision, Evicted, QuotaGranted, QuotaReturned
 from reckon.events.reasons import Cause, Reason
-from reckon.projections.books import by_resource
 from reckon.projections.cluster import Cluster
 from reckon.projections.lifecycles.tickets import holds_up_others
 from reckon.projections.quota.accounts import Charge, Key
+from reckon.projections.quota.amounts import by_resource
 from reckon.projections.quota.consumption import entry_penalty, weighed
 from reckon.projections.standing import backing_off
 from reckon.projections.workloads import Workload

@@ -7,6 +7,7 @@ has one. Flavors, checks and priority classes describe a cluster, so there its o
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import deepcopy
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -22,7 +23,11 @@ from reckon.events.queues import (
     ShareQueueSeen,
     TicketPrioritySeen,
 )
+from reckon.projections.books import Books
+from reckon.projections.quota.ledger import local_id
 from reckon.projections.quota.queues import Queues, S, Shelf
+from reckon.projections.quota.totals import follow_totals
+from reckon.projections.sums import Sums
 
 if TYPE_CHECKING:
     from reckon.projections.cluster import Cluster
@@ -80,7 +85,7 @@ def pool(former: Sequence[Cluster], hub: Cluster | None, members: Sequence[Clust
         _arrange(cluster, pooled)
     everyone = list(dict.fromkeys((*former, *pooled)))
     for cluster in sorted(everyone, key=lambda each: each in members):  # Those that leave first.
-        cluster.books.move_to(cluster.pool[0].books)
+        _move_books(cluster, cluster.pool[0].books)
     for cluster in everyone:
         cluster.errands.reconsider()
 
@@ -102,6 +107,30 @@ def _arrange(cluster: Cluster, pooled: list[Cluster]) -> None:
     cluster.books.shares.peers = [each.books.shares for each in pooled]
     cluster.agenda.reshaped = True
     cluster.reconsider()
+
+
+def _move_books(cluster: Cluster, head: Books) -> None:
+    """Keep its charges in a hub's accounts from now on, or in its own again."""
+    books = cluster.books
+    former, ledger, past = books.head, books.ledger, books.consumption
+    if head is former:
+        return
+    books.post_all(-1)
+    former.ledger.outdated = True
+    if former is books:  # What it has used on its own ends here.
+        follow_totals(books.totals, ledger.accounts, books.totals, cluster.now.time_ms)
+    source = Books(cluster) if head is books else head
+    books.head, books.tallies, books.consumption = head, source.tallies, source.consumption
+    ledger.accounts, ledger.problems = source.ledger.accounts, source.ledger.problems
+    books.shares.wanted, books.shares.outside = source.shares.wanted, source.shares.outside
+    ledger.own = None if head is books else Sums()
+    books.post_all(1)
+    for local in cluster.queues.own(LocalQueueSeen).all():
+        if (id := local_id(local.namespace, local.name)) in past:
+            books.consumption.setdefault(id, deepcopy(past[id]))
+    for id in [id for id in past if former is not books and not former.has_local(id)]:
+        del past[id]
+    ledger.outdated = True
 
 
 def _shelf(sources: Sequence[Queues], event: type[S]) -> Shelf[S]:

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 
 from reckon.events.decisions import QueueKind, QueueReported, QueueStatus
 from reckon.events.values import Labels, Ref, Resources, Value
-from reckon.projections.books import by_resource
 from reckon.projections.cluster import Cluster
 from reckon.projections.devices import ClaimKey
 from reckon.projections.quota.accounts import AccountId, Charge, Use
+from reckon.projections.quota.amounts import by_resource
 from reckon.projections.quota.consumption import Consumption
 from reckon.projections.quota.device_demand import DeviceDemand, Party
 from reckon.projections.quota.ledger import unflavored

@@ -146,7 +146,7 @@ def _scarce(lack: Reason, wanted: list[Want]) -> set[str]:
 
 
 def _devices(cluster: Cluster, pod: Pod) -> dict[str, int]:
-    claims = cluster.books.reserved_for(pod.seen.uid)
+    claims = cluster.books.devices.reserved_for(pod.seen.uid)
     given: tuple[ClaimSeen | ClaimGrant, ...]
     given = (*claims, *(pod.placement.claims if pod.placement else ()))
     return {each.name: len(each.allocation.devices) for each in given if each.allocation}

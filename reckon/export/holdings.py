@@ -32,7 +32,7 @@ class Holding(NamedTuple):
 def holdings(cluster: Cluster, pod: Pod, model_keys: Sequence[str]) -> dict[Holding, int]:
     """Each with an amount, in millionths of a device. `model_keys` are tried before the usual."""
     found: Counter[Holding] = Counter()
-    claims = cluster.books.claims_of(pod)
+    claims = cluster.books.devices.claims_of(pod)
     for claim in claims:
         users = sum(is_holding(cluster.pods.get(uid)) for uid in users_of(cluster, claim))
         for holding in _of_claim(cluster, claim, model_keys):

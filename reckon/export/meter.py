@@ -158,7 +158,7 @@ class Meter:
         cluster = self._cluster
         match seen:
             case PodSeen():
-                claims = cluster.books.reserved_for(seen.uid)
+                claims = cluster.books.devices.reserved_for(seen.uid)
                 workload = cluster.workloads.get(workload_key(seen))
                 sharing = workload and workload.group and workload.group.claims
                 mates = workload.members if workload and sharing else ()

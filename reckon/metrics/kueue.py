@@ -9,12 +9,12 @@ from reckon.events.decisions import Evicted, QueueKind
 from reckon.events.queues import LocalQueueSeen, QuotaQueueSeen
 from reckon.events.workloads import Ground, WorkloadSeen
 from reckon.metrics.sheet import CLUSTER, Sheet
-from reckon.projections.books import Tally
 from reckon.projections.cluster import Cluster
 from reckon.projections.quota.accounts import Account, AccountId, Key, Use
 from reckon.projections.quota.fairness import weighted_share
 from reckon.projections.quota.ledger import local_id
 from reckon.projections.state import State
+from reckon.projections.tallies import Tally
 
 M = TypeVar("M", Counter, Histogram)
 

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from reckon.events.decisions import QueueKind
 from reckon.events.queues import ShareQueueSeen
 from reckon.metrics.sheet import CLUSTER, Sheet
-from reckon.projections.books import Tally, by_resource
 from reckon.projections.cluster import Cluster
 from reckon.projections.quota.accounts import Account, Use
+from reckon.projections.quota.amounts import by_resource
+from reckon.projections.tallies import Tally
 
 
 def read_share_queues(sheet: Sheet, cluster: Cluster) -> None:
