@@ -74,7 +74,7 @@ class Occupants:
         old, account = self._places.get(key), workload.account or DEFAULT
         evictable = self._evictable(workload)
         if old or evictable or workload.active:
-            cluster.agenda.ripened.add(account)
+            cluster.agenda.ripened.update((account, old.account if old else account))
         if not evictable:
             self._remove(key)
             return

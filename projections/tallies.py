@@ -69,11 +69,12 @@ class Register:
         if moved or new.wanted != old.wanted:
             self._want(old, -1)
             self._want(new, 1)
-        if old.wanted or new.wanted:
-            books.redivide = True
+            books.redivide |= bool(old.wanted or new.wanted)
+        elif new.wanted and new.accounts[0] in books.ledger.problems:
+            books.redivide = True  # Such a queue's share goes by what runs in it.
         if old.devices or new.devices:
             prices = {("", key): new.devices} if new.devices else {}
-            books.shares.device_demand.follow(key, workload.account, prices)
+            books.redivide |= books.shares.device_demand.follow(key, workload.account, prices)
         if new.hopeless != old.hopeless:
             for pod in workload.pending.values():
                 books.follow_pod(workload, pod)
