@@ -75,7 +75,8 @@ class Watcher:
                 return served, listing.version
             if self._kind == POD_GROUP:
                 self._complain(
-                    "the PodGroup CRD is missing, so there are no gangs: `reckon install`"
+                    "Volcano's PodGroup CRD is missing, so there are none of its gangs."
+                    " `reckon install` creates it; shadow mode does not need it"
                 )
             await self._await_arrival()
 
