@@ -119,5 +119,9 @@ AUTOSCALER_STATUS = Kind(
 )
 NODE_POOL = Kind("karpenter.sh/v1", "NodePool", "nodepools", False)
 
+ACCESS_REVIEW = Kind(
+    "authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews", False
+)
+
 BRAKE = Kind("reckon.dev/v1alpha1", "Brake", "brakes", False)
 MEMBER_CLUSTER = Kind("reckon.dev/v1alpha1", "MemberCluster", "memberclusters", False)

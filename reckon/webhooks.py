@@ -14,13 +14,13 @@ from pathlib import Path
 
 from reckon.connectors.client import ApiError, Client
 from reckon.connectors.clock import WallClock
+from reckon.connectors.jobs import names
 from reckon.connectors.kubernetes import connect
 from reckon.connectors.webhooks.address import Address
 from reckon.connectors.webhooks.catalog import HOOKS
 from reckon.connectors.webhooks.hook import Hook
 from reckon.connectors.webhooks.registrar import find
 from reckon.connectors.webhooks.registration import MUTATING, NAME
-from reckon.connectors.webhooks.scope import QUEUE_LABEL
 from reckon.connectors.webhooks.server import Server
 from reckon.events.errors import LogError, NotALog
 from reckon.events.settings import Settings
@@ -116,7 +116,7 @@ class Webhooks:
 
 async def note_absence(client: Client) -> None:
     """Say what a run without `--webhooks` goes without."""
-    off = sorted({hook.kind.key for hook in HOOKS if QUEUE_LABEL in hook.labels})
+    off = sorted({hook.kind.key for hook in HOOKS if names.QUEUE in hook.labels})
     logger.info("without --webhooks, Kueue's job integrations are off: %s", ", ".join(off))
     with suppress(ApiError):  # It need not have the right to look.
         if await find(client, MUTATING, "", NAME):

@@ -11,7 +11,7 @@ from reckon.connectors.applying import job_tickets as tickets
 from reckon.connectors.applying.gateway import Gateway, Stale
 from reckon.connectors.applying.notices import Notices
 from reckon.connectors.client import Json
-from reckon.connectors.dialects.kueue.workloads import FIRST_SLICE, GATED_BY, REPLACES
+from reckon.connectors.dialects.kueue.workloads import FIRST_SLICE, REPLACES
 from reckon.connectors.jobs import editing, names, workloads
 from reckon.connectors.jobs.catalog import BY_KEY
 from reckon.connectors.jobs.reading import blaming_the_job
@@ -85,7 +85,9 @@ class _Job:
         elif step.urgency:
             spec = workloads.priority_fields(step.urgency, self._ticket_version)
         gates = (
-            {} if names.prebuilt_name(job) else {GATED_BY: names.annotations_of(job).get(GATED_BY)}
+            {}
+            if names.prebuilt_name(job)
+            else {names.GATED_BY: names.annotations_of(job).get(names.GATED_BY)}
         )
 
         def change(found: Json) -> Json:

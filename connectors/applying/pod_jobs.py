@@ -71,7 +71,7 @@ class _Party:
         def change(found: Json) -> Json:
             if step.whole and self._ticket(step.ticket).admission:
                 raise Stale(f"Workload {step.ticket.name} has been given quota")
-            notes = names.annotations_of(found) | {marks.GATED_BY: terms.gated_by or None}
+            notes = names.annotations_of(found) | {names.GATED_BY: terms.gated_by or None}
             metadata = found["metadata"] | {"annotations": notes}
             return found | {"metadata": metadata, "spec": found["spec"] | spec}
 

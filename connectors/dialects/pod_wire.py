@@ -14,12 +14,11 @@ from reckon.connectors.dialects.wire import (
     Meta,
     NodeSelector,
     NodeSelectorTerm,
+    Positive,
     Toleration,
     Wire,
 )
 from reckon.events.observations import PodPhase
-
-Positive = Annotated[int, Bounds(ge=1, lt=2**31)]
 
 
 class Requirements(Wire):

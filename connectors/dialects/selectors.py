@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable
 
+from reckon.connectors.dns_names import DOTTED_LABELS
 from reckon.events.values import Operator, Requirement
 
 _NAME = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
-_PART = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
-_KEY = re.compile(rf"((?=.{{1,253}}/){_PART}(\.{_PART})*/)?{_NAME}")
+_KEY = re.compile(rf"((?=.{{1,253}}/){DOTTED_LABELS}/)?{_NAME}")
 _VALUE = re.compile(rf"({_NAME})?")
 _COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^()]*\))")
 _TERM = re.compile(

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from copy import deepcopy
 
 from reckon.connectors.client import Json
-from reckon.connectors.dialects.kueue.workloads import GATED_BY
 from reckon.connectors.dialects.spelling import present, toleration_json
 from reckon.connectors.dispatch import marks, needs
 from reckon.connectors.dispatch.needs import Need
@@ -26,7 +25,7 @@ _TTL = "ttlSecondsAfterFinished"
 # would take the copy for its own, and prune it.
 _LEFT_BEHIND = frozenset(
     {
-        *(names.QUEUE, names.PRIORITY_CLASS, names.PREBUILT, names.MAX_RUN, GATED_BY),
+        *(names.QUEUE, names.PRIORITY_CLASS, names.PREBUILT, names.MAX_RUN, names.GATED_BY),
         *(marks.FEDERATED, marks.CLUSTER, marks.SELECTOR, marks.PREFERENCE, marks.MOVE_AFTER),
         "reckon.dev/fenced-at",
         "kubectl.kubernetes.io/last-applied-configuration",

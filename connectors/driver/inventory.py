@@ -13,17 +13,17 @@ from typing import NamedTuple, TypeVar
 import msgspec
 
 from reckon.connectors.client import Json
+from reckon.connectors.dns_names import DOTTED_LABELS, LABEL
 from reckon.connectors.driver.device import Device, Place, counters, describe_device
 from reckon.connectors.driver.inventory_format import CounterSetEntry, DeviceEntry, InventoryEntry
-from reckon.connectors.driver.spelling import refuse_misread_attributes
+from reckon.connectors.driver.misread import refuse_misread_attributes
 from reckon.connectors.input_error import InputError
 from reckon.connectors.manifests import Document, read_documents
 
 E = TypeVar("E", DeviceEntry, CounterSetEntry)
 
-_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 # The name is also part of a CDI vendor's, and of paths.
-_DRIVER = re.compile(rf"(?=.{{1,63}}$){_LABEL.pattern}(\.{_LABEL.pattern})*")
+_DRIVER = re.compile(rf"(?=.{{1,63}}$){DOTTED_LABELS}")
 
 
 class Inventory(NamedTuple):
@@ -103,7 +103,7 @@ def _copies(entries: Sequence[E], within: Place) -> Iterator[tuple[str, E, Place
             name = place.at("name").fill(entry.name)
             if entry.count and name == entry.name:
                 name = f"{name}-{index}"
-            if not _LABEL.fullmatch(name):
+            if not LABEL.fullmatch(name):
                 cause = f"{name!r} is not up to 63 lower-case letters, digits and inner dashes"
                 raise place.at("name").error(cause)
             if name in names:

@@ -3,6 +3,7 @@
 import re
 
 from reckon.connectors.client import Json
+from reckon.connectors.dialects.annotations import TRUE
 from reckon.connectors.jobs import names
 from reckon.connectors.jobs.adapter import Adapter, Find, PodSet, Progress, with_ending
 from reckon.connectors.kinds import JOB
@@ -13,7 +14,6 @@ COMPLETIONS_FOLLOW = "kueue.x-k8s.io/job-completions-equal-parallelism"
 INDEX_LABEL = "batch.kubernetes.io/job-completion-index"
 
 _MAIN = "main"
-_TRUE = ("1", "t", "T", "true", "True", "TRUE")  # As Go reads a boolean.
 _FALSE = ("0", "f", "F", "false", "False", "FALSE")
 
 
@@ -38,7 +38,7 @@ def _minimum(job: Json) -> int | None:
 
 
 def _completions_follow(job: Json) -> bool:
-    return names.annotations_of(job).get(COMPLETIONS_FOLLOW) in _TRUE
+    return names.annotations_of(job).get(COMPLETIONS_FOLLOW) in TRUE
 
 
 def _set_count(job: Json, _: str, count: int) -> None:
@@ -91,7 +91,7 @@ def _check_minimum(job: Json) -> None:
 
 def _check_completions(job: Json) -> None:
     path, spec = ("metadata", "annotations", COMPLETIONS_FOLLOW), job["spec"]
-    if names.annotations_of(job)[COMPLETIONS_FOLLOW] not in (*_TRUE, *_FALSE):
+    if names.annotations_of(job)[COMPLETIONS_FOLLOW] not in (*TRUE, *_FALSE):
         raise Refusal("should be true or false", path)
     if _completions_follow(job) and spec.get("completionMode") != "Indexed":
         raise Refusal("should not be enabled for NonIndexed jobs", path)

@@ -15,8 +15,6 @@ from reckon.connectors.jobs.adapter import (
 )
 from reckon.connectors.kinds import Kind
 
-INDEX_OFFSET = "kueue.x-k8s.io/pod-index-offset"
-
 _INDEX_LABEL = "training.kubeflow.org/replica-index"
 
 
@@ -53,7 +51,9 @@ def _offset_workers(job: Json) -> None:
     if not (job["spec"].get("runLauncherAsWorker") and launcher and worker):
         return
     if COMPANY not in names.annotations_of(launcher["template"]):
-        templates.add(worker["template"], templates.Additions(annotations={INDEX_OFFSET: "1"}))
+        templates.add(
+            worker["template"], templates.Additions(annotations={names.INDEX_OFFSET: "1"})
+        )
 
 
 def _adapter(version: str, name: str, field: str, *roles: str) -> Adapter:

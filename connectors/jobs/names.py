@@ -13,6 +13,8 @@ PREBUILT = "kueue.x-k8s.io/prebuilt-workload-name"
 ELASTIC = "kueue.x-k8s.io/elastic-job"  # Also the gate of its pods.
 STOPPING = "kueue.x-k8s.io/stopping"
 STARTED = "reckon.dev/started"
+GATED_BY = "kueue.x-k8s.io/admission-gated-by"  # These two go on to its Workload.
+FOR_PROVISIONING = "provreq.kueue.x-k8s.io/"
 
 # On a Workload.
 JOB_UID = "kueue.x-k8s.io/job-uid"
@@ -22,6 +24,7 @@ WORKLOAD = "kueue.x-k8s.io/workload"
 POD_SET = "kueue.x-k8s.io/podset"
 LOCAL_QUEUE = "kueue.x-k8s.io/local-queue-name"
 CLUSTER_QUEUE = "kueue.x-k8s.io/cluster-queue-name"
+INDEX_OFFSET = "kueue.x-k8s.io/pod-index-offset"
 
 _LONGEST_PREFIX = 247
 

@@ -1,6 +1,5 @@
 """What an admission adds to a pod template, or to a pod, and how to take it away again."""
 
-import re
 from collections.abc import Iterator
 
 import msgspec
@@ -9,12 +8,11 @@ from msgspec import field
 from reckon.connectors.client import Json
 from reckon.connectors.dialects import wire
 from reckon.connectors.dialects.kueue.workloads import FIRST_SLICE
+from reckon.connectors.dns_names import LABEL, LONGEST_LABEL
 from reckon.connectors.jobs import names
 from reckon.events.jobs import PodSetStart
 from reckon.events.values import Toleration
 
-_DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
-_LONGEST_LABEL = 63
 _OUR_LABELS = (names.POD_SET, names.LOCAL_QUEUE, names.CLUSTER_QUEUE)
 _OUR_ANNOTATIONS = (names.WORKLOAD, FIRST_SLICE)
 
@@ -42,9 +40,9 @@ class Additions(msgspec.Struct, rename="camel", omit_defaults=True):
 def additions_for(workload: Json, start: PodSetStart) -> Additions:
     """From its flavors, its queues and its admission checks. Raises `Conflict`."""
     labels = {names.POD_SET: start.name}
-    if 0 < len(local_queue := workload["spec"].get("queueName", "")) <= _LONGEST_LABEL:
+    if 0 < len(local_queue := workload["spec"].get("queueName", "")) <= LONGEST_LABEL:
         labels[names.LOCAL_QUEUE] = local_queue
-    if _DNS_LABEL.fullmatch(queue := workload["status"]["admission"]["clusterQueue"]):
+    if LABEL.fullmatch(queue := workload["status"]["admission"]["clusterQueue"]):
         labels[names.CLUSTER_QUEUE] = queue
     annotations = {names.WORKLOAD: workload["metadata"]["name"]}
     if first := names.annotations_of(workload).get(FIRST_SLICE):

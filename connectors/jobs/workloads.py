@@ -8,7 +8,7 @@ import msgspec
 
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.kueue import topology
-from reckon.connectors.dialects.kueue.workloads import GATED_BY
+from reckon.connectors.dns_names import LONGEST_LABEL
 from reckon.connectors.jobs import names
 from reckon.connectors.jobs.adapter import PodSet
 from reckon.connectors.kinds import OLDER_KUEUE, PRIORITY_CLASS, WORKLOAD, WORKLOAD_PRIORITY_CLASS
@@ -16,8 +16,6 @@ from reckon.events.jobs import Urgency
 from reckon.events.settings import Settings
 
 MOST_POD_SETS = 18
-_FOR_PROVISIONING = "provreq.kueue.x-k8s.io/"
-_LONGEST_LABEL = 63
 
 
 def workload_body(name: str, source: Json, spec: Json, settings: Settings) -> Json:
@@ -27,12 +25,12 @@ def workload_body(name: str, source: Json, spec: Json, settings: Settings) -> Js
     annotations = {
         key: value
         for key, value in names.annotations_of(source).items()
-        if key == GATED_BY or key.startswith(_FOR_PROVISIONING)
+        if key == names.GATED_BY or key.startswith(names.FOR_PROVISIONING)
     }
     metadata = {
         "name": name,
         "namespace": source["metadata"]["namespace"],
-        "labels": labels | ({names.JOB_UID: uid} if len(uid) <= _LONGEST_LABEL else {}),
+        "labels": labels | ({names.JOB_UID: uid} if len(uid) <= LONGEST_LABEL else {}),
         "annotations": annotations,
         "ownerReferences": [controller_reference(source)],
     }

@@ -22,7 +22,6 @@ SERVING = "kueue.x-k8s.io/pod-group-serving"
 RETRIABLE = "kueue.x-k8s.io/retriable-in-group"
 INDEX = "kueue.x-k8s.io/pod-group-pod-index"
 INDEX_LABEL = "kueue.x-k8s.io/pod-group-pod-index-label"
-GATED_BY = "kueue.x-k8s.io/admission-gated-by"
 IS_GROUP = "kueue.x-k8s.io/is-group-workload"  # On a Workload.
 STOPPED = "TerminationTarget"  # The condition of a pod that is deleted for want of quota.
 
@@ -63,7 +62,7 @@ def ticket_terms(obj: Json, pod_priority_class: str) -> TicketTerms:
         priority_class=labels.get(names.PRIORITY_CLASS, ""),
         pod_priority_class=pod_priority_class,
         max_run_ms=max_run_s and 1000 * max_run_s,
-        gated_by=names.annotations_of(obj).get(GATED_BY, "")[:1024],
+        gated_by=names.annotations_of(obj).get(names.GATED_BY, "")[:1024],
     )
 
 

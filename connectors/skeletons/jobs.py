@@ -129,5 +129,5 @@ def _terms(terms: TicketTerms, generation: int) -> Json:
         names.PRIORITY_CLASS: terms.priority_class,
         names.MAX_RUN: terms.max_run_ms and str(terms.max_run_ms // 1000),
     }
-    notes = present(**{marks.GATED_BY: terms.gated_by})
+    notes = present(**{names.GATED_BY: terms.gated_by})
     return {"generation": generation, "labels": present(**labels), "annotations": notes}

@@ -116,7 +116,7 @@ def _queued_notes(part: QueuedPart) -> Json:
     notes = {
         marks.ROLE: part.role,
         marks.RETRIABLE: not part.retriable and "false",
-        marks.GATED_BY: part.terms.gated_by,
+        names.GATED_BY: part.terms.gated_by,
         names.PREBUILT: part.prebuilt and part.ticket,
     }
     if group := part.group:

@@ -6,8 +6,9 @@ from reckon.connectors import kinds
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.annotations import RELEASE_AFTER
 from reckon.connectors.dialects.kueue.workload_status import STOPS
-from reckon.connectors.dialects.kueue.workloads import FIRST_SLICE, GATED_BY, REPLACES
+from reckon.connectors.dialects.kueue.workloads import FIRST_SLICE, REPLACES
 from reckon.connectors.dialects.spelling import present
+from reckon.connectors.jobs import names
 from reckon.connectors.skeletons import fields
 from reckon.connectors.skeletons.fields import condition, given
 from reckon.connectors.skeletons.kin import Kin
@@ -21,7 +22,7 @@ def ticket(seen: WorkloadSeen, _: Kin) -> Json | None:
     unreadable = seen.problem and not seen.gated_by
     notes = {
         RELEASE_AFTER: fields.UNREADABLE if unreadable else fields.duration(seen.stop_ms or None),
-        GATED_BY: seen.gated_by,
+        names.GATED_BY: seen.gated_by,
         REPLACES: seen.replaces and f"{seen.namespace}/{seen.replaces}",
         FIRST_SLICE: seen.first_slice,
     }

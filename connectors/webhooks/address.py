@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reckon.connectors.client import Json
+from reckon.connectors.dns_names import DOTTED_LABELS, LABEL
 from reckon.connectors.input_error import InputError
 
-_LABEL = r"[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?"
-_LISTEN = re.compile(rf"(?:\[([0-9a-f:.]+)\]|({_LABEL}(?:\.{_LABEL})*)):([0-9]{{1,5}})")
-_SERVICE = re.compile(rf"({_LABEL})/({_LABEL})(?::([0-9]{{1,5}}))?")
+_LISTEN = re.compile(rf"(?:\[([0-9a-f:.]+)\]|({DOTTED_LABELS})):([0-9]{{1,5}})")
+_SERVICE = re.compile(rf"({LABEL.pattern})/({LABEL.pattern})(?::([0-9]{{1,5}}))?")
 _PORTS = range(1, 2**16)
 _HOME = "kube-system"
 

@@ -10,12 +10,13 @@ from aiohttp import web
 
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.kueue.versions import converted
+from reckon.connectors.jobs import names
 from reckon.connectors.kinds import LOCAL_QUEUE
 from reckon.connectors.manifests.limits import MIB
 from reckon.connectors.webhooks.context import Inquiry, Miss, Watched
 from reckon.connectors.webhooks.registration import CONVERSION_PATH, TIMEOUT_SECONDS, Endpoint
 from reckon.connectors.webhooks.review import Review, Subject, Unwatched, answer, refused
-from reckon.connectors.webhooks.scope import CAPTURING_QUEUE, QUEUE_LABEL
+from reckon.connectors.webhooks.scope import CAPTURING_QUEUE
 from reckon.connectors.webhooks.visibility import UNAVAILABLE
 from reckon.events.queues import LocalQueueSeen
 from reckon.events.settings import Settings
@@ -79,7 +80,7 @@ class Answers:
 def _is_odd(miss: Miss, subject: Subject) -> bool:
     """Most clusters have no `default` this or that, and are not asked about it for each job."""
     event, (_, name) = miss
-    unlabelled = QUEUE_LABEL not in (subject.object["metadata"].get("labels") or ())
+    unlabelled = names.QUEUE not in (subject.object["metadata"].get("labels") or ())
     return name != CAPTURING_QUEUE or (event is LocalQueueSeen and unlabelled)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from reckon.connectors.client import Json
+from reckon.connectors.jobs import names
 from reckon.connectors.kinds import Kind
 from reckon.connectors.webhooks import scope
 from reckon.connectors.webhooks.address import Address
@@ -126,7 +127,7 @@ def _selections(
     if not scope.is_on(hook, settings):
         return {}
     labels = scope.labels_asked(hook, settings)
-    queued = scope.QUEUE_LABEL in labels
+    queued = names.QUEUE in labels
     managed = list(map(_expression, settings.jobs.namespaces)) if queued else []
     found: dict[str, tuple[list[Json], list[Json]]] = {}
     absent: list[Json] = []

@@ -15,6 +15,7 @@ the rest never waits for Reckon. A rule is not asked about:
 from collections.abc import Mapping
 
 from reckon.connectors.client import Json
+from reckon.connectors.jobs import names
 from reckon.connectors.jobs.catalog import BY_KEY
 from reckon.connectors.jobs.census import is_enabled
 from reckon.connectors.kinds import POD
@@ -25,7 +26,6 @@ from reckon.events.settings import Settings
 from reckon.projections.matching import meets_all
 
 SYSTEM_NAMESPACES = ("kube-system", "kube-public", "kube-node-lease")
-QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 CAPTURING_QUEUE = "default"
 
 
@@ -46,14 +46,14 @@ def is_on(hook: Hook, settings: Settings) -> bool:
     """Not for a kind of job whose integration the settings leave out."""
     if hook.frameworks:
         return any(is_enabled(each, settings) for each in hook.frameworks)
-    adapter = BY_KEY.get(hook.kind.key) if QUEUE_LABEL in hook.labels else None
+    adapter = BY_KEY.get(hook.kind.key) if names.QUEUE in hook.labels else None
     return adapter is None or is_enabled(adapter.framework, settings)
 
 
 def labels_asked(hook: Hook, settings: Settings) -> tuple[str, ...]:
     """With `pod` off, only the pods of marked templates are managed, whatever queue others name."""
     if hook.kind == POD and not is_enabled("pod", settings):
-        return tuple(label for label in hook.labels if label != QUEUE_LABEL)
+        return tuple(label for label in hook.labels if label != names.QUEUE)
     return hook.labels
 
 
@@ -77,7 +77,7 @@ def concerns(hook: Hook, obj: Json, old: Json | None, context: Context) -> bool:
         return True
     if hook.namespace_label and namespace_labels(obj, context).get(hook.namespace_label) == "true":
         return True
-    return QUEUE_LABEL in labels and bool(
+    return names.QUEUE in labels and bool(
         context.settings.jobs.manage_all or context.find(LocalQueueSeen, CAPTURING_QUEUE, namespace)
     )
 

@@ -16,7 +16,7 @@ from aiohttp import web
 
 from reckon.connectors.client import FORBIDDEN, NOT_FOUND, UNAUTHORIZED, ApiError, Client, Json
 from reckon.connectors.dialects.wire import timestamp
-from reckon.connectors.kinds import Kind
+from reckon.connectors.kinds import ACCESS_REVIEW
 from reckon.events.workloads import WorkloadSeen
 
 GROUP = "visibility.kueue.x-k8s.io"
@@ -26,9 +26,6 @@ LARGEST_LIMIT = 100_000
 BAD_REQUEST = 400
 UNAVAILABLE = 503
 PROXY_SETTINGS = "kube-system", "extension-apiserver-authentication"
-_ACCESS_REVIEW = Kind(
-    "authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews", False
-)
 _SUMMARY = "PendingWorkloadsSummary"
 
 
@@ -132,10 +129,10 @@ class Visibility:
         }
 
     async def _authorize(self, user: Json, asked: Json) -> None:
-        header = {"apiVersion": _ACCESS_REVIEW.api_version, "kind": _ACCESS_REVIEW.name}
+        header = {"apiVersion": ACCESS_REVIEW.api_version, "kind": ACCESS_REVIEW.name}
         review = header | {"spec": user | {"resourceAttributes": asked}}
         try:
-            verdict = await self._client.create(_ACCESS_REVIEW, "", review)
+            verdict = await self._client.create(ACCESS_REVIEW, "", review)
         except ApiError as error:
             raise ApiError(UNAVAILABLE, f"cannot check the user's rights: {error}") from error
         if not verdict.get("status", {}).get("allowed"):

@@ -8,13 +8,10 @@ from http import HTTPStatus
 from typing import NamedTuple
 
 from reckon.connectors.client import ApiError, Client, Json
-from reckon.connectors.kinds import Kind
+from reckon.connectors.kinds import ACCESS_REVIEW, Kind
 from reckon.web.messages import Refusal
 
 TOKEN_REVIEW = Kind("authentication.k8s.io/v1", "TokenReview", "tokenreviews", False)
-ACCESS_REVIEW = Kind(
-    "authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews", False
-)
 TRUSTED_SECONDS = 20
 MOST_REMEMBERED = 1_024
 REVIEWS_AT_ONCE = 8

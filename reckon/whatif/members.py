@@ -1,9 +1,8 @@
 """What is to be otherwise about a federation's members: one is lost, drained or added."""
 
-import re
-
 from msgspec.structs import replace
 
+from reckon.connectors.dns_names import LABEL
 from reckon.connectors.input_error import InputError
 from reckon.connectors.manifests.duration import parse_duration
 from reckon.connectors.simulated.api.names import derived_uid
@@ -15,7 +14,6 @@ from reckon.projections.federation.jobs import AnyJob
 from reckon.whatif.script import Cue, Script
 from reckon.whatif.troupe import Troupe
 
-_NAME = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
 _WORK = PodSeen | GroupSeen | WorkloadSeen | ClaimSeen | AnyJob
 
 
@@ -41,7 +39,7 @@ def add(troupe: Troupe, text: str) -> str:
     """With the nodes, devices, classes and namespaces that its model first had, and no work."""
     name, _, like = text.partition("=")
     option, hub = f"--add-cluster {text}", troupe.main
-    if not (like and _NAME.fullmatch(name)):
+    if not (like and LABEL.fullmatch(name)):
         raise InputError(f"{option}: write NAME=MEMBER, with a new name such as south")
     if name in troupe.scripts or _objects_of(hub, name):
         raise InputError(f"{option}: there is a cluster {name} already")

@@ -5,7 +5,6 @@ import pytest
 from reckon.connectors.dialects.kueue import topology
 from reckon.connectors.input_error import InputError
 from reckon.connectors.jobs import names, trainjob
-from reckon.connectors.jobs.kubeflow import INDEX_OFFSET
 from reckon.connectors.manifests import Document
 from reckon.connectors.simulated.world import World
 from reckon.events.settings import Integrations
@@ -156,7 +155,9 @@ def test_an_mpi_launcher_that_works_too_moves_the_workers_ranks(grouped, offset)
         annotations = {topology.COMPANY: "all", topology.REQUIRED: "rack"}
         role["template"]["metadata"] = {"annotations": annotations}
     run = play(job, until="1s")
-    assert names.annotations_of(pod_sets(run)["worker"]["template"]).get(INDEX_OFFSET) == offset
+    assert (
+        names.annotations_of(pod_sets(run)["worker"]["template"]).get(names.INDEX_OFFSET) == offset
+    )
 
 
 def test_a_train_job_waits_for_its_runtime_and_says_so():

@@ -3,7 +3,6 @@
 import pytest
 
 from reckon.connectors.dialects.kueue import topology
-from reckon.connectors.dialects.kueue.workloads import GATED_BY
 from reckon.connectors.input_error import InputError
 from reckon.connectors.jobs import names
 from reckon.connectors.jobs.batch import COMPLETIONS_FOLLOW, MIN_PARALLELISM
@@ -38,7 +37,7 @@ def placed(**annotations):
             job(annotations={COMPLETIONS_FOLLOW: "true"}, completionMode="Indexed", completions=3),
             "equal to parallelism",
         ),
-        (job(annotations={GATED_BY: "no-domain"}), "example.com/gate"),
+        (job(annotations={names.GATED_BY: "no-domain"}), "example.com/gate"),
         (job(annotations=ELASTIC, template=placed(**{topology.REQUIRED: "rack"})), "elastic"),
         (job(template=placed(**{topology.SLICE_SIZE: "2"})), "both a level and a size"),
     ],
@@ -56,7 +55,7 @@ def test_a_wrong_job_is_refused_with_the_cause(body, cause):
         (job(), job(labels={names.PRIORITY_CLASS: "urgent"}), names.PRIORITY_CLASS),
         (job(labels={names.PRIORITY_CLASS: "urgent"}), job(), names.PRIORITY_CLASS),
         (job(), job(annotations=ELASTIC), names.ELASTIC),
-        (job(), job(annotations={GATED_BY: "example.com/late"}), GATED_BY),
+        (job(), job(annotations={names.GATED_BY: "example.com/late"}), names.GATED_BY),
         (*(job(pods=n, annotations={MIN_PARALLELISM: "1"}) for n in (2, 3)), "parallelism"),
     ],
 )

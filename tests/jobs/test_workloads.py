@@ -3,7 +3,6 @@
 import pytest
 from msgspec.structs import replace
 
-from reckon.connectors.dialects.kueue.workloads import GATED_BY
 from reckon.connectors.jobs import names
 from reckon.connectors.kinds import JOB, KUEUE
 from reckon.events.jobs import JobSeen, JobStep, JobStopped
@@ -115,7 +114,7 @@ def test_a_missing_workload_priority_class_has_no_fallback():
 
 def test_a_gate_holds_it_until_the_annotation_is_removed_and_labels_are_copied():
     labels = {"team": "a", "other": "b", names.MAX_RUN: "600"}
-    gated = job(labels=labels, annotations={GATED_BY: "example.com/budget"})
+    gated = job(labels=labels, annotations={names.GATED_BY: "example.com/budget"})
     later = sim(job(labels=labels), at="2m")
     run = play(cluster(), gated, later, until="1m", jobs=Integrations(copied_labels=("team",)))
     assert workload(run)["metadata"]["labels"].keys() == {"team", names.JOB_UID}

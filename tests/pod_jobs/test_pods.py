@@ -85,7 +85,7 @@ def test_a_waiting_pod_can_move_to_another_queue():
 
 def test_a_pod_waits_for_its_priority_class_and_for_its_admission_gate():
     late = sim(meta(cluster()[-1], name="late"), at="1m")
-    held = pod("held", notes={marks.GATED_BY: "example.com/gate"})
+    held = pod("held", notes={names.GATED_BY: "example.com/gate"})
     objects = pod(labels={names.PRIORITY_CLASS: "late"}), late, held, pod("held", at="2m")
     run = play(cluster(), *objects, until="30s")
     assert (gated(run), reasons(run, "p")) == ({"p", "held"}, {"WorkloadPriorityClassNotFound"})

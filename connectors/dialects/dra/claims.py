@@ -115,7 +115,7 @@ class _Devices(Wire):
                     raise ValueError(f"a constraint or config names {name!r}, which is no request")
 
 
-class _Spec(Wire):
+class Spec(Wire):
     devices: _Devices = field(default_factory=_Devices)
     controller: str = ""  # Only in Kubernetes 1.31, where a driver may allocate its own claims.
 
@@ -182,7 +182,7 @@ class _Status(Wire):
 
 class _Claim(Wire):
     metadata: Meta
-    spec: _Spec = field(default_factory=_Spec)
+    spec: Spec = field(default_factory=Spec)
     status: _Status | None = None
 
 
@@ -195,7 +195,7 @@ def normalize_claim(obj: Json) -> ClaimSeen:
         uid=meta.uid,
         namespace=meta.namespace,
         name=meta.name,
-        spec=_spec(claim.spec, obj.get("spec")),
+        spec=read_spec(claim.spec, obj.get("spec")),
         owner_uid=meta.controller.uid if meta.controller else "",
         deleting=meta.deletion_timestamp is not None,
         protected=FINALIZER in meta.finalizers,
@@ -212,7 +212,7 @@ def salvage_claim(obj: Json, cause: str) -> ClaimSeen:
     return replace(normalize_claim(obj | {"spec": {}}), spec=ClaimSpec((), (), (), (cause,)))
 
 
-def _spec(spec: _Spec, raw: Json | None) -> ClaimSpec:
+def read_spec(spec: Spec, raw: Json | None) -> ClaimSpec:
     devices, requests, constraints = spec.devices, [], []
     unsupported = in_use(derivedAttributes=devices.derived_attributes)
     unsupported += tuple(_unknown_demands((raw or {}).get("devices", {})))

@@ -3,13 +3,13 @@
 from msgspec import field
 
 from reckon.connectors.client import Json
-from reckon.connectors.dialects.dra.claims import _Spec, _spec
+from reckon.connectors.dialects.dra.claims import Spec, read_spec
 from reckon.connectors.dialects.wire import Meta, Wire, read
 from reckon.events.devices import ClaimSpec, ClaimTemplateSeen
 
 
 class _Stencil(Wire):
-    spec: _Spec = field(default_factory=_Spec)
+    spec: Spec = field(default_factory=Spec)
 
 
 class _Template(Wire):
@@ -20,7 +20,7 @@ class _Template(Wire):
 def normalize_template(obj: Json) -> ClaimTemplateSeen:
     template = read(obj, _Template)
     meta = template.metadata
-    spec = _spec(template.spec.spec, obj.get("spec", {}).get("spec"))
+    spec = read_spec(template.spec.spec, obj.get("spec", {}).get("spec"))
     return ClaimTemplateSeen(meta.uid, meta.namespace, meta.name, spec)
 
 

@@ -7,13 +7,13 @@ from reckon.connectors.dialects.annotations import Options
 from reckon.connectors.dialects.groups.names import logged_name
 from reckon.connectors.dialects.pod_wire import Pod
 from reckon.connectors.dialects.wire import Meta, epoch_ms
+from reckon.connectors.jobs.names import QUEUE as KUEUE_QUEUE
 from reckon.connectors.kinds import NATIVE_POD_GROUP, PLUGINS_POD_GROUP, Kind
 from reckon.connectors.pod_jobs.marks import MANAGED
 from reckon.events.observations import Grouping, GroupSeen, Membership, Minimum
 from reckon.events.queues import DEFAULT_QUEUE
 
 PLUGINS_LABEL = "scheduling.x-k8s.io/pod-group"
-KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
 _INSTEAD = (
     f"move {KUEUE_QUEUE} to the job, which then needs no PodGroup,"
     f" or name one of Volcano's Queues in {volcano.QUEUE_NAME}"

@@ -6,11 +6,11 @@ from hashlib import sha1
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.kueue.provisioning import MADE_FOR, ConfigSpec, RequestStatus
 from reckon.connectors.dialects.wire import read
+from reckon.connectors.jobs import names
 from reckon.connectors.kinds import POD_TEMPLATE, PROVISIONING_REQUEST, Kind
 from reckon.events.provisioning import ProvisionRequested
 
 MANAGED = "kueue.x-k8s.io/managed"
-PARAMETER_PREFIX = "provreq.kueue.x-k8s.io/"
 CONSUME = "autoscaling.x-k8s.io/consume-provisioning-request"
 CLASS_NAME = "autoscaling.x-k8s.io/provisioning-class-name"
 
@@ -39,9 +39,9 @@ def request_and_templates(
         pod_sets.append({"podTemplateRef": {"name": template_name}, "count": count})
     spec: Json = {"provisioningClassName": config.provisioning_class_name, "podSets": pod_sets}
     overrides = {
-        key.removeprefix(PARAMETER_PREFIX): value
+        key.removeprefix(names.FOR_PROVISIONING): value
         for key, value in (workload["metadata"].get("annotations") or {}).items()
-        if key.startswith(PARAMETER_PREFIX)
+        if key.startswith(names.FOR_PROVISIONING)
     }
     if parameters := config.parameters | overrides:
         spec["parameters"] = parameters

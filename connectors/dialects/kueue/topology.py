@@ -8,7 +8,7 @@ import msgspec
 
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.kueue.finalizer import is_wedged
-from reckon.connectors.dialects.wire import Meta, Wire, read, refuse_repeats
+from reckon.connectors.dialects.wire import Meta, Positive, Wire, read, refuse_repeats
 from reckon.events.topology import Slicing, TopologyRequest, TopologySeen
 
 REQUIRED = "kueue.x-k8s.io/podset-required-topology"
@@ -21,7 +21,6 @@ COMPANY = "kueue.x-k8s.io/podset-group-name"
 _ASKING = (REQUIRED, PREFERRED, UNCONSTRAINED, SLICE_LEVEL, SLICE_SIZE, SLICE_LAYERS)
 
 Label = Annotated[str, msgspec.Meta(min_length=1, max_length=317)]
-Size = Annotated[int, msgspec.Meta(ge=1, lt=2**31)]
 
 
 class _Level(Wire):
@@ -42,7 +41,7 @@ class _Topology(Wire):
 
 class _Layer(Wire):
     topology: Label
-    size: Size
+    size: Positive
 
 
 _Layers = Annotated[list[_Layer], msgspec.Meta(max_length=3)]
@@ -56,7 +55,7 @@ class Request(Wire):
     unconstrained: bool | None = None
     pod_set_group_name: Annotated[str, msgspec.Meta(max_length=317)] = ""
     pod_set_slice_required_topology: Label | None = None
-    pod_set_slice_size: Size | None = None
+    pod_set_slice_size: Positive | None = None
     podset_slice_required_topology_constraints: _Layers = msgspec.field(default_factory=list)
 
     def __post_init__(self) -> None:

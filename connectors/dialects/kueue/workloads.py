@@ -29,6 +29,7 @@ from reckon.connectors.dialects.wire import (
     resources,
     stated,
 )
+from reckon.connectors.jobs import names
 from reckon.connectors.kinds import PRIORITY_CLASS, WORKLOAD, WORKLOAD_PRIORITY_CLASS
 from reckon.events.values import Owner, Resources
 from reckon.events.workloads import (
@@ -46,7 +47,6 @@ from reckon.events.workloads import (
     WorkloadSeen,
 )
 
-GATED_BY = "kueue.x-k8s.io/admission-gated-by"
 REPLACES = "kueue.x-k8s.io/workload-slice-replacement-for"
 FIRST_SLICE = "kueue.x-k8s.io/workload-slice-name"
 
@@ -58,8 +58,8 @@ def normalize_workload(obj: Json) -> WorkloadSeen:
     reference = spec.priority_class_ref
     classes = {reference.kind: reference.name} if reference else {}
     of_pods = (pod_set.template.spec.priority_class_name for pod_set in spec.pod_sets)
-    if gates := meta.annotations.get(GATED_BY):
-        options.faults.append(f"an admission gate of {gates:.200} ({GATED_BY})")
+    if gates := meta.annotations.get(names.GATED_BY):
+        options.faults.append(f"an admission gate of {gates:.200} ({names.GATED_BY})")
     seen = replace(
         _identity(meta, spec.queue_name),
         pod_sets=_pod_sets(meta, job.name, spec.pod_sets, obj["spec"]["podSets"]),
@@ -90,7 +90,7 @@ def salvage_workload(obj: Json, cause: str) -> WorkloadSeen:
 
 
 def gated_by(meta: Meta) -> str:
-    return meta.annotations.get(GATED_BY, "")[:1024]
+    return meta.annotations.get(names.GATED_BY, "")[:1024]
 
 
 def read_pod_sets(job: Meta, pod_sets: list[Json]) -> tuple[PodSet, ...]:

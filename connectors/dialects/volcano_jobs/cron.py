@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 from msgspec import field
@@ -10,7 +10,15 @@ from msgspec import field
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.volcano_jobs.calendar import MINUTE_MS, Calendar, zone
 from reckon.connectors.dialects.volcano_jobs.made import identity, job_of, problem
-from reckon.connectors.dialects.wire import Meta, TemplateMeta, Wire, epoch_ms, read, timestamp
+from reckon.connectors.dialects.wire import (
+    Count,
+    Meta,
+    TemplateMeta,
+    Wire,
+    epoch_ms,
+    read,
+    timestamp,
+)
 from reckon.connectors.kinds import VOLCANO_JOB
 from reckon.connectors.webhooks.hook import Refusal
 from reckon.events.flows import Overlap, ScheduleReported, ScheduleSeen
@@ -20,8 +28,6 @@ SCHEDULED_AT = "volcano.sh/cronjob-scheduled-timestamp"
 # The status has no place for a run that was missed, and it must not fall due again.
 MISSED = "reckon.dev/last-missed"
 LONGEST_NAME = 52  # Its jobs' names add up to 11 characters, and must be labels.
-
-Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 
 
 class JobTemplate(Wire):

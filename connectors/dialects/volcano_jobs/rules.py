@@ -11,14 +11,14 @@ from graphlib import CycleError, TopologicalSorter
 from reckon.connectors.dialects.quantity import NANO
 from reckon.connectors.dialects.volcano_jobs.plugins import PLUGINS
 from reckon.connectors.dialects.volcano_jobs.spec import Job, PodSpec, Policy, Spec, Task
+from reckon.connectors.dns_names import DOTTED_LABELS, LABEL
 from reckon.connectors.manifests import FieldPath
 from reckon.connectors.webhooks.hook import Refusal
 from reckon.events.batch import BatchEvent
 
 MOST_PODS = 100_000
 LONGEST_NAME = 63
-_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
-_SUBDOMAIN = re.compile(rf"(?=.{{1,253}}$){_LABEL.pattern}(\.{_LABEL.pattern})*")
+_SUBDOMAIN = re.compile(rf"(?=.{{1,253}}$){DOTTED_LABELS}")
 
 
 def check_job(job: Job) -> None:
@@ -87,7 +87,7 @@ def _check_template(pod: PodSpec, pinned: bool, path: FieldPath) -> None:
 
 
 def _check_label(text: str, path: FieldPath) -> None:
-    if not _LABEL.fullmatch(text):
+    if not LABEL.fullmatch(text):
         raise Refusal("must be 1 to 63 lower-case letters, digits and inner hyphens", path)
 
 

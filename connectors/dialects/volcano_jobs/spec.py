@@ -15,6 +15,7 @@ from reckon.connectors.dialects.wire import (
     Amount,
     Count,
     Int32,
+    Positive,
     TemplateMeta,
     Wire,
     read,
@@ -26,8 +27,6 @@ from reckon.events.queues import DEFAULT_QUEUE
 
 DEFAULT_MAX_RETRY = 3
 _NEEDS = {"mpi": ("svc", "ssh"), "pytorch": ("svc",), "tensorflow": ("svc",), "ray": ("svc",)}
-
-Positive = Annotated[int, msgspec.Meta(ge=1, lt=2**31)]
 
 
 class Requirements(Wire):

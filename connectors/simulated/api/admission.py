@@ -1,6 +1,5 @@
 """What happens to an object between a request and storage: types, then defaults, then refusals."""
 
-import re
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from reckon.connectors.dialects import dra
 from reckon.connectors.dialects.annotations import RELEASE_AFTER
 from reckon.connectors.dialects.catalog import BY_KIND_KEY
 from reckon.connectors.dialects.wire import read, timestamp
+from reckon.connectors.dns_names import LABEL, SUBDOMAIN
 from reckon.connectors.kinds import Kind
 from reckon.connectors.simulated.annotations import GRACE
 from reckon.connectors.simulated.api import (
@@ -29,9 +29,6 @@ from reckon.connectors.simulated.objects import condition, dig, is_dying, name_o
 from reckon.events.settings import Settings
 
 HOSTNAME = "kubernetes.io/hostname"
-_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
-_NAME = re.compile(rf"(?=.{{1,253}}$){_LABEL}(\.{_LABEL})*")
-_NAMESPACE = re.compile(rf"(?=.{{1,63}}$){_LABEL}")
 
 
 def _default_namespace(namespace: Json) -> None:
@@ -172,8 +169,8 @@ def _check_metadata(kind: Kind, metadata: Json, old: Json | None) -> None:
         if not metadata.get(field):
             metadata.pop(field, None)
     if old is None:
-        name_form = _NAMESPACE if kind == kinds.NAMESPACE else _NAME
-        for field, form in (("name", name_form), ("namespace", _NAMESPACE)):
+        name_form = LABEL if kind == kinds.NAMESPACE else SUBDOMAIN
+        for field, form in (("name", name_form), ("namespace", LABEL)):
             if field in metadata and not form.fullmatch(metadata[field]):
                 cause = f"{metadata[field][:80]!r} is not a DNS name in lower case, or is too long"
                 raise InvalidError(cause, ("metadata", field))

@@ -7,8 +7,9 @@ from functools import partial
 
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.kueue import topology
-from reckon.connectors.dialects.kueue.workloads import GATED_BY, read_pod_sets
+from reckon.connectors.dialects.kueue.workloads import read_pod_sets
 from reckon.connectors.dialects.wire import Meta
+from reckon.connectors.dns_names import DOTTED, SUBDOMAIN
 from reckon.connectors.jobs import census, names, templates
 from reckon.connectors.jobs.adapter import UNREADABLE, Adapter, Missing, PodSet
 from reckon.connectors.jobs.catalog import ADAPTERS
@@ -24,9 +25,7 @@ from reckon.events.queues import LocalQueueSeen, TicketPrioritySeen
 from reckon.events.scope import Duty
 
 _DEFAULT = "default"
-_PART = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
-NAME = re.compile(rf"(?=.{{1,253}}$){_PART}(\.{_PART})*")
-_GATE = re.compile(rf"(?=.{{1,63}}$){_PART}(\.{_PART})*/[-A-Za-z0-9/._~%!$&'()*+;=:]+")
+_GATE = re.compile(rf"(?=.{{1,63}}$){DOTTED}/[-A-Za-z0-9/._~%!$&'()*+;=:]+")
 _LABELS, _ANNOTATIONS = ("metadata", "labels"), ("metadata", "annotations")
 
 
@@ -53,7 +52,7 @@ def check_labels(obj: Json, old: Json | None) -> None:
         (names.QUEUE, labels.get(names.QUEUE)),
         (names.PREBUILT, names.prebuilt_name(obj) or None),
     ):
-        if value is not None and not NAME.fullmatch(value):
+        if value is not None and not SUBDOMAIN.fullmatch(value):
             raise Refusal(f"{value!r:.80} is not a DNS name in lower case", (*_LABELS, key))
     if names.MAX_RUN in labels and names.max_run_s(obj) is None:
         raise Refusal("should be a whole number greater than 0", (*_LABELS, names.MAX_RUN))
@@ -63,7 +62,7 @@ def check_labels(obj: Json, old: Json | None) -> None:
         and not labels.get(names.PRIORITY_CLASS)
     ):
         raise Refusal("cannot be removed", (*_LABELS, names.PRIORITY_CLASS))
-    gates, path = _gates(obj), (*_ANNOTATIONS, GATED_BY)
+    gates, path = _gates(obj), (*_ANNOTATIONS, names.GATED_BY)
     if len(set(gates)) < len(gates) or not all(map(_GATE.fullmatch, gates)):
         raise Refusal("should list different names like example.com/gate, with commas", path)
     if old is not None and not set(gates) <= set(_gates(old)):
@@ -71,7 +70,7 @@ def check_labels(obj: Json, old: Json | None) -> None:
 
 
 def _gates(obj: Json) -> list[str]:
-    text = names.annotations_of(obj).get(GATED_BY)
+    text = names.annotations_of(obj).get(names.GATED_BY)
     return [each.strip() for each in text.split(",")] if text else []
 
 

@@ -3,6 +3,7 @@
 from reckon.connectors.client import Json
 from reckon.connectors.dialects import volcano
 from reckon.connectors.dialects.groups.marks import PLUGINS_LABEL
+from reckon.connectors.dns_names import SUBDOMAIN
 from reckon.connectors.jobs import census, names, templates
 from reckon.connectors.jobs.adapter import UNREADABLE
 from reckon.connectors.jobs.reading import problem_of
@@ -127,7 +128,7 @@ def _check_group(pod: Json) -> None:
         raise Refusal(cause, (*_LABELS, marks.GROUP) if counted else (*_ANNOTATIONS, marks.TOTAL))
     if not group:
         return
-    if not jobs.NAME.fullmatch(group):
+    if not SUBDOMAIN.fullmatch(group):
         raise Refusal(f"{group!r:.80} is not a DNS name in lower case", (*_LABELS, marks.GROUP))
     if not marks.total_count(pod):
         raise Refusal("should be a whole number greater than 0", (*_ANNOTATIONS, marks.TOTAL))

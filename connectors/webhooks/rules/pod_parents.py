@@ -4,6 +4,7 @@ from contextlib import suppress
 from functools import partial
 
 from reckon.connectors.client import Json
+from reckon.connectors.dialects.kueue.topology import COMPANY
 from reckon.connectors.jobs import census, names
 from reckon.connectors.jobs.adapter import UNREADABLE
 from reckon.connectors.jobs.reading import problem_of
@@ -13,8 +14,6 @@ from reckon.connectors.webhooks.hook import Context, Hook, Refusal
 from reckon.connectors.webhooks.rules import jobs
 
 _LABELS, _REPLICAS = ("metadata", "labels"), ("spec", "replicas")
-_POD_SET_GROUP = "kueue.x-k8s.io/podset-group-name"
-_INDEX_OFFSET = "kueue.x-k8s.io/pod-index-offset"  # The leader has index 0.
 
 
 def _applies(parent: Parent, obj: Json, context: Context) -> bool:
@@ -47,10 +46,10 @@ def _default(parent: Parent, obj: Json, old: Json | None, context: Context) -> N
     with suppress(*UNREADABLE):  # The check will say what is wrong.
         for pod_set in parent.pod_sets(obj):
             template, own_notes = pod_set.template, names.annotations_of(pod_set.template)
-            follows = pod_set.name == parents.WORKER and _POD_SET_GROUP not in own_notes
+            follows = pod_set.name == parents.WORKER and COMPANY not in own_notes
             template["metadata"] = (template.get("metadata") or {}) | {
                 "labels": names.labels_of(template) | labels,
-                "annotations": own_notes | notes | ({_INDEX_OFFSET: "1"} if follows else {}),
+                "annotations": own_notes | notes | ({names.INDEX_OFFSET: "1"} if follows else {}),
             }
 
 

@@ -12,12 +12,12 @@ from reckon.connectors.dialects.kueue.classes import normalize_flavor
 from reckon.connectors.dialects.kueue.versions import respelt
 from reckon.connectors.dialects.kueue.workloads import normalize_workload
 from reckon.connectors.dialects.quantity import parse_quantity
+from reckon.connectors.jobs.workloads import MOST_POD_SETS
 from reckon.connectors.kinds import Kind
 from reckon.connectors.manifests import FieldPath
 from reckon.connectors.webhooks.hook import Context, Hook, Refusal, of_spec
 from reckon.events.queues import Preempt
 
-_MOST_POD_SETS = 18
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 _QUEUE_DEFAULTS = {
     "queueingStrategy": "BestEffortFIFO",
@@ -95,8 +95,8 @@ def _default_workload(workload: Json, old: Json | None, _: Context) -> None:
 
 
 def _check_workload(workload: Json, old: Json | None, _: Context) -> None:
-    if len(workload["spec"]["podSets"]) > _MOST_POD_SETS:
-        raise Refusal(f"there can be at most {_MOST_POD_SETS}", ("spec", "podSets"))
+    if len(workload["spec"]["podSets"]) > MOST_POD_SETS:
+        raise Refusal(f"there can be at most {MOST_POD_SETS}", ("spec", "podSets"))
     if not _holds(workload, "QuotaReserved"):
         return
     if not workload["status"].get("admission"):
