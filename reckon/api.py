@@ -35,9 +35,9 @@ from reckon.audit.remedies import Remedy
 from reckon.audit.trail import parse_end
 from reckon.audit.verification import Verification
 from reckon.audit.why import Answer
-from reckon.cli.options import open_log
 from reckon.connectors.input_error import InputError
 from reckon.events.errors import LogError, NotALog
+from reckon.log_location import open_log
 from reckon.whatif.changes import read_changes
 from reckon.whatif.engine import DecidedAgain, decide_again
 from reckon.whatif.report import Report, parse_until, whatif

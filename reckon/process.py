@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
-from reckon.cli.options import check_name, open_log
+from reckon.cli.options import check_name
 from reckon.configuration.reloading import POLL_MS, Reloader
 from reckon.connectors.client import Client
 from reckon.connectors.clock import WallClock
@@ -21,6 +21,7 @@ from reckon.failover.candidacy import Candidacy, FileLocks
 from reckon.failover.lease import LeaseElection, Terms, lease_name
 from reckon.failover.presence import Presence
 from reckon.federation.contexts import Contexts
+from reckon.log_location import open_log
 from reckon.metrics.monitor import Monitor
 from reckon.metrics.vitals import read_configuration
 from reckon.racing import all_of, first_of

@@ -4,7 +4,8 @@ import os
 
 from reckon.audit.verification import verify
 from reckon.connectors.manifests import Document
-from reckon.connectors.simulated.world import World, parse_duration
+from reckon.connectors.manifests.duration import parse_duration
+from reckon.connectors.simulated.world import World
 from reckon.events.settings import Settings
 from reckon.events.sqlite import SqliteStore
 from reckon.replay import Replay

@@ -11,8 +11,9 @@ from reckon.connectors.client import Json
 from reckon.connectors.dialects.spelling import present, toleration_json
 from reckon.connectors.dispatch import marks, needs
 from reckon.connectors.dispatch.needs import Need
-from reckon.connectors.dispatch.portable import Portable, find_nothing
+from reckon.connectors.dispatch.portable import Portable
 from reckon.connectors.jobs import editing, names, templates
+from reckon.connectors.jobs.adapter import find_nothing
 from reckon.connectors.jobs.catalog import BY_KEY
 from reckon.connectors.jobs.templates import Additions, Conflict
 from reckon.connectors.webhooks.rules.scheduler_name import name_scheduler

@@ -6,13 +6,13 @@ To add a kind, write a `Portable` in a file of its own and list it in `catalog.p
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.kueue.classes import MULTIKUEUE
 from reckon.connectors.dialects.status import Status
 from reckon.connectors.dispatch.needs import Need
-from reckon.connectors.jobs.adapter import Adapter, Missing, PodSet
+from reckon.connectors.jobs.adapter import Adapter, PodSet, find_nothing
 from reckon.connectors.kinds import Kind
 from reckon.events.federation import CopyStatus
 from reckon.events.job_status import JobStatus
@@ -71,11 +71,6 @@ def of_adapter(
         read_status,
         write_status,
     )
-
-
-def find_nothing(kind: Kind, name: str) -> NoReturn:
-    """A job that can be dispatched holds all its own templates."""
-    raise Missing(f"{kind.name} {name} is not dispatched.")
 
 
 def _holder(path: tuple[str, ...], job: Json) -> Json:

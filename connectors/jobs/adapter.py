@@ -8,7 +8,7 @@ job cannot be read, and affect no other. They are given copies wherever they may
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from reckon.connectors.client import Json
 from reckon.connectors.jobs.templates import Additions
@@ -25,6 +25,11 @@ class Missing(ValueError):
 # An object of a kind in `Adapter.reads`, by name, in the job's namespace. Raises `Missing`.
 # It must not be changed.
 Find = Callable[[Kind, str], Json]
+
+
+def find_nothing(kind: Kind, name: str) -> NoReturn:
+    """A `Find` for those who have only the job itself."""
+    raise Missing(f"{kind.name} {name} is not read here.")
 
 
 class PodSet(NamedTuple):

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from reckon.connectors.client import Json
 from reckon.connectors.manifests import Document
-from reckon.connectors.manifests.duration import DAY_MS, parse_duration
+from reckon.connectors.manifests.duration import DAY_MS
 from reckon.connectors.simulated.agenda import Agenda
 from reckon.connectors.simulated.annotations import CLUSTER
 from reckon.connectors.simulated.api.client import SimulatedClient
@@ -38,8 +38,6 @@ from reckon.connectors.simulated.scenario.members import HUB, by_cluster
 from reckon.connectors.simulated.scenario.rehearsal import rehearse
 from reckon.connectors.simulated.scenario.steps import Playback, plan
 from reckon.events.settings import Settings
-
-__all__ = ["DEFAULT_UNTIL_MS", "World", "parse_duration"]
 
 DEFAULT_UNTIL_MS = 30 * DAY_MS
 

@@ -79,9 +79,14 @@ def without_group(kind: str) -> str:
     return "vcjob" if bare in ("job", "jobs") and group.endswith("volcano.sh") else bare
 
 
+def job_word(key: str) -> str:
+    """For the key of a kind. Empty if it is no job."""
+    return _WORDS.get(key, "")
+
+
 def kind_of(owner: Owner) -> str:
     """Empty if it is no job."""
-    return _WORDS.get(kinds.kind_key(owner.api_version, owner.kind), "")
+    return job_word(kinds.kind_key(owner.api_version, owner.kind))
 
 
 def jobs_in(cluster: Cluster) -> list[Job]:
@@ -116,7 +121,7 @@ def jobs_among(
 
 def _logged_kind(seen: Logged) -> str:
     if isinstance(seen, JobSeen | ReplicatedSeen):
-        return _WORDS.get(seen.kind, "")
+        return job_word(seen.kind)
     return _OWN_WORDS[type(seen)]
 
 

@@ -6,14 +6,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from reckon.audit.names import (
-    QUEUE_KINDS,
-    Name,
-    device_name,
-    job_word,
-    name_of,
-    owner_name,
-)
+from reckon.audit.jobs import job_word
+from reckon.audit.names import QUEUE_KINDS, Name, device_name, name_of, owner_name
 from reckon.connectors.pod_jobs.parents import SET_NAME
 from reckon.events.decisions import (
     Decision,

@@ -1,7 +1,7 @@
 """The state at a moment: after a round, or at a time."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
@@ -15,8 +15,6 @@ from reckon.projections.state import State
 from reckon.replay import Recorded, Replay
 from reckon.snapshots.mentions import mentions_any
 from reckon.snapshots.sections import MENTIONS
-
-Witness = Callable[[State, Recorded], None]
 
 
 class Moment(NamedTuple):
@@ -58,17 +56,15 @@ def parse_moment(text: str | None) -> Moment:
     return Moment(time_ms=(time - EPOCH) // MILLISECOND)
 
 
-def state_at(store: Store, moment: Moment, witness: Witness | None = None) -> State:
-    return replay_at(store, moment, witness).state
+def state_at(store: Store, moment: Moment) -> State:
+    return replay_at(store, moment).state
 
 
-def replay_at(store: Store, moment: Moment, witness: Witness | None = None) -> Replay:
-    """Folds from the nearest snapshot. `witness` is shown each round since, with its outcome."""
+def replay_at(store: Store, moment: Moment) -> Replay:
+    """Folds from the nearest snapshot."""
     replay = replay_before(store, moment)
     for recorded in rounds_until(replay, moment):
         replay.fold(recorded)
-        if witness:
-            witness(replay.state, recorded)
     if moment.round not in (None, replay.state.round):
         raise InputError(f"there is no round {moment.round}: the last is {replay.state.round}")
     return replay
@@ -117,18 +113,6 @@ def stretches(store: Store, texts: Collection[str], until: Moment = LATEST) -> l
                 found.append(Stretch(after, snapshot.round))
             after = snapshot.round
     return [*found, Stretch(after, None)]
-
-
-def visit(
-    store: Store, stretch: Stretch, until: Moment = LATEST
-) -> Iterator[tuple[Replay, Recorded]]:
-    """Each round, with the replay before it. One that the caller does not fold is folded here."""
-    replay = replay_at(store, Moment(round=stretch.after))
-    ends = (each for each in (stretch.through, until.round) if each is not None)
-    for recorded in rounds_until(replay, Moment(min(ends, default=None), until.time_ms)):
-        yield replay, recorded
-        if replay.state.round != recorded.round.number:
-            replay.fold(recorded)
 
 
 def may_mention(store: Store, snapshot: Snapshot, after: int, texts: Collection[str]) -> bool:

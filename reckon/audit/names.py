@@ -2,7 +2,7 @@
 
 import msgspec
 
-from reckon.audit.jobs import JOB_KINDS, kind_of
+from reckon.audit.jobs import job_word, kind_of
 from reckon.events.decisions import QueueKind
 from reckon.events.devices import AllocatedDevice
 from reckon.events.jobs import JobSeen
@@ -45,7 +45,6 @@ QUEUE_KINDS = {
     QueueKind.COHORT: "cohort",
     QueueKind.LOCAL: "localqueue",
 }
-_JOB_WORDS = {kind.key: word for word, kind in JOB_KINDS.items()}
 
 
 class Name(msgspec.Struct, frozen=True, order=True):
@@ -82,10 +81,6 @@ def kind_seen(cls: type) -> str:
 def name_of(seen: Seen) -> Name:
     kind = job_word(seen.kind) if isinstance(seen, JobSeen | ReplicatedSeen) else ""
     return Name(kind or kind_seen(type(seen)), getattr(seen, "namespace", ""), seen.name)
-
-
-def job_word(key: str) -> str:
-    return _JOB_WORDS.get(key, "")
 
 
 def owner_name(owner: Owner, namespace: str) -> Name:

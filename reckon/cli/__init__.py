@@ -13,19 +13,20 @@ import typer
 from reckon.cli import (
     audit,
     brake,
-    cluster,
+    daemons,
     demo,
     doctor,
     driver,
     export,
+    history,
+    install,
     members,
     simulate,
-    story,
     ui,
     whatif,
 )
+from reckon.cli.daemon_output import last_words
 from reckon.cli.log import log_app
-from reckon.cli.logs import last_words
 from reckon.cli.migration import handback
 from reckon.cli.output import OnlyOnce
 from reckon.collector import collect_rarely
@@ -44,16 +45,16 @@ for command in (
     demo.demo,
     simulate.simulate,
     doctor.doctor,
-    cluster.install,
+    install.install,
     handback,
-    cluster.run,
-    cluster.connect,
+    daemons.run,
+    daemons.connect,
     brake.pause,
     brake.resume,
     audit.get,
     audit.why,
-    story.history,
-    story.diff,
+    history.history,
+    history.diff,
     audit.verify,
     export.decide,
     whatif.whatif,

@@ -8,9 +8,10 @@ from typing import Annotated, Any
 import typer
 
 from reckon.cli.log import From, To
-from reckon.cli.options import At, Format, Log, Namespace, Output, Redis, Within, open_log, redis_at
+from reckon.cli.options import At, Format, Log, Namespace, Output, Redis, Within, redis_at
 from reckon.cli.output import note, say, say_json, table
 from reckon.connectors.input_error import InputError
+from reckon.log_location import open_log
 
 
 def get(

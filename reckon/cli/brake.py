@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
-from reckon.cli.options import Kubeconfig, open_log
+from reckon.cli.options import Kubeconfig
 from reckon.cli.output import say
 from reckon.connectors.client import NOT_FOUND, ApiError
 from reckon.connectors.input_error import InputError
+from reckon.log_location import open_log
 
 OPERATORS_BRAKE = "operator"
 

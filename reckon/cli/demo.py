@@ -11,9 +11,9 @@ from typing import Annotated
 import typer
 
 from reckon.cli import audit, whatif
-from reckon.cli.options import in_use, open_log
 from reckon.cli.output import say
 from reckon.connectors.input_error import InputError
+from reckon.log_location import in_use, open_log
 
 CLUSTER = "DEMO"  # No real cluster can have this name, so such a log is safe to replace.
 

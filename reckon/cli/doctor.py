@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reckon.cli.options import Config, Format, Kubeconfig, Output, Redis, open_log
+from reckon.cli.options import Config, Format, Kubeconfig, Output, Redis
 from reckon.cli.output import say, say_json
+from reckon.log_location import open_log
 
 if TYPE_CHECKING:
     from reckon.doctor.findings import Finding

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from reckon.cli.options import At, Format, Log, Output, open_log
+from reckon.cli.options import At, Format, Log, Output
 from reckon.cli.output import complain, note, say, say_json
 from reckon.connectors.input_error import InputError
+from reckon.log_location import open_log
 
 app = typer.Typer(no_args_is_help=True, help="Write out what a log holds, for other tools.")
 

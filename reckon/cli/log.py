@@ -7,9 +7,10 @@ import msgspec
 import typer
 
 from reckon.cli import retention
-from reckon.cli.options import LOG_OPTION, Format, Namespace, Output, Within, open_log
+from reckon.cli.options import LOG_OPTION, Format, Namespace, Output, Within
 from reckon.cli.output import say
 from reckon.connectors.input_error import InputError
+from reckon.log_location import open_log
 
 From = Annotated[
     str | None, typer.Option("--from", metavar="ROUND|TIME", help="Default: the log's start.")

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reckon.cli.options import Kubeconfig, in_use, open_log
+from reckon.cli.options import Kubeconfig
 from reckon.cli.output import note, say
 from reckon.connectors.input_error import InputError
+from reckon.log_location import in_use, open_log
 
 if TYPE_CHECKING:
     from reckon.connectors.clock import Clock

@@ -1,6 +1,5 @@
 """The options that several commands share."""
 
-from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,8 +8,6 @@ import typer
 
 from reckon.connectors.cluster_names import check_cluster_name
 from reckon.connectors.input_error import InputError
-from reckon.events.log import OpenStore
-from reckon.events.sqlite import SqliteStore
 
 if TYPE_CHECKING:
     from reckon.read_model.address import Address
@@ -61,34 +58,9 @@ def check_name(what: str, name: str) -> None:
         raise InputError(f"{what} {error}") from None
 
 
-def open_log(
-    location: str | None, *, writable: bool, patience_s: Callable[[], float] | None = None
-) -> OpenStore:
-    """With no location, a log in memory. `patience_s` is how long a broker is waited for."""
-    if location is not None and location.startswith("kafka://"):
-        from reckon.events.kafka.store import KafkaStore
-
-        return KafkaStore(location, writable=writable, patience_s=patience_s)
-    if location is not None and "://" in location:
-        scheme = location.partition("://")[0]
-        raise InputError(f"--log takes a file's path or kafka://HOST:PORT/PREFIX, not {scheme}://")
-    if location == "":
-        raise InputError("--log is empty")
-    try:
-        path = Path(location).expanduser() if location else None
-    except RuntimeError as error:
-        raise InputError(f"--log {location}: there is no such home folder") from error
-    return SqliteStore(path, writable=writable)
-
-
 def redis_at(url: str | None) -> "Address | None":
     if url is None:
         return None
     from reckon.read_model.address import Address
 
     return Address(url)
-
-
-def in_use(store: OpenStore) -> bool:
-    """Whether a writer on this machine has the embedded log. If none has, this process now has."""
-    return isinstance(store, SqliteStore) and not store.try_lead()

@@ -6,10 +6,11 @@ from typing import Annotated
 
 import typer
 
-from reckon.cli.options import Format, Log, Output, open_log
+from reckon.cli.options import Format, Log, Output
 from reckon.cli.output import say, say_json
 from reckon.connectors.input_error import InputError
 from reckon.events.log import OpenStore
+from reckon.log_location import open_log
 
 
 def prune(

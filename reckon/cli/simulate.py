@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reckon.cli.options import Config, Format, Output, in_use, open_log
+from reckon.cli.options import Config, Format, Output
 from reckon.cli.output import note, say, say_json, table
 from reckon.connectors.input_error import InputError
+from reckon.log_location import in_use, open_log
 
 if TYPE_CHECKING:
     from reckon.audit.past import Removal

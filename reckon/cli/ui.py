@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reckon.cli.options import Kubeconfig, Log, Redis, open_log, redis_at
+from reckon.cli.options import Kubeconfig, Log, Redis, redis_at
 from reckon.connectors.input_error import InputError
+from reckon.log_location import open_log
 
 if TYPE_CHECKING:
     from aiohttp.web import RouteDef

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from reckon.cli.options import Config, Format, Log, Output, in_use, open_log
+from reckon.cli.options import Config, Format, Log, Output
 from reckon.cli.output import note, say, say_json
 from reckon.connectors.input_error import InputError
+from reckon.log_location import in_use, open_log
 
 Many = list[str] | None
 

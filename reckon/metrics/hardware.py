@@ -3,7 +3,7 @@
 from collections import Counter
 from itertools import islice
 
-from reckon.metrics.sheet import CLUSTER, Sheet
+from reckon.metrics.sheet import Sheet
 from reckon.projections.cluster import Cluster
 from reckon.projections.node_waits import awaits_nodes
 
@@ -11,9 +11,7 @@ MOST_SERIES = 500  # One workload's own fault can make a suspect of every node.
 
 
 def read_hardware(sheet: Sheet, cluster: Cluster) -> None:
-    def put(name: str, meaning: str, value: int, **labels: str) -> None:
-        sheet.gauge(name, meaning, value, **{CLUSTER: cluster.name}, **labels)
-
+    put = sheet.of_cluster(cluster.name)
     failures, avoiders = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
     for suspect in cluster.start_failures:
         part = suspect.node, str(suspect.device or "")

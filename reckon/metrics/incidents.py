@@ -1,14 +1,12 @@
 """The gauges of a cluster's brakes, eviction cap, quarantines and last gap."""
 
 from reckon.events.incidents import CAP_BRAKE, GAP_BRAKE, Pause
-from reckon.metrics.sheet import CLUSTER, Sheet
+from reckon.metrics.sheet import Sheet
 from reckon.projections.cluster import Cluster
 
 
 def read_incidents(sheet: Sheet, cluster: Cluster) -> None:
-    def put(name: str, meaning: str, value: float, **labels: str) -> None:
-        sheet.gauge(name, meaning, value, **{CLUSTER: cluster.name}, **labels)
-
+    put = sheet.of_cluster(cluster.name)
     brakes = cluster.brakes
     stands = {(name, Pause.EVICTIONS): False for name in (CAP_BRAKE, GAP_BRAKE)}
     stands |= {(each.name, each.pause): True for each in brakes.standing()}

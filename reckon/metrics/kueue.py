@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from prometheus_client import CollectorRegistry, Counter, Histogram
 
+from reckon.connectors.dialects.kueue.workload_status import PREEMPTIONS
 from reckon.events.decisions import Evicted, QueueKind
 from reckon.events.queues import LocalQueueSeen, QuotaQueueSeen
 from reckon.events.workloads import Ground, WorkloadSeen
@@ -20,14 +21,8 @@ M = TypeVar("M", Counter, Histogram)
 
 WAIT_BUCKETS = (1, *(2.5 * 2**n for n in range(13)))
 _ROLE = "leader"
-_PREEMPTIONS = {
-    Ground.PRIORITY: "InClusterQueue",
-    Ground.RECLAIM: "InCohortReclamation",
-    Ground.BORROWING: "InCohortReclaimWhileBorrowing",
-    Ground.FAIR_SHARE: "InCohortFairSharing",
-}
 # The reason, and its underlying cause.
-_EVICTIONS = dict.fromkeys(_PREEMPTIONS, ("Preempted", "")) | {
+_EVICTIONS = dict.fromkeys(PREEMPTIONS, ("Preempted", "")) | {
     Ground.QUEUE_STOPPED: ("ClusterQueueStopped", ""),
     Ground.LOCAL_QUEUE_STOPPED: ("LocalQueueStopped", ""),
     Ground.DEACTIVATED: ("Deactivated", ""),
@@ -91,8 +86,8 @@ class Admissions:
         if isinstance(seen, WorkloadSeen) and cluster.queues.quotas.get(queue):
             labels = *start, queue, _class_of(cluster, seen), *_EVICTIONS[ground]
             self._of(self._evicted, labels).inc()
-        if eviction.by and ground in _PREEMPTIONS and cluster.queues.quotas.get(eviction.by.queue):
-            self._of(self._preempted, (*start, eviction.by.queue, _PREEMPTIONS[ground])).inc()
+        if eviction.by and ground in PREEMPTIONS and cluster.queues.quotas.get(eviction.by.queue):
+            self._of(self._preempted, (*start, eviction.by.queue, PREEMPTIONS[ground])).inc()
 
     def sweep(self, state: State) -> None:
         for metric, labels in list(self._series):

@@ -1,6 +1,7 @@
 """The gauges of one moment. A sheet is made afresh, so what has gone leaves no series behind."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 from prometheus_client.core import Metric
 
@@ -14,6 +15,10 @@ class Sheet:
 
     def gauge(self, name: str, meaning: str, value: float, /, **labels: str) -> None:
         self._family(name, meaning, "gauge").add_sample(name, labels, float(value))
+
+    def of_cluster(self, cluster: str) -> Callable[..., None]:
+        """`gauge`, with the cluster's label."""
+        return partial(self.gauge, **{CLUSTER: cluster})
 
     def counter(self, name: str, meaning: str, value: int, /, **labels: str) -> None:
         family = self._family(name.removesuffix("_total"), meaning, "counter")

@@ -13,7 +13,12 @@ from reckon.connectors.client import ApiError, Client, Json
 from reckon.connectors.dialects.kueue.finalizer import IN_USE
 from reckon.connectors.dialects.status import difference
 from reckon.connectors.jobs import census, names, templates
-from reckon.connectors.jobs.adapter import UNREADABLE, Adapter, Missing, true_condition
+from reckon.connectors.jobs.adapter import (
+    UNREADABLE,
+    Adapter,
+    find_nothing,
+    true_condition,
+)
 from reckon.connectors.jobs.catalog import ADAPTERS
 from reckon.connectors.jobs.workloads import pod_sets_body
 from reckon.connectors.kinds import POD, WORKLOAD, Kind
@@ -95,7 +100,9 @@ def _drift(adapter: Adapter, job: Json, workload: Json) -> str:
     """Kueue compares more of a running job with its Workload than Reckon does."""
     with suppress(*UNREADABLE):
         given = workload["status"]["admission"]["podSetAssignments"]
-        own = () if adapter.is_suspended(job) else pod_sets_body(adapter.pod_sets(job, _nothing))
+        own = (
+            () if adapter.is_suspended(job) else pod_sets_body(adapter.pod_sets(job, find_nothing))
+        )
         for now, asked, assignment in zip(own, workload["spec"]["podSets"], given, strict=False):
             if list(_programs(now)) != list(_programs(asked)):
                 return f"other containers in {asked['name']}"
@@ -126,7 +133,7 @@ def _waits(adapter: Adapter, job: Json, workload: Json | None) -> bool:
 def _started(adapter: Adapter, job: Json) -> Json:
     adapter.set_suspended(wanted := deepcopy(job), False)
     with suppress(*UNREADABLE):
-        for pod_set in adapter.pod_sets(wanted, _nothing) if names.is_elastic(job) else ():
+        for pod_set in adapter.pod_sets(wanted, find_nothing) if names.is_elastic(job) else ():
             templates.remove(pod_set.template, KUEUE_GATES)
     return difference(job, wanted)
 
@@ -136,7 +143,3 @@ def _ungated(pod: Json) -> Json:
         return {}
     templates.remove(wanted := deepcopy(pod), KUEUE_GATES)
     return difference(pod, wanted)
-
-
-def _nothing(kind: Kind, name: str) -> Json:
-    raise Missing(f"{kind.name} {name} is not read here.")

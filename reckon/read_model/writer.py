@@ -9,9 +9,9 @@ from typing import NoReturn
 import msgspec
 import redis
 
-from reckon.cli.options import open_log
 from reckon.collector import collect_rarely
 from reckon.events.errors import LogError
+from reckon.log_location import open_log
 from reckon.read_model.address import URL_VARIABLE, Address
 from reckon.read_model.keeper import Report
 from reckon.read_model.publishing import Publisher

@@ -8,11 +8,11 @@ from http import HTTPStatus
 
 import msgspec
 
-from reckon.cli.options import open_log
 from reckon.cli.output import OnlyOnce
 from reckon.collector import collect_rarely
 from reckon.connectors.input_error import InputError
 from reckon.events.errors import LogError
+from reckon.log_location import open_log
 from reckon.read_model.address import URL_VARIABLE, Address
 from reckon.read_model.reading import ReadModel
 from reckon.web.answers import Answers

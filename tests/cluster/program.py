@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 
 from reckon.audit.verification import verify
-from reckon.cli.options import open_log
 from reckon.events.avro import Event
 from reckon.events.decisions import Placed
 from reckon.events.log import Reader
+from reckon.log_location import open_log
 from reckon.replay import Replay
 from tests.lab import Json, Lab, chart
 from tests.lab.process import LOOPBACK, Process, free_port

@@ -8,8 +8,8 @@ from contextlib import closing
 
 import pytest
 
-from reckon.cli.options import open_log
 from reckon.events.decisions import Placed, Round
+from reckon.log_location import open_log
 from reckon.read_model.address import Address
 from reckon.read_model.reading import ReadModel
 from tests.cluster.seen import bound, devices_of, devices_taken, partial_gangs

@@ -5,10 +5,10 @@ from functools import partial
 import pytest
 import redis
 
-from reckon.cli.options import open_log
 from reckon.connectors.input_error import InputError
 from reckon.doctor import log, read_model, release
 from reckon.events.log import Writer
+from reckon.log_location import open_log
 from tests.lab.process import LOOPBACK, free_port
 
 

@@ -3,8 +3,8 @@
 import asyncio
 
 from reckon.connectors.cluster_names import DEFAULT_CLUSTER
+from reckon.connectors.manifests.duration import parse_duration
 from reckon.connectors.simulated.api.served import SERVED
-from reckon.connectors.simulated.world import parse_duration
 from reckon.federation.simulated import Federation
 
 HUB = DEFAULT_CLUSTER  # Its process is the scheduler too.

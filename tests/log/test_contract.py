@@ -2,11 +2,11 @@
 
 import pytest
 
-from reckon.cli.options import open_log
 from reckon.events.errors import Damaged, Fenced, LogError
 from reckon.events.log import Reader, Writer, clusters
 from reckon.events.observations import Gone
 from reckon.events.record import seal, unseal
+from reckon.log_location import open_log
 
 ON_A_BROKER = pytest.mark.cluster, pytest.mark.xdist_group("cluster")
 

@@ -9,7 +9,7 @@ from reckon.audit.verification import verify
 from reckon.audit.why import why
 from reckon.connectors.dialects.selectors import parse_selector
 from reckon.connectors.dialects.volcano_queues import NAMESPACE_SELECTOR
-from reckon.connectors.simulated.world import parse_duration
+from reckon.connectors.manifests.duration import parse_duration
 from reckon.events.scope import Scope
 from reckon.events.sqlite import SqliteStore
 from reckon.service import Service

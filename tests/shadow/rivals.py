@@ -8,7 +8,8 @@ from reckon.audit.advice import advice_items
 from reckon.audit.verification import verify
 from reckon.connectors.kinds import POD
 from reckon.connectors.manifests import Document
-from reckon.connectors.simulated.world import World, parse_duration
+from reckon.connectors.manifests.duration import parse_duration
+from reckon.connectors.simulated.world import World
 from reckon.events.settings import Settings
 from reckon.events.sqlite import SqliteStore
 from reckon.export.events import entries

@@ -6,7 +6,8 @@ from contextlib import suppress
 from reckon.connectors import kinds
 from reckon.connectors.client import ApiError
 from reckon.connectors.manifests import Document
-from reckon.connectors.simulated.world import World, parse_duration
+from reckon.connectors.manifests.duration import parse_duration
+from reckon.connectors.simulated.world import World
 from tests.lab import objects
 
 FINALIZER = "resource.kubernetes.io/delete-protection"

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from reckon.connectors import kinds
-from reckon.connectors.simulated.world import parse_duration
+from reckon.connectors.manifests.duration import parse_duration
 from tests.simulated.scenes import Scene, node, pod, sim
 
 

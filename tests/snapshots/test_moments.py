@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from reckon.audit.moment import Moment, Stretch, replay_at, state_at, stretches, visit
+from reckon.audit.entries import Selection, entries
+from reckon.audit.moment import Moment, Stretch, replay_at, state_at, stretches
 from reckon.audit.verification import verify
-from reckon.events.decisions import Placed
 from reckon.events.settings import Settings
 from reckon.events.snapshots import snapshots
 from reckon.projections.snapshots import keep
@@ -81,8 +81,8 @@ def test_a_gone_pod_is_found_in_the_few_stretches_that_mention_it(procession):
     *mentioning, last = stretches(procession, ["p7"])
     assert last == Stretch(snapshots(procession)[-1].round, None)
     assert 1 <= len(mentioning) <= 2 < len(snapshots(procession))
-    decisions = [d for s in mentioning for _, each in visit(procession, s) for d in each.decisions]
-    assert "p7" in [d.placements[0].pod.name for d in decisions if isinstance(d, Placed)]
+    (placed,) = entries(procession, Selection(("Placed",), "pod/p7"))
+    assert any(each.after < placed.round <= each.through for each in mentioning)
     gone = state_at(procession, Moment(round=mentioning[-1].through)).cluster("default")
     assert "p7" not in [each.seen.name for each in gone.pods.values()]
     assert stretches(procession, ["nobody"]) == [last]

@@ -4,10 +4,10 @@ import pytest
 
 from reckon.audit.moment import Moment
 from reckon.audit.verification import verify
-from reckon.cli.options import open_log
 from reckon.events.errors import Pruned
 from reckon.events.log import DECIDED, Reader
 from reckon.events.snapshots import base, snapshots
+from reckon.log_location import open_log
 from reckon.projections.snapshots import keep
 from reckon.replay import Replay
 from reckon.snapshots.copying import copy_log

@@ -4,7 +4,7 @@ import asyncio
 
 from reckon.audit.verification import verify
 from reckon.connectors.kinds import EVENT, POD
-from reckon.connectors.simulated.world import parse_duration
+from reckon.connectors.manifests.duration import parse_duration
 from reckon.connectors.ssh_keys import stand_in_keys
 from reckon.events.batch import BatchJobMoved
 from reckon.events.settings import Settings

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from reckon.configuration import is_configuration, read_settings
 from reckon.connectors.manifests import Document, read_documents
-from reckon.connectors.simulated.world import World, parse_duration
+from reckon.connectors.manifests.duration import parse_duration
+from reckon.connectors.simulated.world import World
 from reckon.events.settings import Settings
 from reckon.events.sqlite import SqliteStore
 from reckon.simulation import simulate

@@ -16,7 +16,7 @@ from reckon.events.workloads import Admission, Assignment, Ground
 OLD_VERSION = "v1beta1"
 CLUSTER_NAME = "clusterName"  # Of the member that has its job.
 
-_PREEMPTIONS = {
+PREEMPTIONS = {
     Ground.PRIORITY: "InClusterQueue",
     Ground.RECLAIM: "InCohortReclamation",
     Ground.BORROWING: "InCohortReclaimWhileBorrowing",
@@ -119,8 +119,8 @@ def evict(status: Status, ground: Ground, message: str) -> None:
     elif ground is Ground.CHECK and check_status.saying(status, "Retry"):
         message = f"Evicted due to {check_status.summary(status, 'Retry')}"
     status.set_condition("Evicted", True, word, message)
-    if ground in _PREEMPTIONS:
-        status.set_condition("Preempted", True, _PREEMPTIONS[ground], message)
+    if ground in PREEMPTIONS:
+        status.set_condition("Preempted", True, PREEMPTIONS[ground], message)
     _tally(status, reason, cause)
     if deactivated:
         _forget_retries(status)

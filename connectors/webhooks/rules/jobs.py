@@ -11,12 +11,12 @@ from reckon.connectors.dialects.kueue.workloads import read_pod_sets
 from reckon.connectors.dialects.wire import Meta
 from reckon.connectors.dns_names import DOTTED, SUBDOMAIN
 from reckon.connectors.jobs import census, names, templates
-from reckon.connectors.jobs.adapter import UNREADABLE, Adapter, Missing, PodSet
+from reckon.connectors.jobs.adapter import UNREADABLE, Adapter, Missing, PodSet, find_nothing
 from reckon.connectors.jobs.catalog import ADAPTERS
 from reckon.connectors.jobs.reading import problem_of
 from reckon.connectors.jobs.templates import Additions
 from reckon.connectors.jobs.workloads import pod_sets_body
-from reckon.connectors.kinds import POD, Kind
+from reckon.connectors.kinds import POD
 from reckon.connectors.webhooks.hook import Context, Hook, Refusal
 from reckon.connectors.webhooks.rules import federation
 from reckon.connectors.webhooks.rules.scheduler_name import name_scheduler
@@ -83,10 +83,6 @@ def _applies(adapter: Adapter, job: Json, context: Context) -> bool:
     return enabled and in_managed_namespace(job, context)
 
 
-def _nothing(kind: Kind, name: str) -> Json:
-    raise Missing(f"{kind.name} {name} is not read here.")
-
-
 def _is_child(adapter: Adapter, job: Json, context: Context) -> bool:
     """Of a managed job. One that such a job has started bears its marks."""
     if not census.owning_job(job, context.settings):
@@ -94,7 +90,7 @@ def _is_child(adapter: Adapter, job: Json, context: Context) -> bool:
     if context.settings.jobs.manage_all:
         return True
     with suppress(*UNREADABLE):
-        pod_sets = adapter.pod_sets(job, _nothing)
+        pod_sets = adapter.pod_sets(job, find_nothing)
         return any(names.WORKLOAD in names.annotations_of(each.template) for each in pod_sets)
     return False
 
@@ -112,7 +108,7 @@ def _default(adapter: Adapter, job: Json, old: Json | None, context: Context) ->
         if adapter.default:
             adapter.default(job)
         if adapter.elastic and names.is_elastic(job):
-            for pod_set in adapter.pod_sets(job, _nothing):
+            for pod_set in adapter.pod_sets(job, find_nothing):
                 templates.add(
                     pod_set.template, Additions(scheduling_gates=[{"name": names.ELASTIC}])
                 )
@@ -151,7 +147,7 @@ def _check_managed(adapter: Adapter, job: Json, old: Json | None, context: Conte
             _check_update(adapter, job, old, context)
         if adapter.check:
             adapter.check(job, old)
-        check_pod_sets(job, adapter.pod_sets(job, _nothing))
+        check_pod_sets(job, adapter.pod_sets(job, find_nothing))
     except Missing:
         return
     except UNREADABLE as error:

@@ -1,11 +1,11 @@
-"""`install`, `run` and `connect`: the commands that act on a real cluster."""
+"""`run` and `connect`: the commands that go on until they are stopped."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reckon.cli import logs, migration
+from reckon.cli import daemon_output
 from reckon.cli.options import (
     Config,
     Format,
@@ -17,7 +17,6 @@ from reckon.cli.options import (
     check_name,
     redis_at,
 )
-from reckon.cli.output import say
 from reckon.cli.ui import AllowHost, Listen, RequireToken, TlsCert, TlsKey, page
 from reckon.connectors.input_error import InputError
 
@@ -37,48 +36,6 @@ WebhookService = Annotated[
 WebhookCerts = Annotated[
     Path | None, typer.Option(metavar="FOLDER", help="Use the tls.crt, tls.key and ca.crt here.")
 ]
-
-
-def install(
-    kubeconfig: Kubeconfig = None,
-    remove_webhooks: Annotated[
-        bool, typer.Option("--remove-webhooks", help="Only undo what run --webhooks registered.")
-    ] = False,
-    take_over: Annotated[
-        bool, typer.Option("--take-over", help="Also clear away a stopped Volcano or Kueue.")
-    ] = False,
-    only: Annotated[
-        str | None, typer.Option("--from", metavar="kueue|volcano", help="Take over only this.")
-    ] = None,
-    dry_run: migration.DryRun = False,
-) -> None:
-    """Create the CRDs that are missing. Those that exist are never replaced."""
-    import asyncio
-
-    from reckon.connectors import crds
-    from reckon.connectors.clock import WallClock
-    from reckon.connectors.kubernetes import connect
-    from reckon.connectors.webhooks.registrar import withdraw
-
-    if take_over and remove_webhooks:
-        raise InputError("--take-over cannot be used with --remove-webhooks")
-    if take_over:
-        migration.take_over(kubeconfig, only, dry_run)
-        return
-    if dry_run or only is not None:
-        raise InputError(f"--{'dry-run' if dry_run else 'from'} needs --take-over")
-
-    async def work() -> None:
-        async with connect(kubeconfig) as client:
-            await client.greet()
-            if remove_webhooks:
-                for line in [line async for line in withdraw(client)] or ["none are registered"]:
-                    say(line)
-                return
-            async for name, created in crds.install(client, WallClock()):
-                say(f"{name} {'created' if created else 'is already there, and was left as it is'}")
-
-    asyncio.run(work())
 
 
 def run(
@@ -119,7 +76,7 @@ def run(
     allow_host: AllowHost = None,
     tls_cert: TlsCert = None,
     tls_key: TlsKey = None,
-    log_format: logs.LogFormat = Format.TEXT,
+    log_format: daemon_output.LogFormat = Format.TEXT,
 ) -> None:
     """Schedule a cluster. A second run on the same log stands by until the first ends."""
     import asyncio
@@ -136,7 +93,7 @@ def run(
     from reckon.shadow import SHADOWED
     from reckon.webhooks import Webhooks, note_absence
 
-    logs.use(log_format)
+    daemon_output.use(log_format)
     check_name("--cluster", cluster)
     check_name("--lease-namespace", lease_namespace)
     terms = Terms(lease_namespace, lease_seconds)
@@ -213,7 +170,7 @@ def connect(
     allow_host: AllowHost = None,
     tls_cert: TlsCert = None,
     tls_key: TlsKey = None,
-    log_format: logs.LogFormat = Format.TEXT,
+    log_format: daemon_output.LogFormat = Format.TEXT,
 ) -> None:
     """Be a cluster's connector. The scheduler runs elsewhere, on the same log."""
     import asyncio
@@ -228,7 +185,7 @@ def connect(
     from reckon.process import Process
     from reckon.webhooks import Webhooks
 
-    logs.use(log_format)
+    daemon_output.use(log_format)
     check_name("--cluster", cluster)
     check_name("--lease-namespace", lease_namespace)
     terms = Terms(lease_namespace, lease_seconds)

@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 
 from reckon.cli.log import From, To
-from reckon.cli.options import Format, Log, Namespace, Output, Within, open_log
+from reckon.cli.options import Format, Log, Namespace, Output, Within
 from reckon.cli.output import say, say_json
 from reckon.connectors.input_error import InputError
+from reckon.log_location import open_log
 
 
 def history(
