@@ -15,7 +15,13 @@ from typing import Any, Self
 import msgspec
 
 from reckon.audit import diff, entries, getting, history, verification, why
-from reckon.audit.changes import (
+from reckon.audit.diff import Diff
+from reckon.audit.entries import Entry
+from reckon.audit.getting import Items
+from reckon.audit.history import History
+from reckon.audit.moment import Moment
+from reckon.audit.names import Name
+from reckon.audit.remedies.changes import (
     Activate,
     AddNodes,
     EndWorkloads,
@@ -25,13 +31,7 @@ from reckon.audit.changes import (
     Tolerate,
     Uncordon,
 )
-from reckon.audit.diff import Diff
-from reckon.audit.entries import Entry
-from reckon.audit.getting import Items
-from reckon.audit.history import History
-from reckon.audit.moment import Moment
-from reckon.audit.names import Name
-from reckon.audit.remedies import Remedy
+from reckon.audit.remedies.search import Remedy
 from reckon.audit.trail import parse_end
 from reckon.audit.verification import Verification
 from reckon.audit.why import Answer

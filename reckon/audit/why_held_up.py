@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import msgspec
 
-from reckon.audit.changes import workload_name
 from reckon.audit.holders import DEVICES, holders, limiting_account
 from reckon.audit.names import Name, queue_name
 from reckon.audit.pending import ahead_of
 from reckon.audit.phrases import MOST_NAMED, quantities
 from reckon.audit.queues import Figures, figures
-from reckon.audit.remedies import LACKS, Found, Remedy, find_remedies, is_routed
+from reckon.audit.remedies.changes import workload_name
+from reckon.audit.remedies.search import LACKS, Found, Remedy, find_remedies, is_routed
 from reckon.engine.diagnosis import Diagnosis
 from reckon.events.reasons import LACK_OF_QUOTA, Cause, Reason, amount
 from reckon.projections.cluster import Cluster

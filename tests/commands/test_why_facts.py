@@ -2,10 +2,17 @@
 
 import pytest
 
-from reckon.audit import experiment
-from reckon.audit.changes import Activate, AddNodes, EndWorkloads, OpenQueue, Tolerate, Uncordon
 from reckon.audit.moment import LATEST, Moment
 from reckon.audit.names import Name
+from reckon.audit.remedies import experiment
+from reckon.audit.remedies.changes import (
+    Activate,
+    AddNodes,
+    EndWorkloads,
+    OpenQueue,
+    Tolerate,
+    Uncordon,
+)
 from reckon.audit.why import why
 from reckon.events.values import Taint
 from tests.quota.objects import at, flavor, team, ticket

@@ -3,12 +3,12 @@
 import msgspec
 import pytest
 
-from reckon.audit.changes import EndWorkloads, RaiseCap
 from reckon.audit.diff import diff
 from reckon.audit.entries import Selection, entries
 from reckon.audit.getting import get
 from reckon.audit.history import history
 from reckon.audit.moment import LATEST, parse_moment
+from reckon.audit.remedies.changes import EndWorkloads, RaiseCap
 from reckon.audit.why import why
 from reckon.connectors.input_error import InputError
 from tests.federation.hubs import job, member, of_class

@@ -7,11 +7,11 @@ from collections import Counter
 import pytest
 from msgspec.structs import replace
 
-from reckon.audit import changes
-from reckon.audit.experiment import Result
 from reckon.audit.moment import Moment, state_at
 from reckon.audit.pending import waits
-from reckon.audit.remedies import find_remedies
+from reckon.audit.remedies import changes
+from reckon.audit.remedies.experiment import Result
+from reckon.audit.remedies.search import find_remedies
 from reckon.connectors.simulated.api.served import SERVED
 from reckon.events.decisions import Admitted, Placed, QuotaGranted
 from reckon.events.reasons import amount

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from benchmarks.steady import Steady
-from reckon.audit.lazy_copy import copier
+from reckon.audit.remedies.lazy_copy import copier
 from reckon.events.sqlite import SqliteStore
 from reckon.projections import observed
 from reckon.projections.snapshots import keep

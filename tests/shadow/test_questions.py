@@ -1,9 +1,9 @@
 """`why`, `history` and `diff` on a shadow log tell advice from what happened."""
 
-from reckon.audit.changes import AddNodes
 from reckon.audit.diff import diff
 from reckon.audit.history import history
 from reckon.audit.moment import LATEST, Moment
+from reckon.audit.remedies.changes import AddNodes
 from reckon.audit.views import VIEWS
 from reckon.audit.why import why
 from reckon.events.settings import Settings

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from reckon.audit.changes import Change, observations
-from reckon.audit.lazy_copy import copier
+from reckon.audit.remedies.changes import Change, observations
+from reckon.audit.remedies.lazy_copy import copier
 from reckon.engine.decide import ENGINE_VERSION, decide
 from reckon.engine.faults import Fault
 from reckon.engine.memo import Memo

@@ -6,7 +6,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from reckon.audit.changes import (
+from reckon.audit.holders import Want, holders, limiting_account, node_by_node, nodes_of, wants
+from reckon.audit.names import queue_name
+from reckon.audit.pending import ahead_of
+from reckon.audit.remedies.changes import (
     Activate,
     AddNodes,
     Change,
@@ -20,9 +23,6 @@ from reckon.audit.changes import (
     stated,
     workload_name,
 )
-from reckon.audit.holders import Want, holders, limiting_account, node_by_node, nodes_of, wants
-from reckon.audit.names import queue_name
-from reckon.audit.pending import ahead_of
 from reckon.engine.filters import objection
 from reckon.events.decisions import QueueKind
 from reckon.events.observations import NodeSeen

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from reckon.audit import levers
-from reckon.audit.changes import AddNodes, Change, EndWorkloads, in_words
-from reckon.audit.experiment import Experiments, OutOfExperiments, Result
-from reckon.audit.levers import Lever
 from reckon.audit.member_obstacles import obstacles
 from reckon.audit.pending import ahead_of
+from reckon.audit.remedies import levers
+from reckon.audit.remedies.changes import AddNodes, Change, EndWorkloads, in_words
+from reckon.audit.remedies.experiment import Experiments, OutOfExperiments, Result
+from reckon.audit.remedies.levers import Lever
 from reckon.engine.diagnosis import diagnose
 from reckon.engine.memo import ClusterMemo
 from reckon.events.reasons import LACK_OF_QUOTA, LACK_OF_ROOM, Cause, Reason

@@ -1,0 +1,1 @@
+"""What would let a waiting workload run, found by trying changes on a copy. Start at `search`."""
