@@ -5,10 +5,10 @@ from typing import TypeVar
 
 from prometheus_client import CollectorRegistry, Counter, Histogram
 
-from reckon.connectors.dialects.kueue.workload_status import PREEMPTIONS
+from reckon.connectors.dialects.kueue.workload_status import LATENESS, PREEMPTIONS, STOPS
 from reckon.events.decisions import Evicted, QueueKind
 from reckon.events.queues import LocalQueueSeen, QuotaQueueSeen
-from reckon.events.workloads import Ground, WorkloadSeen
+from reckon.events.workloads import WorkloadSeen
 from reckon.metrics.sheet import CLUSTER, Sheet
 from reckon.projections.cluster import Cluster
 from reckon.projections.quota.accounts import Account, AccountId, Key, Use
@@ -23,13 +23,7 @@ WAIT_BUCKETS = (1, *(2.5 * 2**n for n in range(13)))
 _ROLE = "leader"
 # The reason, and its underlying cause.
 _EVICTIONS = dict.fromkeys(PREEMPTIONS, ("Preempted", "")) | {
-    Ground.QUEUE_STOPPED: ("ClusterQueueStopped", ""),
-    Ground.LOCAL_QUEUE_STOPPED: ("LocalQueueStopped", ""),
-    Ground.DEACTIVATED: ("Deactivated", ""),
-    Ground.CHECK: ("AdmissionCheck", ""),
-    Ground.NOT_STARTED: ("PodsReadyTimeout", "WaitForStart"),
-    Ground.NOT_RECOVERED: ("PodsReadyTimeout", "WaitForRecovery"),
-    Ground.RECALLED: ("RecalledFromCluster", ""),
+    ground: (reason, LATENESS.get(ground, "")) for ground, reason in STOPS.items()
 }
 
 
