@@ -57,14 +57,16 @@ class Connector:
         self._observed.append([Listing(tuple(dialect.kind.key for dialect in DIALECTS))])
         return self._observed.sequence
 
-    async def run(self, cluster: Cluster, advance: Advance) -> None:
-        """`cluster` must be folded up to the announcement.
+    async def run(
+        self, cluster: Cluster, advance: Advance, versions: dict[str, str | None] | None = None
+    ) -> None:
+        """`cluster` must be folded up to the announcement. Its pods were read at `versions`.
 
         Returns only when new settings change which jobs enter the log, or the log turns out to
         have a gap. Announce and run again.
         """
         mirror = Mirror(cluster.objects, cluster.now.settings)
-        mirror.sentry = Sentry(cluster)
+        mirror.sentry, mirror.recalled = Sentry(cluster), versions or {}
         gateway = Gateway(self._client, self._clock, mirror, self._new_keys, self._hub)
         self._gateway = gateway
         try:
@@ -82,6 +84,10 @@ class Connector:
             elif not isinstance(failure, _Outdated):
                 raise failure from failure.__cause__
         self._record(mirror)
+
+    def logged_version(self, uid: str) -> str | None:
+        """The resourceVersion of a pod as the log has it, if that is known."""
+        return self._gateway.mirror.logged_version(uid) if self._gateway else None
 
     def nudge(self) -> None:
         """Have `advance` called soon."""

@@ -24,7 +24,8 @@ from reckon.projections.cluster import Cluster
 from reckon.projections.snapshots import restore
 from reckon.projections.state import State
 from reckon.snapshots.mentions import Mentions
-from reckon.snapshots.sections import PAST, PAST_CODEC, STATE, STATE_CODEC
+from reckon.snapshots.sections import PAST, PAST_CODEC, STATE, STATE_CODEC, VERSIONS
+from reckon.snapshots.versions import restore_versions
 
 
 class Recorded(NamedTuple):
@@ -48,6 +49,8 @@ class Replay:
         # It is shown each batch of observations before that is folded.
         self.on_observed: Callable[[Cluster, Sequence[Event]], None] | None = None
         self.folded = 0  # Events, since it was made.
+        # By cluster and UID: the resourceVersions of the pods that are as the snapshot had them.
+        self.versions: dict[str, dict[str, str | None]] = {}
         self._only = only
         self._store = store
         self._observed: dict[str, Reader] = {}
@@ -114,8 +117,11 @@ class Replay:
 
     def _restore(self, snapshot: Snapshot) -> Reader:
         store, positions = self._store, positions_in(self._store, snapshot)
-        values = values_in(STATE_CODEC, read_section(store, snapshot, STATE))
-        self.state = restore(values, self._only)
+        self.state = restore(
+            values_in(STATE_CODEC, read_section(store, snapshot, STATE)), self._only
+        )
+        if any(section.name == VERSIONS for section in snapshot.sections):
+            self.versions = restore_versions(self.state, read_section(store, snapshot, VERSIONS))
         if self._only is None:
             self.past = restore_past(values_in(PAST_CODEC, read_section(store, snapshot, PAST)))
         for stream, position in positions.items():
@@ -142,6 +148,9 @@ class Replay:
         for batch in self._observed[cluster].read(until):
             events = batch.events()
             self.folded += len(events)
+            if versions := self.versions.get(cluster):
+                for event in events:
+                    versions.pop(getattr(event, "uid", ""), None)
             if self.mentions:
                 self.mentions.note_observed(self.state.clusters.get(cluster), events)
             if self.on_observed and (known := self.state.clusters.get(cluster)):

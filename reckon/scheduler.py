@@ -57,7 +57,7 @@ class Scheduler:
             log.conclude(recorded := Recorded(round, verdict.decisions))
             if self.on_round:
                 self.on_round(recorded, time.perf_counter() - began)
-            if self.snapshots.due:
+            if self.snapshots.is_due(busy=bool(verdict.decisions)):
                 self.snapshots.begin(self._writer.position)
         self.snapshots.proceed()
         return verdict

@@ -14,6 +14,7 @@ from reckon.events.settings import Settings
 from reckon.federation.liveness import Hearing
 from reckon.replay import Replay
 from reckon.scheduler import Scheduler
+from reckon.snapshots.versions import Source
 
 
 class Service:
@@ -40,6 +41,7 @@ class Service:
         self.scheduler = Scheduler(store, settings, log)
         observed = Writer(store, OBSERVED + cluster, self.scheduler.log.reader_of(cluster))
         self.connector = Connector(client, clock, observed, patience_ms, new_keys)
+        self.scheduler.snapshots.versions = Source(cluster, self.connector.logged_version)
         self._clock = clock
         self._cluster = cluster
         self._announce()
@@ -47,7 +49,8 @@ class Service:
     async def run(self) -> NoReturn:
         """Until it is cancelled, or the log fails."""
         while True:
-            await self.connector.run(self.scheduler.state.cluster(self._cluster), self._round)
+            cluster, log = self.scheduler.state.cluster(self._cluster), self.scheduler.log
+            await self.connector.run(cluster, self._round, log.versions.pop(cluster.name, None))
             self._announce()
 
     def reconfigure(self, settings: Settings) -> None:

@@ -19,7 +19,7 @@ from reckon.connectors.dialects.catalog import BY_KIND_KEY, Dialect
 from reckon.connectors.dialects.status import EDITED_KINDS
 from reckon.connectors.dialects.wire import without_nulls
 from reckon.connectors.jobs.census import Census, Verdicts
-from reckon.connectors.kinds import OF_STORAGE, Kind
+from reckon.connectors.kinds import OF_STORAGE, POD, Kind
 from reckon.connectors.watching.gaps import Sentry
 from reckon.connectors.watching.sightings import Name, Sighting, StatusSeen, sharing
 from reckon.events.incidents import GapCause
@@ -40,6 +40,8 @@ class Mirror:
         self.sentry: Sentry | None = None  # Only where decisions are applied.
         self.news = asyncio.Event()
         self.statuses: dict[str, StatusSeen] = {}  # As of `version`.
+        # The versions at which an earlier process read logged pods, until they are listed.
+        self.recalled: dict[str, str | None] = {}
         self._outbox: list[Observation] = []
         self._seen = dict(logged)
         self._versions: dict[str, str] = {}
@@ -68,6 +70,10 @@ class Mirror:
 
     def version(self, uid: str) -> str | None:
         return self._versions.get(uid)
+
+    def logged_version(self, uid: str) -> str | None:
+        """None while the log has yet to be told of something."""
+        return None if self._outbox else self._versions.get(uid) or self.recalled.get(uid)
 
     def served(self, kind: Kind) -> Kind:
         """The kind in the version in which it is watched, which is also the one to write."""
@@ -157,7 +163,7 @@ class Mirror:
             nonlocal last
             uid, version = obj["metadata"]["uid"], obj["metadata"]["resourceVersion"]
             seen = logged = self._seen.get(uid)
-            if version != versions.get(uid) and not reads_whole:
+            if not reads_whole and version != (versions.get(uid) or self.recalled.get(uid)):
                 seen = _normalize(dialect, obj)
                 seen = last = logged if seen == logged else seen and sharing(seen, last)
             return Sighting(
@@ -188,6 +194,8 @@ class Mirror:
         for each in listing.items:
             if self._is_current(kind, each.uid, each.version, each.name):
                 self._take_sighting(kind, each)
+        if kind.key == POD.key:
+            self.recalled.clear()
 
     def _look_for_gap(self, sentry: Sentry, kind: Kind, listing: Listing) -> None:
         for known in self._listing_versions.get(kind.key), self._watched_versions.get(kind.key):

@@ -61,8 +61,9 @@ def restore(cluster: Cluster, kept: Kept) -> None:
     for seen in (objects[uid] for uid in displaced):
         for event in (seen, replace(seen, uid=""), Gone("")):  # Its successor may be gone too.
             fold_observation(cluster, event)
-    for uid, seen in objects.items():
-        if uid not in displaced:
+    # Pods come last, so that each is booked once, and not again for each of its claims.
+    for seen in sorted(objects.values(), key=lambda each: type(each) is PodSeen):
+        if seen.uid not in displaced:
             fold_observation(cluster, seen)
     cluster.objects = objects
 

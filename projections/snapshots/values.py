@@ -66,4 +66,5 @@ def kept_amounts(amounts: Mapping[str, int]) -> Resources:
 
 def in_order(found: Mapping[str, T], keys: Iterable[str]) -> dict[str, T]:
     """For where the order in which things last changed can show in a decision."""
-    return {key: found[key] for key in keys}
+    own = {key: key for key in found}  # Or each key would be in memory twice.
+    return {own[key]: found[key] for key in keys}

@@ -4,25 +4,32 @@ Its stored form is the sorted CRC-32s of those strings, big-endian. So it takes 
 never misses one, and rarely claims one that is not there.
 """
 
+from array import array
 from collections.abc import Iterable, Sequence
 from zlib import crc32
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from reckon.events.observations import Applied, Failed, Gone, Superseded
 from reckon.projections.cluster import Cluster
 
 _STORED = np.dtype(">u4")
+_LEAST_ROOM = 1_000
 
 
 class Mentions:
     def __init__(self, after_round: int) -> None:
         self.after_round = after_round
-        self._hashes: set[int] = set()
+        self._hashes = array("I")  # A set would take twenty times the memory.
+        self._room = _LEAST_ROOM
 
     def note(self, events: Sequence[object]) -> None:
-        self._hashes.update(_hashes(events))
+        self._hashes.extend(_hashes(events))
+        if len(self._hashes) > self._room:
+            self._hashes = array("I", self._distinct().tobytes())
+            self._room = max(_LEAST_ROOM, 2 * len(self._hashes))
 
     def note_observed(self, cluster: Cluster | None, events: Sequence[object]) -> None:
         """Before they are folded. An end mentions all that its object or its decision did."""
@@ -36,7 +43,12 @@ class Mentions:
         self.note([events, ended])
 
     def stored(self) -> bytes:
-        return np.sort(np.fromiter(self._hashes, np.uint32)).astype(_STORED).tobytes()
+        return self._distinct().astype(_STORED).tobytes()
+
+    def _distinct(self) -> NDArray[np.uint32]:
+        """In order. `np.unique` is many times slower."""
+        ordered = np.sort(np.frombuffer(self._hashes, np.uint32))
+        return np.concatenate((ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]))
 
 
 def mentions_any(stored: bytes, texts: Iterable[str]) -> bool:

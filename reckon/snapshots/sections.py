@@ -7,6 +7,7 @@ from reckon.projections.snapshots import KEPT
 STATE = "state"
 PAST = "past"
 MENTIONS = "mentions"
+VERSIONS = "versions"
 
 STATE_CODEC = Codec([*EVENT_CLASSES, *KEPT])
 PAST_CODEC = Codec(PAST_KEPT)

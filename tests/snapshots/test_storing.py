@@ -9,13 +9,14 @@ from reckon.audit.moment import LATEST, state_at
 from reckon.audit.verification import verify
 from reckon.events import snapshots as stored
 from reckon.events.log import DECIDED, OBSERVED, Writer
-from reckon.events.observations import NamespaceSeen
+from reckon.events.observations import Listed, Listing, NamespaceSeen
 from reckon.events.settings import Settings
 from reckon.events.snapshots import INDEX, PARTS, snapshots
 from reckon.events.values import Labels
 from reckon.projections.snapshots import keep
 from reckon.replay import Replay
 from reckon.scheduler import Scheduler
+from reckon.snapshots import taking
 from reckon.snapshots.sections import STATE, STATE_CODEC
 from tests.snapshots.logs import Dying, empty, overwrite
 
@@ -49,13 +50,18 @@ def test_no_part_is_larger_than_a_broker_takes(often):
     assert keep(Replay.latest(store).state) == keep(scheduler.state)
 
 
-def test_snapshots_are_the_rarer_the_more_objects_live():
-    store, events = empty(), namespaces(2_000)
+@pytest.mark.parametrize(("listed", "due_after"), [(True, 1), (False, 3)])
+def test_a_snapshot_is_due_after_an_event_for_each_object_but_waits_for_a_lull(
+    monkeypatch, listed, due_after
+):
+    monkeypatch.setattr(taking, "FEWEST_EVENTS", 10)
+    store, events = empty(), [*namespaces(100), Listed("") if listed else Listing(("pods",))]
     scheduler, observed = Scheduler(store, Settings()), Writer(store, OBSERVED + "default")
-    for expected in False, False, True:
+    for _ in range(due_after):
+        assert snapshots(store) == []
         observed.append(events)
         scheduler.round(0)
-        assert scheduler.snapshots.under_way == expected
+    assert len(snapshots(store)) == 1
 
 
 def test_a_torn_snapshot_stops_nothing_and_verify_counts_its_parts(often):
