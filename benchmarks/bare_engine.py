@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from reckon.collector import collect_rarely
 from reckon.engine.decide import ENGINE_VERSION, decide
 from reckon.engine.memo import Memo
 from reckon.events.decisions import Decision, Evicted, Placed, QuotaGranted, Reported, Round
@@ -33,6 +34,7 @@ METHOD = (
 
 class BareEngine:
     def __init__(self, settings: Settings | None = None) -> None:
+        collect_rarely()  # As the scheduler does.
         self.state = State()
         self.state.begin(0, settings, [])
         self._memo = Memo()

@@ -4,10 +4,11 @@ which something has changed."""
 import heapq
 from collections import defaultdict
 from collections.abc import Iterator
+from copy import copy
 from typing import NamedTuple
 
 from reckon.engine.faults import TurnOf
-from reckon.engine.prospects import Prospects
+from reckon.engine.prospects import Prospects, Rivals
 from reckon.engine.turns.pods import PodTurn
 from reckon.events.reasons import Cause, Reason
 from reckon.projections.agenda import Lane, Rank
@@ -40,6 +41,7 @@ class Changes:
         self.victims = {self.root(id) for id in agenda.ripened}
         holds = (workload.hold for workload in cluster.holding.values())
         self.reservations = any(hold and hold.decision.reservation for hold in holds)
+        self.rivals = Rivals(cluster)
 
     def root(self, id: AccountId) -> AccountId:
         return self._accounts[id].root.id if id in self._accounts else ROOT
@@ -51,20 +53,23 @@ class Stream:
         self.strict = _is_strict(cluster, lane)
         self.behind: Reason | None = None  # Set once its head is stuck, if it is strict.
         self._cluster = cluster
-        self._due = heapq.merge(sorted(touched), cluster.agenda.backlog.get(lane, ()))
+        backlog = cluster.agenda.backlog.get(lane)
+        self._due = heapq.merge(sorted(touched), backlog) if backlog else iter(sorted(touched))
         self._heap: list[Entry] = []
         self._next_due = next(self._due, None)
         agenda, root = cluster.agenda, changes.root(lane.account)
         self._quota_freed = root in changes.quota
         self._tree_changed = self._quota_freed or agenda.eased or root in changes.victims
         self._reservations = changes.reservations
-        self._prospects = Prospects(cluster, lane.account)
+        self._prospects = Prospects(cluster, lane.account, changes.rivals)
         room_changed = agenda.freed or agenda.reshaped or agenda.unreserved or agenda.regrouped
         self.woken = bool(room_changed or self._quota_freed) or (
             self._tree_changed and (self.strict or self._may_displace())
         )
 
     def call_lines(self) -> None:
+        if self._is_spent():
+            return
         for demand, ranks in self._cluster.agenda.lines.get(self.lane, {}).items():
             self.call_next(Line(demand, iter(ranks)))
 
@@ -76,7 +81,7 @@ class Stream:
         heapq.heappush(self._heap, entry)
 
     def peek(self) -> Rank | None:
-        due, heap = self._next_due, self._heap
+        due, heap, looked_ahead = self._next_due, self._heap, False
         while heap and (due is None or heap[0].rank < due):
             rank, line, _ = heap[0]
             if line is None:
@@ -85,6 +90,9 @@ class Stream:
                 if self._worth_a_turn(rank, line.demand):
                     return rank
             heapq.heappop(heap)
+            if not looked_ahead and self._is_spent():
+                heap.clear()
+            looked_ahead = True
         return due
 
     def pop(self) -> Entry:
@@ -101,11 +109,25 @@ class Stream:
 
     def _may_displace(self) -> bool:
         """Whether anybody in line could evict or reserve. Nothing else cares who runs."""
-        lines, now_ms = self._cluster.agenda.lines.get(self.lane), self._cluster.now.time_ms
-        if not lines:
+        agenda, now_ms = self._cluster.agenda, self._cluster.now.time_ms
+        if not (outlooks := agenda.outlooks.get(self.lane)):
             return False
-        overdue = any(ranks[0].overdue_ms <= now_ms for ranks in lines.values())
-        return overdue or self._prospects.has_victims_for(max(d.terms.priority for d in lines))
+        heads = agenda.lines[self.lane].values() if any(e.grows_overdue for e in outlooks) else ()
+        overdue = any(ranks[0].overdue_ms <= now_ms for ranks in heads)
+        return overdue or self._prospects.has_victims_for(max(e.priority for e in outlooks))
+
+    def _is_spent(self) -> bool:
+        """Whether only lines are left, and `_worth_a_turn` would turn them all away."""
+        agenda = self._cluster.agenda
+        if self._next_due or self.strict or self._reservations or agenda.reshaped:
+            return False
+        outlooks = agenda.outlooks.get(self.lane)
+        if not outlooks or not all(map(self._prospects.still_lacks, outlooks)):
+            return False
+        if any(each.grows_overdue for each in outlooks) or not all(e.line for e in self._heap):
+            return False
+        # Prospects keep what they first saw of other queues, and this is too early a look.
+        return not copy(self._prospects).has_victims_for(max(e.priority for e in outlooks))
 
     def _worth_a_turn(self, rank: Rank, demand: Demand) -> bool:
         cluster, agenda = self._cluster, self._cluster.agenda
@@ -153,7 +175,9 @@ def streams(cluster: Cluster) -> list[Stream]:
     for stream in found:
         if stream.woken or (stream.strict and changes.root(stream.lane.account) in busy):
             stream.call_lines()
-    return [stream for stream in found if stream.peek()]
+    ready = [stream for stream in found if stream.peek()]
+    changes.rivals.begin_turns()
+    return ready
 
 
 def _is_strict(cluster: Cluster, lane: Lane) -> bool:

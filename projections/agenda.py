@@ -15,9 +15,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from reckon.events.decisions import QueueKind
-from reckon.projections.demand import Demand
+from reckon.projections.demand import Demand, Lack
 from reckon.projections.neighbours.queries import Query
 from reckon.projections.quota.accounts import AccountId
+from reckon.projections.sums import Sums
+
+NEVER = 2**63
 
 
 class Lane(NamedTuple):
@@ -48,11 +51,27 @@ class Rank(NamedTuple):
     lane: Lane
 
 
+class Outlook(NamedTuple):
+    """What it takes to tell that a waiting workload has no chance. A lane has few of these,
+    however many lines it has."""
+
+    priority: int
+    grows_overdue: bool
+    lack: Lack | None  # None too if it has a hold, which may make up for that.
+    divisible: bool
+
+    @classmethod
+    def of(cls, demand: Demand, rank: Rank) -> "Outlook":
+        lack = None if demand.terms.holder else demand.lack
+        return cls(demand.terms.priority, rank.overdue_ms < NEVER, lack, demand.divisible)
+
+
 class Agenda:
     def __init__(self) -> None:
         self.touched: set[str] = set()
         self.backlog: dict[Lane, list[Rank]] = {}
         self.lines: dict[Lane, dict[Demand, list[Rank]]] = {}
+        self.outlooks: dict[Lane, Sums[Outlook]] = {}  # Of those in line.
         self.stirred: set[Lane] = set()  # Somebody has stepped out of a line there.
         self.freed: set[str] = set()  # Nodes on which room was given back.
         self.regrouped: set[Query] = set()  # A pod that they select, or that has them, has moved.
@@ -79,13 +98,18 @@ class Agenda:
             del lines[demand][bisect_left(lines[demand], rank)]
             if not lines[demand]:
                 del lines[demand]
+            outlooks, outlook = self.outlooks[rank.lane], Outlook.of(demand, rank)
+            outlooks[outlook] -= 1
+            if not outlooks[outlook]:
+                del outlooks[outlook]
             if not lines:
-                del self.lines[rank.lane]
+                del self.lines[rank.lane], self.outlooks[rank.lane]
             self.stirred.add(rank.lane)
 
     def line_up(self, demand: Demand, rank: Rank) -> None:
         self.places[rank.key] = demand, rank
         insort(self.lines.setdefault(rank.lane, {}).setdefault(demand, []), rank)
+        self.outlooks.setdefault(rank.lane, Sums())[Outlook.of(demand, rank)] += 1
 
     def set_alarm(self, time_ms: int, key: str) -> None:
         heapq.heappush(self.alarms, (time_ms, key))

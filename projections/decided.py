@@ -26,13 +26,14 @@ from reckon.events.devices import ClaimSeen
 from reckon.events.observations import DecisionId
 from reckon.events.steps import Step
 from reckon.events.workloads import Ground
+from reckon.projections.agenda import NEVER
 from reckon.projections.cluster import Cluster
 from reckon.projections.devices import Stir
 from reckon.projections.holds import Hold
 from reckon.projections.node_waits import follow_wait
 from reckon.projections.quota.amounts import by_resource
 from reckon.projections.standing import backing_off
-from reckon.projections.survey import NEVER, demand, rank, survey
+from reckon.projections.survey import demand, rank, survey
 from reckon.projections.tenancy import refuse_tenant
 from reckon.projections.tolls import toll
 from reckon.projections.vacancies import close_vacancies, fill_vacancies, move_vacancies

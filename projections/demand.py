@@ -96,6 +96,11 @@ class Demand(NamedTuple):
     lack: Lack | None = None
 
     @property
+    def divisible(self) -> bool:
+        """Whether its pod sets might have one resource in different flavors."""
+        return self.ticket is not None and len(self.ticket.asks) > 1
+
+    @property
     def companies(self) -> Iterator[Company]:
         of_pods = (shape.company for (shape, _), _ in self.pods)
         return filter(None, (*of_pods, *(self.ticket.companies if self.ticket else ())))

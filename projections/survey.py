@@ -12,7 +12,7 @@ from reckon.events.neighbours import Likeness
 from reckon.events.observations import Grouping, PodSeen
 from reckon.events.reasons import LACK_OF_QUOTA, Cause, Reason
 from reckon.events.values import Constraints
-from reckon.projections.agenda import ASIDE, Lane, Rank
+from reckon.projections.agenda import ASIDE, NEVER, Lane, Rank
 from reckon.projections.confinement import in_flavors, in_queue
 from reckon.projections.demand import Candidate, Demand, Lack, Shape, Survey, Terms, TicketDemand
 from reckon.projections.devices import Unready
@@ -38,7 +38,6 @@ from reckon.projections.workloads import Pod, Workload
 if TYPE_CHECKING:
     from reckon.projections.cluster import Cluster
 
-NEVER = 2**63
 _MAY_LACK_QUOTA = LACK_OF_QUOTA | {Cause.BRAKED}  # A preemptor does not say what it lacks.
 _VGPU_OFF = "It asks for a vGPU. Set deviceshare.VGPUEnable in Volcano's configuration file."
 

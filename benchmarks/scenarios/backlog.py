@@ -1,35 +1,36 @@
-"""What one finished pod costs on a full cluster, with 5,000 and with 50,000 workloads waiting."""
+"""What one finished pod costs on a full cluster, and with ten times the nodes or waiting work."""
 
 from statistics import median
 
 from benchmarks import bare_queues
 from benchmarks.bare_engine import METHOD, BareEngine, gangs, nodes
+from benchmarks.targets import at_most
 from benchmarks.trial import Result, Trial
 from reckon.events.decisions import Placed, QuotaGranted
 from reckon.events.observations import Gone
 from reckon.events.settings import Settings, Shares
 
-MOST_RATIO = 2
 SAMPLES = 25
 PREEMPTING = Settings(shares=Shares(preempt_by_priority=True, reclaim=True))
 
 
 def measure(trial: Trial) -> Result:
-    count, sizes = trial.scaled(1_000), (trial.scaled(5_000), trial.scaled(50_000))
-    rows = {}
+    count, waiting = trial.scaled(200), trial.scaled(1_500)
+    sizes = (count, waiting), (10 * count, waiting), (count, 10 * waiting)
+    rows, targets = {}, []
     for name, filled in (
         ("no queues", _in_no_queue),
         ("Volcano's queues", _in_share_queues),
         ("Kueue's queues", _in_quota_queues),
     ):
-        few_ms, many_ms = _costs_ms([filled(count, waiting) for waiting in sizes], count)
-        # A smaller backlog lacks some of the shapes, and each shape has its cost.
-        if trial.scale >= 1 and many_ms > MOST_RATIO * few_ms:
-            raise RuntimeError(f"{name}: the cost goes from {few_ms:.2f} to {many_ms:.2f} ms")
-        costs = {f"ms, {sizes[0]:,} waiting": few_ms, f"ms, {sizes[1]:,} waiting": many_ms}
-        rows[name] = costs | {"ratio": many_ms / few_ms}
-    title = f"one finished pod or Workload on {count:,} full nodes; queues may preempt"
-    return Result(title, rows, METHOD)
+        base_ms, *tenfold_ms = _costs_ms([filled(*size) for size in sizes], min(count, waiting))
+        rows[name] = {"ms": base_ms}
+        for what, cost_ms in zip(("nodes", "waiting"), tenfold_ms, strict=True):
+            ratio = rows[name][f"ratio, 10x {what}"] = cost_ms / base_ms
+            target = f"cost at ten times the {what}, {name}"
+            targets.append(at_most(target, ratio, "x", required=2, aim=1))
+    title = f"one finished pod or Workload on {count:,} full nodes, with {waiting:,} waiting"
+    return Result(title, rows, METHOD, targets)
 
 
 def _in_no_queue(count: int, waiting: int) -> BareEngine:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from benchmarks import bare_queues
 from benchmarks.bare_engine import METHOD, BareEngine, gangs, nodes
+from benchmarks.targets import at_least, at_most
 from benchmarks.trial import Result, Trial
 from reckon.events.decisions import Decision, Placed
 
@@ -14,12 +15,16 @@ Run = Callable[[int, int], tuple[list[Decision], float]]
 
 def measure(trial: Trial) -> Result:
     small, full = ((trial.scaled(n), GANG * trial.scaled(n * 5 // 2)) for n in (500, 5_000))
-    rows = {}
+    rows, targets = {}, []
     for name, run in (("Volcano's queues", _in_share_queues), ("Kueue's queues", _in_quota_queues)):
         few, many = _rate(run, *small), _rate(run, *full)
         rows[name] = {"pods/s": many, "pods/s at a tenth": few, "ratio of costs": few / many}
+        targets += [
+            at_least(f"pods placed, {name}", many, "/s", required=5_000, aim=20_000),
+            at_most(f"cost at ten times the size, {name}", few / many, "x", required=2, aim=1),
+        ]
     title = f"placing {full[1]:,} pods on {full[0]:,} nodes, and a tenth of both"
-    return Result(title, rows, METHOD)
+    return Result(title, rows, METHOD, targets)
 
 
 def _rate(run: Run, count: int, pods: int) -> float:

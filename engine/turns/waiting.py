@@ -50,7 +50,7 @@ class WaitingTurn(Turn):
         queue = cluster.queues.quotas.get(workload.account.name)
         assert queue is not None
         self._proposer = Proposer(self.trial, workload, queue)
-        if known := self._refused.get(self.demand):
+        if known := self.refused_before(self._refused):
             self.bid = Refusal(known)
             return
         with self.trial.without_holds([workload, *self.passable()]):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import msgspec
 
 from reckon.events.values import LARGEST, Value
-from reckon.projections.agenda import Lane, Rank
+from reckon.projections.agenda import NEVER, Lane, Rank
 from reckon.projections.cluster import Cluster
 from reckon.projections.neighbours.queries import Query
 from reckon.projections.snapshots.values import (
@@ -16,7 +16,7 @@ from reckon.projections.snapshots.values import (
     kept_accounts,
     kept_setback,
 )
-from reckon.projections.survey import NEVER, demand, natural, survey
+from reckon.projections.survey import demand, natural, survey
 
 
 class LaneKept(Value, frozen=True):
