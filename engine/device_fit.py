@@ -13,8 +13,10 @@ from reckon.engine.device_answers import Answers
 from reckon.engine.devices import Granted, Refusal, allocate, any_fails, selections, tie
 from reckon.engine.devices.refusals import GAVE_UP
 from reckon.engine.memo import ClusterMemo
+from reckon.engine.packing.outlook import fillable_by_driver
 from reckon.engine.scoring import Rows
 from reckon.events.devices import ClaimGrant
+from reckon.events.settings import Strategy
 from reckon.projections.cluster import Cluster
 from reckon.projections.demand import Candidate
 from reckon.projections.devices.faults import SELECTOR_ERROR
@@ -38,6 +40,8 @@ class DeviceFit:
         self._need = candidate.need
         self._pod_uid = candidate.pod.seen.uid
         self._answers = self._known()
+        thrifty = cluster.now.settings.placement is Strategy.LEAST_WASTE
+        self._fillable = fillable_by_driver(cluster.mix.learned) if thrifty else None
         self._given_up: dict[int, Refusal] = {}  # These prove nothing, so they are not remembered.
 
     def best(self, rows: Rows, score: Column) -> Equipped | Column:
@@ -121,6 +125,7 @@ class DeviceFit:
             node.name,
             node.labels,
             node.allocatable,
+            self._fillable,
         )
 
     def _code(self, refusal: Refusal) -> int:

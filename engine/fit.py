@@ -85,7 +85,7 @@ class Fit:
         if not len(rows):
             return None
         unrivalled = len(rows) == 1
-        score = rows if unrivalled else scores(self.cluster, self.memo, candidate.shape, rows)
+        score = rows if unrivalled else scores(self.cluster, self.memo, candidate, rows)
         claims: tuple[ClaimGrant, ...] = ()
         if candidate.need is None:
             row = int(rows[score.argmax()])
@@ -194,7 +194,7 @@ class Fit:
             counts[text] = int(np.count_nonzero(eligible & (free < amount)))
         rows = np.flatnonzero(self.roomy(candidate))
         if candidate.need is not None and len(rows):
-            score = scores(self.cluster, self.memo, candidate.shape, rows)
+            score = scores(self.cluster, self.memo, candidate, rows)
             refusals = DeviceFit(self.cluster, self.memo, candidate).best(rows, score)
             if not isinstance(refusals, Equipped):
                 self._count(counts, refusals)

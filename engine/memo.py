@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reckon.engine.devices import DeviceMemo
+from reckon.engine.packing.packer import Packer
 from reckon.engine.quota.stock import Stock
 from reckon.events.observations import NodeSeen
 from reckon.projections.journal import Journal
@@ -31,6 +32,7 @@ class ClusterMemo:
     def __init__(self) -> None:
         self.devices = DeviceMemo()
         self.stock = Stock(self.devices)
+        self.packer = Packer()
         self._columns: OrderedDict[Hashable, _Entry] = OrderedDict()
         self._texts: list[str] = [""]
         self._codes: dict[str, int] = {"": 0}

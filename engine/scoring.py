@@ -3,8 +3,10 @@
 1. What the pod prefers: fewest untolerated PreferNoSchedule taints, then preferred node
    affinity, inter-pod affinity and spread together.
 2. For a pod that asks for no device, a node that has none, so that no GPU is left without CPU.
-3. The fullest node once the pod is on it (or the emptiest, to spread), devices weighing most.
-4. The first name.
+3. Of nodes with devices, the one that loses least worth (see `packing`), and then the one with
+   the least CPU and devices left. `best-fit` has only the latter, and `pack` and `spread` neither.
+4. Of the others, the fullest once the pod is on it (or the emptiest), devices weighing most.
+5. The first name.
 
 A configured `Scoring` goes before all of these.
 """
@@ -14,45 +16,72 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from reckon.engine.marks import MOST_LIKED, POINT, fullness, liked, soft_taints, weighted_marks
+from reckon.engine.marks import (
+    FULL,
+    MOST_LIKED,
+    POINT,
+    fullness,
+    liked,
+    soft_taints,
+    weighted_marks,
+)
 from reckon.engine.memo import ClusterMemo
 from reckon.engine.neighbours.wishes import TOP_MARK, Wishes, wishes
 from reckon.events.observations import NodeSeen
-from reckon.events.settings import Policy
+from reckon.events.settings import Strategy
 from reckon.events.values import Constraints, Resources
 from reckon.projections.cluster import Cluster
-from reckon.projections.demand import Shape
+from reckon.projections.demand import Candidate, Shape
 from reckon.projections.nodes import Column, Nodes
 
 Rows = NDArray[np.intp]
 
 DEVICE_WEIGHT = 8
-_TIER = 2**20  # Above any fill, and any count of nodes.
+_WIDEST = 2**62  # Of the range of scores. Beyond it, ranks stand in for marks.
 _SOFT_TAINT = MOST_LIKED + 2 * TOP_MARK + 1  # Outweighs all the preferences of a pod.
 
 
-def scores(cluster: Cluster, memo: ClusterMemo, shape: Shape, rows: Rows) -> Column:
+def scores(cluster: Cluster, memo: ClusterMemo, candidate: Candidate, rows: Rows) -> Column:
     """Higher is better, and no two are equal."""
-    wished = wishes(cluster, memo, shape.company, rows) if shape.company else None
-    usual, scoring = _usual(cluster, memo, shape, rows, wished), cluster.now.settings.scoring
-    if scoring is None:
-        return usual
-    rank = np.empty(len(rows), np.int64)
-    rank[usual.argsort()] = np.arange(len(rows))
-    return _configured(cluster, memo, shape, rows, wished) * len(rows) + rank
+    score, span = -cluster.nodes.name_order[rows], len(cluster.nodes.rows)
+    for marks in reversed(criteria(cluster, memo, candidate, rows).values()):
+        least = int(marks.min())
+        levels = int(marks.max()) - least + 1
+        if span * levels > _WIDEST:
+            score, span = _ranks(marks) * len(rows) + _ranks(score), len(rows) ** 2
+        elif levels > 1:
+            score, span = (marks - least) * span + score, span * levels
+    return score
 
 
-def criteria(cluster: Cluster, memo: ClusterMemo, shape: Shape, rows: Rows) -> dict[str, Column]:
+def criteria(
+    cluster: Cluster, memo: ClusterMemo, candidate: Candidate, rows: Rows
+) -> dict[str, Column]:
     """What `scores` is made of, weightiest first and without the names. Higher is better."""
+    shape, settings, found = candidate.shape, cluster.now.settings, dict[str, Column]()
     wished = wishes(cluster, memo, shape.company, rows) if shape.company else None
-    settings, found = cluster.now.settings, dict[str, Column]()
     if settings.scoring:
         found["configured"] = _configured(cluster, memo, shape, rows, wished)
     found["preference"] = _preference(cluster, memo, shape, rows, wished)
+    equipped = _equipped(cluster, memo)[rows]
     if _needs_no_device(shape):
-        found["plainness"] = -_equipped(cluster, memo)[rows]
-    fill = _fill(cluster, memo, shape, rows)
-    return found | ({"fullness": fill} if settings.placement is Policy.PACK else {"room": -fill})
+        found["plainness"] = -equipped
+    if settings.placement is Strategy.SPREAD:
+        return found | {"room": -_fill(cluster, memo, shape, rows)}
+    with_devices = np.count_nonzero(equipped)
+    if settings.placement is Strategy.PACK or not with_devices:
+        return found | {"fullness": _fill(cluster, memo, shape, rows)}
+    if settings.placement is Strategy.LEAST_WASTE:
+        losses = memo.packer.losses(cluster, memo, candidate)
+        found |= {} if losses is None else {"thrift": -losses[rows]}
+    found["tightness"] = -_left(cluster, memo)[rows] * equipped
+    if with_devices < len(rows):
+        found["fullness"] = _fill(cluster, memo, shape, rows) * (1 - equipped)
+    return found
+
+
+def _ranks(marks: Column) -> Column:
+    return np.unique(marks, return_inverse=True)[1]
 
 
 def _configured(
@@ -64,17 +93,6 @@ def _configured(
     if wished:
         marks += POINT * (scoring.company * wished.affinity + scoring.spread * wished.spread)
     return marks
-
-
-def _usual(
-    cluster: Cluster, memo: ClusterMemo, shape: Shape, rows: Rows, wished: Wishes | None
-) -> Column:
-    score = 2 * _preference(cluster, memo, shape, rows, wished)
-    if _needs_no_device(shape):
-        score -= _equipped(cluster, memo)[rows]
-    fill = _fill(cluster, memo, shape, rows)
-    score = score * _TIER + (fill if cluster.now.settings.placement is Policy.PACK else -fill)
-    return score * _TIER - cluster.nodes.name_order[rows]
 
 
 def _preference(
@@ -104,7 +122,7 @@ def _fill(cluster: Cluster, memo: ClusterMemo, shape: Shape, rows: Rows) -> Colu
         journals = [nodes.journal, devices.journal]
         in_use = memo.column("in use", nodes, journals, lambda n: devices.fullness(n.name) or 0)
         fill += DEVICE_WEIGHT * in_use[rows]
-    return np.minimum(fill, _TIER - 1)
+    return fill
 
 
 def _fill_of_requests(nodes: Nodes, requests: Resources, rows: Rows) -> Column:
@@ -114,6 +132,18 @@ def _fill_of_requests(nodes: Nodes, requests: Resources, rows: Rows) -> Column:
             full = fullness(nodes, resource, amount, rows)
             fill += DEVICE_WEIGHT * full if is_device(resource) else full
     return fill
+
+
+def _left(cluster: Cluster, memo: ClusterMemo) -> Column:
+    """CPU and each kind of device, in thousandths of the most that any node has."""
+    nodes = cluster.nodes
+    left = np.zeros(len(nodes.rows), np.int64)
+    for name, free in nodes.free.items():
+        if name == "cpu" or is_device(name):
+            left += free * FULL // max(int(nodes.allocatable[name].max()), 1)
+    for shelf in memo.packer.shelves.of(cluster).values():
+        left += shelf.left // int(shelf.devices.max(initial=1, where=nodes.present))
+    return left
 
 
 def _equipped(cluster: Cluster, memo: ClusterMemo) -> Column:

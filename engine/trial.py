@@ -18,7 +18,7 @@ from reckon.engine.memo import ClusterMemo
 from reckon.engine.restraint import Restraint
 from reckon.events.decisions import Evicted, Placement, Seat
 from reckon.events.observations import PodSeen
-from reckon.events.settings import Policy
+from reckon.events.settings import Strategy
 from reckon.events.volumes import Mounts
 from reckon.projections.cluster import Cluster
 from reckon.projections.demand import Candidate, Shape
@@ -111,20 +111,24 @@ class Trial:
             return False
         self.place(spot.placement, candidate)
         settings = self.cluster.now.settings
-        if candidate.plain and settings.placement is Policy.PACK and not settings.scoring:
+        if candidate.plain and settings.placement is not Strategy.SPREAD and not settings.scoring:
             self._streak = candidate.shape
         return True
 
     def place_beside_their_like(self, alike: Sequence[Candidate], start: int = 0) -> int:
         """How many of these pods of one shape, from `start` on, it put where the last one went.
 
-        In packing, a pod makes its node still better for the next of its shape.
+        A pod makes its node fuller, and so still the best for the next of its shape, unless that
+        one would waste more there.
         """
         if start == len(alike) or alike[start].shape != self._streak:
             return 0
         last, nodes = self.placements[-1], self.cluster.nodes
         node = nodes.get(last.node)
-        if count := node.room_for(last.requests, len(alike) - start) if node else 0:
+        count = node.room_for(last.requests, len(alike) - start) if node else 0
+        if node and count and self.cluster.now.settings.placement is Strategy.LEAST_WASTE:
+            count = self.fit.memo.packer.followers(self.cluster, node.row, last.requests, count)
+        if count:
             nodes.charge(last.node, last.requests, count)
             following = alike[start : start + count]
             self.placements += [replace(last, pod=each.pod.ref) for each in following]

@@ -13,6 +13,16 @@ class Policy(StrEnum):
     SPREAD = "spread"
 
 
+class Strategy(StrEnum):
+    """How to choose among the nodes that a pod likes equally. Only nodes with devices tell the
+    first three apart."""
+
+    LEAST_WASTE = "least-waste"  # Where it costs least of what pods like the recent ones could use.
+    BEST_FIT = "best-fit"  # Where the least CPU and devices are left.
+    PACK = "pack"  # The fullest.
+    SPREAD = "spread"  # The emptiest.
+
+
 HEAVIEST = 100_000  # No weight of a `Scoring` is more, so that its sums fit in 64 bits.
 
 
@@ -182,7 +192,7 @@ class Pinning(StrEnum):
 
 class Settings(Value, frozen=True):
     scheduler_names: tuple[str, ...] = ("reckon", "volcano")
-    placement: Policy = Policy.PACK
+    placement: Strategy = Strategy.PACK
     # How long a gang may stay partial before its pods are deleted. 0 means for ever.
     repair_timeout_ms: int = 300_000
     # How long a pod waits for its devices' binding conditions before it tries elsewhere.

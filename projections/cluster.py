@@ -31,6 +31,7 @@ from reckon.projections.lifecycles.pins import Pins
 from reckon.projections.lifecycles.pod_jobs import PodJobs
 from reckon.projections.lifecycles.provisioning import Provisions
 from reckon.projections.lifecycles.tickets import TicketLives
+from reckon.projections.mix import Mix
 from reckon.projections.neighbours.census import Census
 from reckon.projections.nodes import Nodes
 from reckon.projections.occupants import Occupants
@@ -80,6 +81,7 @@ class Cluster:
         self.unlisted: set[str] | None = None  # None until a connector has spoken.
         self.nodes = Nodes()
         self.devices = Devices(now)
+        self.mix = Mix(self.nodes, self.devices)
         self.priorities = Priorities()
         self.agenda = Agenda()
         self.census = Census(self.nodes, self.agenda)
@@ -383,6 +385,8 @@ class Cluster:
             return
         if new:
             self.nodes.charge(new.node, new.requests, 1)
+            if not old:
+                self.mix.count(pod, new.node)
         if old:
             self.nodes.charge(old.node, old.requests, -1)
             self.agenda.freed.add(old.node)

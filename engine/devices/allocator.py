@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from reckon.engine.devices import refusals
 from reckon.engine.devices.choices import Requests, solve
 from reckon.engine.devices.claims import claim_to_create, standing, unusable
-from reckon.engine.devices.demands import Option, avoid, option_for, rules_of
+from reckon.engine.devices.demands import Fillable, Option, avoid, option_for, rules_of
 from reckon.engine.devices.grants import Granted, OpenClaim, compromise, configs_fit, grant
 from reckon.engine.devices.memo import DeviceMemo, Site
 from reckon.engine.devices.refusals import Refusal
@@ -39,6 +39,7 @@ def allocate(
     node_name: str,
     node_labels: Mapping[str, str],
     node_allocatable: Mapping[str, int],
+    fillable: Fillable | None = None,
 ) -> Granted | Refusal:
     """Leaves `devices` unchanged. Grants come in the pod's order, the extended claim last."""
     claims = _usable_claims(devices, memo, need, pod_uid, node_name, node_labels, node_allocatable)
@@ -47,6 +48,9 @@ def allocate(
     unallocated = [claim for claim in claims if isinstance(claim, OpenClaim)]
     sites = [memo.site(devices, node_name, node_labels)] * len(unallocated) if unallocated else []
     requests = options_on(devices, memo, sites, unallocated)
+    # A lone device takes no search, so no answer that is remembered depends on `fillable`.
+    for option in requests[0] if len(requests) == 1 else ():
+        option.fillable = fillable if option.count == 1 else None
     picks = _pick(devices, unallocated, requests, Budget()) if unallocated else ()
     roams = any(option.screening.roams for options in requests for option in options)
     if isinstance(picks, Refusal):

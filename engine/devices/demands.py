@@ -1,12 +1,14 @@
 """The search's terms: alternatives with the devices that are free for them, and their rules."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 from reckon.engine.devices.screening import DeviceCandidate, Screening, obstacle
 from reckon.events.devices import Alternative, ClaimSpec, Constraint
 from reckon.projections.devices.catalog import DeviceKey, Offer
 from reckon.projections.devices.shuns import Shun
+
+Fillable = Mapping[str, Sequence[int]]
 
 
 @dataclass(slots=True, eq=False)
@@ -32,7 +34,7 @@ class Option:
     `rank` is its place under `firstAvailable`. It has no `candidates` if it cannot be met.
     `fault` is a selector's error that ends the pod's attempt if this option proves not to do.
     It is `shared` if other pods name its claim too, and `averse` if it has passed over free devices
-    that its workload avoids.
+    that its workload avoids. `fillable` has, by driver, what each rest of a device is worth.
     """
 
     claim: int
@@ -46,6 +48,7 @@ class Option:
     fault: str = ""
     shared: bool = False
     averse: bool = False
+    fillable: Fillable | None = None
 
     def remoteness(self, offer: Offer) -> int:
         """Less is better. A claim of one pod leaves alone what other nodes could use, and a shared

@@ -17,11 +17,13 @@ class Inventory:
     """`edition` is replaced by a new object whenever what any node is offered may have changed,
     except through its own local pools. The journal names a node when its own devices change.
     `roaming_changes` counts those in the use of devices that are not one node's, from 1.
-    `publications` counts the changes to slices. All four serve caches, and are not state."""
+    `publications` counts the changes to slices, and `listings` is the journal without the changes
+    in use. All five serve caches, and are not state."""
 
     def __init__(self) -> None:
         self.pools: dict[PoolKey, Pool] = {}
         self.journal: Journal[str] = Journal()
+        self.listings: Journal[str] = Journal()
         self.edition = object()
         self.roaming_changes = 1
         self.publications = 0
@@ -118,6 +120,7 @@ class Inventory:
     def new_edition(self) -> None:
         self.edition = object()
         self.journal.note_everything()
+        self.listings.note_everything()
 
     def fullness(self, node: str) -> int | None:
         if node not in self._pools_at:
@@ -140,6 +143,8 @@ class Inventory:
         self.publications += 1
         nodes = self._nodes_of[pool.key]
         self._note(nodes)
+        for node in nodes:
+            self.listings.note(node)
         if _MANY_NODES in nodes:
             self.new_edition()
 

@@ -16,6 +16,7 @@ from reckon.projections.snapshots import (
     hardware,
     incidents,
     jobs,
+    mix,
     objects,
     workloads,
 )
@@ -38,7 +39,7 @@ class ClusterKept(Value, frozen=True):
 
 _AREAS = (
     *(objects, federation, workloads, hardware, decisions, devices, books),
-    *(jobs, batch, advice, incidents, agenda),
+    *(jobs, batch, advice, incidents, mix, agenda),
 )
 KEPT: tuple[type[Value], ...] = (
     StateKept,
@@ -116,3 +117,4 @@ def _restore_memories(cluster: Cluster, kept: Kept) -> None:
     batch.restore(cluster, kept)
     advice.restore(cluster, kept)
     incidents.restore(cluster, kept)
+    mix.restore(cluster, kept)

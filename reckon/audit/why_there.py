@@ -23,6 +23,8 @@ _BETTER = {
     "configured": "the configured node scores",
     "preference": "the pod's preferences",
     "plainness": "having no devices, which the pod does not need",
+    "thrift": "wasting less of the accelerators that pods like the recent ones could use",
+    "tightness": "having less CPU and fewer devices left",
     "fullness": "being fuller",
     "room": "being emptier",
 }
@@ -98,8 +100,8 @@ def _choice(
     assert node is not None
     roomy[node.row] = True  # It may have been let into room that was reserved for another.
     rows = np.flatnonzero(roomy)
-    parts = criteria(cluster, memo, candidate.shape, rows)
-    ranking = [int(each) for each in scores(cluster, memo, candidate.shape, rows).argsort()[::-1]]
+    parts = criteria(cluster, memo, candidate, rows)
+    ranking = [int(each) for each in scores(cluster, memo, candidate, rows).argsort()[::-1]]
 
     def scored(index: int) -> Scored:
         name = cluster.nodes.at(int(rows[index])).name

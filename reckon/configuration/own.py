@@ -13,9 +13,9 @@ from reckon.events.settings import (
     EvictionCap,
     FairRule,
     Pinning,
-    Policy,
     Settings,
     Shares,
+    Strategy,
 )
 from reckon.events.values import Value
 
@@ -50,7 +50,7 @@ def apply(top: Section, settings: Settings) -> Settings:
         shares=_shares(top, settings.shares),
         scope=scope.apply(top.section("scope"), settings.scope),
     )
-    if placement := top.get("placement", Policy):
+    if placement := top.get("placement", Strategy):
         settings = replace(settings, placement=placement, scoring=None)
     if (fair := top.get("fairSharing", bool)) is not None:
         rules = (settings.quotas.fair_rules or tuple(FairRule)) if fair else ()

@@ -5,7 +5,7 @@ needs no second scheduler to judge it: in the end everything must have run.
 """
 
 from reckon.connectors.jobs import names
-from reckon.events.settings import Policy, Settings, Shares
+from reckon.events.settings import Settings, Shares, Strategy
 from tests.dra.objects import claim, device_class, machine, slow_machine, template
 from tests.jobs.objects import urgent_class
 from tests.pod_jobs import objects as pod_jobs
@@ -39,7 +39,7 @@ def story(rng):
 
 def settings(rng):
     return Settings(
-        placement=rng.choice(list(Policy)[:2]),
+        placement=rng.choice([Strategy.LEAST_WASTE, Strategy.SPREAD]),
         repair_timeout_ms=60_000,
         round_size=rng.choice([1, 500, 500]),
         shares=Shares(preempt_by_priority=rng.random() < 0.8, reclaim=rng.random() < 0.5),

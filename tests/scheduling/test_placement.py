@@ -1,6 +1,6 @@
 import pytest
 
-from reckon.events.settings import Policy
+from reckon.events.settings import Strategy
 from tests.scenario import meta, node, play, pod, priority_class, sim
 from tests.simulated.scenes import manifest
 
@@ -23,7 +23,7 @@ def test_small_pods_are_packed_so_that_a_whole_node_stays_free():
 
 
 def test_spreading_is_an_option():
-    run = play(node("a"), node("b"), pod("p"), pod("q"), placement=Policy.SPREAD)
+    run = play(node("a"), node("b"), pod("p"), pod("q"), placement=Strategy.SPREAD)
     assert run.nodes == {"p": "a", "q": "b"}
 
 

@@ -7,7 +7,7 @@ from reckon.audit.moment import Moment
 from reckon.audit.verification import verify
 from reckon.connectors.input_error import InputError
 from reckon.connectors.manifests import Document
-from reckon.events.settings import Policy, Settings, Shares
+from reckon.events.settings import Settings, Shares, Strategy
 from reckon.events.sqlite import SqliteStore
 from reckon.whatif import engine
 from reckon.whatif.changes import Changes
@@ -223,7 +223,7 @@ def test_another_engine_is_compared_round_by_round(monkeypatch):
     decide = engine.decide
 
     def spreading(state, memo):
-        state.now.settings = replace(state.now.settings, placement=Policy.SPREAD)
+        state.now.settings = replace(state.now.settings, placement=Strategy.SPREAD)
         return decide(state, memo)
 
     monkeypatch.setattr(engine, "decide", spreading)

@@ -1,0 +1,140 @@
+"""What nodes are worth for one kind of accelerator, and how much of that a pod would cost.
+
+A node's worth starts from its usable devices: the idle ones, and the fillable part of the others.
+It is less for those that its free CPU or memory could not feed. It is more if many pods fit on few
+other nodes than such a one, and if its idle devices are enough for a pod that wants several.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reckon.engine.packing.outlook import MOST_DEVICES, Outlook
+from reckon.engine.packing.shelves import Shelf
+from reckon.engine.packing.takes import Take
+from reckon.events.values import Resources
+from reckon.projections.devices.catalog import WHOLE
+from reckon.projections.nodes import COLUMN_LIMIT, Column, Nodes
+
+Rows = NDArray[np.intp] | slice
+
+PERCENT = 100  # Worth is in hundredths of a thousandth of a device.
+GROUPED_PERCENT = 5
+FAIR_LOAD = 1_100  # In thousandths. Up to this, a class of node is not in special demand;
+LOAD_PER_PERCENT = 20  # and for so much more, its devices are worth a percent more.
+HOPELESS = 2**32  # The loss on a node that seems to lack the devices, so that it is asked last.
+_NOWHERE = 2 * WHOLE
+
+
+class Left(NamedTuple):
+    """What some nodes have free."""
+
+    usable: Column  # Thousandths of a device.
+    idle: Column
+    free: dict[str, Column]
+
+
+class Worth:
+    """Holds until a node, a slice or the outlook changes. Only DRA devices have a `shelf`."""
+
+    def __init__(self, nodes: Nodes, outlook: Outlook, shelf: Shelf | None) -> None:
+        self._nodes, self._outlook, self._shelf = nodes, outlook, shelf
+        self.kind = outlook.kind
+        nothing = np.zeros(len(nodes.rows), np.int64)
+        sizes = {name: nodes.allocatable.get(name, nothing) for name in outlook.appetite}
+        listed = shelf.devices if shelf else nodes.allocatable[outlook.kind]
+        self._devices = _accelerators(outlook, listed, sizes)
+        # A node that is poorer than the mix would have it is no worse for that while it is empty.
+        self._appetite = {
+            name: np.clip(sizes[name] // np.maximum(self._devices, 1), 1, typical)
+            for name, typical in outlook.appetite.items()
+            if typical and name in nodes.free
+        }
+        self._percent = PERCENT + _scarcity(outlook, self._devices, sizes)
+        self._grouped = GROUPED_PERCENT * outlook.grouped
+
+    def losses(self, rows: Rows, requests: Resources, takes: Sequence[Take]) -> Column:
+        before = self._left(rows)
+        after, lacks = self._with(before, rows, requests, 1), []
+        for take in takes:
+            after, lack = self._with_devices(after, rows, take)
+            lacks.append(lack)
+        lost = self._of(before, rows) - self._of(after, rows)
+        return np.where(np.any(lacks, axis=0), HOPELESS, lost) if takes else lost
+
+    def series(self, row: int, requests: Resources, pods: int) -> Column:
+        """The loss to the last pod that went to this node, and to each of so many more like it."""
+        rows = slice(row, row + 1)
+        left = self._with(self._left(rows), rows, requests, np.arange(-1, pods + 1))
+        worth = self._of(left, rows)
+        return worth[:-1] - worth[1:] if len(worth) > 1 else np.zeros(pods + 1, np.int64)
+
+    def _of(self, left: Left, rows: Rows) -> Column:
+        usable = fed = left.usable
+        for name, appetite in self._appetite.items():
+            fed = np.minimum(fed, left.free[name] * WHOLE // appetite[rows])
+        # Squared, since lighter pods than the typical one make up for a small shortage.
+        stranded = PERCENT * (usable - fed) ** 2 // np.maximum(usable, 1)
+        worth: Column = usable * self._percent[rows] - stranded + self._grouped[left.idle]
+        return worth
+
+    def _left(self, rows: Rows) -> Left:
+        shelf, devices = self._shelf, self._devices[rows]
+        idle = np.minimum((shelf.idle if shelf else self._nodes.free[self.kind])[rows], devices)
+        usable = WHOLE * idle
+        if shelf:
+            usable += self._outlook.fillable[shelf.rests[:, rows]].sum(axis=0) * (devices > 0)
+        return Left(usable, idle, {name: self._nodes.free[name][rows] for name in self._appetite})
+
+    def _with(self, left: Left, rows: Rows, requests: Resources, pods: int | Column) -> Left:
+        def less(free: Column, name: str) -> Column:
+            after: Column = free - pods * min(requests.get(name, 0), COLUMN_LIMIT)
+            return np.maximum(after, 0)
+
+        free = {name: less(column, name) for name, column in left.free.items()}
+        if self._shelf or self.kind not in requests:
+            return Left(left.usable, left.idle, free)
+        idle = np.minimum(less(left.idle, self.kind), self._devices[rows])
+        return Left(WHOLE * idle, idle, free)
+
+    def _with_devices(self, left: Left, rows: Rows, take: Take) -> tuple[Left, NDArray[np.bool_]]:
+        """A share goes where it costs least, as the allocator will have it."""
+        assert self._shelf is not None
+        fillable, rests = self._outlook.fillable, self._shelf.rests[:, rows]
+        devices, portion = take.devices[rows], take.portion[rows]
+        costs = fillable[rests] - fillable[np.maximum(rests - portion, 0)]
+        in_rest = np.where(rests >= portion, costs, _NOWHERE).min(axis=0)
+        in_idle = np.where(left.idle >= devices, WHOLE - fillable[WHOLE - portion], _NOWHERE)
+        cost = np.minimum(in_rest, in_idle)
+        usable = np.maximum(left.usable - devices * cost, 0)
+        idle = left.idle - devices * (in_idle < in_rest)
+        return Left(usable, idle, left.free), (cost == _NOWHERE) & (self._devices[rows] > 0)
+
+
+def _accelerators(outlook: Outlook, listed: Column, sizes: dict[str, Column]) -> Column:
+    """Each node's devices, unless they are too plentiful to be worth keeping CPU for.
+
+    Network interfaces and the like are: a node has more of them than cores, or more than four
+    times as many as it could feed.
+    """
+    scarce = (listed <= MOST_DEVICES) & (listed <= sizes["cpu"] // 1_000)
+    for name, typical in outlook.appetite.items():
+        scarce &= 4 * sizes[name] // np.maximum(listed, 1) >= typical
+    return np.where(scarce, listed, 0)
+
+
+def _scarcity(outlook: Outlook, devices: Column, sizes: dict[str, Column]) -> Column:
+    """In percent. Each habit's demand is spread over the devices of the nodes that it fits on."""
+    classes = list(zip(devices.tolist(), *(each.tolist() for each in sizes.values()), strict=True))
+    counts = Counter(classes)
+    offered = np.array(list(counts), np.int64)
+    supply = offered[:, 0] * np.array(list(counts.values()))
+    asked = np.array([(each.count, each.cpu, each.memory) for each in outlook.demand], np.int64)
+    fits = (asked[:, np.newaxis] <= offered).all(axis=2)
+    parts = np.array(list(outlook.demand.values())) * supply.sum() // np.maximum(fits @ supply, 1)
+    percents = np.maximum(parts @ fits // 1_000 - FAIR_LOAD, 0) // LOAD_PER_PERCENT
+    by_class = dict(zip(counts, percents.tolist(), strict=True))
+    return np.array([by_class[each] for each in classes], np.int64)
