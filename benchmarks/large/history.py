@@ -8,6 +8,7 @@ import random
 import time
 import uuid
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import count, cycle
 from typing import NamedTuple
@@ -34,6 +35,7 @@ from reckon.events.observations import (
 )
 from reckon.events.settings import Settings
 from reckon.scheduler import Scheduler
+from reckon.snapshots.versions import Source
 from tests.lab import Json, Lab, objects, queues
 
 TEAMS = [f"team-{number}" for number in range(10)]
@@ -66,17 +68,36 @@ class History:
     def events(self) -> int:
         return self.scheduler.log.folded
 
-    def populate(self) -> list[Copy]:
-        """The pods, groups and claims that are there in the end, which etcd does not have yet."""
+    def write(self, events: int, staleness: float) -> list[Copy]:
+        """So many events, and then more until the last snapshot is so stale.
+
+        Returns the pods that are there in the end.
+        """
         self._found()
         for sort, pods in PODS_PER_NODE.items():
             self._submit(sort, pods * len(self._nodes))
-        return list(self._copies.values())
+        pods = {uid: each for uid, each in self._copies.items() if each.mould.kind == "Pod"}
+        snapshots = self.scheduler.snapshots
+        with ThreadPoolExecutor(1) as aside:
+            versions = aside.submit(self._store, list(self._copies.values()), pods)
+            # As the connector would have told them.
+            snapshots.versions = Source(DEFAULT_CLUSTER, lambda uid: versions.result().get(uid))
+            before = snapshots.written
+            while self.events < events or snapshots.written == before:
+                self._churn()
+            while not staleness <= snapshots.staleness < staleness + 0.1:
+                self._churn()
+        return list(pods.values())
 
-    def churn(self, pods: int) -> None:
-        """So many more come, run, finish and go."""
+    def _store(self, copies: list[Copy], pods: dict[str, Copy]) -> dict[str, str]:
+        self._lab.etcd.put_all(mould.stored(texts) for mould, texts in copies)
+        revisions = self._lab.etcd.revisions(b"/registry/pods")
+        return {uid: revisions[mould.key(texts)] for uid, (mould, texts) in pods.items()}
+
+    def _churn(self) -> None:
+        """Some more pods come, run, finish and go."""
         staying, self._copies = self._copies, {}
-        self._submit(Sort.BATCH, pods)
+        self._submit(Sort.BATCH, max(2, len(self._nodes) // 4))
         cluster = self.scheduler.state.cluster(DEFAULT_CLUSTER)
         ran = (cluster.pods[uid].seen for uid in self._copies if uid in cluster.pods)
         self._news += (replace(seen, phase=PodPhase.SUCCEEDED) for seen in ran)

@@ -35,9 +35,12 @@ class Mould:
         """A copy, as the API server would give it."""
         return msgspec.json.decode(self._copy(self._served, texts))
 
+    def key(self, texts: Texts) -> bytes:
+        return self._copy(self._key, texts)
+
     def stored(self, texts: Texts) -> tuple[bytes, bytes]:
         """A copy's key and value in etcd."""
-        return self._copy(self._key, texts), self._copy(self._stored, texts)
+        return self.key(texts), self._copy(self._stored, texts)
 
     def _copy(self, content: bytes, texts: Texts) -> bytes:
         size = len(content)

@@ -3,12 +3,11 @@
 import re
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.contestants import reckon
 from benchmarks.large import manifests
-from benchmarks.large.history import PODS_PER_NODE, Copy, History
+from benchmarks.large.history import Copy, History
 from benchmarks.targets import at_most
 from benchmarks.trial import Result, Trial
 from reckon.collector import collect_rarely
@@ -37,7 +36,7 @@ def measure(trial: Trial) -> Result:
     with Lab() as lab:
         log = lab.folder / "long.db"
         reckon("install", "--kubeconfig", lab.kubeconfig)
-        copies, events, last_round, end = _prepare(lab, log, nodes, trial.scaled(1_000_000))
+        pods, events, last_round, end = _prepare(lab, log, nodes, trial.scaled(1_000_000))
         with _Start(lab, lab.folder / "empty.db") as start:
             fresh = start.figures()
         with _Start(lab, log) as start:
@@ -45,7 +44,7 @@ def measure(trial: Trial) -> Result:
             _check_match(log, end)
             verify = "verify", "--log", log, "--to", last_round
             with Process(lab.folder / "verify.log", *RECKON, *verify) as verifier:
-                _relabel_until_snapshot(lab, log, copies, start.process)
+                _relabel_until_snapshot(lab, log, pods, start.process)
                 peak_mib = max(fresh["peak MiB"], start.peak_mib())
                 assert verifier.wait(PATIENCE_S) == 0, verifier.tail()
     rows = {"first start": fresh, "restart": restart}
@@ -54,26 +53,20 @@ def measure(trial: Trial) -> Result:
         at_most("peak memory", peak_mib / 1024, " GiB", required=2, aim=1),
         at_most("restart beside a first start", restart["s"] / fresh["s"], "x", required=1),
     ]
-    pods = nodes * sum(PODS_PER_NODE.values())
-    title = f"{nodes:,} nodes, {8 * nodes:,} devices, {pods:,} pods, {events:,} events logged"
+    title = f"{nodes:,} nodes, {8 * nodes:,} devices, {len(pods):,} pods, {events:,} events logged"
     return Result(title, rows, METHOD, targets)
 
 
 def _prepare(lab: Lab, log: Path, nodes: int, events: int) -> tuple[list[Copy], int, int, Position]:
     collect_rarely()
-    with SqliteStore(log, writable=True) as store, ThreadPoolExecutor(1) as aside:
+    with SqliteStore(log, writable=True) as store:
         history = History(lab, store, nodes)
-        copies, snapshotter = history.populate(), history.scheduler.snapshots
-        filled = aside.submit(lab.etcd.put_all, (mould.stored(texts) for mould, texts in copies))
-        while history.events < events or not 0 <= snapshotter.staleness - TYPICAL_STALENESS < 0.1:
-            history.churn(max(2, nodes // 5))
-        filled.result()
-        scheduler = history.scheduler
-        end = scheduler.log.reader_of(DEFAULT_CLUSTER).position
-    last = copies[-1].mould.served(copies[-1].texts)["metadata"]
+        pods, scheduler = history.write(events, TYPICAL_STALENESS), history.scheduler
+    end = scheduler.log.reader_of(DEFAULT_CLUSTER).position
+    last = pods[-1].mould.served(pods[-1].texts)["metadata"]
     cached = f"{lab.api.path('Pod', last['namespace'], last['name'])}?resourceVersion=0"
     eventually(lambda: lab.api.request("GET", cached), PATIENCE_S)  # The server is idle again.
-    return copies, history.events, scheduler.state.round, end
+    return pods, history.events, scheduler.state.round, end
 
 
 class _Start:
@@ -113,8 +106,7 @@ def _check_match(log: Path, end: Position) -> None:
     assert len(news) <= MOST_DIFFERENCES, f"the log was wrong about {len(news)}, as in {news[-1]}"
 
 
-def _relabel_until_snapshot(lab: Lab, log: Path, copies: list[Copy], process: Process) -> None:
-    pods = [each for each in copies if each.mould.kind == "Pod"]
+def _relabel_until_snapshot(lab: Lab, log: Path, pods: list[Copy], process: Process) -> None:
     with SqliteStore(log, writable=False) as store:
         earlier, logged = snapshots(store), Reader(store, OBSERVED + DEFAULT_CLUSTER)
         for epoch in range(10):

@@ -55,6 +55,13 @@ class Etcd(Process):
         (held,) = self._call("POST", "/v3/kv/deleterange", request)["prev_kvs"]
         return base64.b64decode(held["value"])
 
+    def revisions(self, folder: bytes) -> dict[bytes, str]:
+        """Of each key's last change, which the API server gives as its resourceVersion."""
+        first, end = (base64.b64encode(folder + last).decode() for last in (b"/", b"0"))
+        request = {"key": first, "range_end": end, "keys_only": True}
+        found = self._call("POST", "/v3/kv/range", request)["kvs"]
+        return {base64.b64decode(each["key"]): each["mod_revision"] for each in found}
+
     def put_all(self, entries: Iterable[tuple[bytes, bytes]]) -> None:
         """By gRPC, since etcd is slow to read so much JSON."""
         import grpc
