@@ -56,7 +56,10 @@ def planted(owner, name, meets):
 
 
 def in_placing(prefix):
-    return planted(Trial, "place", lambda _, placement, __: placement.pod.name.startswith(prefix))
+    def meets(_, alike, start=0):
+        return any(each.pod.seen.name.startswith(prefix) for each in alike[start : start + 1])
+
+    return planted(Trial, "place_beside_their_like", meets)
 
 
 def three_gangs():
