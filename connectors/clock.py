@@ -2,9 +2,11 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from typing import Protocol
 
 BATCH_SECONDS = 0.05
+HURRIED_SECONDS = 0.02  # The least between two batches that are cut short.
 
 
 class Clock(Protocol):
@@ -13,13 +15,16 @@ class Clock(Protocol):
 
     async def sleep(self, duration_ms: int) -> None: ...
 
-    async def settle(self) -> None:
-        """Let changes that belong to the same moment arrive, so that one round sees them all."""
+    async def settle(self, hurry: asyncio.Event | None = None) -> None:
+        """Let changes that belong to the same moment arrive, so that one round sees them all.
+
+        `hurry` is set while somebody waits for that round.
+        """
 
 
 class WallClock:
     def __init__(self) -> None:
-        self._settled = 0.0
+        self._settled = self._hurried = 0.0
 
     def now_ms(self) -> int:
         return time.time_ns() // 1_000_000
@@ -27,9 +32,18 @@ class WallClock:
     async def sleep(self, duration_ms: int) -> None:
         await asyncio.sleep(duration_ms / 1000)
 
-    async def settle(self) -> None:
-        # A lone change is answered at once; a stream of them is taken in batches.
-        await asyncio.sleep(max(0.001, self._settled + BATCH_SECONDS - time.monotonic()))
+    async def settle(self, hurry: asyncio.Event | None = None) -> None:
+        """A lone change is answered at once. A stream is taken in batches, since each round is
+        synced to disk, and kept for good."""
+        hurry = hurry or asyncio.Event()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(
+                max(0.001, self._settled + BATCH_SECONDS - time.monotonic())
+            ):
+                await hurry.wait()
+                await asyncio.sleep(self._hurried + HURRIED_SECONDS - time.monotonic())
+        if hurry.is_set():
+            self._hurried = time.monotonic()
         self._settled = time.monotonic()
 
 

@@ -1,5 +1,6 @@
 """The kinds of object that Reckon reads or writes, and where the API server keeps them."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -20,6 +21,7 @@ class Kind(NamedTuple):
         return kind_key(self.api_version, self.name)
 
 
+@lru_cache(maxsize=1024)  # Asked for some ten times about each change that is watched.
 def kind_key(api_version: str, name: str) -> str:
     """As kubectl spells it: `Pod`, `Job.batch`, `Job.batch.volcano.sh`."""
     group = api_version.rpartition("/")[0]

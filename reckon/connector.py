@@ -105,7 +105,7 @@ class Connector:
     ) -> None:
         listed, scope = False, _scope(cluster.now.settings)
         while True:
-            await self._clock.settle()
+            await self._clock.settle(mirror.hurry)
             mirror.news.clear()
             events = self._record(mirror)
             due_ms = advance()

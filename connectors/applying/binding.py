@@ -79,7 +79,8 @@ class Binding:
             return
         else:
             failures = await self._for_each(left, self._bind)
-        await self._give_up([each for each in left if each.pod.uid in failures], failures)
+        if failures:
+            await self._give_up([each for each in left if each.pod.uid in failures], failures)
 
     async def _prepare(
         self, left: Sequence[Placement], read_group: Callable[[], Awaitable[object]]

@@ -49,7 +49,7 @@ class Gateway:
         """`persist` for the writes on a pod's way to its node, which others make room for."""
 
         async def in_slot(repeat: bool) -> T:
-            async with self._slots.one():
+            async with self._slots:
                 return await attempt(repeat)
 
         self._urgent += 1

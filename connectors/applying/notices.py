@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections import deque
 from hashlib import sha256
+from typing import NamedTuple
 
 from reckon.connectors.applying.gateway import Gateway
 from reckon.connectors.client import CONFLICT, ApiError, Json
@@ -19,41 +20,52 @@ ATTEMPTS = 4
 LONGEST_MESSAGE = 1024
 
 
+class _Notice(NamedTuple):
+    kind: Kind
+    about: Ref
+    reason: str
+    message: str
+    warning: bool
+    time_ms: int
+
+    def event(self) -> Json:
+        about, now = self.about, timestamp(self.time_ms)
+        suffix = sha256(f"{about.uid} {self.reason} {self.message} {now}".encode()).hexdigest()[:16]
+        subject = {"apiVersion": self.kind.api_version, "kind": self.kind.name, "uid": about.uid}
+        return {
+            "apiVersion": EVENT.api_version,
+            "kind": EVENT.name,
+            "metadata": {
+                "namespace": about.namespace,
+                "name": f"{about.name[:200].rstrip('.-')}.{suffix}",
+            },
+            "involvedObject": subject | {"namespace": about.namespace, "name": about.name},
+            "type": "Warning" if self.warning else "Normal",
+            "reason": self.reason,
+            "message": self.message[:LONGEST_MESSAGE],
+            "source": {"component": "reckon"},
+            "reportingComponent": "reckon",
+            "firstTimestamp": now,
+            "lastTimestamp": now,
+            "count": 1,
+        }
+
+
 class Notices:
     def __init__(self, gateway: Gateway, posted: asyncio.Event) -> None:
         self._gateway = gateway
         self._posted = posted
-        self.waiting: deque[Json] = deque(maxlen=MOST_WAITING)
+        self.waiting: deque[_Notice] = deque(maxlen=MOST_WAITING)
 
     def post(
         self, about: Ref, reason: str, message: str, *, warning: bool, kind: Kind = POD
     ) -> None:
-        now = timestamp(self._gateway.clock.now_ms())
-        suffix = sha256(f"{about.uid} {reason} {message} {now}".encode()).hexdigest()[:16]
-        subject = {"apiVersion": kind.api_version, "kind": kind.name, "uid": about.uid}
-        self.waiting.append(
-            {
-                "apiVersion": EVENT.api_version,
-                "kind": EVENT.name,
-                "metadata": {
-                    "namespace": about.namespace,
-                    "name": f"{about.name[:200].rstrip('.-')}.{suffix}",
-                },
-                "involvedObject": subject | {"namespace": about.namespace, "name": about.name},
-                "type": "Warning" if warning else "Normal",
-                "reason": reason,
-                "message": message[:LONGEST_MESSAGE],
-                "source": {"component": "reckon"},
-                "reportingComponent": "reckon",
-                "firstTimestamp": now,
-                "lastTimestamp": now,
-                "count": 1,
-            }
-        )
+        now_ms = self._gateway.clock.now_ms()
+        self.waiting.append(_Notice(kind, about, reason, message, warning, now_ms))
         self._posted.set()
 
     async def write_one(self) -> None:
-        event, client = self.waiting.popleft(), self._gateway.client
+        event, client = self.waiting.popleft().event(), self._gateway.client
 
         async def attempt(_: bool) -> None:
             try:

@@ -5,8 +5,6 @@ First come, first served would start every gang's claims before finishing any ga
 
 import asyncio
 import heapq
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from contextvars import ContextVar
 from itertools import count
 
@@ -24,15 +22,7 @@ class Slots:
         self._waiting: list[tuple[DecisionId, int, asyncio.Future[None]]] = []
         self._arrivals = count()
 
-    @asynccontextmanager
-    async def one(self) -> AsyncIterator[None]:
-        await self._acquire()
-        try:
-            yield
-        finally:
-            self._release()
-
-    async def _acquire(self) -> None:
+    async def __aenter__(self) -> None:
         self.calm.clear()
         if self._free:
             self._free -= 1
@@ -45,6 +35,9 @@ class Slots:
             if not turn.cancelled():  # It had just been handed a slot.
                 self._release()
             raise
+
+    async def __aexit__(self, *_: object) -> None:
+        self._release()
 
     def _release(self) -> None:
         while self._waiting:

@@ -32,7 +32,7 @@ class VirtualClock:
         heapq.heappush(self._sleepers, (due_ms, next(self._arrivals), woken))
         await woken
 
-    async def settle(self, *, last: bool = False) -> None:
+    async def settle(self, hurry: asyncio.Event | None = None, *, last: bool = False) -> None:
         settled: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         (self._last_settlers if last else self._settlers).append(settled)
         await settled
@@ -104,7 +104,7 @@ class SettlingLast:
         self._clock = clock
         self.now_ms, self.sleep = clock.now_ms, clock.sleep
 
-    async def settle(self) -> None:
+    async def settle(self, hurry: asyncio.Event | None = None) -> None:
         await self._clock.settle(last=True)
 
 

@@ -23,7 +23,7 @@ from reckon.connectors.kinds import OF_STORAGE, POD, Kind
 from reckon.connectors.watching.gaps import Sentry
 from reckon.connectors.watching.sightings import Name, Sighting, StatusSeen, sharing
 from reckon.events.incidents import GapCause
-from reckon.events.observations import Gone, Observation, Seen
+from reckon.events.observations import Gone, Observation, PodSeen, Seen
 from reckon.events.settings import Settings
 from reckon.events.volumes import StorageDenialSeen
 
@@ -39,6 +39,7 @@ class Mirror:
         self.jobs = Census(settings or Settings())
         self.sentry: Sentry | None = None  # Only where decisions are applied.
         self.news = asyncio.Event()
+        self.hurry = asyncio.Event()  # Set while the news is of a pod that has no node.
         self.statuses: dict[str, StatusSeen] = {}  # As of `version`.
         # The versions at which an earlier process read logged pods, until they are listed.
         self.recalled: dict[str, str | None] = {}
@@ -90,8 +91,11 @@ class Mirror:
         """Queue an event for the log."""
         self._outbox.append(event)
         self.news.set()
+        if isinstance(event, PodSeen) and not event.node:
+            self.hurry.set()
 
     def drain(self) -> list[Observation]:
+        self.hurry.clear()
         events, self._outbox = self._outbox, []
         return events
 

@@ -3,7 +3,7 @@
 import asyncio
 
 from reckon.apart import LONGEST_PAUSE_MS
-from reckon.connectors.clock import BATCH_SECONDS
+from reckon.connectors.clock import BATCH_SECONDS, HURRIED_SECONDS
 from tests.faults.dice import Fault
 
 LONGEST_JUMP_MS = 200_000
@@ -34,8 +34,9 @@ class Machine:
         await self._clock.sleep(duration_ms)
         await self.awake()
 
-    async def settle(self):
-        rest_ms = self._settled_ms + int(1000 * BATCH_SECONDS) - self._clock.now_ms()
+    async def settle(self, hurry=None):
+        apart_s = HURRIED_SECONDS if hurry and hurry.is_set() else BATCH_SECONDS
+        rest_ms = self._settled_ms + int(1000 * apart_s) - self._clock.now_ms()
         if rest_ms > 0:
             await self._clock.sleep(rest_ms)
         await self._clock.settle()
