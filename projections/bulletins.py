@@ -14,7 +14,7 @@ from reckon.projections.quota.amounts import by_flavor
 from reckon.projections.quota.consumption import ONE
 from reckon.projections.quota.fairness import weighted_share
 from reckon.projections.quota.queues import QUEUE_EVENTS, Problem
-from reckon.projections.tallies import Tally
+from reckon.projections.tallies import NOBODY
 
 if TYPE_CHECKING:
     from reckon.projections.cluster import Cluster
@@ -50,10 +50,12 @@ class Bulletins:
 
     def status(self, id: AccountId) -> QueueStatus:
         cluster, books = self._cluster, self._cluster.books
-        account, tally = books.ledger[id], books.tallies.get(id, Tally())
+        account, tally = books.ledger[id], books.tallies.get(id, NOBODY)
         keys = self._keys(account)
-        used = {key: account.charged[Use.TAKEN][key] for key in keys}
-        reserved = {key: used[key] + account.charged[Use.PROMISED][key] for key in keys}
+        taken, promised = account.charged[Use.TAKEN], account.charged[Use.PROMISED]
+        used = {key: taken[key] for key in keys}
+        reserved = {key: n + promised.get(key, 0) for key, n in used.items()}
+        in_use = by_flavor(used)
         borrows = id.kind is QueueKind.QUOTA and account.parent is not None
         fair = cluster.now.settings.quotas.fair_rules and id.kind in _SHARING_FAIRLY
         share = cluster.queues.share(id.name) if id.kind is QueueKind.SHARE else None
@@ -63,8 +65,8 @@ class Bulletins:
             pending=tally.pending,
             reserving=tally.reserving,
             admitted=tally.admitted,
-            reserved=by_flavor(reserved),
-            used=by_flavor(used),
+            reserved=in_use if reserved == used else by_flavor(reserved),
+            used=in_use,
             borrowed=by_flavor(_beyond_quota(account, reserved)) if borrows else (),
             used_borrowed=by_flavor(_beyond_quota(account, used)) if borrows else (),
             share=weighted_share(account).rounded if fair else None,
@@ -80,7 +82,8 @@ class Bulletins:
     def _keys(self, account: Account) -> list[Key]:
         """A queue of stated quotas lists them all, used or not."""
         if account.id.kind is QueueKind.SHARE:
-            return list(account.charged[Use.TAKEN] + account.charged[Use.PROMISED])
+            taken, promised = account.charged[Use.TAKEN], account.charged[Use.PROMISED]
+            return [key for key in {**taken, **promised} if taken.get(key) or promised.get(key)]
         if account.id.kind is QueueKind.COHORT:
             return []
         local = self._cluster.queues.local(account.id)

@@ -4,6 +4,7 @@ A decision has parts: one for each pod that it names, or else one for the whole.
 it is confirmed, fails, or is superseded; the decision ends with its last part.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -35,7 +36,7 @@ class Open(NamedTuple):
 class OpenDecisions:
     def __init__(self) -> None:
         self._open: dict[DecisionId, Open] = {}
-        self._by_part: dict[tuple[type[Decision], str], Open] = {}
+        self._by_part: dict[type[Decision], dict[str, Open]] = defaultdict(dict)
         self.notices: dict[DecisionId, Evicted] = {}  # The evictions that ask before they act.
 
     def __iter__(self) -> Iterator[Open]:
@@ -57,21 +58,23 @@ class OpenDecisions:
         return newer[::-1]
 
     def concerning(self, kind: type[Decision], part: str) -> Open | None:
-        return self._by_part.get((kind, part))
+        return self._by_part[kind].get(part)
 
     def add(self, id: DecisionId, decision: Decision, time_ms: int) -> None:
         """It supersedes open parts of its own kind that have the same target."""
         entry = Open(id, decision, time_ms, set())
         kind = kind_of(decision)
+        by_part = self._by_part[kind]
         for part in _parts(decision):
-            self.end(kind, part)
+            if part in by_part:
+                self.end(kind, part)
             entry.parts.add(part)
-            self._by_part[kind, part] = self._open[id] = entry
+            by_part[part] = self._open[id] = entry
         if isinstance(decision, Evicted) and decision.asked:
             self.notices[id] = decision
 
     def end(self, kind: type[Decision], part: str) -> None:
-        if entry := self._by_part.pop((kind, part), None):
+        if entry := self._by_part[kind].pop(part, None):
             entry.parts.remove(part)
             if not entry.parts:
                 del self._open[entry.id]

@@ -41,8 +41,8 @@ class _Entry(msgspec.Struct, frozen=True, gc=False):
     devices: Resources = Resources()  # That a federated job wants. Pods say so for themselves.
 
 
-_NOBODY, _ONE = Tally(), Tally(1)
-_NO_ENTRY = _Entry((), _NOBODY, {})
+NOBODY, _ONE = Tally(), Tally(1)
+_NO_ENTRY = _Entry((), NOBODY, {})
 _tally = lru_cache(maxsize=16)(Tally)
 
 
@@ -89,7 +89,7 @@ class Register:
         for id in entry.accounts:
             books.ledger.open(id)
             books.changed.add(id)
-            workloads, pending, reserving, admitted = books.tallies.pop(id, _NOBODY)
+            workloads, pending, reserving, admitted = books.tallies.pop(id, NOBODY)
             if workloads := workloads + sign * own.workloads:
                 books.tallies[id] = Tally(
                     workloads,

@@ -53,8 +53,15 @@ class Account:
         account: Account | None = self
         passed_up = amounts
         while account is not None:
-            account.charged[use].add(amounts, sign)
-            account.used.add(passed_up, sign)
+            charged, used = account.charged[use], account.used
+            if passed_up is amounts:
+                for key, amount in amounts.items():
+                    change = sign * amount
+                    charged[key] += change
+                    used[key] += change
+            else:
+                charged.add(amounts, sign)
+                used.add(passed_up, sign)
             if account.kept:
                 passed_up = {k: account._beyond_kept(k, n, sign) for k, n in passed_up.items()}
             account = account.parent

@@ -16,9 +16,13 @@ class Total(NamedTuple):
     changed_ms: int
 
     def by(self, now_ms: int) -> Counter[Key]:
-        total = Counter(self.level)
-        total.update({key: n * (now_ms - self.changed_ms) for key, n in self.using.items()})
-        return +total
+        return Counter(self.level_at(now_ms))
+
+    def level_at(self, now_ms: int) -> dict[Key, int]:
+        level, elapsed_ms = dict(self.level), now_ms - self.changed_ms
+        for key, amount in self.using.items() if elapsed_ms else ():
+            level[key] = level.get(key, 0) + amount * elapsed_ms
+        return level
 
 
 def follow_totals(
@@ -31,7 +35,8 @@ def follow_totals(
     ids = {id for id in changed if id.kind in (QueueKind.SHARE, QueueKind.QUOTA)}
     above = {each.id for id in ids & accounts.keys() for each in accounts[id].path()}
     for id in ids | above:
-        using = +accounts[id].charged[Use.TAKEN] if id in accounts else {}
+        taken = accounts[id].charged[Use.TAKEN].items() if id in accounts else ()
+        using = {key: amount for key, amount in taken if amount > 0}
         last = totals.get(id) or Total({}, {}, now_ms)
-        if id.kind is not QueueKind.COHORT and dict(using) != last.using:
-            totals[id] = Total(last.by(now_ms), dict(using), now_ms)
+        if id.kind is not QueueKind.COHORT and using != last.using:
+            totals[id] = Total(last.level_at(now_ms), using, now_ms)
