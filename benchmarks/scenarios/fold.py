@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from benchmarks.steady import Steady
+from benchmarks.targets import at_least, at_most
 from benchmarks.trial import Result, Trial
 from reckon.audit.moment import Moment
 from reckon.audit.why import why
@@ -50,7 +51,12 @@ def measure(trial: Trial) -> Result:
     finally:
         gc.set_threshold(*thresholds)
     rows["long / short"] = {key: rows["long"][key] / n for key, n in rows["short"].items()}
-    return Result(f"logs of a busy cluster of {count:,} nodes", rows, METHOD)
+    dearest = max(rows["long / short"][f"why {sort}, s"] for sort in SORTS)
+    targets = [
+        at_least("events folded", rows["long"]["events/s"], "/s", required=50_000),
+        at_most("why on a log ten times as long", dearest, "x", required=2),
+    ]
+    return Result(f"logs of a busy cluster of {count:,} nodes", rows, METHOD, targets)
 
 
 def _figures(store: Store, nodes: int, events: int, rng: random.Random) -> dict[str, float]:

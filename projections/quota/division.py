@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from typing import NamedTuple
+
+import msgspec
 
 from reckon.events.settings import Division
 from reckon.events.vgpu import MEMORY_RESOURCE
@@ -15,7 +16,7 @@ from reckon.projections.quota.queues import ROOT, Queues
 _Demand = Mapping[Party, Counter[str]]
 
 
-class Stake(NamedTuple):
+class Stake(msgspec.Struct, frozen=True, gc=False):
     weight: int
     least: int
     most: int
@@ -123,8 +124,9 @@ class Shares:
                 self._divide(child, key, part, demand, contested)
 
     def _stake(self, account: Account, key: Key, demand: _Demand) -> Stake:
-        queue, resource = self._queues.share(account.id.name), key[1]
-        wanted = sum(self._stake(child, key, demand).most for child in account.children)
+        queue, resource, wanted = self._queues.share(account.id.name), key[1], 0
+        for child in account.children:
+            wanted += self._stake(child, key, demand).most
         if account.id in self._ledger.problems:  # What waits in it cannot run.
             wanted += account.claimed(key) - sum(child.claimed(key) for child in account.children)
         elif own := self.wanted.get(account.id):
