@@ -97,15 +97,7 @@ def run(
     check_name("--cluster", cluster)
     check_name("--lease-namespace", lease_namespace)
     terms = Terms(lease_namespace, lease_seconds)
-    if webhooks is None and visibility:
-        raise InputError("--visibility needs --webhooks")
-    if shadow and (webhooks is not None or no_connector):
-        other = "--no-connector" if no_connector else "--webhooks, which writes to the cluster"
-        raise InputError(f"--shadow cannot be used with {other}")
-    if members is not None and shadow:
-        raise InputError("--shadow cannot be used with --members")
-    if members is not None and not members.is_file():
-        raise InputError(f"--members {members}: there is no such file")
+    _check_options(webhooks, visibility, members, no_connector, shadow)
     address = _address(webhooks, webhook_service, webhook_certs)
     flags: dict[str, object] = {"webhooks": address is not None}
     if scheduler_name or shadow:
@@ -208,6 +200,20 @@ def connect(
     routes = monitor.routes() if monitor else ()
     with page(log, listen, require_token, allow_host, tls_cert, tls_key, kubeconfig, None, routes):
         asyncio.run(work())
+
+
+def _check_options(
+    webhooks: str | None, visibility: bool, members: Path | None, no_connector: bool, shadow: bool
+) -> None:
+    if webhooks is None and visibility:
+        raise InputError("--visibility needs --webhooks")
+    if shadow and (webhooks is not None or no_connector):
+        other = "--no-connector" if no_connector else "--webhooks, which writes to the cluster"
+        raise InputError(f"--shadow cannot be used with {other}")
+    if members is not None and shadow:
+        raise InputError("--shadow cannot be used with --members")
+    if members is not None and not members.is_file():
+        raise InputError(f"--members {members}: there is no such file")
 
 
 def _address(webhooks: str | None, service: str | None, certs: Path | None) -> "Address | None":

@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from reckon.cli.options import Config, Format, Output
-from reckon.cli.output import note, say, say_json, table
+from reckon.cli.output import note, say_json
 from reckon.connectors.input_error import InputError
 from reckon.log_location import in_use, open_log
 
 if TYPE_CHECKING:
-    from reckon.audit.past import Removal
     from reckon.connectors.client import Json
     from reckon.connectors.manifests import Document
-    from reckon.projections.state import State
 
 
 def simulate(
@@ -37,6 +34,7 @@ def simulate(
     """Schedule manifests on a simulated cluster. Prints what becomes of them."""
     from reckon import simulation
     from reckon.audit.past import removals_in
+    from reckon.cli.simulate_text import summarize
     from reckon.configuration import read_settings
     from reckon.connectors.manifests import read_documents
     from reckon.connectors.manifests.duration import parse_duration
@@ -64,7 +62,7 @@ def simulate(
     else:
         for line in _refusals(world.objects()):
             note(line)
-        _summarize(state, removals, last_ms)
+        summarize(state, removals, last_ms)
 
 
 def _manifests(documents: list[Document], config: list[str]) -> list[Document]:
@@ -84,63 +82,6 @@ def _manifests(documents: list[Document], config: list[str]) -> list[Document]:
             raise strays[0].error(advice, ())
         note(f"warning: {source}: {advice}")
     return manifests
-
-
-def _summarize(state: State, removals: list[Removal], last_ms: int) -> None:
-    from reckon.audit.moment import format_time
-    from reckon.audit.past import is_echo
-    from reckon.audit.phrases import counted, victim_name
-    from reckon.audit.views import VIEWS
-    from reckon.events.decisions import Evicted
-
-    clusters = state.clusters.values()
-    kinds = "pods", "jobs", "workloads", "pending"
-    shown = {
-        kind: [
-            item | {"cluster": each.name} for each in clusters for item in VIEWS[kind].items(each)
-        ]
-        for kind in kinds
-    }
-    sent = state.federation.hub.errands.by_uid if state.federation.hub else {}
-    # The other tables tell of the rest.
-    shown["jobs"] = [
-        job
-        for job in shown["jobs"]
-        if job["kind"] == "vcjob"
-        or job["uid"] in sent
-        or (job["status"] == "Suspended" and not job["workloads"])
-    ]
-    # One that is dispatched has its row in the member.
-    tickets = shown["workloads"] = [
-        w for w in shown["workloads"] if w["kind"] == "Workload" and w["phase"] != "Dispatched"
-    ]
-    where = ({"CLUSTER": "cluster"} if len(clusters) > 1 else {}) | {"NAMESPACE": "namespace"}
-    for kind, items in shown.items():
-        if items:
-            print(*table(items, {**where, **VIEWS[kind].columns}), "", sep="\n")
-    evictions = [
-        {
-            "time": format_time(round.time_ms),
-            "evicted": victim_name(each),
-            "extent": "whole" if each.whole else "part",
-            "ground": each.ground,
-            "by": each.by and f"{each.by.namespace}/{each.by.name}",
-        }
-        for round, each in removals
-        if isinstance(each, Evicted) and not is_echo(each)
-    ]
-    if evictions:
-        print(*table(evictions, {name.upper(): name for name in evictions[0]}), "", sep="\n")
-    pods = [pod for each in clusters for pod in each.pods.values()]
-    bound = sum(bool(pod.seen.node) for pod in pods)
-    totals = [f"{bound} of {len(pods)} pods are bound"] if pods or not tickets else []
-    if tickets:
-        phases = Counter(item["phase"] for item in tickets)
-        finished = f" ({phases['Finished']} finished)" if phases["Finished"] else ""
-        totals.append(f"{phases['Admitted']} of {len(tickets)} Workloads are admitted{finished}")
-    ending = f", with {counted(len(evictions), 'eviction')}" if evictions else ""
-    when = f"round {state.round} ({format_time(last_ms)})"
-    say(f"{', and '.join(totals)} after {when}{ending}.")
 
 
 def _refusals(objects: list[Json]) -> list[str]:

@@ -5,7 +5,7 @@ from prometheus_client import CollectorRegistry
 
 from reckon.audit.moment import parse_moment, state_at
 from reckon.audit.past import removals_in
-from reckon.cli.simulate import _summarize
+from reckon.cli.simulate_text import summarize
 from reckon.metrics.activity import Activity
 from reckon.metrics.federation import read_standing
 from reckon.metrics.sheet import Sheet
@@ -51,7 +51,7 @@ def test_a_preempted_job_counts_as_one_eviction(capsys):
         replay.fold(recorded)
         activity.decided(replay.state, recorded, 0)
     m = Scraped(sample for family in registry.collect() for sample in family.samples)
-    _summarize(replay.state, *removals_in(contest()))
+    summarize(replay.state, *removals_in(contest()))
 
     assert m("reckon_evictions_total") == m("reckon_evictions_total", ground="priority") == 1
     assert m("kueue_preempted_workloads_total") == 1
