@@ -75,6 +75,9 @@ class PodPhase(StrEnum):
     UNKNOWN = "Unknown"
 
 
+ENDED_PHASES = (PodPhase.SUCCEEDED, PodPhase.FAILED)
+
+
 class PodSeen(Value, frozen=True):
     uid: str
     namespace: str

@@ -6,12 +6,12 @@ suspended. A late start names the copy's UID and version, and so fails once that
 A failure is a sentence, which the job's owner reads as the reason why this member was passed over.
 """
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 from reckon.connectors.applying import job_tickets
 from reckon.connectors.applying.gateway import Gateway, Stale
 from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.step_writer import StepWriter, Writers
 from reckon.connectors.client import CONFLICT, FORBIDDEN, NOT_FOUND, ApiError, Json, NotServed
 from reckon.connectors.dialects.dra.templates import normalize_template
 from reckon.connectors.dispatch import copies, marks, needs, routing
@@ -185,10 +185,7 @@ async def _share(gateway: Gateway, body: Json, copy: Json) -> None:
             raise ApiError(CONFLICT, f"{kind.name} {name} went with its last copy") from None
 
 
-_Writer = Callable[[Gateway, Notices, Settings, Any], Awaitable[None]]
-
-
-def _in_sentences(write: _Writer) -> _Writer:
+def _in_sentences(write: StepWriter) -> StepWriter:
     async def blamed(gateway: Gateway, notices: Notices, settings: Settings, step: Step) -> None:
         try:
             with blaming_the_job():
@@ -199,7 +196,7 @@ def _in_sentences(write: _Writer) -> _Writer:
     return blamed
 
 
-WRITERS: Mapping[type[Step], _Writer] = {
+WRITERS: Writers = {
     CopyCreated: _in_sentences(create),
     CopyStarted: _in_sentences(start),
     CopyDeleted: _in_sentences(delete),

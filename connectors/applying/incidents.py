@@ -1,17 +1,16 @@
 """Tripping a brake, telling of a quarantine, and minding a brake that came after a decision."""
 
 import logging
-from collections.abc import Awaitable, Callable
 
 from reckon.connectors.applying.gateway import Gateway
 from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.step_writer import Writers
 from reckon.connectors.client import CONFLICT, ApiError
 from reckon.connectors.dialects.brake import brake_body
 from reckon.connectors.kinds import BRAKE
 from reckon.events.decisions import Decision, Evicted
 from reckon.events.incidents import CAP_BRAKE, BrakeSeen, BrakeTripped, Pause, Quarantined
 from reckon.events.settings import Settings
-from reckon.events.steps import Step
 from reckon.projections import quarantine
 from reckon.projections.cluster import Cluster
 from reckon.projections.tolls import toll
@@ -66,4 +65,4 @@ def _has_begun(cluster: Cluster, eviction: Evicted) -> bool:
     return eviction.whole and any(pod is None or pod.seen.terminating for pod in pods)
 
 
-WRITERS: dict[type[Step], Callable[..., Awaitable[None]]] = {BrakeTripped: trip, Quarantined: tell}
+WRITERS: Writers = {BrakeTripped: trip, Quarantined: tell}

@@ -20,7 +20,7 @@ from reckon.events.jobs import (
 )
 from reckon.events.settings import Settings
 from reckon.events.values import Ref, Resources
-from reckon.events.workloads import Readiness
+from reckon.events.workloads import Readiness, WorkloadSeen
 
 _READINESS = {
     Readiness.STARTING: ("WaitForStart", "Not all pods are ready or succeeded"),
@@ -40,6 +40,20 @@ async def read_existing(gateway: Gateway, kind: Kind, ref: Ref) -> Json:
     if found is None:
         raise Stale(f"{kind.name} {ref.name} is gone")
     return found
+
+
+def known(gateway: Gateway, ticket: Ref) -> WorkloadSeen:
+    seen = gateway.mirror.get(ticket.uid, WorkloadSeen)
+    if seen is None:
+        raise Stale(f"Workload {ticket.name} is gone")
+    return seen
+
+
+def still_admitted(gateway: Gateway, ticket: Ref) -> WorkloadSeen:
+    seen = known(gateway, ticket)
+    if not seen.admitted or seen.evicted_ms is not None or seen.finished or seen.deleting:
+        raise Stale(f"Workload {seen.name} is no longer admitted")
+    return seen
 
 
 async def write_changes(gateway: Gateway, kind: Kind, found: Json, wanted: Json) -> Json:

@@ -1,7 +1,7 @@
 """The steps that read or write a managed job. Each reads it afresh, and leaves what is done."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from copy import deepcopy
 from itertools import count
@@ -10,6 +10,7 @@ from typing import Any
 from reckon.connectors.applying import job_tickets as tickets
 from reckon.connectors.applying.gateway import Gateway, Stale
 from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.step_writer import StepWriter, Writers
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.kueue.workloads import FIRST_SLICE, REPLACES
 from reckon.connectors.jobs import editing, names, workloads
@@ -20,11 +21,8 @@ from reckon.connectors.kinds import POD, WORKLOAD
 from reckon.events import jobs as steps
 from reckon.events.jobs import QUOTA_GATES, Halt, JobStep, Urgency
 from reckon.events.settings import Settings
-from reckon.events.steps import Step
 from reckon.events.values import Ref
 from reckon.events.workloads import WorkloadSeen
-
-_Writer = Callable[[Gateway, Notices, Settings, Any], Awaitable[None]]
 
 HALTS = {
     Halt.NO_TICKET: "Missing Workload",
@@ -84,14 +82,11 @@ class _Job:
             spec = self._spec(job, step.urgency)
         elif step.urgency:
             spec = workloads.priority_fields(step.urgency, self._ticket_version)
-        gates = (
-            {}
-            if names.prebuilt_name(job)
-            else {names.GATED_BY: names.annotations_of(job).get(names.GATED_BY)}
-        )
+        gated_by = names.annotations_of(job).get(names.GATED_BY)
+        gates = {} if names.prebuilt_name(job) else {names.GATED_BY: gated_by}
 
         def change(found: Json) -> Json:
-            if step.whole and self._ticket(ticket).admission:
+            if step.whole and tickets.known(self._gateway, ticket).admission:
                 raise Stale(f"Workload {ticket.name} has been given quota")
             metadata = found["metadata"] | {"annotations": names.annotations_of(found) | gates}
             return found | {"metadata": metadata, "spec": found["spec"] | spec}
@@ -115,9 +110,7 @@ class _Job:
 
         async def attempt(_: bool) -> None:
             workload = await tickets.read_existing(self._gateway, WORKLOAD, step.ticket)
-            seen = self._ticket(step.ticket)
-            if not seen.admitted or seen.evicted_ms is not None or seen.finished or seen.deleting:
-                raise Stale(f"Workload {seen.name} is no longer admitted")
+            tickets.still_admitted(self._gateway, step.ticket)
             job = await tickets.read_existing(self._gateway, adapter.kind, self._ref)
             if not adapter.is_suspended(job):
                 return
@@ -210,12 +203,6 @@ class _Job:
     def _ticket_version(self) -> str:
         return self._mirror.served(WORKLOAD).api_version
 
-    def _ticket(self, ref: Ref) -> WorkloadSeen:
-        seen = self._mirror.get(ref.uid, WorkloadSeen)
-        if seen is None:
-            raise Stale(f"Workload {ref.name} is gone")
-        return seen
-
     async def _read(self, *, as_decided: bool = False) -> Json:
         gateway, kind = self._gateway, self._adapter.kind
         job = await gateway.urgently(lambda _: tickets.read_existing(gateway, kind, self._ref))
@@ -265,7 +252,7 @@ def _slice_annotations(name: str, old: Json | None) -> dict[str, str]:
     return {names.ELASTIC: "true", FIRST_SLICE: first, REPLACES: f"{namespace}/{replaced}"}
 
 
-def _writer(method: Callable[[_Job, Any], Awaitable[None]]) -> _Writer:
+def _writer(method: Callable[[_Job, Any], Awaitable[None]]) -> StepWriter:
     async def write(gateway: Gateway, notices: Notices, settings: Settings, step: JobStep) -> None:
         with blaming_the_job():
             await method(_Job(gateway, notices, settings, step), step)
@@ -273,7 +260,7 @@ def _writer(method: Callable[[_Job, Any], Awaitable[None]]) -> _Writer:
     return write
 
 
-JOB_WRITERS: Mapping[type[Step], _Writer] = {
+WRITERS: Writers = {
     steps.TicketRequested: _writer(_Job.request),
     steps.TicketAdopted: _writer(_Job.adopt),
     steps.TicketUpdated: _writer(_Job.update),

@@ -1,12 +1,11 @@
 """The hub's steps: saying where a job has gone, what its copy does, and how the members stand."""
 
-from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
-from typing import Any
 
 from reckon.connectors.applying import job_tickets
 from reckon.connectors.applying.gateway import Gateway, Stale
 from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.step_writer import Writers
 from reckon.connectors.applying.tickets import edit_ticket, holds_quota
 from reckon.connectors.client import CONFLICT, ApiError, Json
 from reckon.connectors.dialects.kueue import check_status
@@ -21,7 +20,6 @@ from reckon.connectors.kinds import ADMISSION_CHECK, MEMBER_CLUSTER, MULTIKUEUE_
 from reckon.connectors.retry import persist
 from reckon.events.federation import DispatchReported, Judged, StandingReported, StatusReturned
 from reckon.events.settings import Settings
-from reckon.events.steps import Step
 from reckon.events.values import Ref
 from reckon.events.workloads import Answer, WorkloadSeen
 
@@ -98,7 +96,7 @@ async def judge(gateway: Gateway, _: Notices, __: Settings, step: StandingReport
     )
 
 
-WRITERS: Mapping[type[Step], Callable[[Gateway, Notices, Settings, Any], Awaitable[None]]] = {
+WRITERS: Writers = {
     StandingReported: judge,
     DispatchReported: report,
     StatusReturned: show,

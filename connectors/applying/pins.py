@@ -1,17 +1,16 @@
 """Pinning a node against scale-down, and unpinning it."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
 
 from reckon.connectors.applying.gateway import Gateway, Stale
 from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.step_writer import Writers
 from reckon.connectors.dialects.pins import pinning, unpinning
 from reckon.connectors.kinds import NODE
 from reckon.connectors.retry import persist
 from reckon.events.pins import NodePinned, NodeUnpinned
 from reckon.events.settings import Settings
-from reckon.events.steps import Step
 
 _Change = Callable[[Mapping[str, str]], Mapping[str, str | None]]
 
@@ -35,7 +34,7 @@ async def _annotate(
     await persist(gateway.clock, attempt)
 
 
-WRITERS: Mapping[type[Step], Callable[[Gateway, Notices, Settings, Any], Awaitable[None]]] = {
+WRITERS: Writers = {
     NodePinned: partial(_annotate, pinning),
     NodeUnpinned: partial(_annotate, unpinning),
 }

@@ -1,7 +1,7 @@
 """The steps of pods that wait behind a gate. Each reads afresh, and leaves what is done."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from copy import deepcopy
 from typing import Any
@@ -10,6 +10,7 @@ from reckon.connectors.applying import job_tickets as tickets
 from reckon.connectors.applying.gateway import Gateway, Stale
 from reckon.connectors.applying.jobs import HALTS
 from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.step_writer import StepWriter, Writers
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.status import Status
 from reckon.connectors.dialects.wire import timestamp
@@ -25,9 +26,6 @@ from reckon.events.observations import PodSeen
 from reckon.events.settings import Settings
 from reckon.events.steps import Step
 from reckon.events.values import Ref
-from reckon.events.workloads import WorkloadSeen
-
-_Writer = Callable[[Gateway, Notices, Settings, Any], Awaitable[None]]
 
 _AT_ONCE = 32
 _STOPS = {
@@ -69,7 +67,7 @@ class _Party:
             spec["maximumExecutionTimeSeconds"] = terms.max_run_ms and terms.max_run_ms // 1000
 
         def change(found: Json) -> Json:
-            if step.whole and self._ticket(step.ticket).admission:
+            if step.whole and tickets.known(self._gateway, step.ticket).admission:
                 raise Stale(f"Workload {step.ticket.name} has been given quota")
             notes = names.annotations_of(found) | {names.GATED_BY: terms.gated_by or None}
             metadata = found["metadata"] | {"annotations": notes}
@@ -88,12 +86,11 @@ class _Party:
 
     async def start(self, step: steps.PodsStarted) -> None:
         workload = await self._read(WORKLOAD, step.ticket)
-        self._confirm_admitted(step.ticket)
-        admission = self._ticket(step.ticket).admission
+        admission = tickets.still_admitted(self._gateway, step.ticket).admission
 
         def change(pod: Json) -> Json:
-            self._confirm_admitted(step.ticket)
-            if self._ticket(step.ticket).admission != admission or not marks.is_gated(pod):
+            ticket = tickets.still_admitted(self._gateway, step.ticket)
+            if ticket.admission != admission or not marks.is_gated(pod):
                 raise Stale("it is not as it was")
             role = marks.role_of(pod) if marks.group_name(pod) else step.pod_sets[0].name
             start = next((each for each in step.pod_sets if each.name == role), None)
@@ -191,17 +188,6 @@ class _Party:
         part = pod.queued if pod and not pod.terminating else None
         return part is not None and part.gated and part.ticket == ticket
 
-    def _ticket(self, ref: Ref) -> WorkloadSeen:
-        seen = self._mirror.get(ref.uid, WorkloadSeen)
-        if seen is None:
-            raise Stale(f"Workload {ref.name} is gone")
-        return seen
-
-    def _confirm_admitted(self, ref: Ref) -> None:
-        seen = self._ticket(ref)
-        if not seen.admitted or seen.evicted_ms is not None or seen.finished or seen.deleting:
-            raise Stale(f"Workload {seen.name} is no longer admitted")
-
     def _tell(self, pod: Ref, reason: str, message: str, *, warning: bool = False) -> None:
         self._notices.post(pod, reason, message, warning=warning)
 
@@ -220,7 +206,7 @@ async def _for_each(pods: Iterable[Ref], write: Callable[[Ref], Awaitable[None]]
             raise error
 
 
-def _writer(method: Callable[[_Party, Any], Awaitable[None]]) -> _Writer:
+def _writer(method: Callable[[_Party, Any], Awaitable[None]]) -> StepWriter:
     async def write(gateway: Gateway, notices: Notices, settings: Settings, step: Step) -> None:
         with blaming_the_job():
             await method(_Party(gateway, notices, settings), step)
@@ -228,7 +214,7 @@ def _writer(method: Callable[[_Party, Any], Awaitable[None]]) -> _Writer:
     return write
 
 
-POD_JOB_WRITERS: Mapping[type[Step], _Writer] = {
+WRITERS: Writers = {
     steps.PodTicketRequested: _writer(_Party.request),
     steps.ReplicaTicketRequested: _writer(_Party.request_replica),
     steps.PodTicketUpdated: _writer(_Party.update),

@@ -18,7 +18,7 @@ from reckon.connectors.kinds import POD
 from reckon.connectors.pod_jobs import marks
 from reckon.connectors.retry import persist
 from reckon.events.decisions import Evicted, Released, Waiting
-from reckon.events.observations import Failed, PodPhase, PodSeen, Superseded
+from reckon.events.observations import ENDED_PHASES, Failed, PodSeen, Superseded
 from reckon.events.reasons import Cause, describe
 from reckon.events.values import Ref
 from reckon.projections.cluster import Cluster
@@ -49,7 +49,6 @@ _CONDITION_REASONS = {
     Cause.PREEMPTING: "WaitingForPreemption",
     Cause.BRAKED: "WaitingForPreemption",
 }
-_FINISHED = (PodPhase.SUCCEEDED, PodPhase.FAILED)
 
 
 class NotAllTold(Exception):
@@ -166,7 +165,12 @@ class Pods:
             if repeat:
                 await self._gateway.read(POD, ref)
             pod = self._mirror.get(ref.uid, PodSeen)
-            if pod and not pod.terminating and pod.phase not in _FINISHED and part in entry.parts:
+            if (
+                pod
+                and not pod.terminating
+                and pod.phase not in ENDED_PHASES
+                and part in entry.parts
+            ):
                 body = {"status": {"conditions": condition["conditions"] + self._stop(entry, pod)}}
                 await self._gateway.update(POD, ref, body, subresource="status", strategic=True)
                 sent = True

@@ -3,12 +3,12 @@
 Templates come before their request, so they belong to the ticket until the request exists.
 """
 
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
 from reckon.connectors.applying.gateway import Gateway, Stale
 from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.step_writer import Writers
 from reckon.connectors.applying.tickets import edit_ticket, holds_quota
 from reckon.connectors.client import NOT_FOUND, ApiError, Json
 from reckon.connectors.dialects.kueue import check_status
@@ -32,7 +32,6 @@ from reckon.events.provisioning import (
     ProvisionWithdrawn,
 )
 from reckon.events.settings import Settings
-from reckon.events.steps import Step
 from reckon.events.workloads import Answer, WorkloadSeen
 
 
@@ -196,7 +195,7 @@ def _controller(obj: Json) -> str | None:
     return owner.uid if owner else None
 
 
-WRITERS: dict[type[Step], Callable[..., Awaitable[None]]] = {
+WRITERS: Writers = {
     CheckJudged: judge,
     ProvisionRequested: request,
     CheckAnswered: answer,

@@ -1,16 +1,14 @@
 """The steps of a ticket's own life, and the removal of Kueue's finalizer."""
 
-from collections.abc import Awaitable, Callable
-
 from reckon.connectors import kinds
 from reckon.connectors.applying.gateway import Gateway, Stale
 from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.step_writer import Writers
 from reckon.connectors.applying.tickets import edit_ticket
 from reckon.connectors.dialects.kueue import check_status, workload_status
 from reckon.connectors.dialects.kueue.finalizer import IN_USE, is_wedged
 from reckon.connectors.dialects.status import Status
 from reckon.events.settings import Settings
-from reckon.events.steps import Step
 from reckon.events.ticket_steps import (
     ChecksListed,
     Deactivation,
@@ -128,7 +126,7 @@ async def let_go(gateway: Gateway, _: Notices, __: Settings, step: FinalizerRemo
     await gateway.urgently(attempt)
 
 
-WRITERS: dict[type[Step], Callable[..., Awaitable[None]]] = {
+WRITERS: Writers = {
     TicketDeactivated: deactivate,
     TicketShelved: shelve,
     TicketRequeued: requeue,

@@ -1,11 +1,10 @@
 """The steps of CronJobs, JobFlows and JobTemplates. Each can be repeated from its start."""
 
-from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any
 
 from reckon.connectors.applying.gateway import Gateway, Stale
 from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.step_writer import Writers
 from reckon.connectors.client import CONFLICT, ApiError, Json
 from reckon.connectors.dialects.status import difference
 from reckon.connectors.dialects.volcano_jobs import cron, flows
@@ -135,6 +134,4 @@ async def _write(gateway: Gateway, notices: Notices, _: Settings, step: Step) ->
     await persist(gateway.clock, partial(_Writer(gateway, notices).attempt, step))
 
 
-FLOW_WRITERS: dict[type[Step], Callable[[Gateway, Notices, Settings, Any], Awaitable[None]]] = (
-    dict.fromkeys(FLOW_STEPS, _write)
-)
+WRITERS: Writers = dict.fromkeys(FLOW_STEPS, _write)

@@ -3,10 +3,10 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any
 
 from reckon.connectors.applying.gateway import Gateway, Stale
 from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.step_writer import Writers
 from reckon.connectors.applying.volcano_equipment import Equipment, Obstacle
 from reckon.connectors.client import CONFLICT, ApiError, Json
 from reckon.connectors.dialects.status import Status
@@ -32,7 +32,6 @@ from reckon.events.batch import (
 )
 from reckon.events.observations import PodSeen
 from reckon.events.settings import Settings
-from reckon.events.steps import Step
 from reckon.events.values import Ref
 
 PODS_AT_ONCE = 32
@@ -163,7 +162,7 @@ async def _close(gateway: Gateway, _: Notices, __: Settings, step: BatchCommandC
     await persist(gateway.clock, attempt)
 
 
-BATCH_WRITERS: dict[type[Step], Callable[[Gateway, Notices, Settings, Any], Awaitable[None]]] = {
+WRITERS: Writers = {
     **dict.fromkeys(BatchStep.__subclasses__(), _write),
     BatchCommandClosed: _close,
 }

@@ -17,7 +17,12 @@ from reckon.connectors.skeletons.fields import (
 from reckon.connectors.skeletons.kin import Kin
 from reckon.connectors.skeletons.vgpu import card_notes
 from reckon.events.incidents import BrakeSeen
-from reckon.events.observations import NamespaceSeen, NodeSeen, PodPhase, PriorityClassSeen
+from reckon.events.observations import (
+    ENDED_PHASES,
+    NamespaceSeen,
+    NodeSeen,
+    PriorityClassSeen,
+)
 from reckon.events.policies import (
     AutoscalerSeen,
     Bounds,
@@ -65,7 +70,7 @@ def namespace_quota(seen: NamespaceQuotaSeen, kin: Kin) -> Json:
     """The log keeps only what is left, so the limit is that and what the pods take."""
     used: Counter[str] = Counter()
     for pod in kin.pods_in.get(seen.namespace, ()):
-        if pod.phase not in (PodPhase.SUCCEEDED, PodPhase.FAILED):
+        if pod.phase not in ENDED_PHASES:
             used.update(pod.requests)
     hard = {_quota_key(name): quantity(name, n + used[name]) for name, n in seen.left.items()}
     status = {"used": {_quota_key(name): quantity(name, used[name]) for name in seen.left}}

@@ -10,13 +10,12 @@ from reckon.connectors.client import FIELD_MANAGER, Json
 from reckon.connectors.kinds import POD, WORKLOAD, Kind
 from reckon.events.batch import BatchJobSeen
 from reckon.events.incidents import Gap, GapCause
-from reckon.events.observations import PodPhase, PodSeen, Seen
+from reckon.events.observations import ENDED_PHASES, PodSeen, Seen
 from reckon.events.workloads import WorkloadSeen
 from reckon.projections.cluster import Cluster
 
 # A bind sets it to the pod's UID, so that a copy of the pod's manifest does not count.
 PLACED = "reckon.dev/placed"
-_ENDED = (PodPhase.SUCCEEDED, PodPhase.FAILED)
 
 
 class Sign(Enum):
@@ -91,8 +90,8 @@ def _is_undone(seen: Seen, obj: Json) -> bool:
 
 
 def _runs_again(seen: Seen, obj: Json) -> bool:
-    return isinstance(seen, PodSeen) and seen.phase in _ENDED and not _has_ended(obj)
+    return isinstance(seen, PodSeen) and seen.phase in ENDED_PHASES and not _has_ended(obj)
 
 
 def _has_ended(pod: Json) -> bool:
-    return (pod.get("status") or {}).get("phase") in _ENDED
+    return (pod.get("status") or {}).get("phase") in ENDED_PHASES

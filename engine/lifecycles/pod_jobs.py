@@ -23,7 +23,7 @@ from reckon.engine.lifecycles.pod_jobs_forming import (
     request,
 )
 from reckon.events.jobs import Ending, Halt, ReadinessReported, ReclaimableReported, TicketDropped
-from reckon.events.observations import PodPhase, PodSeen
+from reckon.events.observations import ENDED_PHASES, PodPhase, PodSeen
 from reckon.events.pod_jobs import (
     OwnersAdded,
     PodLetGo,
@@ -41,13 +41,13 @@ from reckon.projections.cluster import Cluster
 from reckon.projections.lifecycles.pod_jobs import POD_KIND, Party, Standing
 from reckon.projections.tickets import Ticket
 
-_ENDED = (PodPhase.SUCCEEDED, PodPhase.FAILED)
-
 
 def next_step(cluster: Cluster, subject: str) -> Step | None:
     if pod := cluster.pods.get(subject):
         seen = pod.seen
-        due = seen.queued and seen.queued.guarded and (seen.terminating or seen.phase in _ENDED)
+        due = (
+            seen.queued and seen.queued.guarded and (seen.terminating or seen.phase in ENDED_PHASES)
+        )
         return PodLetGo(cluster.name, subject, pod.ref) if due else None
     party = cluster.pod_jobs.parties.get(subject)
     if party is None or not cluster.pod_jobs.is_enabled():
@@ -129,7 +129,7 @@ class _Case:
     def _finish_single(self) -> Step | None:
         pod = oldest_first(each for each, _ in self._party.members.values())[0]
         (ref,) = refs([pod])
-        if pod.phase in _ENDED:
+        if pod.phase in ENDED_PHASES:
             ending = Ending.SUCCEEDED if pod.phase is PodPhase.SUCCEEDED else Ending.FAILED
             return PodsFinished(*self._on, ending, "", ref)
         if self._prebuilt and not self._is_for(pod):

@@ -23,13 +23,12 @@ from reckon.events.batch import (
     Replica,
     TaskCount,
 )
-from reckon.events.observations import PodPhase, PodSeen
+from reckon.events.observations import ENDED_PHASES, PodPhase, PodSeen
 from reckon.events.values import Ref
 
 # A gang is broken for a moment whenever a pod is replaced, which is not what a policy means.
 BROKEN_FOR_MS = 2_000
 LIVE = (None, BatchPhase.PENDING, BatchPhase.RUNNING, BatchPhase.RESTARTING)
-_ENDED = (PodPhase.SUCCEEDED, PodPhase.FAILED)
 _OF_PHASES = {PodPhase.PENDING: BatchEvent.POD_PENDING, PodPhase.FAILED: BatchEvent.POD_FAILED}
 _NOWHERE = Replica("", -1)
 
@@ -161,7 +160,7 @@ class BatchRun:
             succeeded = pod.phase is PodPhase.SUCCEEDED
             tally.phases[pod.phase] += sign
             tally.ready += sign * (succeeded or part.ready)
-            tally.restarts += sign * part.restarts * (pod.phase not in _ENDED)
+            tally.restarts += sign * part.restarts * (pod.phase not in ENDED_PHASES)
             tally.succeeded_now += sign * (succeeded and part.version >= self.job.state.version)
 
     def _occupy(self, replica: Replica, sign: int) -> None:
@@ -178,7 +177,7 @@ class BatchRun:
         """What has ended is kept for its logs, unless its place is needed for another try."""
         part = _part(pod)
         if _is_over(job):
-            return pod.phase in _ENDED
+            return pod.phase in ENDED_PHASES
         if pod.uid in self.condemned or not self._has_place(part.replica):
             return False
         if part.version < job.state.version:

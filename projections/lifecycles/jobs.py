@@ -14,10 +14,10 @@ from reckon.events.jobs import (
     TicketRequested,
 )
 from reckon.events.observations import (
+    ENDED_PHASES,
     Applied,
     Grouping,
     Outcome,
-    PodPhase,
     PodSeen,
     PriorityClassSeen,
     Seen,
@@ -241,7 +241,7 @@ class Jobs:
 def _lives(pod: PodSeen) -> bool:
     if pod.queued and pod.queued.gated:  # Of a group that merely has its ticket's name.
         return False
-    return not pod.terminating and pod.phase not in (PodPhase.SUCCEEDED, PodPhase.FAILED)
+    return not pod.terminating and pod.phase not in ENDED_PHASES
 
 
 def _demands(ticket: WorkloadSeen) -> tuple[object, ...]:

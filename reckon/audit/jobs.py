@@ -89,6 +89,10 @@ def kind_of(owner: Owner) -> str:
     return job_word(kinds.kind_key(owner.api_version, owner.kind))
 
 
+def owner_word(owner: Owner) -> str:
+    return kind_of(owner) or owner.kind.lower()
+
+
 def jobs_in(cluster: Cluster) -> list[Job]:
     everything = cluster.objects.values(), cluster.workloads.values(), cluster.pods.values()
     return jobs_among(cluster, *everything)

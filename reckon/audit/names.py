@@ -2,7 +2,7 @@
 
 import msgspec
 
-from reckon.audit.jobs import job_word, kind_of
+from reckon.audit.jobs import job_word, owner_word
 from reckon.events.decisions import QueueKind
 from reckon.events.devices import AllocatedDevice
 from reckon.events.jobs import JobSeen
@@ -84,7 +84,7 @@ def name_of(seen: Seen) -> Name:
 
 
 def owner_name(owner: Owner, namespace: str) -> Name:
-    return Name(kind_of(owner) or owner.kind.lower(), namespace, owner.name)
+    return Name(owner_word(owner), namespace, owner.name)
 
 
 def queue_name(id: AccountId) -> Name:

@@ -12,7 +12,7 @@ from reckon.audit.jobs import (
     SHORT_NAMES,
     Job,
     jobs_in,
-    kind_of,
+    owner_word,
     without_group,
 )
 from reckon.audit.mentions import OWNER_LABELS
@@ -22,7 +22,7 @@ from reckon.connectors.input_error import InputError
 from reckon.events.decisions import QueueKind
 from reckon.events.devices import extended_claim_name
 from reckon.events.observations import Grouping, PodSeen
-from reckon.events.values import Owner, Ref
+from reckon.events.values import Ref
 from reckon.projections.cluster import Cluster
 from reckon.projections.quota.accounts import AccountId
 from reckon.projections.state import State
@@ -159,19 +159,15 @@ def _keys(kind: str, namespace: str, name: str) -> list[str]:
 def _is_named(workload: Workload, kind: str, name: str) -> bool:
     """A ticket is there before its owner's pods are."""
     owner = workload.ticket.seen.owner if workload.ticket else None
-    if owner and (_word(owner), owner.name) == (kind, name):
+    if owner and (owner_word(owner), owner.name) == (kind, name):
         return True
     return workload.name == name and workload.key in _keys(kind, workload.namespace, name)
-
-
-def _word(owner: Owner) -> str:
-    return kind_of(owner) or owner.kind.lower()
 
 
 def _membership(kind: str, name: str) -> Callable[[PodSeen], bool]:
     def owned(pod: PodSeen, owner_kind: str, pattern: str) -> bool:
         owner = pod.controller
-        if owner is None or owner_kind not in ("", _word(owner)):
+        if owner is None or owner_kind not in ("", owner_word(owner)):
             return False
         return re.fullmatch(pattern, owner.name) is not None
 

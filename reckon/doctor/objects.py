@@ -19,7 +19,7 @@ from reckon.connectors.watching import mirror
 from reckon.doctor import rehearsal, unhonoured
 from reckon.doctor.findings import Finding, Verdict, Visit
 from reckon.doctor.hearing import warnings_of
-from reckon.events.observations import PodPhase, PodSeen, Seen
+from reckon.events.observations import ENDED_PHASES, PodSeen, Seen
 from reckon.events.settings import Settings
 from reckon.migration.changes import every, subject_of
 
@@ -72,7 +72,7 @@ def judge(listed: Mapping[Kind, list[Json]], settings: Settings, now_ms: int) ->
 
 
 def _flaws(kind: Kind, obj: Json, seen: Seen | None, settings: Settings) -> Iterator[str]:
-    ended = isinstance(seen, PodSeen) and seen.phase in (PodPhase.SUCCEEDED, PodPhase.FAILED)
+    ended = isinstance(seen, PodSeen) and seen.phase in ENDED_PHASES
     if ended or getattr(seen, "finished_ms", None) or obj["metadata"].get("deletionTimestamp"):
         return
     of_another = isinstance(seen, PodSeen) and seen.scheduler not in settings.scheduler_names

@@ -7,9 +7,8 @@ from reckon.audit.phrases import counted
 from reckon.connectors.skeletons.catalog import WITHOUT_SKELETON
 from reckon.events.devices import SliceSeen
 from reckon.events.jobs import JobSeen
-from reckon.events.observations import PodSeen
+from reckon.events.observations import ENDED_PHASES, PodSeen
 from reckon.events.workloads import WorkloadSeen
-from reckon.whatif.lives import OVER
 from reckon.whatif.script import Script
 from reckon.whatif.troupe import Troupe
 
@@ -33,7 +32,7 @@ def assumptions(troupe: Troupe, until_ms: int, refusals: Counter[str]) -> list[s
 
 
 def _about_pods(script: Script) -> Iterator[str]:
-    lives = [each for each in script.lives if each.first.phase not in OVER]
+    lives = [each for each in script.lives if each.first.phase not in ENDED_PHASES]
     unseen = [each for each in lives if each.final is each and each.run_ms is None]
     endless = sum(script.lives.run_ms(each, script.end_ms) is None for each in unseen)
     if endless:

@@ -11,10 +11,9 @@ from enum import Enum, auto
 
 from msgspec.structs import replace
 
-from reckon.events.observations import Grouping, PodPhase, PodSeen
+from reckon.events.observations import ENDED_PHASES, Grouping, PodPhase, PodSeen
 from reckon.projections.federation.tickets import without_attempt
 
-OVER = (PodPhase.SUCCEEDED, PodPhase.FAILED)
 # A vacancy is looked for among so many of a controller's oldest.
 MOST_CANDIDATES = 256
 
@@ -123,7 +122,7 @@ class Lives:
         life.bound_ms = min(pod.bound_ms, now_ms) if pod.node else None
         if pod.phase is PodPhase.RUNNING:
             life.running_ms = life.bound_ms
-        if pod.phase in OVER:
+        if pod.phase in ENDED_PHASES:
             life.fate, life.stopped_ms, life.over_ms = Fate.ENDED, now_ms, now_ms
         elif pod.terminating:
             life.fate, life.stopped_ms = Fate.EVICTED, now_ms
@@ -150,7 +149,7 @@ class Lives:
             life.running_ms = now_ms
         if pod.terminating:
             self._stop(life, now_ms, told)
-        if pod.phase in OVER and life.over_ms is None:
+        if pod.phase in ENDED_PHASES and life.over_ms is None:
             life.over_ms = now_ms
             if life.fate is Fate.UNSEEN or pod.phase is PodPhase.SUCCEEDED:
                 self._ran(life)

@@ -17,6 +17,7 @@ from reckon.events.federation import Proof, Recall
 from reckon.events.jobs import JobSeen
 from reckon.events.notices import NoticeEnd, NoticeEnded
 from reckon.events.observations import (
+    ENDED_PHASES,
     Gone,
     Grouping,
     GroupPhase,
@@ -32,7 +33,6 @@ from reckon.projections.federation.tickets import ticket_name, without_attempt
 from reckon.projections.tickets import ticket_key
 from reckon.projections.workloads import group_key
 from reckon.whatif.fork import Fork, Frame
-from reckon.whatif.lives import OVER
 
 Amounts = Mapping[str, float]
 _TICKETS = ticket_key("", "").partition("/")[0]
@@ -196,7 +196,7 @@ class _Part:
 
     def _count(self, seen: Seen, sign: int) -> None:
         match seen:
-            case PodSeen() if seen.phase not in OVER:
+            case PodSeen() if seen.phase not in ENDED_PHASES:
                 work = self._work(self._key(seen))
                 work.queue = work.queue or seen.membership.queue
                 if seen.node:

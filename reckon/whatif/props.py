@@ -22,14 +22,14 @@ from reckon.events.batch import BatchJobSeen
 from reckon.events.devices import ClaimSeen, SliceSeen
 from reckon.events.job_status import Tally
 from reckon.events.jobs import Ending, JobSeen
-from reckon.events.observations import Grouping, GroupSeen, PodPhase, PodSeen, Seen
+from reckon.events.observations import ENDED_PHASES, Grouping, GroupSeen, PodPhase, PodSeen, Seen
 from reckon.events.pod_jobs import ReplicatedSeen
 from reckon.events.provisioning import ProvisionSeen
 from reckon.events.volumes import VolumeClaimSeen
 from reckon.events.workloads import WorkloadSeen
 from reckon.projections.federation.jobs import AnyJob
 from reckon.projections.federation.tickets import ticket_name
-from reckon.whatif.lives import OVER, Fate, Life
+from reckon.whatif.lives import Fate, Life
 from reckon.whatif.script import Script, Sent
 
 _MADE = {
@@ -169,7 +169,8 @@ class Props:
         """Each copy goes on from the one before, so the last has counted all that was done."""
         tally = next(iter(sent.copy.status.tallies), Tally())
         begun = sum(
-            e.run_ms is None and not e.successor and e.first.phase not in OVER for e in sent.lives
+            e.run_ms is None and not e.successor and e.first.phase not in ENDED_PHASES
+            for e in sent.lives
         )
         failed = any(each.type == "Failed" and each.holds for each in sent.copy.status.conditions)
         indexed = any(INDEX_LABEL in each.first.labels for each in sent.lives)

@@ -16,7 +16,15 @@ from reckon.events.incidents import CAP_BRAKE, BrakeSeen
 from reckon.events.job_status import JobStatus
 from reckon.events.jobs import JobSeen, PodsCleared
 from reckon.events.notices import NoticeEnd, NoticeEnded
-from reckon.events.observations import Gone, Grouping, GroupSeen, NodeSeen, PodSeen, Seen
+from reckon.events.observations import (
+    ENDED_PHASES,
+    Gone,
+    Grouping,
+    GroupSeen,
+    NodeSeen,
+    PodSeen,
+    Seen,
+)
 from reckon.events.pod_jobs import PodsStopped, ReplicatedSeen, SurplusDeleted
 from reckon.events.provisioning import ProvisionSeen
 from reckon.events.queues import CommandSeen
@@ -27,7 +35,7 @@ from reckon.events.volumes import VolumeClaimSeen, VolumeSeen
 from reckon.events.workloads import WorkloadSeen
 from reckon.projections.federation.jobs import AnyJob
 from reckon.whatif.fork import Fork, Frame
-from reckon.whatif.lives import OVER, Fate, Life, Lives, guest_of
+from reckon.whatif.lives import Fate, Life, Lives, guest_of
 from reckon.whatif.submitted import submitted
 from reckon.whatif.tenures import Tenure
 
@@ -259,7 +267,7 @@ class ScriptWriter:
             lives.goes(event.uid, self._now_ms, self._fate_if_stopped(lives.by_uid[event.uid].last))
 
     def _count(self, pod: PodSeen, step: int) -> None:
-        if pod.phase not in OVER and not pod.terminating:
+        if pod.phase not in ENDED_PHASES and not pod.terminating:
             self._members[pod.namespace, pod.membership.group] += step
 
     def _fate_if_stopped(self, pod: PodSeen) -> Fate:
