@@ -12,7 +12,7 @@ from pathlib import Path
 import aiohttp
 import msgspec
 
-CONNECTIONS = 64
+CONNECTIONS = 128  # As many as Reckon uses. More are no quicker.
 FORMS = {"POST": "application/json", "PATCH": "application/merge-patch+json"}
 
 

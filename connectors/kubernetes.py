@@ -75,6 +75,7 @@ class KubernetesClient:
         self._configuration = configuration
         self._kubeconfig = kubeconfig
         self._renewed = 0.0
+        self._asking: asyncio.Task[Json] | None = None  # For the API groups.
         self._rest = RESTClientObject(configuration)
 
     @property
@@ -82,6 +83,8 @@ class KubernetesClient:
         return str(self._configuration.host)
 
     async def close(self) -> None:
+        if self._asking:
+            self._asking.cancel()
         await self._rest.close()
 
     async def greet(self) -> None:
@@ -109,8 +112,8 @@ class KubernetesClient:
     async def discover(self, kind: Kind) -> Kind | None:
         if not kind.group:
             return kind
-        group = await self._find(f"/apis/{kind.group}")
-        offered = [version["groupVersion"] for version in group.get("versions", ())]
+        groups = (each for each in await self._groups() if each["name"] == kind.group)
+        offered = [version["groupVersion"] for each in groups for version in each["versions"]]
         for api_version in sorted(offered, key=lambda offer: offer != kind.api_version):
             served = await self._find(f"/apis/{api_version}")
             if any(found["name"] == kind.plural for found in served.get("resources", ())):
@@ -190,6 +193,15 @@ class KubernetesClient:
         with _unreachable_as_error():
             response = await self._send("GET", _path(kind), query, REQUEST_TIMEOUT)
             return msgspec.json.decode(await response.read(), type=_Page)
+
+    async def _groups(self) -> Sequence[Json]:
+        """Those who ask at the same time share a request: most clusters lack a score of kinds,
+        and each is asked after for ever."""
+        if self._asking is None or self._asking.done():
+            self._asking = asyncio.create_task(self._call("GET", "/apis"))
+            # Its failure is no news if all who asked have been cancelled.
+            self._asking.add_done_callback(lambda task: task.cancelled() or task.exception())
+        return (await asyncio.shield(self._asking)).get("groups") or ()
 
     async def _find(self, path: str) -> Json:
         try:

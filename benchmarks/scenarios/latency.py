@@ -22,7 +22,7 @@ from benchmarks.targets import at_most
 from benchmarks.trial import Result, Trial
 from tests.lab import Json, Lab, objects
 
-WARM_UP = 10
+WARM_UP = 20
 SHORTEST_PAUSE_MS, LONGEST_PAUSE_MS = 20, 60
 METHOD = f"""\
 Latency lasts from sending a pod to the API server until an outside watch sees it bound. The next

@@ -17,7 +17,7 @@ from reckon.events.values import Ref
 
 T = TypeVar("T")
 
-URGENT_REQUESTS = 64
+URGENT_REQUESTS = 128  # etcd syncs writes in batches. More than this made it no quicker.
 # Set to an object's resourceVersion so as to change that, which voids the writes on their way.
 FENCE = "reckon.dev/fenced-at"
 

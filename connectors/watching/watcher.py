@@ -97,9 +97,10 @@ class Watcher:
 
         absent.append(look_again)
         try:
-            # Most clusters lack many kinds for good, so waiting for one is a bare question.
+            # Most clusters lack many kinds for good, so waiting for one is a bare question,
+            # and all ask theirs at the same moments.
             while True:
-                due_ms = self._clock.now_ms() + DISCOVERY_INTERVAL_MS
+                due_ms = (self._clock.now_ms() // DISCOVERY_INTERVAL_MS + 1) * DISCOVERY_INTERVAL_MS
                 await wait_for(self._clock, woken, due_ms)
                 if not self._current or await self._discover():
                     break

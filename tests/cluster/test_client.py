@@ -63,6 +63,25 @@ def test_discovery_finds_the_version_that_is_served(lab):
     assert ask(lab, lambda client: client.discover(POD_GROUP)) is None
 
 
+def test_those_who_discover_at_once_share_a_request_even_if_the_first_gives_up(lab, monkeypatch):
+    paths, send = [], kubernetes.KubernetesClient._send
+
+    def noted(client, method, path, *rest):
+        paths.append(path)
+        return send(client, method, path, *rest)
+
+    async def discover(client):
+        absent = (NODE._replace(api_version=f"{name}.example.com/v1") for name in "abc")
+        first, *others = (asyncio.create_task(client.discover(kind)) for kind in absent)
+        await asyncio.sleep(0)
+        first.cancel()
+        return await asyncio.gather(*others), await client.discover(RESOURCE_CLAIM)
+
+    monkeypatch.setattr(kubernetes.KubernetesClient, "_send", noted)
+    assert ask(lab, discover) == ([None, None], RESOURCE_CLAIM)
+    assert paths == ["/apis", "/apis", "/apis/resource.k8s.io/v1"]
+
+
 def test_a_list_joins_its_pages(lab, api, monkeypatch):
     monkeypatch.setattr(kubernetes, "PAGE_SIZE", 3)
     names = [f"node-{index}" for index in range(8)]
