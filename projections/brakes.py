@@ -11,6 +11,7 @@ from reckon.events.incidents import GAP_BRAKE, BrakeSeen, BrakeTripped, Gap, Pau
 from reckon.events.observations import Applied, Outcome, Seen
 from reckon.events.steps import Step
 from reckon.events.values import Value
+from reckon.projections.lifecycles.docket import Tracker
 
 if TYPE_CHECKING:
     from reckon.projections.cluster import Cluster
@@ -27,7 +28,7 @@ class LastGap(Value, frozen=True):
     answered: bool = False  # The cluster has been listed since, and its brake has been tripped.
 
 
-class Brakes:
+class Brakes(Tracker):
     """A tracker of the docket."""
 
     def __init__(self, cluster: Cluster) -> None:

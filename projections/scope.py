@@ -14,11 +14,11 @@ from reckon.events.batch import BatchJobSeen
 from reckon.events.decisions import QueueKind
 from reckon.events.federation import MemberSeen
 from reckon.events.flows import FlowObservation
-from reckon.events.observations import NamespaceSeen, NodeSeen, Outcome, PodSeen, Seen
+from reckon.events.observations import NamespaceSeen, NodeSeen, PodSeen, Seen
 from reckon.events.queues import CohortSeen, CommandSeen, QuotaQueueSeen, ShareQueueSeen
 from reckon.events.scope import Duty
-from reckon.events.steps import Step
 from reckon.events.values import Ref, Requirement
+from reckon.projections.lifecycles.docket import Tracker
 from reckon.projections.matching import meets_all
 from reckon.projections.quota.accounts import AccountId
 from reckon.projections.quota.queues import Queues
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from reckon.projections.cluster import Cluster
 
 
-class Boundary:
+class Boundary(Tracker):
     """A tracker on the docket. All that it holds follows from the objects and the settings."""
 
     def __init__(self, cluster: Cluster) -> None:
@@ -108,12 +108,6 @@ class Boundary:
                 node = self._cluster.nodes.get(name)
                 if node and node.used and self._may_have_crossed(old, new):
                     self._crossed_nodes.add(name)
-
-    def decided(self, step: Step) -> None:
-        pass
-
-    def answered(self, step: Step, outcome: Outcome) -> None:
-        pass
 
     def reconsider(self) -> None:
         """Every workload is about to be reviewed, which sees to pods, holds and turns."""

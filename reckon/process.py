@@ -17,7 +17,7 @@ from reckon.daemon import Daemon, Part
 from reckon.events.log import OpenStore
 from reckon.events.sqlite import SqliteStore
 from reckon.failover.aside import Aside
-from reckon.failover.candidacy import Candidacy, FileLocks
+from reckon.failover.candidacy import Candidacy, FileLocks, Unopposed
 from reckon.failover.lease import LeaseElection, Terms, lease_name
 from reckon.failover.presence import Presence
 from reckon.federation.contexts import Contexts
@@ -26,7 +26,6 @@ from reckon.metrics.monitor import Monitor
 from reckon.metrics.vitals import read_configuration
 from reckon.racing import all_of, first_of
 from reckon.rivalry import Lookout
-from reckon.shadow import Unopposed
 
 if TYPE_CHECKING:
     from reckon.read_model.address import Address

@@ -40,22 +40,6 @@ REPORT_INTERVAL_MS = 60_000
 PAUSE_MS = 250
 
 
-class Unopposed:
-    """A candidacy without a Lease, which would be a write. The log fences an earlier shadow."""
-
-    async def win(self) -> None:
-        pass
-
-    async def lose(self) -> None:
-        await asyncio.Event().wait()
-
-    async def resign(self) -> None:
-        pass
-
-    def guard(self, client: Client) -> Client:
-        return client
-
-
 class Shadow:
     def __init__(
         self,

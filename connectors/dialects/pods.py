@@ -20,7 +20,7 @@ from reckon.connectors.dialects.wire import epoch_ms, labels, read
 from reckon.connectors.pod_jobs.marks import queued_part
 from reckon.events.observations import Grouping, Membership, PodSeen
 from reckon.events.pod_jobs import QueuedPart
-from reckon.events.values import Constraints, Owner, Preference
+from reckon.events.values import Constraints, Preference
 
 DEFAULT_SCHEDULER = "default-scheduler"
 _SHARED_GPUS = (vgpu.PREFIX, "volcano.sh/gpu-")
@@ -60,7 +60,7 @@ def normalize_pod(obj: Json) -> PodSeen:
         gates=tuple(gate.name for gate in spec.scheduling_gates),
         priority=spec.priority,
         membership=member,
-        controller=Owner(owner.api_version, owner.kind, owner.name, owner.uid) if owner else None,
+        controller=owner.value() if owner else None,
         node=spec.node_name,
         phase=pod.status.phase,
         terminating=meta.deletion_timestamp is not None,

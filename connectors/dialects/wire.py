@@ -65,6 +65,9 @@ class OwnerReference(Wire):
     uid: str = ""
     controller: bool = False
 
+    def value(self) -> values.Owner:
+        return values.Owner(self.api_version, self.kind, self.name, self.uid)
+
 
 class TemplateMeta(Wire):
     labels: dict[str, str] = {}

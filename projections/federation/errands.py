@@ -24,6 +24,7 @@ from reckon.events.values import Owner, Resources
 from reckon.events.workloads import Disruption, WorkloadSeen
 from reckon.projections.federation.jobs import AnyJob, has_ended, is_deleting, is_suspended, ref_of
 from reckon.projections.federation.tickets import put_ticket, ticket_name
+from reckon.projections.lifecycles.docket import Tracker
 from reckon.projections.tickets import Ticket, ticket_key
 from reckon.projections.workloads import Setback, Workload
 
@@ -125,7 +126,7 @@ class Errand:
         )
 
 
-class Errands:
+class Errands(Tracker):
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self.by_uid: dict[str, Errand] = {}
@@ -193,9 +194,6 @@ class Errands:
                 self._follow_ticket(seen, old if isinstance(old, WorkloadSeen) else None)
             case PriorityClassSeen() | TicketPrioritySeen():
                 self.reconsider()
-
-    def decided(self, step: Step) -> None:
-        pass
 
     def answered(self, step: Step, outcome: Outcome) -> None:
         if (errand := self.by_uid.get(step.subject)) is None:

@@ -26,6 +26,7 @@ from reckon.projections.federation.jobs import (
     status_of,
 )
 from reckon.projections.federation.tickets import put_ticket
+from reckon.projections.lifecycles.docket import Tracker
 from reckon.projections.tickets import Ticket
 
 if TYPE_CHECKING:
@@ -80,7 +81,7 @@ class Guest:
         )
 
 
-class Guests:
+class Guests(Tracker):
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self.by_origin: dict[str, Guest] = {}
@@ -183,9 +184,6 @@ class Guests:
             guest.refusal = outcome.cause
         guest.created |= isinstance(step, CopyCreated) and isinstance(outcome, Applied)
         self._cluster.federation.touch(guest.origin)
-
-    def reconsider(self) -> None:
-        """No setting bears on them."""
 
     def _follow_copy(self, origin: str, seen: AnyJob | None, *, news: bool) -> None:
         federation, guest = self._cluster.federation, self.by_origin.get(origin)

@@ -26,7 +26,7 @@ from reckon.events.observations import (
 from reckon.events.queues import CommandSeen
 from reckon.events.steps import Step
 from reckon.projections.lifecycles.batch_run import BatchRun
-from reckon.projections.lifecycles.docket import Docket
+from reckon.projections.lifecycles.docket import Docket, Tracker
 
 if TYPE_CHECKING:
     from reckon.projections.cluster import Now
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 Name = tuple[str, str]  # With its namespace first.
 
 
-class BatchJobs:
+class BatchJobs(Tracker):
     def __init__(self, docket: Docket, now: "Now") -> None:
         self.runs: dict[str, BatchRun] = {}  # Pods may come before their job, or outlast it.
         self.named: dict[Name, str] = {}

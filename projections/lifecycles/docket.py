@@ -2,7 +2,6 @@
 
 import heapq
 from collections.abc import Sequence
-from typing import Protocol
 
 from reckon.events.observations import Applied, Grouping, Outcome, PodSeen, Seen
 from reckon.events.steps import Step
@@ -13,7 +12,7 @@ MOST_STEPS = 500
 _TICKET = Grouping.TICKET
 
 
-class Tracker(Protocol):
+class Tracker:
     """It is told of everything, picks out what is its own, and touches the subjects concerned."""
 
     def follow(self, old: Seen | None, new: Seen | None) -> None:
@@ -22,9 +21,11 @@ class Tracker(Protocol):
         Pods that are no part of any job or ticket are left out, but see `Docket.tell_of_all`.
         """
 
-    def decided(self, step: Step) -> None: ...
+    def decided(self, step: Step) -> None:
+        """A step has been decided, and is still to be carried out."""
 
-    def answered(self, step: Step, outcome: Outcome) -> None: ...
+    def answered(self, step: Step, outcome: Outcome) -> None:
+        """A step has taken effect, failed or been superseded."""
 
     def reconsider(self) -> None:
         """The settings have changed."""

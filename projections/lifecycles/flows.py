@@ -8,14 +8,14 @@ from reckon.events.flows import (
     MakerHeld,
     ScheduleSeen,
 )
-from reckon.events.observations import Outcome, Seen
+from reckon.events.observations import Seen
 from reckon.events.steps import Step
-from reckon.projections.lifecycles.docket import Docket
+from reckon.projections.lifecycles.docket import Docket, Tracker
 
 Name = tuple[str, str]  # With its namespace first.
 
 
-class Makers:
+class Makers(Tracker):
     def __init__(self, docket: Docket) -> None:
         self._docket = docket
         self.by_uid: dict[str, FlowObservation] = {}
@@ -42,9 +42,6 @@ class Makers:
     def decided(self, step: Step) -> None:
         if isinstance(step, MakerHeld):
             self.told[step.subject] = step.problem
-
-    def answered(self, step: Step, outcome: Outcome) -> None:
-        pass
 
     def reconsider(self) -> None:
         self._docket.touched.update(self.by_uid)

@@ -26,6 +26,7 @@ from reckon.events.queues import FlavorSeen, TicketPrioritySeen
 from reckon.events.steps import Step
 from reckon.events.values import Ref
 from reckon.events.workloads import WorkloadSeen
+from reckon.projections.lifecycles.docket import Tracker
 from reckon.projections.tickets import Ticket, ticket_key
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ class Job:
         return JobRef(seen.kind, Ref(seen.uid, seen.namespace, seen.name), seen.generation)
 
 
-class Jobs:
+class Jobs(Tracker):
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self.by_uid: dict[str, Job] = {}

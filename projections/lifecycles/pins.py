@@ -6,16 +6,16 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from reckon.events.decisions import Seat
-from reckon.events.observations import NodeSeen, Outcome, Seen
+from reckon.events.observations import NodeSeen, Seen
 from reckon.events.policies import AutoscalerSeen
 from reckon.events.settings import Pinning
-from reckon.events.steps import Step
+from reckon.projections.lifecycles.docket import Tracker
 
 if TYPE_CHECKING:
     from reckon.projections.cluster import Cluster
 
 
-class Pins:
+class Pins(Tracker):
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
 
@@ -33,12 +33,6 @@ class Pins:
             self._review(new)
         elif isinstance(new or old, AutoscalerSeen):
             self.reconsider()
-
-    def decided(self, step: Step) -> None:
-        pass
-
-    def answered(self, step: Step, outcome: Outcome) -> None:
-        pass
 
     def reconsider(self) -> None:
         for node in self._cluster.nodes.rows:

@@ -27,6 +27,7 @@ from reckon.events.pod_jobs import (
 from reckon.events.queues import FlavorSeen, TicketPrioritySeen
 from reckon.events.steps import Step
 from reckon.events.workloads import WorkloadSeen
+from reckon.projections.lifecycles.docket import Tracker
 from reckon.projections.tickets import Ticket, ticket_key
 
 if TYPE_CHECKING:
@@ -121,7 +122,7 @@ class Party:
         self.owners, self.departed, self.awaiting = set(), Counter(), False
 
 
-class PodJobs:
+class PodJobs(Tracker):
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self.parties: dict[str, Party] = {}

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from reckon.events.observations import Outcome, Seen
+from reckon.events.observations import Seen
 from reckon.events.provisioning import ProvisionConfigSeen, ProvisionSeen
 from reckon.events.queues import CheckSeen
-from reckon.events.steps import Step
+from reckon.projections.lifecycles.docket import Tracker
 
 if TYPE_CHECKING:
     from reckon.projections.cluster import Cluster
 
 
-class Provisions:
+class Provisions(Tracker):
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self.configs: dict[str, ProvisionConfigSeen] = {}
@@ -39,15 +39,6 @@ class Provisions:
                     if check.config == config.name:
                         self._cluster.docket.touch(check.uid)
                         self._cluster.reconsider()
-
-    def decided(self, step: Step) -> None:
-        pass
-
-    def answered(self, step: Step, outcome: Outcome) -> None:
-        pass
-
-    def reconsider(self) -> None:
-        """No setting bears on them."""
 
     def _follow_request(self, old: Seen | None, new: Seen | None) -> None:
         if isinstance(old, ProvisionSeen):

@@ -5,12 +5,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from reckon.events.observations import Outcome, Seen
+from reckon.events.observations import Seen
 from reckon.events.queues import CheckSeen, FlavorSeen, QuotaQueueSeen
 from reckon.events.settings import Settings
-from reckon.events.steps import Step
 from reckon.events.topology import TopologySeen
 from reckon.events.workloads import Ground, Readiness, WorkloadSeen
+from reckon.projections.lifecycles.docket import Tracker
 from reckon.projections.tickets import ticket_key
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 Guardable = WorkloadSeen | QuotaQueueSeen | FlavorSeen | CheckSeen | TopologySeen
 
 
-class TicketLives:
+class TicketLives(Tracker):
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self.starting: set[str] = set()  # The keys of those that others must wait for.
@@ -55,12 +55,6 @@ class TicketLives:
             self.ready_by_ms.pop(seen.uid, None)
         elif isinstance(new, WorkloadSeen):
             self._give_up_useless_seats(new)
-
-    def decided(self, step: Step) -> None:
-        pass
-
-    def answered(self, step: Step, outcome: Outcome) -> None:
-        pass
 
     def reconsider(self) -> None:
         """Every workload is settled again, which is enough."""

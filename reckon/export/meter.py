@@ -16,18 +16,17 @@ from reckon.events.observations import (
     GroupSeen,
     NamespaceSeen,
     NodeSeen,
-    Outcome,
     PodPhase,
     PodSeen,
     Seen,
 )
 from reckon.events.settings import Division
-from reckon.events.steps import Step
 from reckon.events.values import Ref
 from reckon.events.workloads import WorkloadSeen
 from reckon.export.holdings import WHOLE, Holding, holdings, is_holding, users_of
 from reckon.projections.cluster import Cluster
 from reckon.projections.federation.tickets import without_attempt
+from reckon.projections.lifecycles.docket import Tracker
 from reckon.projections.quota.accounts import AccountId, Use
 from reckon.projections.tickets import ticket_key
 from reckon.projections.workloads import Pod, Workload, group_key, workload_key
@@ -79,7 +78,7 @@ class _Run:
     evicted_by_rival: bool = False
 
 
-class Meter:
+class Meter(Tracker):
     """It follows the cluster as a lifecycle's tracker does, and never touches a subject."""
 
     def __init__(
@@ -139,12 +138,6 @@ class Meter:
             key = ticket_key(new.namespace, new.name)
             for run in self.runs.values():
                 run.evicted_by_rival |= run.workload == key
-
-    def decided(self, step: Step) -> None:
-        pass
-
-    def answered(self, step: Step, outcome: Outcome) -> None:
-        pass
 
     def reconsider(self) -> None:
         self._changed.update(self.runs)

@@ -30,7 +30,23 @@ class Candidacy(Protocol):
         """A client that writes only during the term."""
 
 
-class FileLocks:
+class Unopposed:
+    """For a shadow, to whom a Lease would be a write. The log fences an earlier one."""
+
+    async def win(self) -> None:
+        pass
+
+    async def lose(self) -> None:
+        await asyncio.Event().wait()
+
+    async def resign(self) -> None:
+        pass
+
+    def guard(self, client: Client) -> Client:
+        return client
+
+
+class FileLocks(Unopposed):
     """They are held until the store is closed or the process ends, so nobody is ever deposed."""
 
     def __init__(self, store: SqliteStore, clock: Clock, streams: Sequence[str]) -> None:
@@ -44,12 +60,3 @@ class FileLocks:
                 logger.info("standing by: another process is writing %s", self._store)
             while not self._store.try_lead(stream):
                 await self._clock.sleep(LOCK_POLL_MS)
-
-    async def lose(self) -> None:
-        await asyncio.Event().wait()
-
-    async def resign(self) -> None:
-        pass
-
-    def guard(self, client: Client) -> Client:
-        return client

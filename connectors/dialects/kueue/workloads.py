@@ -31,7 +31,7 @@ from reckon.connectors.dialects.wire import (
 )
 from reckon.connectors.jobs import names
 from reckon.connectors.kinds import PRIORITY_CLASS, WORKLOAD, WORKLOAD_PRIORITY_CLASS
-from reckon.events.values import Owner, Resources
+from reckon.events.values import Resources
 from reckon.events.workloads import (
     LONGEST_NOTE,
     Admission,
@@ -115,7 +115,7 @@ def _identity(meta: Meta, queue: str) -> WorkloadSeen:
         generation=meta.generation,
         queue=queue,
         pod_sets=(),
-        owner=Owner(owner.api_version, owner.kind, owner.name, owner.uid) if owner else None,
+        owner=owner.value() if owner else None,
         deleting=meta.deletion_timestamp is not None,
     )
 

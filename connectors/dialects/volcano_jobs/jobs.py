@@ -17,7 +17,6 @@ from reckon.connectors.manifests.document import dotted
 from reckon.connectors.manifests.duration import parse_duration
 from reckon.connectors.webhooks.hook import Refusal
 from reckon.events.batch import BatchJobSeen, BatchPolicy, BatchTask
-from reckon.events.values import Owner
 from reckon.events.workloads import PodSet
 
 
@@ -77,7 +76,7 @@ def _outline(obj: Json) -> BatchJobSeen:
         name=meta.name,
         created_ms=epoch_ms(meta.creation_timestamp),
         generation=meta.generation,
-        controller=Owner(owner.api_version, owner.kind, owner.name, owner.uid) if owner else None,
+        controller=owner.value() if owner else None,
         terminating=meta.deletion_timestamp is not None,
         schedulers=tuple(dict.fromkeys((named, SCHEDULER))),
         problem=problem,
