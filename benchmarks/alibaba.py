@@ -98,7 +98,7 @@ def churn(trace: Trace, strategy: Strategy, seed: int, load: float) -> Outcome:
         placed.append(site.offer(name, request))
         if placed[-1]:
             ending[end].append(name)
-        if number >= half and number % 100 == 0:
+        if number >= half and number % (1 + half // 100) == 0:
             samples.append(100 * site.allocated() / trace.capacity)
     return Outcome(sum(samples) / len(samples), _large_placed(requests[half:], placed[half:]))
 

@@ -3,9 +3,10 @@
 1. What the pod prefers: fewest untolerated PreferNoSchedule taints, then preferred node
    affinity, inter-pod affinity and spread together.
 2. For a pod that asks for no device, a node that has none, so that no GPU is left without CPU.
-3. Of nodes with devices, the one that loses least worth (see `packing`), and then the one with
-   the least CPU and devices left. `best-fit` has only the latter, and `pack` and `spread` neither.
-4. Of the others, the fullest once the pod is on it (or the emptiest), devices weighing most.
+3. Unless the strategy is `pack` or `spread`, for nodes that have devices: a pod with a claim takes
+   them before the others; then, with `least-waste`, the one that loses least worth (see `packing`);
+   then the one with the least CPU and devices left.
+4. Otherwise the fullest node once the pod is on it (or the emptiest), devices weighing most.
 5. The first name.
 
 A configured `Scoring` goes before all of these.
@@ -71,6 +72,8 @@ def criteria(
     with_devices = np.count_nonzero(equipped)
     if settings.placement is Strategy.PACK or not with_devices:
         return found | {"fullness": _fill(cluster, memo, shape, rows)}
+    if shape.devices is not None:
+        found["equipment"] = equipped
     if settings.placement is Strategy.LEAST_WASTE:
         losses = memo.packer.losses(cluster, memo, candidate)
         found |= {} if losses is None else {"thrift": -losses[rows]}

@@ -192,7 +192,7 @@ class Pinning(StrEnum):
 
 class Settings(Value, frozen=True):
     scheduler_names: tuple[str, ...] = ("reckon", "volcano")
-    placement: Strategy = Strategy.PACK
+    placement: Strategy = Strategy.LEAST_WASTE
     # How long a gang may stay partial before its pods are deleted. 0 means for ever.
     repair_timeout_ms: int = 300_000
     # How long a pod waits for its devices' binding conditions before it tries elsewhere.

@@ -7,7 +7,8 @@ scope:
   namespaceSelector: {}
   nodeSelector: {}
   duties: [place, admit, operate]
-placement: pack
+# Or best-fit, pack or spread: see docs/packing.md.
+placement: least-waste
 repairTimeout: 5m
 bindingTimeout: 10m
 # How long a gang waits for its volumes before it gives up its room.

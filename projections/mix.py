@@ -50,7 +50,9 @@ class Mix:
     def count(self, pod: PodSeen, node: str) -> None:
         requests = pod.requests
         asked = {name: (requests[name], WHOLE) for name in requests if "/" in name}
-        if pod.claims or pod.vgpu or pod.uid in self._devices.grants_by_pod:
+        if pod.vgpu:  # Its extended resources are only another name for its shares.
+            asked = self._allocated(pod)
+        elif pod.claims or pod.uid in self._devices.grants_by_pod:
             asked = {name: n for name, n in asked.items() if self._supply(name, node)}
             asked |= self._allocated(pod)
         if not asked:

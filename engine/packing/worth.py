@@ -21,7 +21,8 @@ from reckon.projections.nodes import COLUMN_LIMIT, Column, Nodes
 
 Rows = NDArray[np.intp] | slice
 
-PERCENT = 100  # Worth is in hundredths of a thousandth of a device.
+PERCENT = 100
+DEVICE = PERCENT * WHOLE  # The worth of an ordinary idle one.
 GROUPED_PERCENT = 5
 FAIR_LOAD = 1_100  # In thousandths. Up to this, a class of node is not in special demand;
 LOAD_PER_PERCENT = 20  # and for so much more, its devices are worth a percent more.

@@ -10,6 +10,7 @@ from reckon.audit.hindsight import Hindsight
 from reckon.audit.past import Placing
 from reckon.engine.devices import explain
 from reckon.engine.memo import ClusterMemo
+from reckon.engine.packing.worth import DEVICE
 from reckon.engine.scoring import criteria, scores
 from reckon.engine.trial import Trial
 from reckon.events.decisions import Placed, Placement, QuotaGranted
@@ -23,7 +24,8 @@ _BETTER = {
     "configured": "the configured node scores",
     "preference": "the pod's preferences",
     "plainness": "having no devices, which the pod does not need",
-    "thrift": "wasting less of the accelerators that pods like the recent ones could use",
+    "equipment": "having devices of its own",
+    "thrift": "leaving more that pods like the recent ones could use",
     "tightness": "having less CPU and fewer devices left",
     "fullness": "being fuller",
     "room": "being emptier",
@@ -50,6 +52,9 @@ class Choice(msgspec.Struct, rename="camel"):
         if by not in _BETTER:
             return f"{other.node} scored higher, but its devices or its gang's layout came first."
         marks = f"{by} {self.chosen.score[by]} against {other.score[by]}"
+        if by == "thrift":
+            own, its = (-each.score[by] / DEVICE for each in (self.chosen, other))
+            marks = f"it costs {own:.3f} of a device there, against {its:.3f}"
         return f"It beat the runner-up, {other.node}, by {_BETTER[by]} ({marks})."
 
 
