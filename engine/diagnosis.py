@@ -73,7 +73,7 @@ class Diagnoses:
             return workload.key
         due_ms = overdue_ms(cluster, workload)
         return (
-            demand(cluster, workload, pods.candidates),
+            demand(cluster, workload, pods),
             (workload.namespace, workload.minimum, workload.placed, workload.active),
             (ticket and ticket.refusal, group and group.unsupported),
             due_ms is not None and due_ms <= cluster.now.time_ms,

@@ -86,7 +86,7 @@ class ShareOrder:
         decisions: list[Decision] = []
         if turn is None:
             decisions += filter(None, [upkeep.request_group(self._cluster, workload)])
-            turn = PodTurn(self._trial, workload, self._refused)
+            turn = PodTurn(self._trial, workload, self._refused, brief=True)
             decisions += turn.start(stream.behind)
             if turn.blocked and workload.account:
                 stream.block()

@@ -46,6 +46,7 @@ def _fold(cluster: Cluster, workload: Workload, decision: Decision) -> None:
             workload.reason = None
             for placement in decision.placements:
                 cluster.pods[placement.pod.uid].reason = None
+                cluster.agenda.doubt(workload.key, placement.pod.uid)
         case QuotaGranted():
             workload.reason = None
         case Held(awaited=()):

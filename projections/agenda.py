@@ -15,6 +15,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from reckon.events.decisions import QueueKind
+from reckon.projections.crowds import Crowd
 from reckon.projections.demand import Demand, Lack
 from reckon.projections.neighbours.queries import Query
 from reckon.projections.quota.accounts import AccountId
@@ -81,14 +82,23 @@ class Agenda:
         self.ripened: set[AccountId] = set()  # There may be a victim there that was none before.
         self.eased = False  # Or anywhere: time has passed, or a disruption budget has changed.
         self.places: dict[str, tuple[Demand | None, Rank]] = {}
+        self.crowds: dict[str, Crowd] = {}
         self.alarms: list[tuple[int, str]] = []
 
     @property
     def next_alarm_ms(self) -> int | None:
         return self.alarms[0][0] if self.alarms else None
 
-    def touch(self, key: str) -> None:
+    def doubt(self, key: str, pod_uid: str) -> None:
+        """This pod may no longer be like its fellows."""
+        if crowd := self.crowds.get(key):
+            crowd.doubted.add(pod_uid)
+
+    def touch(self, key: str, *, evenly: bool = False) -> None:
+        """`evenly` says that the change is the same to all its pods, but for those in doubt."""
         self.touched.add(key)
+        if self.crowds and not evenly:
+            self.crowds.pop(key, None)
         if place := self.places.pop(key, None):
             demand, rank = place
             if demand is None:

@@ -177,8 +177,8 @@ class Cluster:
         self.agenda.freed.update(stir.nodes)
         for claim in stir.claims:
             self._touch_pods(self._claimants.of(claim))
-        for pod in filter(None, map(self.pods.get, stir.pods)) if stir.pods else ():
-            self.agenda.touch(workload_key(pod.seen))
+        if stir.pods:
+            self._touch_pods(uid for uid in stir.pods if uid in self.pods)
         if stir.everything or self.devices.faulted.any_left(self.pods):
             self.agenda.reshaped = True
 
@@ -267,6 +267,7 @@ class Cluster:
         workload.count(pod, -1)
         workload.retire(pod)
         del self.pods[before.uid]
+        self.agenda.doubt(workload.key, before.uid)
         self.open.end(Waiting, before.uid)
         self._follow_claims(before.uid, before, None)
         self.census.follow(before.uid, None, "", workload.key)
@@ -301,6 +302,7 @@ class Cluster:
         if room and (not pod.room or (pod.stage is LEAVING and was is not LEAVING)):
             keep_vacancy(self, workload, pod, paid, never_ran)
         if former is not workload:
+            self.agenda.doubt(former.key, before.uid)
             self.settle(former)
 
     def advanced(self, pod: Pod, before: PodSeen) -> None:
@@ -325,7 +327,7 @@ class Cluster:
 
     def settle(self, workload: Workload) -> None:
         """Follows any change to a workload."""
-        self.agenda.touch(workload.key)
+        self.agenda.touch(workload.key, evenly=bool(workload.pending))
         self._changed[workload.key] = workload
         if workload.group is not None or workload.reserved or workload.partial_since_ms:
             follow_gang(self, workload)
@@ -351,6 +353,7 @@ class Cluster:
         settle: bool = True,
     ) -> None:
         seen = pod.seen
+        self.agenda.doubt(workload.key, seen.uid)
         if pod.stage is not PENDING:
             pod.reason = None
             self.open.end(Waiting, seen.uid)
@@ -399,7 +402,9 @@ class Cluster:
 
     def _touch_pods(self, uids: Iterable[str]) -> None:
         for uid in uids:
-            self.agenda.touch(workload_key(self.pods[uid].seen))
+            key = workload_key(self.pods[uid].seen)
+            self.agenda.doubt(key, uid)
+            self.agenda.touch(key, evenly=True)
 
 
 class _Edit(msgspec.Struct):

@@ -26,6 +26,7 @@ from reckon.events.devices import ClaimSeen
 from reckon.events.observations import DecisionId
 from reckon.events.steps import Step
 from reckon.events.workloads import Ground
+from reckon.projections.abridging import abridged
 from reckon.projections.agenda import NEVER
 from reckon.projections.cluster import Cluster
 from reckon.projections.devices import Stir
@@ -33,7 +34,7 @@ from reckon.projections.holds import Hold
 from reckon.projections.node_waits import follow_wait
 from reckon.projections.quota.amounts import by_resource
 from reckon.projections.standing import backing_off
-from reckon.projections.survey import demand, rank, survey
+from reckon.projections.survey import demand, rank
 from reckon.projections.tenancy import refuse_tenant
 from reckon.projections.tolls import toll
 from reckon.projections.vacancies import close_vacancies, fill_vacancies, move_vacancies
@@ -97,6 +98,7 @@ def fold_decision(cluster: Cluster, id: DecisionId, decision: Decision) -> None:
 def fold_reasons(cluster: Cluster, workload: Workload, waiting: Waiting) -> None:
     for ref in waiting.pods:
         cluster.pods[ref.uid].reason = waiting.reason
+        cluster.agenda.doubt(workload.key, ref.uid)
         cluster.devices.faulted.note(ref.uid, waiting.reason)
     if waiting.whole:
         workload.reason = waiting.reason
@@ -107,11 +109,11 @@ def line_up(cluster: Cluster, keys: set[str]) -> None:
     for key in sorted(keys):
         workload = cluster.workloads.get(key)
         if workload and workload.wants_room and _may_ask(cluster, workload):
-            candidates = survey(cluster, workload).candidates
-            if candidates or workload.needs_admission:
+            pods = abridged(cluster, workload)
+            if pods.candidates or workload.needs_admission:
                 follow_wait(cluster, workload)
                 place = rank(cluster, workload)
-                cluster.agenda.line_up(demand(cluster, workload, candidates), place)
+                cluster.agenda.line_up(demand(cluster, workload, pods), place)
                 if cluster.now.time_ms < place.overdue_ms < NEVER:
                     cluster.agenda.set_alarm(place.overdue_ms, key)
 

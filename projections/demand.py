@@ -6,6 +6,7 @@ from typing import NamedTuple
 from reckon.events.reasons import Cause, Reason
 from reckon.events.values import Constraints, Resources
 from reckon.events.workloads import Assignment
+from reckon.projections.crowds import Rest
 from reckon.projections.devices import Need
 from reckon.projections.neighbours.queries import Company
 from reckon.projections.quota.accounts import AccountId
@@ -111,3 +112,4 @@ class Survey(NamedTuple):
 
     candidates: list[Candidate]
     held_up: list[tuple[Pod, Reason]]
+    rest: Rest | None = None  # If it is abridged, and has only one candidate.

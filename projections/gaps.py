@@ -14,6 +14,7 @@ def fold_gap(cluster: Cluster, gap: Gap) -> None:
     cluster.brakes.last_gap = LastGap(gap, cluster.now.time_ms)
     for entry in list(cluster.open):
         fold_outcome(cluster, Superseded(entry.id, "the log has a gap"))
+    cluster.agenda.crowds.clear()
     for pod in list(cluster.pods.values()):
         pod.reason = None  # What it was told may have been lost, so it is told again.
         if pod.evicted:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from reckon.events.decisions import QueueKind
@@ -71,25 +71,29 @@ def backing_off(cluster: Cluster, workload: Workload) -> bool:
     return workload.setback is not None and workload.setback.retry_ms > cluster.now.time_ms
 
 
-def let_down_by_volumes(workload: Workload) -> list[Pod]:
-    """While it has such a pending pod, it evicts nobody."""
-    return [pod for pod in workload.pending.values() if len(pod.shunned) >= MOST_VOLUME_FAILURES]
+def let_down_by_volumes(workload: Workload, pending: Collection[Pod] = ()) -> list[Pod]:
+    """While it has such a pending pod, it evicts nobody.
+
+    Here and below, `pending` may give a few that speak for all.
+    """
+    pods = pending or workload.pending.values()
+    return [pod for pod in pods if len(pod.shunned) >= MOST_VOLUME_FAILURES]
 
 
-def may_preempt(cluster: Cluster, workload: Workload) -> bool:
+def may_preempt(cluster: Cluster, workload: Workload, pending: Collection[Pod] = ()) -> bool:
     if workload.ticket is not None:
         class_name = workload.ticket.seen.pod_priority_class
     else:
         class_name = workload.group.priority_class if workload.group else ""
-    if let_down_by_volumes(workload):
+    if let_down_by_volumes(workload, pending):
         return False
-    stated = _stated(workload, workload.pending.values())
+    stated = _stated(workload, pending or workload.pending.values())
     return cluster.priorities.may_preempt(class_name) and all(each.may_preempt for each in stated)
 
 
-def is_exposed(cluster: Cluster, workload: Workload) -> bool:
+def is_exposed(cluster: Cluster, workload: Workload, pending: Collection[Pod] = ()) -> bool:
     """Whether it could be evicted as soon as it runs."""
-    stated = _stated(workload, workload.pending.values())
+    stated = _stated(workload, pending or workload.pending.values())
     shielded = any(each.protected or each.critical or each.min_run_ms for each in stated)
     return not (shielded or cluster.now.settings.min_run_ms)
 

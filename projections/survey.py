@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -14,6 +14,7 @@ from reckon.events.reasons import LACK_OF_QUOTA, Cause, Reason
 from reckon.events.values import Constraints
 from reckon.projections.agenda import ASIDE, NEVER, Lane, Rank
 from reckon.projections.confinement import in_flavors, in_queue
+from reckon.projections.crowds import Place
 from reckon.projections.demand import Candidate, Demand, Lack, Shape, Survey, Terms, TicketDemand
 from reckon.projections.devices import Unready
 from reckon.projections.devices.group_claims import for_group
@@ -86,26 +87,50 @@ def survey(cluster: Cluster, workload: Workload) -> Survey:
     found = Survey([], [])
     if not workload.pending:
         return found
-    for pod in in_units(workload, sorted(workload.pending.values(), key=_order_in_gang)):
-        outcome = (
-            (found.candidates and _like(cluster, found.candidates[-1], pod))
-            or _held_up(cluster, workload, pod)
-            or _candidate(cluster, workload, pod)
-        )
+    for pod in in_units(workload, sorted(workload.pending.values(), key=order_in_gang)):
+        same = like(cluster, found.candidates[-1], pod) if found.candidates else None
+        outcome = same or outcome_of(cluster, workload, pod)
         if isinstance(outcome, Candidate):
             found.candidates.append(outcome)
         else:
             found.held_up.append((pod, outcome))
-    # Of a gang that backs off, the pod that waits longest is the one whose failure undid it.
-    found.held_up.sort(key=lambda held: -held[0].setback.retry_ms if held[0].setback else 0)
+    found.held_up.sort(key=longest_wait_first)
     return found
 
 
-def demand(cluster: Cluster, workload: Workload, candidates: list[Candidate]) -> Demand:
+def order_in_gang(pod: Pod) -> Place:
+    seen = pod.seen
+    return -seen.membership.priority, natural(seen.name), seen.uid
+
+
+def longest_wait_first(held: tuple[Pod, Reason]) -> int:
+    """Of a gang that backs off, the pod that waits longest is the one whose failure undid it."""
+    return -held[0].setback.retry_ms if held[0].setback else 0
+
+
+def outcome_of(cluster: Cluster, workload: Workload, pod: Pod) -> Candidate | Reason:
+    return _held_up(cluster, workload, pod) or _candidate(cluster, workload, pod)
+
+
+def like(cluster: Cluster, other: Candidate, pod: Pod) -> Candidate | None:
+    """The same as a fellow, if only its name differs, and nothing has been set aside for it."""
+    seen, model = pod.seen, other.pod.seen
+    if pod.setback or other.need or other.volumes or cluster.devices.leftovers(seen.uid):
+        return None
+    if replace(seen, uid=model.uid, name=model.name, created_ms=model.created_ms) != model:
+        return None
+    return Candidate(pod, other.shape, None, None, other.doubted)
+
+
+def demand(cluster: Cluster, workload: Workload, found: Survey) -> Demand:
     group, ticket = workload.group, workload.ticket
+    candidates, held_up, rest = found
     pods = [each.pod for each in candidates]
-    reasons = (workload.reason, *(pod.reason for pod in pods))
-    kinds = frozenset(Counter((each.shape, each.role) for each in candidates).items())
+    pending = [*pods, *(pod for pod, _ in held_up)] if held_up else pods
+    reasons = (workload.reason, *(rest.reasons if rest else (pod.reason for pod in pods)))
+    kinds: dict[tuple[Shape, str], int] = {}
+    for kind, alike in groupby([(each.shape, each.role) for each in candidates]):
+        kinds[kind] = kinds.get(kind, 0) + (rest.size if rest else len(list(alike)))
     # It has room or quota that is its own, so nobody else answers for it.
     singular = workload.hold or (
         not ticket.waiting if ticket else workload.active and workload.reserved
@@ -114,18 +139,18 @@ def demand(cluster: Cluster, workload: Workload, candidates: list[Candidate]) ->
     return Demand(
         admission=group.min_resources if group and workload.needs_admission else None,
         shortfall=workload.shortfall,
-        pods=kinds,
+        pods=frozenset(kinds.items()),
         terms=Terms(
             workload.account,
             priority(cluster, workload),
-            may_preempt(cluster, workload),
-            is_exposed(cluster, workload),
+            may_preempt(cluster, workload, pending),
+            is_exposed(cluster, workload, pending),
             max_run_ms(workload, pods),
             workload.key if singular else "",
             aversion and aversion.avoided,
             awaits_nodes(cluster, workload),
         ),
-        topology=topology_key(cluster, workload),
+        topology=topology_key(cluster, workload, pending),
         ticket=_ticket_demand(cluster, workload.key, ticket) if ticket and ticket.waiting else None,
         lacks_quota=any(reason and reason.cause in _MAY_LACK_QUOTA for reason in reasons),
         lack=_lack(workload, candidates) if len(kinds) <= 1 or workload.needs_admission else None,
@@ -181,21 +206,6 @@ def _ticket_demand(cluster: Cluster, key: str, ticket: Ticket) -> TicketDemand:
     companies = tuple(cluster.census.company(each, key, Constraints()) for each in pods)
     way = (ticket.errand.way, ticket.seen.pod_priority_class) if ticket.errand else None
     return TicketDemand(asks, owned, namespace, ticket.carried, ticket.displaced, companies, way)
-
-
-def _order_in_gang(pod: Pod) -> tuple[object, ...]:
-    seen = pod.seen
-    return -seen.membership.priority, natural(seen.name), seen.uid
-
-
-def _like(cluster: Cluster, other: Candidate, pod: Pod) -> Candidate | None:
-    """The same as a fellow, if only its name differs, and nothing has been set aside for it."""
-    seen, model = pod.seen, other.pod.seen
-    if pod.setback or other.need or other.volumes or cluster.devices.leftovers(seen.uid):
-        return None
-    if replace(seen, uid=model.uid, name=model.name, created_ms=model.created_ms) != model:
-        return None
-    return Candidate(pod, other.shape, None, None, other.doubted)
 
 
 def _held_up(cluster: Cluster, workload: Workload, pod: Pod) -> Reason | None:

@@ -42,8 +42,10 @@ def wants_nothing(workload: Workload) -> bool:
 class PodTurn(Turn):
     """`start` deals with the minimum. If that is met, each `grow` places one more pod."""
 
-    def __init__(self, trial: Trial, workload: Workload, refused: Refused) -> None:
-        super().__init__(trial, workload)
+    def __init__(
+        self, trial: Trial, workload: Workload, refused: Refused, *, brief: bool = False
+    ) -> None:
+        super().__init__(trial, workload, brief=brief)
         self._refused = refused
         self._payer = Payer(trial, workload)
         self._passable = self.passable() if trial.reservations else []
@@ -185,9 +187,12 @@ class PodTurn(Turn):
             if isinstance(found, Fitting):
                 for _ in found.placements:
                     self.surplus.popleft()
+                if self.survey.rest and not self._passed_over:
+                    self.surplus += self.survey.rest.take(1)
                 return [self._commit(Purpose.SURPLUS, found)]
             self._unfit[first.shape] = self._payer.explain(found, attempt)
         self.reasons[first.pod] = self._unfit[first.shape]
+        self.reason_of_rest = self.reason_of_rest or self._unfit[first.shape]
         self._passed_over.append(self.surplus.popleft())
         return []
 
@@ -203,6 +208,9 @@ class PodTurn(Turn):
         lack = self.reasons[candidates[0].pod]
         if (self.demand.terms.awaits_nodes and more_nodes_would_help(lack)) or hopeless(1):
             return []
+        if self.survey.rest:
+            candidates += self.survey.rest.take(MOST_SURPLUS_PLANNED - 1)
+            self.reasons |= {each.pod: lack for each in candidates}
         most = bisect_left(range(len(candidates) + 1), True, lo=2, key=hopeless) - 1
         found = plans[most]
         assert found is not None

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from reckon.events.observations import Grouping
 from reckon.events.queues import Preempt
 from reckon.events.reasons import Cause, Reason, differs
 from reckon.events.values import Ref
+from reckon.projections.abridging import abridged
 from reckon.projections.cluster import Cluster
 from reckon.projections.demand import Candidate, Demand
 from reckon.projections.quota.queues import DEFAULT
@@ -27,19 +29,21 @@ Refused = dict[Demand, Reason]
 
 
 class Turn:
-    def __init__(self, trial: Trial, workload: Workload) -> None:
+    def __init__(self, trial: Trial, workload: Workload, *, brief: bool = False) -> None:
+        """If it is `brief`, `reasons` need not name every pod of a crowd."""
         self.trial = trial
         self.cluster = trial.cluster
         self.workload = workload
-        self.survey = survey(trial.cluster, workload)
+        self.survey = (abridged if brief else survey)(trial.cluster, workload)
         self.reason: Reason | None = None  # Why the workload as a whole waits.
         self.reasons: dict[Pod, Reason] = dict(self.survey.held_up)
+        self.reason_of_rest: Reason | None = None
         self.advanced = False
         self.blocked = False  # It could start, but for room or quota.
 
     @cached_property
     def demand(self) -> Demand:
-        return demand(self.cluster, self.workload, self.survey.candidates)
+        return demand(self.cluster, self.workload, self.survey)
 
     def refused_before(self, refused: Refused) -> Reason | None:
         """While all goes well, a turn need not even work out its demand."""
@@ -54,7 +58,7 @@ class Turn:
         if fresh := bool(whole and differs(workload.reason, whole)):
             assert whole is not None
             told[whole] = []
-        for pod, reason in self.reasons.items():
+        for pod, reason in chain(self.reasons.items(), self._news_for_rest()):
             if _worth_saying(pod, reason) and differs(pod.reason, reason):
                 told[reason].append(pod.ref)
         for reason, pods in told.items():
@@ -63,8 +67,14 @@ class Turn:
                 self.cluster.name, workload.key, reason, tuple(pods), reason == whole, marked
             )
 
+    def _news_for_rest(self) -> list[tuple[Pod, Reason]]:
+        rest, reason = self.survey.rest, self.reason_of_rest
+        if rest is None or reason is None:
+            return []
+        return [(self.workload.pending[uid], reason) for uid in rest.untold(reason)]
+
     def wait(self, reason: Reason, candidates: Sequence[Candidate]) -> None:
-        self.reason = reason
+        self.reason = self.reason_of_rest = reason
         self.reasons |= {candidate.pod: reason for candidate in candidates}
 
     def placed(self, purpose: Purpose, placements: Sequence[Placement]) -> Placed:

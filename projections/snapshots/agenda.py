@@ -103,7 +103,7 @@ def restore(cluster: Cluster, kept: Kept) -> None:
     agenda.clear_before((), [rank for rank, in_line in ranks if not in_line])
     for rank in sorted(rank for rank, in_line in ranks if in_line):
         workload = cluster.workloads[rank.key]
-        agenda.line_up(demand(cluster, workload, survey(cluster, workload).candidates), rank)
+        agenda.line_up(demand(cluster, workload, survey(cluster, workload)), rank)
     agenda.touched = set(own.touched)
     agenda.stirred = {each.lane for each in own.stirred}
     agenda.freed = set(own.freed)

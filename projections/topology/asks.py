@@ -71,9 +71,9 @@ def in_units(workload: Workload, pods: list[Pod]) -> list[Pod]:
     return [pod for unit in units.values() for pod in unit]
 
 
-def topology_key(cluster: Cluster, workload: Workload) -> Hashable | None:
+def topology_key(cluster: Cluster, workload: Workload, pending: list[Pod]) -> Hashable | None:
     """Equal for two workloads with the same pods only if topology gives them the same answer."""
-    group, pending = workload.group, workload.pending.values()
+    group = workload.group
     if not asks_topology(group, pending):
         return None
     # Placed members tie the rest to their domains. Names and labels decide who shares a unit.

@@ -27,6 +27,7 @@ CACHES = {
     # Which row a node has may not matter.
     "Nodes": {"rows", "_vacant", "_name_order", "changes", "last_change"},
     "Node": {"row"},
+    "Agenda": {"crowds"},
     "Cluster": {"rested"},
     "Inventory": {"edition", "roaming_changes", "publications", "_fullness", "_unswept"},
     "Devices": {"_served"},
