@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from reckon.audit.moment import format_time
 from reckon.audit.pending import reason_wording
 from reckon.audit.phrases import counted, some, victim_name
+from reckon.audit.times import format_time
 from reckon.projections.advice import PATIENCE_MS, Advice, Finding, Stance
 from reckon.projections.cluster import Cluster
 

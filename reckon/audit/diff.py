@@ -7,11 +7,12 @@ import msgspec
 
 from reckon.audit.clusters import condition_of
 from reckon.audit.differences import FieldChange, differences
-from reckon.audit.moment import Moment, format_time, state_at
+from reckon.audit.moment import Moment, state_at
 from reckon.audit.names import Name, name_of, queue_name
 from reckon.audit.privacy import MaySee, Veil, namespace_of
 from reckon.audit.queues import forest
 from reckon.audit.references import parse_kind
+from reckon.audit.times import format_time
 from reckon.events.log import Store
 from reckon.projections.cluster import Cluster
 from reckon.projections.state import State

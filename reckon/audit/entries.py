@@ -8,11 +8,12 @@ import msgspec
 
 from reckon.audit import narration
 from reckon.audit.mentions import Decided, Directory
-from reckon.audit.moment import Moment, Stretch, format_time
+from reckon.audit.moment import Moment, Stretch
 from reckon.audit.names import Name
 from reckon.audit.privacy import MaySee, Veil, namespace_of
 from reckon.audit.references import is_named, parse_any
 from reckon.audit.skimming import UNNAMED_KINDS, Skimmer
+from reckon.audit.times import format_time
 from reckon.audit.trail import Passage, Trail, check_order, precedes
 from reckon.connectors.input_error import InputError
 from reckon.events import avro

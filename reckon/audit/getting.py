@@ -6,7 +6,8 @@ import msgspec
 
 from reckon.audit.group_names import kind_meant, spellings
 from reckon.audit.jobs import SHORT_NAMES, without_group
-from reckon.audit.moment import Moment, format_time, state_at
+from reckon.audit.moment import Moment, state_at
+from reckon.audit.times import format_time
 from reckon.audit.views import VIEWS, Item
 from reckon.connectors.dialects.groups.names import split
 from reckon.connectors.input_error import InputError

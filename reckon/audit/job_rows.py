@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from reckon.audit.jobs import JOB_KINDS, Job, jobs_in
-from reckon.audit.moment import format_time
 from reckon.audit.pending import Place, places, wording
-from reckon.audit.why_jobs import held, refusal
-from reckon.audit.why_volcano import batch_hold, flow_hold, schedule_hold
+from reckon.audit.stories.jobs import held, refusal
+from reckon.audit.stories.volcano import batch_hold, flow_hold, schedule_hold
+from reckon.audit.times import format_time
 from reckon.connectors.jobs.jobset import JOB_SET
 from reckon.events.batch import BatchJobSeen, BatchPhase, TaskCount
 from reckon.events.flows import FlowPhase, FlowSeen, JobTemplateSeen, ScheduleSeen

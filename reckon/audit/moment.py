@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from reckon.audit.times import EPOCH, MILLISECOND
-from reckon.audit.times import format_time as format_time
+from reckon.audit.times import EPOCH, MILLISECOND, format_time
 from reckon.connectors.input_error import InputError
 from reckon.events.errors import Damaged
 from reckon.events.log import Store

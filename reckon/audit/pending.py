@@ -7,7 +7,7 @@ from fractions import Fraction
 from itertools import takewhile
 from typing import NamedTuple
 
-from reckon.audit.why_tickets import backoff_wording, checks_wording
+from reckon.audit.stories.tickets import backoff_wording, checks_wording
 from reckon.engine.diagnosis import Diagnoses
 from reckon.engine.memo import ClusterMemo
 from reckon.engine.quota.tariff import Tariff

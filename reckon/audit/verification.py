@@ -7,7 +7,8 @@ from itertools import islice, zip_longest
 import msgspec
 
 from reckon.audit.differences import FieldChange, differences
-from reckon.audit.moment import LATEST, Moment, format_time, refuse_pruned, rounds_until
+from reckon.audit.moment import LATEST, Moment, refuse_pruned, rounds_until
+from reckon.audit.times import format_time
 from reckon.audit.trail import check_order, precedes, replay_for
 from reckon.connectors.input_error import InputError
 from reckon.engine.decide import ENGINE_VERSION, decide

@@ -12,8 +12,8 @@ from reckon.audit.jobs import JOB_KINDS
 from reckon.audit.pending import Place, places, reason_wording, served, shown_name, wording
 from reckon.audit.phrases import quantities
 from reckon.audit.queues import Figures, forest
+from reckon.audit.stories.pods import requests_of
 from reckon.audit.usage import usage_items
-from reckon.audit.why_pods import requests_of
 from reckon.engine.devices import DeviceMemo, device_rows, pool_rows
 from reckon.engine.devices.rows import PoolRow
 from reckon.engine.upkeep import progress

@@ -10,23 +10,24 @@ from reckon.audit.clusters import ClusterFacts
 from reckon.audit.hindsight import Hindsight
 from reckon.audit.incidents import incidents
 from reckon.audit.locating import locate
-from reckon.audit.moment import Moment, format_time
+from reckon.audit.moment import Moment
 from reckon.audit.names import Link, Name
 from reckon.audit.past import Past
 from reckon.audit.pending import Place, behind, places, waits
 from reckon.audit.phrases import counted, some
 from reckon.audit.privacy import MaySee, Veil
 from reckon.audit.queues import QueueFacts
+from reckon.audit.stories.clusters import cluster_story
+from reckon.audit.stories.evictions import Eviction, eviction
+from reckon.audit.stories.federation import Whereabouts, errand_of, whereabouts
+from reckon.audit.stories.jobs import held_pods, job_story
+from reckon.audit.stories.node_choices import choices
+from reckon.audit.stories.pods import GONE, PodFacts, pod_facts, pod_lines, settled
+from reckon.audit.stories.queues import queue_story
+from reckon.audit.stories.waits import Wait, add_remedy, wait_lines, wait_of
+from reckon.audit.stories.workloads import evictions, loss, story, was_refused
 from reckon.audit.subjects import Subject, parse_reference
-from reckon.audit.why_clusters import cluster_story
-from reckon.audit.why_evicted import Eviction, eviction
-from reckon.audit.why_federated import Whereabouts, errand_of, whereabouts
-from reckon.audit.why_held_up import Wait, add_remedy, wait_lines, wait_of
-from reckon.audit.why_jobs import held_pods, job_story
-from reckon.audit.why_pods import GONE, PodFacts, pod_facts, pod_lines, settled
-from reckon.audit.why_queues import queue_story
-from reckon.audit.why_there import choices
-from reckon.audit.why_workloads import evictions, loss, story, was_refused
+from reckon.audit.times import format_time
 from reckon.connectors.dialects import dra
 from reckon.engine.diagnosis import Diagnosis, diagnose
 from reckon.engine.memo import ClusterMemo

@@ -35,7 +35,7 @@ def get(
 ) -> None:
     """Show the scheduler's state, now or at any earlier moment."""
     from reckon.audit.getting import plural_of
-    from reckon.audit.moment import format_time
+    from reckon.audit.times import format_time
     from reckon.audit.views import VIEWS
 
     if name is None and "/" in kind:

@@ -62,7 +62,7 @@ def chargeback(
     file: File = None,
 ) -> None:
     """Device-hours for each workload, as CSV."""
-    from reckon.audit.moment import format_time
+    from reckon.audit.times import format_time
     from reckon.audit.trail import parse_range
     from reckon.export import chargeback as billing
     from reckon.export.destination import destination

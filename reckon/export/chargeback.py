@@ -7,7 +7,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import BinaryIO, NamedTuple
 
-from reckon.audit.moment import LATEST, Moment, format_time, replay_at
+from reckon.audit.moment import LATEST, Moment, replay_at
+from reckon.audit.times import format_time
 from reckon.audit.trail import check_order
 from reckon.connectors.input_error import InputError
 from reckon.events.decisions import Evicted, Vacated

@@ -11,7 +11,8 @@ from typing import Any, BinaryIO, NamedTuple
 import fastavro
 import msgspec
 
-from reckon.audit.moment import LATEST, Moment, format_time
+from reckon.audit.moment import LATEST, Moment
+from reckon.audit.times import format_time
 from reckon.audit.trail import Passage, Trail, precedes
 from reckon.events.avro import Event, current_schema
 from reckon.events.decisions import Round

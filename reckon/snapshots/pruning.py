@@ -8,7 +8,8 @@ from contextlib import suppress
 
 import msgspec
 
-from reckon.audit.moment import LATEST, Moment, format_time, rounds_until, state_at
+from reckon.audit.moment import LATEST, Moment, rounds_until, state_at
+from reckon.audit.times import format_time
 from reckon.connectors.input_error import InputError
 from reckon.events.errors import Damaged
 from reckon.events.log import Store

@@ -7,8 +7,9 @@ from typing import NamedTuple, Self
 import msgspec
 
 from reckon.audit import history, why
-from reckon.audit.moment import LATEST, Moment, format_time, parse_moment
+from reckon.audit.moment import LATEST, Moment, parse_moment
 from reckon.audit.privacy import MaySee, Veil, namespace_of
+from reckon.audit.times import format_time
 from reckon.audit.views import VIEWS, Item
 from reckon.connectors.input_error import InputError
 from reckon.events.log import OBSERVED, Store

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from reckon.audit.moment import Moment, format_time, replay_at, rounds_until
+from reckon.audit.moment import Moment, replay_at, rounds_until
 from reckon.audit.names import name_of
 from reckon.audit.pending import is_served, shown_name, waits
+from reckon.audit.times import format_time
 from reckon.audit.views import Item
 from reckon.events.decisions import Dispatched, Evicted, Released, Round
 from reckon.events.log import Store

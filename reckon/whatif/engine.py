@@ -4,7 +4,8 @@ from collections import Counter
 
 import msgspec
 
-from reckon.audit.moment import LATEST, Moment, format_time, replay_at, rounds_until
+from reckon.audit.moment import LATEST, Moment, replay_at, rounds_until
+from reckon.audit.times import format_time
 from reckon.engine.decide import ENGINE_VERSION, decide
 from reckon.engine.faults import Fault
 from reckon.engine.memo import Memo

@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, cast
 
-from reckon.audit.moment import LATEST, Moment, format_time, replay_at
+from reckon.audit.moment import LATEST, Moment, replay_at
 from reckon.audit.past_kept import keep_past
+from reckon.audit.times import format_time
 from reckon.connectors.input_error import InputError
 from reckon.engine.decide import ENGINE_VERSION
 from reckon.events import snapshots

@@ -6,7 +6,8 @@ from itertools import zip_longest
 
 import msgspec
 
-from reckon.audit.moment import Moment, format_time
+from reckon.audit.moment import Moment
+from reckon.audit.times import format_time
 from reckon.connectors.input_error import InputError
 from reckon.connectors.kinds import CLUSTER_QUEUE, COHORT, QUEUE
 from reckon.connectors.manifests.duration import parse_duration

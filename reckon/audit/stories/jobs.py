@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from reckon.audit.jobs import Job
-from reckon.audit.moment import format_time
 from reckon.audit.past import Past
 from reckon.audit.phrases import some
-from reckon.audit.why_volcano import batch_story, flow_story, schedule_story, template_story
+from reckon.audit.stories.volcano import batch_story, flow_story, schedule_story, template_story
+from reckon.audit.times import format_time
 from reckon.events.batch import BatchJobSeen
 from reckon.events.flows import FlowSeen, JobTemplateSeen, ScheduleSeen
 from reckon.events.jobs import Ending, JobSeen

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import msgspec
 
 from reckon.audit.hindsight import Hindsight, Then
-from reckon.audit.moment import format_time
 from reckon.audit.names import Name, queue_name
 from reckon.audit.past import Removal
 from reckon.audit.queues import Figures, figures, forest, in_words, title
 from reckon.audit.remedies.changes import workload_name
+from reckon.audit.times import format_time
 from reckon.events.decisions import Dispatched, Evicted, Held, QueueKind
 from reckon.events.queues import Preempt
 from reckon.events.workloads import Ground

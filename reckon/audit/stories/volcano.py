@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from reckon.audit.jobs import Job
-from reckon.audit.moment import format_time
 from reckon.audit.past import Past, when
 from reckon.audit.phrases import counted, some
+from reckon.audit.times import format_time
 from reckon.engine.lifecycles.batch import PATIENCE_MS, cause_of
 from reckon.events.batch import FINISHED, BatchJobSeen, BatchPhase
 from reckon.events.flows import (

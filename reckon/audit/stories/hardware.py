@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from reckon.audit.moment import format_time
 from reckon.audit.phrases import counted, some
+from reckon.audit.times import format_time
 from reckon.engine.diagnosis import Diagnosis
 from reckon.projections.cluster import Cluster
 from reckon.projections.node_waits import awaits_nodes, more_nodes_would_help, nodes_due_ms

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from reckon.audit.moment import format_time
 from reckon.audit.past import Past, Removal, Whose, when
 from reckon.audit.pending import Place, reason_wording, shown_name, wording
 from reckon.audit.phrases import circumstances, counted, some, victim_name
 from reckon.audit.queues import title
+from reckon.audit.stories.hardware import hardware_lines
+from reckon.audit.stories.obstacles import awaited, binding_limit, fit_rule, ticket_fit_rule
+from reckon.audit.stories.tickets import hindrances
+from reckon.audit.times import format_time
 from reckon.audit.views import phase_of
-from reckon.audit.why_hardware import hardware_lines
-from reckon.audit.why_tickets import hindrances
-from reckon.audit.why_waiting import awaited, binding_limit, fit_rule, ticket_fit_rule
 from reckon.engine.diagnosis import Diagnosis
 from reckon.engine.quota.checks import fit_waived
 from reckon.events.decisions import Evicted, Released

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from reckon.audit.moment import format_time
 from reckon.audit.past import Past, when
 from reckon.audit.phrases import counted, some
+from reckon.audit.times import format_time
 from reckon.engine.quota.checks import required_checks
 from reckon.events.ticket_steps import Deactivation
 from reckon.events.workloads import Answer, CheckState, Ground, Readiness, WorkloadSeen

@@ -8,11 +8,12 @@ from reckon.audit.clusters import Condition, condition_of
 from reckon.audit.entries import Entry, Selection, entries
 from reckon.audit.hindsight import Hindsight
 from reckon.audit.member_obstacles import obstacles
-from reckon.audit.moment import Moment, format_time
+from reckon.audit.moment import Moment
 from reckon.audit.names import Name, name_of
 from reckon.audit.narration_federation import of_passage
 from reckon.audit.phrases import counted
 from reckon.audit.subjects import Subject
+from reckon.audit.times import format_time
 from reckon.events.decisions import Decision, Dispatched, Recalled, Vacated
 from reckon.events.federation import MemberSeen
 from reckon.events.log import Store

@@ -6,7 +6,7 @@ from reckon.audit.pending import places, shown_name, wording
 from reckon.audit.phrases import counted
 from reckon.audit.privacy import HIDDEN, Veil
 from reckon.audit.queues import QueueFacts, forest, in_words, title
-from reckon.audit.why_waiting import awaited, binding_limit
+from reckon.audit.stories.obstacles import awaited, binding_limit
 from reckon.events.decisions import QueueKind
 from reckon.events.reasons import Reason
 from reckon.events.values import Ref

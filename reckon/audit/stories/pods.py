@@ -9,7 +9,7 @@ import msgspec
 from reckon.audit.past import Past, Placing, when
 from reckon.audit.pending import reason_wording, turn_wording
 from reckon.audit.phrases import circumstances, counted, quantities, some
-from reckon.audit.why_there import Choice
+from reckon.audit.stories.node_choices import Choice
 from reckon.engine.devices import Explanation
 from reckon.engine.diagnosis import Diagnosis, devices_ruled_out
 from reckon.engine.memo import ClusterMemo

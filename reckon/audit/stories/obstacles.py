@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from reckon.audit.holders import limiting_account
-from reckon.audit.moment import format_time
 from reckon.audit.pending import shown_name
 from reckon.audit.phrases import some
 from reckon.audit.queues import figures, in_words, title
+from reckon.audit.times import format_time
 from reckon.engine.quota.checks import fit_waived, required_checks
 from reckon.events.queues import RequireFit
 from reckon.events.reasons import LACK_OF_QUOTA, LACK_OF_ROOM, Cause, Reason, amount
