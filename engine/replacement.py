@@ -153,7 +153,7 @@ def _stand_in(cluster: Cluster, workload: Workload, lost: PodSeen) -> Candidate 
     )
     found = [cluster.queues.claim_templates.get(each.template, seen.namespace) for each in own]
     templates = tuple((c.name, each.spec) for c, each in zip(own, found, strict=True) if each)
-    named = cluster.device_need(seen)
+    named = cluster.device_need(seen, stand_in=True)
     volumes = of_stand_in(cluster.storage, seen.namespace, seen.volumes, seen.uid, workload.key)
     if isinstance(named, Unready) or isinstance(volumes, Reason) or len(templates) < len(own):
         return None

@@ -159,9 +159,11 @@ class Cluster:
             or self._changed
         )
 
-    def device_need(self, pod: PodSeen) -> Need | Unready | None:
+    def device_need(self, pod: PodSeen, *, stand_in: bool = False) -> Need | Unready | None:
+        """A `stand_in` is not known as a claimant, and neither are those tried along with it."""
+
         def shared(claim: str) -> bool:
-            return len(self._claimants.of((pod.namespace, claim))) > 1
+            return stand_in or len(self._claimants.of((pod.namespace, claim))) > 1
 
         if not pod.node and (leftovers := self.devices.leftovers(pod.uid)):
             return behind_leftover(leftovers[0])

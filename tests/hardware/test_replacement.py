@@ -4,7 +4,7 @@ import pytest
 
 from reckon.events.decisions import Evicted, Held, Released
 from tests.devices import scene
-from tests.dra.objects import device_class, held, machine, resource, template, user
+from tests.dra.objects import claim, device_class, held, machine, resource, template, user
 from tests.hardware.objects import IN_A_RACK, grouped_job, hosts, queued_job, told, volcano_job
 from tests.quota.objects import PRIORITIES, at
 from tests.scenario import meta, node, play, pod, sim, workload
@@ -151,3 +151,15 @@ def test_another_job_in_the_same_group_owes_the_whole_minimum():
     [done] = (name for name, host in run.nodes.items() if host == "b")
     run.world.hub.server.amend(run.all("Pod")[done], {"status": {"phase": "Succeeded"}})
     assert run.until("10m").nodes == {}
+
+
+def test_members_that_share_a_claim_are_seated_together_and_mislead_no_other_pod():
+    spare = at("30s", machine("small", 1, cpu=3), machine("large", 1), machine("larger", 1, cpu=99))
+    gang = grouped_job(like=user("-", claim="common", cpu=2))
+    later = at("3m", user("later", template="one", cpu=8))
+    lost = losing(machine("a", 1, cpu=4), "a")
+    run = play(
+        device_class(), template("one"), claim("common"), lost, spare, gang, later, until="5m"
+    )
+    seats = [seat.node for _, each in run.decisions(Held) for seat in each.seats]
+    assert (seats, hosts(run), hosts(run, "later")) == (["large"] * 2, ["large"] * 2, ["larger"])
