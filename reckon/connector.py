@@ -75,7 +75,7 @@ class Connector:
                     watcher = Watcher(self._client, self._clock, mirror, dialect.kind)
                     tasks.create_task(watcher.run())
                 applier = Applier(gateway, cluster, tasks, self._patience_ms)
-                await self._turns(cluster, mirror, applier, advance)
+                await self._turns(cluster, gateway, applier, advance)
                 raise _Outdated
         except ExceptionGroup as failures:
             if isinstance(failure := failures.exceptions[0], Parted):
@@ -101,9 +101,9 @@ class Connector:
             await self._gateway.lull(CONFIRMATION_MS)
 
     async def _turns(
-        self, cluster: Cluster, mirror: Mirror, applier: Applier, advance: Advance
+        self, cluster: Cluster, gateway: Gateway, applier: Applier, advance: Advance
     ) -> None:
-        listed, scope = False, _scope(cluster.now.settings)
+        mirror, listed, scope = gateway.mirror, False, _scope(cluster.now.settings)
         while True:
             await self._clock.settle(mirror.hurry)
             mirror.news.clear()
@@ -121,6 +121,7 @@ class Connector:
             listed = cluster.listed
             if due_ms != AT_ONCE:
                 await wait_for(self._clock, mirror.news, due_ms)
+                await gateway.make_way()  # What a round decided now would only queue behind them.
 
     def _record(self, mirror: Mirror) -> list[Observation]:
         events = mirror.drain()

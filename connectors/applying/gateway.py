@@ -18,6 +18,7 @@ from reckon.events.values import Ref
 T = TypeVar("T")
 
 URGENT_REQUESTS = 128  # etcd syncs writes in batches. More than this made it no quicker.
+WAY_STEP_MS, LONGEST_WAY_MS = 50, 200
 # Set to an object's resourceVersion so as to change that, which voids the writes on their way.
 FENCE = "reckon.dev/fenced-at"
 
@@ -58,6 +59,12 @@ class Gateway:
         finally:
             self._urgent -= 1
             self._ended += 1
+
+    async def make_way(self) -> None:
+        """Wait a little while urgent writes queue for their turn."""
+        for _ in range(LONGEST_WAY_MS // WAY_STEP_MS):
+            if self._slots.crowded:
+                await self.clock.sleep(WAY_STEP_MS)
 
     async def lull(self, duration_ms: int) -> None:
         """Returns when there has been no urgent write for so long."""

@@ -22,6 +22,10 @@ class Slots:
         self._waiting: list[tuple[DecisionId, int, asyncio.Future[None]]] = []
         self._arrivals = count()
 
+    @property
+    def crowded(self) -> bool:
+        return bool(self._waiting)
+
     async def __aenter__(self) -> None:
         self.calm.clear()
         if self._free:
