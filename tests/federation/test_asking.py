@@ -8,7 +8,7 @@ from reckon.audit.entries import Selection, entries
 from reckon.audit.getting import get
 from reckon.audit.history import history
 from reckon.audit.moment import LATEST, parse_moment
-from reckon.audit.remedies.changes import EndWorkloads, RaiseCap
+from reckon.audit.remedies.changes import EndWorkloads, RaiseCap, RaiseQuota
 from reckon.audit.why import why
 from reckon.connectors.input_error import InputError
 from tests.federation.hubs import job, member, of_class
@@ -171,6 +171,15 @@ def test_the_remedy_for_a_hubs_job_is_the_cap_of_a_member_that_has_room(queue):
 
     assert str(wait.remedy).startswith(f"raise the cap of cluster west on {GPU} from 2 to 5.")
     assert not wait.alternatives
+
+
+def test_the_remedy_for_a_hubs_job_raises_both_its_quota_and_the_cap():
+    site = member("east", 8, caps=[{"queue": "ml", "resources": {GPU: 2}}])
+    run = play(site, flavor(), team("ml", {GPU: 3}), job("big", gpus=5, local="ml"), until="1m")
+
+    (wait,) = why(run.store, "job/big", None, LATEST).waits
+
+    assert {(type(e), e.to) for e in wait.remedy.changes} == {(RaiseQuota, "5"), (RaiseCap, "5")}
 
 
 def test_a_cap_on_an_unknown_queue_is_reported_until_the_queue_is_there():

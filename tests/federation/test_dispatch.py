@@ -2,6 +2,7 @@
 
 import pytest
 
+from reckon.audit.job_rows import job_items
 from reckon.connectors.dispatch import marks
 from reckon.connectors.input_error import InputError
 from reckon.connectors.jobs import names
@@ -88,6 +89,7 @@ def test_a_volcano_job_runs_with_its_plugins_in_a_queue_that_only_the_hub_has():
     status = run.until("1h").all("Job")["j"]["status"]
     assert (status["state"]["phase"], status["succeeded"]) == ("Completed", 3)
     assert not run.all("Job", "east")
+    assert [row["succeeded"] for row in job_items(run.state.federation.hub)] == [3]
 
 
 def test_a_volcano_jobs_own_minimum_is_enough_and_no_task_is_left_without_room():
