@@ -1,9 +1,11 @@
 """Each contestant in turn clears the same backlog, on its own copy of one control plane."""
 
+import os
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.arrivals import Arrivals
@@ -47,6 +49,7 @@ alternates between runs. One outside watch times all:
   requests        for each pod, all that the API server answered meanwhile
   own ms          for each pod, the contestant's CPU time, its start included
   servers ms      for each pod, that of the API server and etcd
+  others ms       for each pod, that of all else on the machine, which shows a disturbed run
 
 A run counts only if every pod is bound, no node is overcommitted, every claim has its own device
 on its pod's node, and every spread and anti-affinity rule holds. Reckon must also have written
@@ -80,20 +83,27 @@ def clear(backlog: Backlog, enter: Callable[[Lab], Contestant]) -> dict[str, flo
             Arrivals(lab.api, "Pod", "spec.nodeName!=") as binds,
             Arrivals(lab.api, "Event", "reason=Scheduled") as events,
         ):
-            started, servers_s = time.monotonic(), lab.cpu_s()
+            started, servers_s, all_s = time.monotonic(), lab.cpu_s(), _machine_cpu_s()
             with contestant.start() as process:
                 finished = binds.wait(pods, BIND_PATIENCE_S, process.check)
                 assert finished, f"only {len(binds.times)} of {pods} were bound:\n{process.tail()}"
                 told = events.wait(pods, EVENT_PATIENCE_S, process.check)
                 assert told or isinstance(contestant, KubeScheduler), "Events are missing"
                 own_s, servers_s = process.cpu_s(), lab.cpu_s() - servers_s
+                others_s = max(0, _machine_cpu_s() - all_s - own_s - servers_s)
                 answered = _answered(lab.api) - answered
                 process.terminate()
         check_outcome(lab.api)
         contestant.audit()
-    costs = {"requests": answered, "own ms": 1000 * own_s, "servers ms": 1000 * servers_s}
-    each = {column: cost / pods for column, cost in costs.items()}
-    return _figures(started, binds.times, events.times) | each
+    spent_s = {"own ms": own_s, "servers ms": servers_s, "others ms": others_s}
+    each = {column: 1000 * seconds / pods for column, seconds in spent_s.items()}
+    return _figures(started, binds.times, events.times) | {"requests": answered / pods} | each
+
+
+def _machine_cpu_s() -> float:
+    """With what the host of a virtual machine has withheld."""
+    user, nice, system, _, _, *interrupts_and_steal = Path("/proc/stat").read_text().split()[1:9]
+    return sum(map(int, (user, nice, system, *interrupts_and_steal))) / os.sysconf("SC_CLK_TCK")
 
 
 def _answered(api: Api) -> float:
