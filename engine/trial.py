@@ -127,7 +127,9 @@ class Trial:
         node = nodes.get(last.node)
         count = node.room_for(last.requests, len(alike) - start) if node else 0
         if node and count and self.cluster.now.settings.placement is Strategy.LEAST_WASTE:
-            count = self.fit.memo.packer.followers(self.cluster, node.row, last.requests, count)
+            room = count
+            count = self.fit.memo.packer.followers(self.cluster, node.row, last.requests, room)
+            self._streak = self._streak if count == room else None
         if count:
             nodes.charge(last.node, last.requests, count)
             following = alike[start : start + count]

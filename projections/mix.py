@@ -15,8 +15,8 @@ from reckon.projections.devices.portions import portion
 from reckon.projections.devices.vgpu import held_claim
 from reckon.projections.nodes import Nodes
 
-LESSON = 512  # Pods. The first lessons are shorter: they end at 1, 2, 4 pods and so on.
-KEPT_EIGHTHS = 7  # Of what was learned before, at each whole lesson: a half-life of 2,700 pods.
+LESSON = 2_048  # Pods. The first lessons are shorter: they end at 1, 2, 4 pods and so on.
+KEPT_EIGHTHS = 5  # Of what was learned before, at each whole lesson: a half-life of 3,000 pods.
 MOST_HABITS = 256
 POD = 64  # The weight of one, which leaves room to fade.
 

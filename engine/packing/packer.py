@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import OrderedDict
 from collections.abc import Hashable, Sequence
 from functools import reduce
-from operator import add, or_
+from operator import or_, sub
 from typing import TYPE_CHECKING
 
 from reckon.engine.packing.outlook import Outlook, outlooks
@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     from reckon.engine.memo import ClusterMemo
 
 KEPT_REQUESTS = 256  # For each kind of device.
-LOOK_AHEAD = 128  # Pods on one node.
+LOOK_AHEAD = 32  # Pods on one node. The next is scored afresh.
+FEW_NODES = 6  # Up to so many are quicker one by one.
 
 
 class _Losses:
@@ -38,8 +39,11 @@ class _Losses:
             then, losses = self._known.pop(key)
             changed = (e.last_change > n for e, n in zip(self._sources, then, strict=True))
             (stale,) = reduce(or_, changed).nonzero()
-            if len(stale):
+            if len(stale) > FEW_NODES or (takes and len(stale)):
                 losses[stale] = self.worth.losses(stale, requests, takes)
+            else:
+                for row in stale.tolist():
+                    losses[row] = sub(*self.worth.series(row, requests, range(2)))
         else:
             losses = self.worth.losses(slice(None), requests, takes)
         self._known[key] = [each.changes for each in self._sources], losses
@@ -74,9 +78,10 @@ class Packer:
         if not (kinds := self._current(cluster)):
             return most
         most = min(most, LOOK_AHEAD)
-        losses = reduce(add, (each.worth.series(row, requests, most) for each in kinds))
-        worse = losses[1:] > losses[0]
-        return int(worse.argmax()) if worse.any() else most
+        series = (each.worth.series(row, requests, range(-1, most + 1)) for each in kinds)
+        worths = list(map(sum, zip(*series, strict=True)))
+        own, *losses = map(sub, worths, worths[1:])
+        return next((count for count, loss in enumerate(losses) if loss > own), most)
 
     def _current(self, cluster: Cluster) -> list[_Losses]:
         nodes, learned = cluster.nodes, cluster.mix.learned

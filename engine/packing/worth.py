@@ -59,19 +59,38 @@ class Worth:
 
     def losses(self, rows: Rows, requests: Resources, takes: Sequence[Take]) -> Column:
         before = self._left(rows)
-        after, lacks = self._with(before, rows, requests, 1), []
+        after, lacks = self._with(before, requests), []
         for take in takes:
             after, lack = self._with_devices(after, rows, take)
             lacks.append(lack)
         lost = self._of(before, rows) - self._of(after, rows)
         return np.where(np.any(lacks, axis=0), HOPELESS, lost) if takes else lost
 
-    def series(self, row: int, requests: Resources, pods: int) -> Column:
-        """The loss to the last pod that went to this node, and to each of so many more like it."""
-        rows = slice(row, row + 1)
-        left = self._with(self._left(rows), rows, requests, np.arange(-1, pods + 1))
-        worth = self._of(left, rows)
-        return worth[:-1] - worth[1:] if len(worth) > 1 else np.zeros(pods + 1, np.int64)
+    def series(self, row: int, requests: Resources, pods: range) -> list[int]:
+        """One node's worth with each number of such pods more on it, their claims apart.
+
+        This is `_of` in plain integers, which for one node are several times as fast.
+        """
+        shelf, columns, devices = self._shelf, self._nodes.free, self._devices.item(row)
+        if not devices:
+            return [0] * len(pods)
+        stock = min((shelf.idle if shelf else columns[self.kind]).item(row), devices)
+        partial = int(self._outlook.fillable[shelf.rests[:, row]].sum()) if shelf else 0
+        taken, percent = 0 if shelf else requests.get(self.kind, 0), self._percent.item(row)
+        feeds = [
+            (columns[name].item(row), requests.get(name, 0), appetite.item(row))
+            for name, appetite in self._appetite.items()
+        ]
+        found = []
+        for count in pods:
+            idle = min(max(stock - count * taken, 0), devices) if taken else stock
+            usable = fed = WHOLE * idle + partial
+            for free, asked, appetite in feeds:
+                if (enough := (free - count * asked) * WHOLE // appetite) < fed:
+                    fed = max(enough, 0)
+            stranded = PERCENT * (usable - fed) ** 2 // usable if fed < usable else 0
+            found.append(usable * percent - stranded + self._grouped.item(idle))
+        return found
 
     def _of(self, left: Left, rows: Rows) -> Column:
         usable = fed = left.usable
@@ -90,15 +109,14 @@ class Worth:
             usable += self._outlook.fillable[shelf.rests[:, rows]].sum(axis=0) * (devices > 0)
         return Left(usable, idle, {name: self._nodes.free[name][rows] for name in self._appetite})
 
-    def _with(self, left: Left, rows: Rows, requests: Resources, pods: int | Column) -> Left:
+    def _with(self, left: Left, requests: Resources) -> Left:
         def less(free: Column, name: str) -> Column:
-            after: Column = free - pods * min(requests.get(name, 0), COLUMN_LIMIT)
-            return np.maximum(after, 0)
+            return np.maximum(free - min(requests.get(name, 0), COLUMN_LIMIT), 0)
 
         free = {name: less(column, name) for name, column in left.free.items()}
         if self._shelf or self.kind not in requests:
             return Left(left.usable, left.idle, free)
-        idle = np.minimum(less(left.idle, self.kind), self._devices[rows])
+        idle = less(left.idle, self.kind)
         return Left(WHOLE * idle, idle, free)
 
     def _with_devices(self, left: Left, rows: Rows, take: Take) -> tuple[Left, NDArray[np.bool_]]:

@@ -37,7 +37,7 @@ def placed(events):
 
 def test_the_mix_follows_a_drift():
     counted = mix.Mix(Nodes(), Devices())
-    for cpu, pods in ((4_000, 20_000), (12_000, 10_000)):
+    for cpu, pods in ((4_000, 20_000), (12_000, 16_000)):
         for pod in [seen("p", cpu, 1)] * pods:
             counted.count(pod, "node")
     assert outlooks(counted.learned)[0].appetite["cpu"] > 11_000
