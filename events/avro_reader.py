@@ -7,7 +7,8 @@ A schema comes from the log, so none of its text goes into the source: only our 
 """
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from enum import StrEnum
 from functools import cache
 from textwrap import indent
@@ -39,7 +40,7 @@ if not (byte := data[at]):
 elif byte & 0x81:
     {to}, at = string(data, at)
 else:
-    {to} = data[at + 1 : (at := at + 1 + (byte >> 1))].decode()
+    {to} = share(text := data[at + 1 : (at := at + 1 + (byte >> 1))].decode(), text)
 """
 _UNLESS_EMPTY = """\
 if data[at]:
@@ -85,6 +86,35 @@ def read(data, at):
 KEPT_PARTS = 2_048  # Of each kind,
 _LONGEST_PART = 1_024  # in bytes,
 _KEPT_SIZES = 4  # and of so many lengths.
+KEPT_STRINGS = 65_536
+
+
+class _Strings:
+    """The short ones that were read lately. A namespace, a node's name or a UID comes many times.
+
+    `sys.intern` would never free them, in Python 3.12.
+    """
+
+    def __init__(self) -> None:
+        self.known: dict[str, str] = {}
+        self._holders = 0
+
+    def trim(self) -> None:
+        if len(self.known) > KEPT_STRINGS and not self._holders:
+            self.known.clear()
+
+    @contextmanager
+    def all_shared(self) -> Iterator[None]:
+        """For reading what will all be kept anyway."""
+        self._holders += 1
+        try:
+            yield
+        finally:
+            self._holders -= 1
+            self.trim()
+
+
+STRINGS = _Strings()
 
 
 class Unusual(Exception):
@@ -119,6 +149,7 @@ class BatchReader:
 
     def read(self, data: bytes) -> list[Any]:
         values, branch = [], self._branch
+        STRINGS.trim()
         try:
             count, at = _long(data, 0)
             for _ in range(count):
@@ -225,6 +256,7 @@ def _has_ref(cls: Any) -> bool:
 def _compiled(template: str, body: str, scope: dict[str, Any]) -> Read:
     memory = _Memory()
     scope |= {"long": _long, "string": _string, "Unusual": Unusual}
+    scope["share"] = STRINGS.known.setdefault
     scope |= {"known": memory.known, "sizes": memory.sizes, "remember": memory.remember}
     exec(template.format(body=indent(body, " " * 4)), scope)
     read: Read = scope["read"]

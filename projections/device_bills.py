@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from reckon.events.decisions import Placement
@@ -11,11 +12,9 @@ from reckon.events.vgpu import MEMORY_RESOURCE, VGPU
 from reckon.projections.devices import ClaimKey, Need
 from reckon.projections.devices.group_claims import is_of_group
 from reckon.projections.devices.vgpu import relative_memory
-from reckon.projections.quota.accounts import AccountId, Charge
-from reckon.projections.quota.amounts import by_resource
+from reckon.projections.quota.accounts import AccountId, Charge, Key
 from reckon.projections.quota.ledger import unflavored
 from reckon.projections.quota.prices import claim_price, device_resource, grant_price, spec_price
-from reckon.projections.quota.queues import ROOT
 from reckon.projections.workloads import Pod
 
 if TYPE_CHECKING:
@@ -25,7 +24,7 @@ if TYPE_CHECKING:
 class DeviceBills:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self._reserved_for: dict[str, dict[ClaimKey, None]] = {}  # By pod.
+        self._reserved_for: dict[str, tuple[ClaimKey, ...]] = {}  # By pod, in order.
 
     def claims_of(self, pod: Pod) -> list[ClaimSeen]:
         """Those that are reserved for it, and those of its group's that it uses."""
@@ -43,29 +42,24 @@ class DeviceBills:
 
     def reserved_for(self, pod_uid: str) -> list[ClaimSeen]:
         """The allocated claims that are reserved for a pod, which may have gone."""
-        if pod_uid not in self._reserved_for:
-            return []
-        keys = sorted(self._reserved_for[pod_uid])
-        return [self._cluster.devices.claims[key] for key in keys]
+        return [self._cluster.devices.claims[key] for key in self._reserved_for.get(pod_uid, ())]
 
     def follow(self, old: ClaimSeen | None, new: ClaimSeen | None) -> None:
         if old:
             for consumer in old.reserved_for:
-                claims = self._reserved_for.pop(consumer.uid, {})
-                claims.pop((old.namespace, old.name), None)
-                if claims:
-                    self._reserved_for[consumer.uid] = claims
+                claims = self._reserved_for.pop(consumer.uid, ())
+                if others := tuple(key for key in claims if key != (old.namespace, old.name)):
+                    self._reserved_for[consumer.uid] = others
         if new:
             for consumer in new.reserved_for:
-                self._reserved_for.setdefault(consumer.uid, {})[new.namespace, new.name] = None
+                keys = {*self._reserved_for.get(consumer.uid, ()), (new.namespace, new.name)}
+                self._reserved_for[consumer.uid] = tuple(sorted(keys))
 
     def wanted(self, pod: Pod) -> Iterator[tuple[ClaimKey, Mapping[str, int]]]:
         """Those that it has been given, or else its first choices."""
         devices, seen = self._cluster.devices, pod.seen
         if pod.room:
-            for charge in self.charges(ROOT, pod):
-                assert charge.claim is not None
-                yield charge.claim, by_resource(charge.amounts)
+            yield from self._prices(pod)
             return
         if seen.vgpu:
             most = relative_memory(seen, max(devices.card_sizes, default=0))
@@ -79,14 +73,30 @@ class DeviceBills:
                 yield (seen.uid, asked.resource), {device_resource(asked.device_class): asked.count}
 
     def charges(self, account: AccountId, pod: Pod) -> Iterator[Charge]:
+        return (device_charge(account, *each) for each in self._prices(pod))
+
+    def granted(self, account: AccountId, placement: Placement) -> Iterator[Charge]:
+        return (device_charge(account, *each) for each in self._granted_prices(placement))
+
+    def _prices(self, pod: Pod) -> Iterator[tuple[ClaimKey, Mapping[str, int]]]:
         if pod.placement:
-            yield from self.granted(account, pod.placement)
+            yield from self._granted_prices(pod.placement)
             return
         for claim in self.claims_of(pod):
             if price := claim_price(self._cluster.devices, claim):
-                yield Charge(account, unflavored(price), claim=(claim.namespace, claim.name))
+                yield (claim.namespace, claim.name), price
 
-    def granted(self, account: AccountId, placement: Placement) -> Iterator[Charge]:
+    def _granted_prices(self, placement: Placement) -> Iterator[tuple[ClaimKey, Mapping[str, int]]]:
         for grant in placement.claims:
             if price := grant_price(self._cluster.devices, grant):
-                yield Charge(account, unflavored(price), claim=(grant.namespace, grant.name))
+                yield (grant.namespace, grant.name), price
+
+
+def device_charge(account: AccountId, claim: ClaimKey, price: Mapping[str, int]) -> Charge:
+    return Charge(account, _amounts(*price.items()), claim=claim)
+
+
+@lru_cache(maxsize=4_096)
+def _amounts(*price: tuple[str, int]) -> Mapping[Key, int]:
+    """Like claims share it."""
+    return unflavored(dict(price))

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self, cast
 from reckon.audit.past import Past
 from reckon.audit.past_kept import restore_past
 from reckon.events.avro import Event
+from reckon.events.avro_reader import STRINGS
 from reckon.events.decisions import Cut, Decision, Round
 from reckon.events.errors import Damaged
 from reckon.events.log import DECIDED, OBSERVED, Reader, Store, clusters
@@ -117,13 +118,13 @@ class Replay:
 
     def _restore(self, snapshot: Snapshot) -> Reader:
         store, positions = self._store, positions_in(self._store, snapshot)
-        self.state = restore(
-            values_in(STATE_CODEC, read_section(store, snapshot, STATE)), self._only
-        )
+        with STRINGS.all_shared():
+            values = values_in(STATE_CODEC, read_section(store, snapshot, STATE))
+            if self._only is None:
+                self.past = restore_past(values_in(PAST_CODEC, read_section(store, snapshot, PAST)))
+        self.state = restore(values, self._only)
         if any(section.name == VERSIONS for section in snapshot.sections):
             self.versions = restore_versions(self.state, read_section(store, snapshot, VERSIONS))
-        if self._only is None:
-            self.past = restore_past(values_in(PAST_CODEC, read_section(store, snapshot, PAST)))
         for stream, position in positions.items():
             if stream != DECIDED and self._only in (None, name := stream.removeprefix(OBSERVED)):
                 self._observed[name] = Reader(store, stream, position)

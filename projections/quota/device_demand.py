@@ -1,12 +1,13 @@
 """How many devices of each class the pods of each share queue have, or wait for."""
 
-from collections import Counter
 from collections.abc import Mapping
+from functools import lru_cache
 
 from reckon.events.vgpu import MEMORY_RESOURCE
 from reckon.projections.devices import ClaimKey
 from reckon.projections.quota.accounts import AccountId
 from reckon.projections.quota.prices import CLASS_PREFIX
+from reckon.projections.sums import Sums
 
 Party = AccountId | None  # None stands for all pods in no share queue.
 _COUNTED = CLASS_PREFIX, MEMORY_RESOURCE
@@ -16,7 +17,7 @@ class DeviceDemand:
     """A party wants a claim once, however many of its pods name it."""
 
     def __init__(self) -> None:
-        self.totals: dict[Party, Counter[str]] = {}
+        self.totals: dict[Party, Sums[str]] = {}
         self.by_pod: dict[str, tuple[Party, Mapping[ClaimKey, Mapping[str, int]]]] = {}
         self._pods: dict[ClaimKey, dict[str, None]] = {}
         self.claims: dict[tuple[Party, ClaimKey], tuple[int, Mapping[str, int]]] = {}
@@ -46,12 +47,19 @@ class DeviceDemand:
     ) -> None:
         """The latest price of a claim stands for all of its pods."""
         pods, before = self.claims.pop((party, claim), (0, {}))
-        total = self.totals.pop(party, Counter())
-        total.subtract(before)
+        total = self.totals.pop(party, None) or Sums()
+        total.add(before, -1)
         if pods + sign:
-            latest = before if price is None else price
-            numbers = {name: n for name, n in latest.items() if name.startswith(_COUNTED)}
+            numbers = before if price is None else _numbers(*price.items())
             self.claims[party, claim] = pods + sign, numbers
-            total.update(numbers)
-        if total := +total:
+            total.add(numbers, 1)
+        for name in [name for name, n in total.items() if n <= 0]:
+            del total[name]
+        if total:
             self.totals[party] = total
+
+
+@lru_cache(maxsize=4_096)
+def _numbers(*price: tuple[str, int]) -> Mapping[str, int]:
+    """Like claims share it."""
+    return {name: n for name, n in price if name.startswith(_COUNTED)}

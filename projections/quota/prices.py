@@ -7,15 +7,18 @@ was allotted, the counters that a partition takes, or else all of a device's cap
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import NamedTuple
 
 from reckon.events.devices import (
-    AllocatedDevice,
     Allocation,
     Alternative,
     Amount,
+    Capacity,
     ClaimGrant,
     ClaimSeen,
     ClaimSpec,
+    CounterSet,
     Device,
     to_nanos,
 )
@@ -25,6 +28,17 @@ from reckon.projections.devices import Devices
 
 NANO = 10**9
 CLASS_PREFIX = "deviceclass/"
+
+
+class _Item(NamedTuple):
+    """All that the price of one allocated device depends on."""
+
+    device_class: str
+    capacities: tuple[Capacity, ...]
+    consumes: tuple[CounterSet, ...]
+    shared: bool
+    relative: bool
+    consumed: tuple[Amount, ...]
 
 
 def device_resource(device_class: str, amount: str = "") -> str:
@@ -38,7 +52,7 @@ def class_of(resource: str) -> str:
     return device_class if prefix and dimension[-1:] in ("", ".") else ""
 
 
-def grant_price(devices: Devices, grant: ClaimGrant) -> Counter[str]:
+def grant_price(devices: Devices, grant: ClaimGrant) -> Mapping[str, int]:
     claim = devices.claims.get((grant.namespace, grant.name))
     classes = _classes(claim.spec) if claim else {}
     classes |= {request: use.name for use in grant.classes for request in use.requests}
@@ -46,7 +60,7 @@ def grant_price(devices: Devices, grant: ClaimGrant) -> Counter[str]:
     return _price(devices, classes, grant.allocation)
 
 
-def claim_price(devices: Devices, claim: ClaimSeen) -> Counter[str]:
+def claim_price(devices: Devices, claim: ClaimSeen) -> Mapping[str, int]:
     return _price(devices, _classes(claim.spec), claim.allocation or Allocation())
 
 
@@ -70,9 +84,7 @@ def way_price(way: Alternative) -> Counter[str]:
 
 def device_amounts(device: Device) -> Counter[str]:
     """Of one that is taken whole."""
-    whole = (Amount(each.name, each.value) for each in device.capacities)
-    counters = (counter for each in device.consumes for counter in each.counters)
-    return _units(whole) | _units(counters)
+    return _whole(device.capacities, device.consumes)
 
 
 def in_units(nanos: Iterable[tuple[str, int]]) -> Counter[str]:
@@ -114,24 +126,37 @@ def _classes(spec: ClaimSpec) -> dict[str, str]:
     return {way.name: way.device_class for each in spec.requests for way in each.alternatives}
 
 
-def _price(devices: Devices, classes: Mapping[str, str], allocation: Allocation) -> Counter[str]:
-    total: Counter[str] = Counter()
+def _price(
+    devices: Devices, classes: Mapping[str, str], allocation: Allocation
+) -> Mapping[str, int]:
+    items = []
     for given in allocation.devices:
         if not given.admin_access and (device_class := classes.get(given.request)):
-            total[device_resource(device_class)] += 1
-            for name, amount in _amounts(devices, given).items():
-                total[device_resource(device_class, name)] += amount
-            if is_relative(given.request):
-                total[MEMORY_RESOURCE] += _units(given.consumed)[MEMORY]
+            pool = devices.inventory.pools.get((given.driver, given.pool))
+            offer = pool.catalog.offers.get(given.device) if pool and not given.share_id else None
+            whole = (offer.device.capacities, offer.device.consumes) if offer else ((), ())
+            share = bool(given.share_id), is_relative(given.request), given.consumed
+            items.append(_Item(device_class, *whole, *share))
+    return _total(tuple(items))
+
+
+@lru_cache(maxsize=4_096)
+def _total(items: tuple[_Item, ...]) -> Mapping[str, int]:
+    """Like claims share it."""
+    total: Counter[str] = Counter()
+    for item in items:
+        total[device_resource(item.device_class)] += 1
+        amounts = _units(item.consumed) if item.shared else _whole(item.capacities, item.consumes)
+        for name, amount in amounts.items():
+            total[device_resource(item.device_class, name)] += amount
+        if item.relative:
+            total[MEMORY_RESOURCE] += _units(item.consumed)[MEMORY]
     return +total
 
 
-def _amounts(devices: Devices, given: AllocatedDevice) -> dict[str, int]:
-    if given.share_id:
-        return _units(given.consumed)
-    pool = devices.inventory.pools.get((given.driver, given.pool))
-    offer = pool.catalog.offers.get(given.device) if pool else None
-    return device_amounts(offer.device) if offer else {}
+def _whole(capacities: Iterable[Capacity], consumes: Iterable[CounterSet]) -> Counter[str]:
+    whole = (Amount(each.name, each.value) for each in capacities)
+    return _units(whole) | _units(counter for each in consumes for counter in each.counters)
 
 
 def _units(amounts: Iterable[Amount]) -> Counter[str]:

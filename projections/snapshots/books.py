@@ -2,16 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 from reckon.events.decisions import QueueKind, QueueReported, QueueStatus
 from reckon.events.values import Labels, Ref, Resources, Value
 from reckon.projections.cluster import Cluster
+from reckon.projections.device_bills import device_charge
 from reckon.projections.devices import ClaimKey
-from reckon.projections.quota.accounts import AccountId, Charge, Use
+from reckon.projections.quota.accounts import AccountId, Charge, Key, Use
 from reckon.projections.quota.amounts import by_resource
 from reckon.projections.quota.consumption import Consumption
 from reckon.projections.quota.device_demand import DeviceDemand, Party
-from reckon.projections.quota.ledger import unflavored
 from reckon.projections.quota.totals import Total
 from reckon.projections.snapshots.values import (
     AccountKept,
@@ -130,10 +131,10 @@ def _kept_prices(cluster: Cluster) -> Iterator[Value]:
     """A device's slice may have changed or gone since."""
     paid, demand = cluster.books.ledger.claims, cluster.books.shares.device_demand
     for uid, pod in cluster.pods.items() if paid else ():
-        if prices := tuple(_price(c.claim, by_resource(c.amounts)) for c in pod.charges if c.claim):
+        if prices := tuple(_paid(c.claim, c) for c in pod.charges if c.claim):
             yield PodPaid(uid, prices)
     for (id, claim), (_, charge) in sorted(paid.items()):
-        yield AccountPaid(kept_account(id), _price(claim, by_resource(charge.amounts)))
+        yield AccountPaid(kept_account(id), _paid(claim, charge))
     for uid, (party, wanted) in demand.by_pod.items():
         yield PodWants(uid, _party(party), tuple(_price(*each) for each in wanted.items()))
     for (party, claim), (_, amounts) in demand.claims.items():
@@ -146,19 +147,18 @@ def _restore_prices(cluster: Cluster, kept: Kept) -> None:
     for uid, pod in cluster.pods.items():
         if pod.charges and (uid in paid or len(pod.charges) > 1):
             own = pod.charges[0]
-            devices = (
-                Charge(own.account, unflavored(price.amounts), claim=price.key)
-                for price in paid.get(uid, ())
-            )
-            pod.charges = books.rebook(pod.charges, (own, *devices))
+            devices = (device_charge(own.account, e.key, e.amounts) for e in paid.get(uid, ()))
+            if (charges := (own, *devices)) != pod.charges:
+                pod.charges = books.rebook(pod.charges, charges)
     for each in kept.all(AccountPaid):
-        key, amounts = (each.account.id, each.price.key), unflavored(each.price.amounts)
-        pods, today = ledger.claims[key]
-        ledger[today.account].book(today.amounts, Use.TAKEN, -1)
-        ledger[today.account].book(amounts, Use.TAKEN, 1)
-        ledger.claims[key] = pods, today._replace(amounts=amounts)
-        ledger.count(today, -1)
-        ledger.count(ledger.claims[key][1], 1)
+        then = device_charge(each.account.id, each.price.key, each.price.amounts)
+        pods, today = ledger.claims[key := (then.account, each.price.key)]
+        if then != today:
+            ledger[today.account].book(today.amounts, Use.TAKEN, -1)
+            ledger[today.account].book(then.amounts, Use.TAKEN, 1)
+            ledger.claims[key] = pods, then
+            ledger.count(today, -1)
+            ledger.count(then, 1)
     demand = books.shares.device_demand = DeviceDemand()
     for wants in kept.all(PodWants):
         prices = {price.key: price.amounts for price in wants.prices}
@@ -169,7 +169,22 @@ def _restore_prices(cluster: Cluster, kept: Kept) -> None:
 
 
 def _price(claim: ClaimKey, amounts: Mapping[str, int]) -> Price:
-    return Price(*claim, kept_amounts(amounts))
+    return Price(*claim, _amounts(*amounts.items()))
+
+
+def _paid(claim: ClaimKey, charge: Charge) -> Price:
+    return Price(*claim, _charged(*charge.amounts.items()))
+
+
+# Tens of thousands of claims have a few prices between them.
+@lru_cache(maxsize=4_096)
+def _amounts(*amounts: tuple[str, int]) -> Resources:
+    return kept_amounts(dict(amounts))
+
+
+@lru_cache(maxsize=4_096)
+def _charged(*amounts: tuple[Key, int]) -> Resources:
+    return kept_amounts(by_resource(dict(amounts)))
 
 
 def _party(party: Party) -> AccountKept | None:

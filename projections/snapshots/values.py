@@ -1,6 +1,7 @@
 """What the areas of a snapshot have in common."""
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import TypeVar, cast
 
 from reckon.events.decisions import QueueKind
@@ -10,6 +11,9 @@ from reckon.projections.workloads import Setback
 
 V = TypeVar("V", bound=Value)
 T = TypeVar("T")
+
+
+_account_id = lru_cache(maxsize=4_096)(AccountId)
 
 
 class Kept:
@@ -35,7 +39,7 @@ class AccountKept(Value, frozen=True):
 
     @property
     def id(self) -> AccountId:
-        return AccountId(self.kind, self.name)
+        return _account_id(self.kind, self.name)
 
 
 class SetbackKept(Value, frozen=True):
@@ -48,6 +52,7 @@ class SetbackKept(Value, frozen=True):
         return Setback(self.cause, self.failures, self.retry_ms)
 
 
+@lru_cache(maxsize=4_096)
 def kept_account(id: AccountId) -> AccountKept:
     return AccountKept(id.kind, id.name)
 
