@@ -68,6 +68,7 @@ class Codec(Generic[V]):
     def __init__(self, classes: Iterable[type[V]]) -> None:
         self._classes = {cls.__name__: cls for cls in classes}
         self._readers: dict[bytes, BatchReader] = {}  # By the writer's schema.
+        self._branch = cache(self._find_branch)
 
     @cached_property
     def schema(self) -> bytes:
@@ -80,13 +81,21 @@ class Codec(Generic[V]):
         return json.dumps(batch, separators=(",", ":")).encode()
 
     def encode(self, values: Sequence[V]) -> bytes:
-        # By way of JSON, because fastavro reads a tuple in a union as the name of a branch. That
-        # is just what the values themselves need: guessing their branch is ten times slower.
+        """The array and its union are spelt out here, since fastavro would search through all the
+        branches for each value. That takes longer than writing most of them."""
+        # By way of JSON, because fastavro reads a tuple in a union as the name of a branch.
         bodies = msgspec.json.decode(msgspec.json.encode(values))
-        named = [(type(value).__name__, body) for value, body in zip(values, bodies, strict=True)]
         buffer = io.BytesIO()
-        fastavro.schemaless_writer(buffer, _parsed(self.schema), {"events": named})
-        return zstandard.compress(buffer.getvalue())
+        buffer.write(_long(len(values)) if values else b"")
+        for value, body in zip(values, bodies, strict=True):
+            index, schema = self._branch(type(value))
+            buffer.write(index)
+            fastavro.schemaless_writer(buffer, schema, body)
+        return zstandard.compress(buffer.getvalue() + _long(0))
+
+    def _find_branch(self, cls: type[V]) -> tuple[bytes, Any]:
+        schema: Any = _schema_of(cls, {})
+        return _long(list(self._classes.values()).index(cls)), fastavro.parse_schema(schema)
 
     def decode(self, payload: bytes, schema: bytes) -> list[V]:
         data = zstandard.decompress(payload)
@@ -127,6 +136,11 @@ def current_schema() -> bytes:
 @cache
 def _parsed(schema: bytes) -> Any:
     return fastavro.parse_schema(json.loads(schema))
+
+
+def _long(number: int) -> bytes:
+    fastavro.schemaless_writer(buffer := io.BytesIO(), "long", number)
+    return buffer.getvalue()
 
 
 def _freeze(cls: type, mapping: Any) -> Any:

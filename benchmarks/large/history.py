@@ -1,7 +1,7 @@
 """The real scheduler writes a long log, and the cluster that it ends with goes into etcd.
 
 Observations are handed to the scheduler as a connector would hand them, since an API server would
-take an hour over a million. Each is what the real dialects make of a copy of a mould.
+take an hour over a million. They are what the real dialects make of copies of moulds.
 """
 
 import random
@@ -9,6 +9,7 @@ import time
 import uuid
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 from functools import cache
 from itertools import count, cycle
 from typing import NamedTuple
@@ -22,6 +23,7 @@ from reckon.connector import EVENTS_PER_RECORD
 from reckon.connectors.cluster_names import DEFAULT_CLUSTER
 from reckon.connectors.dialects import volcano
 from reckon.connectors.dialects.catalog import DIALECTS
+from reckon.connectors.dialects.wire import epoch_ms
 from reckon.events.decisions import Decision, Placed, Placement, Reported
 from reckon.events.log import OBSERVED, Store, Writer
 from reckon.events.observations import (
@@ -42,6 +44,7 @@ TEAMS = [f"team-{number}" for number in range(10)]
 SIZES = {Sort.TRAINING: [8], Sort.BATCH: [2, 4, 8, 16], Sort.NOTEBOOK: [1], Sort.SERVICE: [3, 9]}
 # Of 30 pods for each node. One of the nine that train finds no device, and waits.
 PODS_PER_NODE = {Sort.SERVICE: 6, Sort.TRAINING: 9, Sort.BATCH: 13, Sort.NOTEBOOK: 2}
+_BOUND_MS = epoch_ms(datetime.fromisoformat(manifests.THEN))
 _NORMALIZE = {(each.kind.api_version, each.kind.name): each.normalize for each in DIALECTS}
 
 
@@ -53,6 +56,7 @@ class Copy(NamedTuple):
 class History:
     def __init__(self, lab: Lab, store: Store, node_count: int) -> None:
         self.scheduler = Scheduler(store, Settings())
+        self._objects = self.scheduler.state.cluster(DEFAULT_CLUSTER).objects
         self._lab = lab
         self._nodes = [f"node-{number:06}" for number in range(node_count)]
         self._observed = Writer(store, OBSERVED + DEFAULT_CLUSTER)
@@ -98,8 +102,7 @@ class History:
         """Some more pods come, run, finish and go."""
         staying, self._copies = self._copies, {}
         self._submit(Sort.BATCH, max(2, len(self._nodes) // 4))
-        cluster = self.scheduler.state.cluster(DEFAULT_CLUSTER)
-        ran = (cluster.pods[uid].seen for uid in self._copies if uid in cluster.pods)
+        ran = (self._objects[uid] for uid, each in self._copies.items() if each.mould.kind == "Pod")
         self._news += (replace(seen, phase=PodPhase.SUCCEEDED) for seen in ran)
         self._settle()
         self._news += map(Gone, self._copies)
@@ -164,7 +167,7 @@ class History:
                 self._bind(placement)
             return
         if isinstance(decision, Reported):
-            group = self.scheduler.state.cluster(DEFAULT_CLUSTER).objects[decision.group.uid]
+            group = self._objects[decision.group.uid]
             mould = self._group_mould(group.minimum.count, decision)
             self._see(mould, self._copies[group.uid].texts)
         self._news.append(Applied(id))
@@ -176,9 +179,9 @@ class History:
             (given,) = grant.allocation.devices
             own = {manifests.DEVICE: given.device, OWN_UID: grant.uid}
             self._see(self._mould(manifests.claim, True), texts | own)
-        self._see(self._mould(manifests.pod, self._shapes.pop(uid), True), texts)
-        running = self._news.pop()
-        self._news += replace(running, phase=PodPhase.PENDING), running
+        self._copies[uid] = Copy(self._mould(manifests.pod, self._shapes.pop(uid), True), texts)
+        bound = replace(self._objects[uid], node=placement.node, bound_ms=_BOUND_MS)
+        self._news += bound, replace(bound, phase=PodPhase.RUNNING)
 
     def _see(self, mould: Mould, texts: dict[str, str]) -> None:
         self._copies[texts[OWN_UID]] = Copy(mould, texts)

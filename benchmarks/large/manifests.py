@@ -18,7 +18,7 @@ JOB_UID = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxjob"
 POD_UID = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxpod"
 EPOCH = "epoch-x"
 
-_THEN = "2026-01-01T00:00:00Z"
+THEN = "2026-01-01T00:00:00Z"
 _IMAGE = "registry.example.com/research/trainer"
 _DIGEST = "sha256:" + "5e" * 32
 
@@ -145,10 +145,10 @@ def _running(containers: list[Json]) -> Json:
     met = "PodReadyToStartContainers", "Initialized", "Ready", "ContainersReady", "PodScheduled"
     return {
         "phase": "Running",
-        "startTime": _THEN,
+        "startTime": THEN,
         "hostIP": "10.0.0.1",
         "podIP": "10.1.0.1",
-        "conditions": [{"type": t, "status": "True", "lastTransitionTime": _THEN} for t in met],
+        "conditions": [{"type": t, "status": "True", "lastTransitionTime": THEN} for t in met],
         "containerStatuses": [
             {
                 "name": each["name"],
@@ -158,7 +158,7 @@ def _running(containers: list[Json]) -> Json:
                 "ready": True,
                 "started": True,
                 "restartCount": 0,
-                "state": {"running": {"startedAt": _THEN}},
+                "state": {"running": {"startedAt": THEN}},
                 "allocatedResources": each["resources"]["requests"],
                 "resources": {"requests": each["resources"]["requests"]},
             }

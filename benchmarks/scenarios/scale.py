@@ -3,7 +3,9 @@
 import re
 import sys
 import time
+from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks.contestants import reckon
 from benchmarks.large import manifests
@@ -13,8 +15,8 @@ from benchmarks.trial import Result, Trial
 from reckon.collector import collect_rarely
 from reckon.connectors.cluster_names import DEFAULT_CLUSTER
 from reckon.events.log import OBSERVED, Reader
-from reckon.events.observations import Gone, Seen
-from reckon.events.snapshots import Position, snapshots
+from reckon.events.observations import Seen
+from reckon.events.snapshots import snapshots
 from reckon.events.sqlite import SqliteStore
 from tests.lab import Lab, eventually, objects
 from tests.lab.process import Process
@@ -23,7 +25,7 @@ RECKON = sys.executable, "-m", "reckon"
 PATIENCE_S = 1_800
 TYPICAL_STALENESS = 0.5
 RELABELLED_AT_ONCE = 1_000
-MOST_DIFFERENCES = 20  # The new pod, and whatever the API server makes for itself.
+NEW = "new"
 METHOD = """\
 `scale` starts the real `reckon run` twice on one API server: on an empty log, and on a long one
 whose writer was cut off halfway between two snapshots. Each is timed until it has bound a new pod.
@@ -31,42 +33,48 @@ Pods are then relabelled until the second has written a snapshot. Memory is the 
 mark for the whole process. The long log must match the cluster, and pass `reckon verify`."""
 
 
+class _Prepared(NamedTuple):
+    pods: list[Copy]
+    objects: Mapping[str, Seen]  # As the log has them in the end.
+    events: int
+    rounds: int
+
+
 def measure(trial: Trial) -> Result:
     nodes = trial.scaled(5_000)
     with Lab() as lab:
-        log = lab.folder / "long.db"
+        empty, long = lab.folder / "empty.db", lab.folder / "long.db"
         reckon("install", "--kubeconfig", lab.kubeconfig)
-        pods, events, last_round, end = _prepare(lab, log, nodes, trial.scaled(1_000_000))
-        with _Start(lab, lab.folder / "empty.db") as start:
-            fresh = start.figures()
-        with _Start(lab, log) as start:
+        prepared = _prepare(lab, long, nodes, trial.scaled(1_000_000))
+        with _Start(lab, empty) as start:
+            first = start.figures()
+        _check_match(empty, prepared.objects)
+        with _Start(lab, long) as start:
             restart = start.figures()
-            _check_match(log, end)
-            verify = "verify", "--log", log, "--to", last_round
+            verify = "verify", "--log", long, "--to", prepared.rounds
             with Process(lab.folder / "verify.log", *RECKON, *verify) as verifier:
-                _relabel_until_snapshot(lab, log, pods, start.process)
-                peak_mib = max(fresh["peak MiB"], start.peak_mib())
+                _relabel_until_snapshot(lab, long, prepared.pods, start.process)
+                later = start.figures()
                 assert verifier.wait(PATIENCE_S) == 0, verifier.tail()
-    rows = {"first start": fresh, "restart": restart}
-    rows["then a snapshot"] = restart | {"peak MiB": peak_mib}
+    peak_gib = max(first["peak MiB"], later["peak MiB"]) / 1024
     targets = [
-        at_most("peak memory", peak_mib / 1024, " GiB", required=2, aim=1),
-        at_most("restart beside a first start", restart["s"] / fresh["s"], "x", required=1),
+        at_most("peak memory", peak_gib, " GiB", required=2, aim=1),
+        at_most("restart beside a first start", restart["s"] / first["s"], "x", required=1),
     ]
-    title = f"{nodes:,} nodes, {8 * nodes:,} devices, {len(pods):,} pods, {events:,} events logged"
-    return Result(title, rows, METHOD, targets)
+    rows = {"first start": first, "restart": restart, "restart, then a snapshot": later}
+    size = f"{nodes:,} nodes, {8 * nodes:,} devices, {len(prepared.pods):,} pods"
+    return Result(f"{size}, {prepared.events:,} events logged", rows, METHOD, targets)
 
 
-def _prepare(lab: Lab, log: Path, nodes: int, events: int) -> tuple[list[Copy], int, int, Position]:
+def _prepare(lab: Lab, log: Path, nodes: int, events: int) -> _Prepared:
     collect_rarely()
     with SqliteStore(log, writable=True) as store:
         history = History(lab, store, nodes)
-        pods, scheduler = history.write(events, TYPICAL_STALENESS), history.scheduler
-    end = scheduler.log.reader_of(DEFAULT_CLUSTER).position
+        pods, state = history.write(events, TYPICAL_STALENESS), history.scheduler.state
     last = pods[-1].mould.served(pods[-1].texts)["metadata"]
     cached = f"{lab.api.path('Pod', last['namespace'], last['name'])}?resourceVersion=0"
     eventually(lambda: lab.api.request("GET", cached), PATIENCE_S)  # The server is idle again.
-    return pods, history.events, scheduler.state.round, end
+    return _Prepared(pods, state.cluster(DEFAULT_CLUSTER).objects, history.events, state.round)
 
 
 class _Start:
@@ -74,11 +82,11 @@ class _Start:
 
     def __init__(self, lab: Lab, log: Path) -> None:
         self._api = lab.api
-        self._api.create(objects.pod("new"))
+        self._api.create(objects.pod(NEW))
         began = time.monotonic()
         run = "run", "--kubeconfig", lab.kubeconfig, "--log", log
         self.process = Process(log.with_suffix(".log"), *RECKON, *run)
-        while not self._api.get("Pod", "new")["spec"].get("nodeName"):
+        while not self._api.get("Pod", NEW)["spec"].get("nodeName"):
             self.process.check()
             assert time.monotonic() - began < PATIENCE_S, f"no bind:\n{self.process.tail()}"
             time.sleep(0.1)
@@ -89,7 +97,7 @@ class _Start:
 
     def __exit__(self, *_: object) -> None:
         self.process.kill()
-        self._api.delete("Pod", "new", now=True)
+        self._api.delete("Pod", NEW, now=True)
 
     def figures(self) -> dict[str, float]:
         return {"s": self._seconds, "peak MiB": self.peak_mib()}
@@ -99,11 +107,15 @@ class _Start:
         return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) / 1024
 
 
-def _check_match(log: Path, end: Position) -> None:
-    with SqliteStore(log, writable=False) as store:
-        batches = Reader(store, OBSERVED + DEFAULT_CLUSTER, end).read()
-        news = [e for batch in batches for e in batch.events() if isinstance(e, Seen | Gone)]
-    assert len(news) <= MOST_DIFFERENCES, f"the log was wrong about {len(news)}, as in {news[-1]}"
+def _check_match(first_log: Path, objects: Mapping[str, Seen]) -> None:
+    """What a first start has seen in the cluster is what the long log ends with."""
+    with SqliteStore(first_log, writable=False) as store:
+        batches = Reader(store, OBSERVED + DEFAULT_CLUSTER).read()
+        events = (event for batch in batches for event in batch.events())
+        listed = {each.uid: each for each in events if isinstance(each, Seen) and each.name != NEW}
+    for uid in listed.keys() | objects.keys():
+        found, logged = listed.get(uid), objects.get(uid)
+        assert found == logged, f"the cluster has {found}, and the long log {logged}"
 
 
 def _relabel_until_snapshot(lab: Lab, log: Path, pods: list[Copy], process: Process) -> None:

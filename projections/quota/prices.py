@@ -28,6 +28,7 @@ from reckon.projections.devices import Devices
 
 NANO = 10**9
 CLASS_PREFIX = "deviceclass/"
+_UNKNOWN = Device("")
 
 
 class _Item(NamedTuple):
@@ -134,9 +135,9 @@ def _price(
         if not given.admin_access and (device_class := classes.get(given.request)):
             pool = devices.inventory.pools.get((given.driver, given.pool))
             offer = pool.catalog.offers.get(given.device) if pool and not given.share_id else None
-            whole = (offer.device.capacities, offer.device.consumes) if offer else ((), ())
+            device = offer.device if offer else _UNKNOWN
             share = bool(given.share_id), is_relative(given.request), given.consumed
-            items.append(_Item(device_class, *whole, *share))
+            items.append(_Item(device_class, device.capacities, device.consumes, *share))
     return _total(tuple(items))
 
 

@@ -12,7 +12,7 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reckon.events import avro
+from reckon.events import avro, avro_reader
 from reckon.events.avro_reader import BatchReader, Unusual
 from reckon.events.errors import NotALog
 from reckon.events.observations import Gone, PodSeen, PriorityClassSeen
@@ -103,3 +103,15 @@ def test_the_short_cut_never_reads_bytes_otherwise_than_fastavro():
             altered = whole[:at] + bytes([byte]) + whole[at + 1 :]
             with suppress(Unusual):
                 assert QUICK.read(altered) == CODEC.decode_slowly(altered, CODEC.schema)
+
+
+def test_equal_strings_are_shared_within_a_bound(monkeypatch):
+    def uids(*texts):
+        events = avro.decode(avro.encode(list(map(Gone, texts))), avro.current_schema())
+        return [each.uid for each in events]
+
+    monkeypatch.setattr(avro_reader, "KEPT_STRINGS", 1)
+    with avro_reader.STRINGS.all_shared():
+        first, _ = uids("one", "two")
+        assert uids("one")[0] is first
+    assert uids("one")[0] is not first
