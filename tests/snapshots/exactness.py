@@ -50,6 +50,7 @@ AS_READ = {
     ("Census", "repelling"): lambda census: _with_names(census, census.repelling),
     ("Census", "drawing"): lambda census: _with_names(census, census.drawing),
     ("Census", "ports"): lambda census: _with_names(census, census.ports),
+    ("OpenDecisions", "_by_part"): lambda own: {k: v for k, v in own._by_part.items() if v},
     ("Nodes", "present"): lambda nodes: _by_name(nodes, {"": nodes.present}),
     ("Nodes", "free"): lambda nodes: _by_name(nodes, nodes.free),
     ("Nodes", "allocatable"): lambda nodes: _by_name(nodes, nodes.allocatable),
