@@ -12,7 +12,7 @@ from fractions import Fraction
 from reckon.engine.faults import TurnOf
 from reckon.engine.federation.turn import waiting_turn
 from reckon.engine.lanes import Entry, Stream
-from reckon.engine.quota.proposal import Proposal, Refusal
+from reckon.engine.quota.proposal import Manner, Proposal, Refusal
 from reckon.engine.trial import Trial
 from reckon.engine.turns.turn import Refused
 from reckon.engine.turns.waiting import WaitingTurn
@@ -47,7 +47,9 @@ class Cycles:
         return min(filter(None, ranks), default=None)
 
     def cycle(self) -> Iterator[list[Decision]]:
-        heads = list(filter(None, map(self._head, self._streams)))
+        ready = [id for id, own in self._streams.items() if any(each.peek() for each in own)]
+        manner = Manner(sketches=len(ready) > 1 and self._may_sketch)
+        heads = [self._head(id, manner) for id in ready]
         aside: list[Charge] = []
         changed, progress = set[Account | None](), False  # None stands for nodes.
         for head in self._in_order(heads + self._stuck):
@@ -57,6 +59,8 @@ class Cycles:
                         head.stream.push(head.entry)
                         continue
                     head.turn = self._bid_again(head, aside)
+                elif isinstance(head.turn.bid, Proposal) and head.turn.bid.sketched:
+                    head.turn = self._bid(head.stream, head.entry)
                 progress = True
                 yield self._act(head, final=not aside)
             bid = head.turn.bid
@@ -71,17 +75,27 @@ class Cycles:
                 changed.add(head.account.root)
         self._trial.book(aside, sign=-1)
 
-    def _head(self, id: AccountId) -> _Head | None:
+    @property
+    def _may_sketch(self) -> bool:
+        """The first to take nodes spoils all other bids for them, so those are only sketched.
+
+        One that is not spoilt then finds the nodes as they were, unless holds can move meanwhile:
+        where there are some, and in an advisory round, which has no peers.
+        """
+        return not self._cluster.holding and self._trial.peers is not None
+
+    def _head(self, id: AccountId, manner: Manner) -> _Head:
         ready = [(stream, rank) for stream in self._streams[id] if (rank := stream.peek())]
-        if not ready:
-            return None
         stream, _ = min(ready, key=lambda each: (self._past_use(each[0]), each[1]))
         entry = stream.pop()
-        return _Head(stream, entry, self._bid(stream, entry), self._cluster.books.ledger[id])
+        return _Head(
+            stream, entry, self._bid(stream, entry, manner), self._cluster.books.ledger[id]
+        )
 
-    def _bid(self, stream: Stream, entry: Entry) -> WaitingTurn:
+    def _bid(self, stream: Stream, entry: Entry, manner: Manner | None = None) -> WaitingTurn:
         with TurnOf(self._cluster, entry.rank.key):
             turn = waiting_turn(self._trial, self._cluster.workloads[entry.rank.key], self._refused)
+            turn.manner = manner or turn.manner
             turn.make_bid(stream.behind)
         return turn
 
@@ -154,7 +168,8 @@ class Cycles:
 
 def _takes_room(turn: WaitingTurn) -> bool:
     """Whether its bid counts on certain nodes, or on certain victims."""
-    return isinstance(turn.bid, Proposal) and bool(turn.bid.plan or turn.bid.fitting.placements)
+    bid = turn.bid
+    return isinstance(bid, Proposal) and bool(bid.sketched or bid.plan or bid.fitting.placements)
 
 
 def _borrowing(head: _Head) -> int:

@@ -231,8 +231,12 @@ class Fit:
         )
 
     def _willing(self, candidate: Candidate) -> Mask:
-        mask: Mask = self.nodes.present & (self._objections(candidate) == 0)
-        return mask
+        def willing() -> Mask:
+            mask: Mask = self.nodes.present & (self._objections(candidate) == 0)
+            return mask
+
+        key = "willing", candidate.shape.constraints
+        return self.memo.of_all_nodes(key, self.nodes, willing).copy()
 
     def _count(self, counts: Counter[str], codes: Column) -> None:
         for code, nodes in zip(*np.unique(codes, return_counts=True), strict=True):

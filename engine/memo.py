@@ -1,10 +1,11 @@
 """What earlier rounds worked out about nodes. It may make `decide` faster, never different.
 
-Each entry is one integer for each node, recomputed only for the nodes that have changed.
+Most entries are one integer for each node, recomputed only for the nodes that have changed.
 """
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
+from typing import TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +17,11 @@ from reckon.events.observations import NodeSeen
 from reckon.projections.journal import Journal
 from reckon.projections.nodes import Column, Nodes
 
+T = TypeVar("T")
 Rows = NDArray[np.intp]
 
 KEPT_COLUMNS = 2_048
+KEPT_WHOLES = 256
 KEPT_TEXTS = 131_072  # Each node that ever was may have left one: its host name.
 
 
@@ -34,6 +37,8 @@ class ClusterMemo:
         self.stock = Stock(self.devices)
         self.packer = Packer()
         self._columns: OrderedDict[Hashable, _Entry] = OrderedDict()
+        self._wholes: dict[Hashable, object] = {}
+        self._basis = 0, 0
         self._texts: list[str] = [""]
         self._codes: dict[str, int] = {"": 0}
 
@@ -68,6 +73,15 @@ class ClusterMemo:
             entry.values[changed] = compute(changed)
             entry.positions[0] = nodes.changes
         return entry.values
+
+    def of_all_nodes(self, key: Hashable, nodes: Nodes, compute: Callable[[], T]) -> T:
+        """What depends on `key` and on all the nodes, but not on what runs there. Read only."""
+        basis = nodes.journal.position, len(nodes.rows)
+        if basis != self._basis or len(self._wholes) >= KEPT_WHOLES:
+            self._basis, self._wholes = basis, {}
+        if (found := self._wholes.get(key)) is None:
+            found = self._wholes[key] = compute()
+        return cast("T", found)
 
     def code(self, text: str) -> int:
         """A number that stands for a text in a column. The empty text is 0."""

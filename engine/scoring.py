@@ -77,7 +77,7 @@ def criteria(
     if settings.placement is Strategy.LEAST_WASTE:
         losses = memo.packer.losses(cluster, memo, candidate)
         found |= {} if losses is None else {"thrift": -losses[rows]}
-    found["tightness"] = -_left(cluster, memo)[rows] * equipped
+    found["tightness"] = -_left(cluster, memo, rows) * equipped
     if with_devices < len(rows):
         found["fullness"] = _fill(cluster, memo, shape, rows) * (1 - equipped)
     return found
@@ -137,15 +137,25 @@ def _fill_of_requests(nodes: Nodes, requests: Resources, rows: Rows) -> Column:
     return fill
 
 
-def _left(cluster: Cluster, memo: ClusterMemo) -> Column:
+def _left(cluster: Cluster, memo: ClusterMemo, rows: Rows) -> Column:
     """CPU and each kind of device, in thousandths of the most that any node has."""
     nodes = cluster.nodes
-    left = np.zeros(len(nodes.rows), np.int64)
-    for name, free in nodes.free.items():
-        if name == "cpu" or is_device(name):
-            left += free * FULL // max(int(nodes.allocatable[name].max()), 1)
+    largest = memo.of_all_nodes("largest", nodes, partial(_largest, nodes))
+    left = memo.by_room(("left", largest), nodes, partial(_left_of, nodes, largest))[rows]
     for shelf in memo.packer.shelves.of(cluster).values():
-        left += shelf.left // int(shelf.devices.max(initial=1, where=nodes.present))
+        left += shelf.left[rows] // int(shelf.devices.max(initial=1, where=nodes.present))
+    return left
+
+
+def _largest(nodes: Nodes) -> Resources:
+    counted = (name for name in nodes.free if name == "cpu" or is_device(name))
+    return Resources((name, int(nodes.allocatable[name].max(initial=1))) for name in counted)
+
+
+def _left_of(nodes: Nodes, largest: Resources, rows: Rows) -> Column:
+    left = np.zeros(len(rows), np.int64)
+    for name, most in largest.items():
+        left += nodes.free[name][rows] * FULL // most
     return left
 
 

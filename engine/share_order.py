@@ -16,7 +16,7 @@ from reckon.events.decisions import Decision, Held
 from reckon.events.settings import Division
 from reckon.projections.agenda import ASIDE, Rank
 from reckon.projections.cluster import Cluster
-from reckon.projections.quota.accounts import Account
+from reckon.projections.quota.accounts import AccountId
 from reckon.projections.survey import size
 from reckon.projections.workloads import Workload
 
@@ -74,8 +74,7 @@ class ShareOrder:
             return None
         if stream.lane == ASIDE or len(self._streams) == 1:
             return rank.whole and stream.lane != ASIDE, (), rank, index
-        path = list(self._cluster.books.ledger[stream.lane.account].path())[-2::-1]
-        return rank.whole, tuple(_standing(self._cluster, each) for each in path), rank, index
+        return rank.whole, _standing(self._cluster, stream.lane.account), rank, index
 
     def _turn(self, stream: Stream, entry: Entry) -> list[Decision]:
         workload, turn = self._cluster.workloads[entry.rank.key], entry.turn
@@ -149,9 +148,16 @@ class ShareOrder:
         return decisions + self._conclude(stream, turn, entry.line)
 
 
-def _standing(cluster: Cluster, account: Account) -> tuple[int, int]:
-    """Its priority, then the most that it has of anything it deserves. Lower goes first."""
-    queue, division = cluster.queues.share(account.id.name), cluster.now.settings.shares.division
-    parts = (account.claimed(key) * WHOLE // n for key, n in account.quota.items() if n > 0)
-    part = max(parts, default=WHOLE if division is Division.AS_STATED else 0)
-    return -queue.priority if queue else 0, part
+def _standing(cluster: Cluster, id: AccountId) -> _Standing:
+    """From the top down: each queue's priority, then the most that it has of anything it deserves.
+
+    Lower goes first.
+    """
+    found, account = [], cluster.books.ledger[id]
+    undeserving = WHOLE if cluster.now.settings.shares.division is Division.AS_STATED else 0
+    while account.parent is not None:
+        queue = cluster.queues.share(account.id.name)
+        parts = [account.claimed(key) * WHOLE // n for key, n in account.quota.items() if n > 0]
+        found.append((-queue.priority if queue else 0, max(parts) if parts else undeserving))
+        account = account.parent
+    return tuple(reversed(found))

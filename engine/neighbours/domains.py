@@ -1,7 +1,8 @@
 """Counting pods by the value of a node label."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,8 @@ from reckon.projections.nodes import Column, Nodes
 Mask = NDArray[np.bool_]
 
 
-class Domains(NamedTuple):
+@dataclass(frozen=True)
+class Domains:
     codes: Column  # For each node. It is 0 where the label is missing, or the node.
     size: int  # Above every code.
 
@@ -26,11 +28,11 @@ class Domains(NamedTuple):
         def code(node: NodeSeen) -> int:
             return memo.code(f"={node.labels[key]}") if key in node.labels else 0
 
-        codes = memo.column(("domains", key), nodes, [nodes.journal], code) * nodes.present
-        return cls(codes, int(codes.max(initial=0)) + 1)
+        def domains() -> Domains:
+            codes = memo.column(("domains", key), nodes, [nodes.journal], code) * nodes.present
+            return cls(codes, int(codes.max(initial=0)) + 1)
 
-    def among(self, nodes: Mask) -> "Domains":
-        return Domains(self.codes * nodes, self.size)
+        return memo.of_all_nodes(("domains", key), nodes, domains)
 
     def pods(self, *counted: Counts) -> Column:
         """For each domain."""
@@ -44,13 +46,16 @@ class Domains(NamedTuple):
         """For each node, the pods in its domain."""
         return self.pods(*counted)[self.codes]
 
+    def beside_any(self, *counted: Counts) -> Mask:
+        return (self.pods(*counted) > 0).take(self.codes)
+
     def sums(self, by_node: Column) -> Column:
         """For each domain, and first for the nodes that are in none."""
         totals = np.zeros(self.size, np.int64)
         np.add.at(totals, self.codes, by_node)
         return totals
 
-    @property
+    @cached_property
     def existing(self) -> Mask:
         found = np.zeros(self.size, np.bool_)
         found[self.codes] = True
@@ -60,8 +65,8 @@ class Domains(NamedTuple):
 
 def spread_over(
     nodes: Nodes, memo: ClusterMemo, pod: Constraints, spread: Spread, together: Sequence[Spread]
-) -> Mask:
-    """The nodes whose pods and domains count. They have the labels of all its constraints."""
+) -> Domains:
+    """Its domains, of only the nodes that count. They have the labels of all its constraints."""
     keys = tuple(each.topology_key for each in together)
     heeded = (filters.selector, filters.affinity) if spread.honours_affinity else ()
     checks = (*heeded, filters.taints) if spread.honours_taints else heeded
@@ -69,6 +74,10 @@ def spread_over(
     def counts(node: NodeSeen) -> int:
         return all(key in node.labels for key in keys) and not any(c(pod, node) for c in checks)
 
+    def domains() -> Domains:
+        counted = memo.column(key, nodes, [nodes.journal], counts)
+        everywhere = Domains.of(nodes, memo, spread.topology_key)
+        return Domains(everywhere.codes * counted, everywhere.size)
+
     key = "spread over", keys, pod, spread.honours_affinity, spread.honours_taints
-    mask: Mask = memo.column(key, nodes, [nodes.journal], counts) != 0
-    return mask
+    return memo.of_all_nodes((key, spread.topology_key), nodes, domains)

@@ -61,11 +61,11 @@ class Rules:
             tally = self._census.tallies[query_of(term)]
             counted = tally.staying, tally.terminating, *[tally.seated] * self._heeds_seats
             if any(counted):
-                yield ANTI_AFFINITY, self.domains(term.topology_key).beside(*counted) > 0
+                yield ANTI_AFFINITY, self.domains(term.topology_key).beside_any(*counted)
         for query in self._selected_by:
             for (key, seated), counts in self._census.repelling.under(query).items():
                 if self._heeds_seats or not seated:
-                    yield REPELLED, self.domains(key).beside(counts) > 0
+                    yield REPELLED, self.domains(key).beside_any(counts)
 
     def closed_for_now(self) -> Iterator[Closure]:
         if self.company.escorted:
@@ -169,15 +169,12 @@ class Rules:
 
     def _counted(self, spread: Spread) -> Domains:
         assert self.company.constraints is not None
-        nodes = spread_over(
-            self._nodes, self._memo, self.company.constraints, spread, self._spreads
-        )
-        return self.domains(spread.topology_key).among(nodes)
+        return spread_over(self._nodes, self._memo, self.company.constraints, spread, self._spreads)
 
     def _skewed(self, spread: Spread, counted: Domains, pods: Column) -> Mask:
         itself = query_of(spread) in self.company.selected_by
         too_many: Mask = pods > _least(spread, counted, pods) + spread.max_skew - itself
-        return too_many[counted.codes]
+        return too_many.take(counted.codes)
 
 
 def _least(spread: Spread, domains: Domains, pods: Column) -> int:

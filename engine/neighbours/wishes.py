@@ -60,7 +60,7 @@ def _spread(cluster: Cluster, memo: ClusterMemo, company: Company, rows: Rows) -
     for spread, domains in zip(spreads, levels, strict=True):
         tally, codes = cluster.census.tallies[query_of(spread)], domains.codes[rows]
         counted = spread_over(cluster.nodes, memo, company.constraints, spread, spreads)
-        pods = domains.among(counted).pods(tally.staying, tally.seated)
+        pods = counted.pods(tally.staying, tally.seated)
         choices = int(np.count_nonzero(np.bincount(codes[labelled])))
         crowding += pods[codes] * _log_milli(choices + 2) + 1_000 * (spread.max_skew - 1)
     least, most = int(crowding[labelled].min()), int(crowding[labelled].max())

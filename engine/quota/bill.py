@@ -16,6 +16,7 @@ from reckon.events.values import Labels, Resources
 from reckon.events.workloads import Assignment
 from reckon.projections.devices import ClaimKey
 from reckon.projections.quota.accounts import Charge, Key
+from reckon.projections.sums import Sums
 from reckon.projections.tickets import Ask, Ticket
 
 Counts = Mapping[Ask, int]
@@ -34,6 +35,8 @@ class Bill:
         """Whichever devices its claims get."""
         return {
             ask: self._requests(ask, count) + self._tariff.least_for_claims(ask, count)
+            if ask.templates
+            else self._requests(ask, count)
             for ask, count in counts.items()
         }
 
@@ -68,7 +71,8 @@ class Bill:
             yield self._assignment(ask, count, usage, [each.node for each in own])
 
     def _requests(self, ask: Ask, count: int) -> Counter[str]:
-        return Counter({name: count * n for name, n in self._per_pod[ask.name].items()})
+        per_pod = self._per_pod[ask.name].items() if count else ()
+        return Sums({name: count * n for name, n in per_pod})
 
     def _assignment(
         self, ask: Ask, count: int, usage: Mapping[Key, int], nodes: list[str]

@@ -17,6 +17,7 @@ from reckon.events.values import Constraints
 from reckon.projections.matching import blocking_taint, meets
 from reckon.projections.quota.accounts import Account, Key
 from reckon.projections.standing import may_preempt, priority
+from reckon.projections.sums import Sums
 from reckon.projections.tickets import Ask
 from reckon.projections.workloads import Workload
 
@@ -68,9 +69,11 @@ class Chooser:
         patient: bool = False,
     ) -> Choice | Reason:
         """`barred` has pairs of pod set and flavor. If `patient`, quota need not be free."""
-        choice = Choice({ask.name: {} for ask in wants}, Counter(), set(), Grade(Mode.FIT, 0), None)
+        choice = Choice({ask.name: {} for ask in wants}, Sums(), set(), Grade(Mode.FIT, 0), None)
         for company in _companies(list(wants)):
-            total = sum((Counter(wants[ask]) for ask in company), Counter())
+            total = Sums[str]()
+            for ask in company:
+                total.add(wants[ask], 1)
             if uncovered := sorted(total.keys() - self.groups.keys()):
                 text = f"ClusterQueue {self._queue.name} has no quota for {uncovered[0]}."
                 return Reason(Cause.NO_FLAVOR, text)

@@ -33,6 +33,7 @@ class Proposal(NamedTuple):
     fitting: Fitting
     plan: Plan | None = None  # What must go first.
     unchecked: str = ""
+    sketched: bool = False  # It is sure to fit on nodes, and has not been given any.
 
 
 class Refusal(NamedTuple):
@@ -55,6 +56,7 @@ class Manner(NamedTuple):
     evicts: bool = True
     waives: bool = True  # It need not fit, where nodes come on demand.
     whole: bool = False  # No smaller size is tried.
+    sketches: bool = False
     last_call: bool = False  # These two only matter in a share queue.
     due: bool = False
 
@@ -168,6 +170,8 @@ class Proposer:
             return choice.lack
         if unchecked := self._waived(choice):
             return Proposal(counts, choice, Fitting((), choice.amounts), unchecked=unchecked)
+        if self._manner.sketches and self._rehearsal.is_sure(counts, choice):
+            return Proposal(counts, choice, Fitting((), choice.amounts), sketched=True)
         found = self._rehearsal.fit(counts, choice)
         return found if isinstance(found, Reason) else Proposal(counts, choice, found)
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from reckon.engine import topology
 from reckon.engine.admission import LARGEST_GANG
 from reckon.engine.eviction.planner import Fitting, Goal
@@ -32,6 +34,18 @@ class Rehearsal:
         found = self._place(counts, choice)
         self._trial.roll_back(start)
         return found
+
+    def is_sure(self, counts: Counts, choice: Choice) -> bool:
+        """Whether `fit` cannot fail: its pods ask only for room, and each could have a node."""
+        trial, cluster, total = self._trial, self._trial.cluster, sum(counts.values())
+        if not 0 < total <= LARGEST_GANG or refuse_stand_ins(cluster, self._ticket):
+            return False
+        for ask in counts:
+            [pod] = stand_ins(cluster, self._ticket, ask, 1, choice.flavors[ask.name])
+            if not pod.plain or pod.shape.bond or np.count_nonzero(trial.fit.roomy(pod)) < total:
+                return False
+        trial.room_changed()  # As after any rehearsal.
+        return self._chooser.lack(choice.amounts) is None
 
     def goal(self, counts: Counts, choice: Choice) -> Goal:
         def fit() -> Fitting | None:

@@ -90,15 +90,20 @@ def stand_ins(
     company = cluster.census.company(model, key, constraints)
     workload = cluster.workloads.get(key)  # It is the hub's, if it is tried on a member's nodes.
     assert not isinstance(named, Unready)
+    candidate: Candidate | None = None
     for index in range(count):
         pod = replace(model, uid=f"{seen.uid}/{ask.name}-{index}", name=f"{ask.name}-{index}")
+        if candidate and not (candidate.need or candidate.volumes):  # Those are each pod's own.
+            yield Candidate(Pod(pod), *candidate[1:])
+            continue
         need = with_templates(named, ask.templates, pod)
         volumes = _volumes(cluster, ticket, ask, pod.uid)
         assert not isinstance(volumes, Reason)
         devices, stored = need and need.shape, volumes and volumes.shape
         shape = Shape(ask.requests, constraints, devices, company, bond(None, pod), stored)
         candidate = Candidate(Pod(pod), shape, need, volumes)
-        yield cluster.start_failures.steer(workload, candidate) if workload else candidate
+        candidate = cluster.start_failures.steer(workload, candidate) if workload else candidate
+        yield candidate
 
 
 def pod_set_of(stand_in_name: str) -> str:

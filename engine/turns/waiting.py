@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from reckon.engine.eviction import due
 from reckon.engine.eviction.claim import seats
 from reckon.engine.quota.limits import refuse_queue
-from reckon.engine.quota.proposal import Proposal, Proposer, Refusal
+from reckon.engine.quota.proposal import Manner, Proposal, Proposer, Refusal
 from reckon.engine.trial import Trial
 from reckon.engine.turns.turn import Refused, Turn
 from reckon.events.decisions import Admitted, Decision, Evicted, QuotaGranted, QuotaReturned
@@ -35,6 +35,7 @@ class WaitingTurn(Turn):
         self.ticket = workload.ticket
         self._refused = refused
         self._proposer: Proposer | None = None
+        self.manner = Manner()
         self.bid: Proposal | Refusal | None = None  # None if it does not compete.
 
     def make_bid(self, behind: Reason | None = None) -> None:
@@ -49,7 +50,7 @@ class WaitingTurn(Turn):
         assert workload.account is not None
         queue = cluster.queues.quotas.get(workload.account.name)
         assert queue is not None
-        self._proposer = Proposer(self.trial, workload, queue)
+        self._proposer = Proposer(self.trial, workload, queue, self.manner)
         if known := self.refused_before(self._refused):
             self.bid = Refusal(known)
             return

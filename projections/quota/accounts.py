@@ -99,7 +99,8 @@ class Account:
 
     def claimed(self, key: Key) -> int:
         """What its pods have, or are about to get. Promises do not count against a share."""
-        return self.charged[Use.TAKEN][key] + self.charged[Use.HELD][key]
+        taken, _, held = self.charged
+        return taken.get(key, 0) + held.get(key, 0)
 
     def path(self) -> Iterator[Account]:
         """Itself, then upwards."""
