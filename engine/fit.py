@@ -15,12 +15,12 @@ from reckon.engine.memo import ClusterMemo
 from reckon.engine.neighbours.rules import Rules
 from reckon.engine.scoring import scores
 from reckon.engine.volumes.mounting import Mounting
-from reckon.events.decisions import Placement
+from reckon.events.decisions import Placement, Seat
 from reckon.events.devices import ClaimGrant
 from reckon.events.reasons import Obstacle
 from reckon.projections.cluster import Cluster
 from reckon.projections.demand import Candidate
-from reckon.projections.nodes import COLUMN_LIMIT, Column, Node
+from reckon.projections.nodes import COLUMN_LIMIT, Column
 
 Mask = NDArray[np.bool_]
 
@@ -100,14 +100,19 @@ class Fit:
             placement = replace(placement, volumes=mounting.choices(node))
         return Spot(row, placement)
 
-    def on(self, candidate: Candidate, node: Node) -> Spot | None:
-        """`best`, of this one node. For most pods that takes no look at the others."""
-        shape, row, seen = candidate.shape, node.row, node.seen
-        if not candidate.plain or shape.avoided or self._avoided or self._confines is not None:
-            return self.best(candidate, np.arange(len(self.nodes.rows)) == row)
-        if seen is None or self._objections(candidate)[row] or not node.room_for(shape.requests, 1):
+    def instead_of(self, seat: Seat, candidate: Candidate) -> Placement | None:
+        """What `best` would say of the seat's node without the seat, if the pod asks for just its
+        room and may have it. That takes no look at other nodes, and the seat may stay meanwhile."""
+        shape, node = candidate.shape, self.nodes.get(seat.node)
+        if not candidate.plain or shape.avoided or seat.claims or seat.requests != shape.requests:
             return None
-        return Spot(row, Placement(candidate.pod.ref, seen.name, seen.uid, shape.requests, (), 1))
+        if node is None or node.seen is None or self._objections(candidate)[node.row]:
+            return None
+        if node.is_overdrawn(shape.requests):
+            return None
+        return Placement(
+            candidate.pod.ref, node.name, node.seen.uid, shape.requests, (), 1, seat.id
+        )
 
     def eligible(self, candidate: Candidate) -> Mask:
         """The nodes that it could use if they had room, and the rest of its gang were placed."""

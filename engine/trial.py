@@ -149,6 +149,13 @@ class Trial:
             self.cluster.storage.usage.count(mounts, placement.node, 1)
         self.placements.append(placement)
 
+    def fill(self, seats: Sequence[Seat], placements: Sequence[Placement]) -> None:
+        """Put pods that ask for nothing but room `instead_of` these seats."""
+        self.book(seats=seats, sign=-1)
+        for node, requests, count in in_runs(placements):
+            self.cluster.nodes.charge(node, requests, count)
+        self.placements += placements
+
     def roll_back(self, kept: int) -> None:
         """Undo all but the first so many placements."""
         self._streak = None

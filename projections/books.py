@@ -254,7 +254,8 @@ def _charges(workload: Workload) -> Iterator[Charge]:
     if account is None:
         return
     if ticket and ticket.admission and not ticket.errand:  # For that one, its guest pays.
-        use, usage = Use.TAKEN if ticket.admitted else Use.PROMISED, ticket.usage()
+        use = Use.TAKEN if ticket.admitted else Use.PROMISED
+        usage = dict(ticket.usage())  # A Counter is slow to compare.
         yield Charge(account, usage, use)
         if not ticket.share:
             yield Charge(ticket.local, usage, use)

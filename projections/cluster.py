@@ -227,9 +227,10 @@ class Cluster:
         seats[seat.id] = seat
         self._keep([seat])
 
-    def unseat(self, workload: Workload, id: str) -> None:
-        if isinstance(workload.seats, dict) and (seat := workload.seats.pop(id, None)):
-            self._give_back([seat])
+    def unseat(self, workload: Workload, *ids: str) -> None:
+        seats = workload.seats
+        if isinstance(seats, dict) and (gone := [seats.pop(id) for id in ids if id in seats]):
+            self._give_back(gone)
 
     def _keep(self, seats: Collection[Seat]) -> None:
         self.seating.take(seats)

@@ -63,9 +63,10 @@ def fold_decision(cluster: Cluster, id: DecisionId, decision: Decision) -> None:
     match decision:
         case Placed():
             cluster.end_hold(workload)
+            if workload.seats:
+                cluster.unseat(workload, *(each.seat for each in decision.placements))
             for placement in decision.placements:
                 pod = cluster.pods[placement.pod.uid]
-                cluster.unseat(workload, placement.seat)
                 cluster.devices.hold(pod.seen.uid, placement.claims)
                 with cluster.editing(pod, settle=False):
                     pod.placement, pod.decision = placement, id

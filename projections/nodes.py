@@ -7,7 +7,7 @@ A node outside the scope has its row too, since its pods are neighbours, and is 
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,6 +41,10 @@ class Node:
 
     def free(self, resource: str) -> int:
         return max(0, self.allocatable(resource) - self.used.get(resource, 0))
+
+    def is_overdrawn(self, resources: Iterable[str]) -> bool:
+        offered, used = self.seen.allocatable if self.seen else {}, self.used
+        return any(used.get(name, 0) > offered.get(name, 0) for name in resources)
 
     def room_for(self, requests: Resources, most: int) -> int:
         """How many such pods fit, up to so many."""

@@ -21,6 +21,7 @@ from reckon.projections.quota.accounts import AccountId, Key
 from reckon.projections.quota.ledger import local_id
 from reckon.projections.quota.queues import Queues
 from reckon.projections.quota.sizes import pod_requests
+from reckon.projections.sums import Sums
 
 if TYPE_CHECKING:
     from reckon.projections.federation.errands import Errand
@@ -138,9 +139,10 @@ class Ticket:
         return assignment.count
 
     def usage(self) -> Counter[Key]:
-        total: Counter[Key] = Counter()
-        for assignment in self.admission.assignments if self.admission else ():
-            total.update(usage_of(assignment, self.needed(assignment)))
+        total: Sums[Key] = Sums()
+        admission = self.admission
+        for assignment in admission.assignments if admission else ():
+            total.add(usage_of(assignment, self.needed(assignment)), 1)
         for assignment in self.carried:
             total -= Counter(usage_of(assignment, assignment.count))
         return total

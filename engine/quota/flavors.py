@@ -71,7 +71,7 @@ class Chooser:
         """`barred` has pairs of pod set and flavor. If `patient`, quota need not be free."""
         choice = Choice({ask.name: {} for ask in wants}, Sums(), set(), Grade(Mode.FIT, 0), None)
         for company in _companies(list(wants)):
-            total = Sums[str]()
+            total: Sums[str] = Sums()
             for ask in company:
                 total.add(wants[ask], 1)
             if uncovered := sorted(total.keys() - self.groups.keys()):

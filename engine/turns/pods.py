@@ -56,7 +56,7 @@ class PodTurn(Turn):
         self._unfit: dict[Shape, Reason] = {}
         self._passed_over: list[Candidate] = []
         self.surplus = deque(self.survey.candidates)
-        self.held = Sums[str](workload.held)
+        self.held: Sums[str] = Sums(workload.held)
 
     def start(self, behind: Reason | None = None) -> list[Decision]:
         """`behind` is why it may not start, if one ahead of it in a strict queue could not."""

@@ -4,11 +4,12 @@ A gang that has seats was decided whole when it got them, so its pods are bound 
 lets a job start some pods only when others are ready. Without seats, they start together.
 """
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 
+import numpy as np
 from msgspec.structs import replace
 
 from reckon.engine import topology
@@ -123,10 +124,23 @@ class Usher:
     def _one_by_one(self, candidates: list[Candidate]) -> Sequence[Placement]:
         start = len(self._trial.placements)
         self._allowance.set_aside(self._vacant.values())
-        for candidate in sorted(candidates, key=lambda each: rank_order(each.pod)):
-            if reason := self._seat(candidate):
+        left = deque(sorted(candidates, key=lambda each: rank_order(each.pod)))
+        while left:
+            self._seat_as_rehearsed(left)
+            if left and (reason := self._seat(candidate := left.popleft())):
                 self._turn.reasons[candidate.pod] = reason
         return self._trial.placements[start:]
+
+    def _seat_as_rehearsed(self, left: deque[Candidate]) -> None:
+        """All at once, the leading pods that take exactly what their stand-ins did."""
+        seats, placements = [], []
+        while left and left[0].plain and (seat := self._seat_for(left[0])):
+            if (placement := self._trial.fit.instead_of(seat, left[0])) is None:
+                break
+            left.popleft()
+            seats.append(self._vacant.pop(seat.id))
+            placements.append(placement)
+        self._trial.fill(seats, placements)
 
     def _seat(self, candidate: Candidate) -> Reason | None:
         """Seats that keep a claim which it shares are lifted too, while it looks for devices."""
@@ -136,12 +150,7 @@ class Usher:
         others = (each for each in self._vacant.values() if each is not seat)
         sharing = [each for each in others if _keeps(each, named)] if named else []
         self._keep(own + sharing, -1)
-        place = partial(self._on, seat)
-        found: Fitting | Reason | None
-        if candidate.need:
-            found = place_metered(trial, [candidate], place, self._allowance.meter)
-        else:  # Only claims are metered here.
-            found = place([candidate])
+        found = place_metered(trial, [candidate], partial(self._on, seat), self._allowance.meter)
         if isinstance(found, Reason):
             self._keep(own + sharing, 1)
             return found
@@ -152,9 +161,8 @@ class Usher:
         return None
 
     def _keep(self, seats: list[Seat], sign: int) -> None:
-        if seats:
-            self._trial.book(seats=seats, sign=sign)
-            self._allowance.set_aside(seats, sign)
+        self._trial.book(seats=seats, sign=sign)
+        self._allowance.set_aside(seats, sign)
 
     def _seat_for(self, candidate: Candidate) -> Seat | None:
         """That of its rank if it is still vacant, or else any of its pod set's."""
@@ -196,12 +204,13 @@ class Usher:
         trial, nodes = self._trial, self._trial.cluster.nodes
         if (node := nodes.get(seat.node)) is None:
             return None
+        only = np.arange(len(nodes.rows)) == node.row
         with trial.fit.on_its_own_seat():
-            spot = trial.fit.on(candidate, node)
+            spot = trial.fit.best(candidate, only)
             if spot or Counter(candidate.shape.requests) - Counter(seat.requests):
                 return spot
             with trial.without_holds(list(trial.cluster.holding.values())):
-                return trial.fit.on(candidate, node)
+                return trial.fit.best(candidate, only)
 
 
 def _index(pod: Pod) -> str:
