@@ -42,8 +42,8 @@ from tests.lab import Json, Lab, objects, queues
 
 TEAMS = [f"team-{number}" for number in range(10)]
 SIZES = {Sort.TRAINING: [8], Sort.BATCH: [2, 4, 8, 16], Sort.NOTEBOOK: [1], Sort.SERVICE: [3, 9]}
-# Of 30 pods for each node. One of the nine that train finds no device, and waits.
-PODS_PER_NODE = {Sort.SERVICE: 6, Sort.TRAINING: 9, Sort.BATCH: 13, Sort.NOTEBOOK: 2}
+PODS_PER_NODE = {Sort.SERVICE: 6, Sort.TRAINING: 8, Sort.BATCH: 13, Sort.NOTEBOOK: 2}
+WAITING_PER_NODE = 1  # They come last, and find no device.
 _BOUND_MS = epoch_ms(datetime.fromisoformat(manifests.THEN))
 _NORMALIZE = {(each.kind.api_version, each.kind.name): each.normalize for each in DIALECTS}
 
@@ -65,7 +65,7 @@ class History:
         self._mould = cache(self._make_mould)
         self._group_moulds: dict[object, Mould] = {}
         self._news: list[Observation] = []
-        self._copies: dict[str, Copy] = {}  # Each live object as it now is, by UID.
+        self._copies: dict[str, Copy] = {}  # The latest arrivals as they now are, by UID.
         self._shapes: dict[str, Shape] = {}  # Of the pods that wait.
 
     @property
@@ -80,10 +80,9 @@ class History:
         self._found()
         for sort, pods in PODS_PER_NODE.items():
             self._submit(sort, pods * len(self._nodes))
-        pods = {uid: each for uid, each in self._copies.items() if each.mould.kind == "Pod"}
-        snapshots = self.scheduler.snapshots
+        running, snapshots = self._copies, self.scheduler.snapshots
         with ThreadPoolExecutor(1) as aside:
-            versions = aside.submit(self._store, list(self._copies.values()), pods)
+            versions = aside.submit(self._store, running)
             # As the connector would have told them.
             snapshots.versions = Source(DEFAULT_CLUSTER, lambda uid: versions.result().get(uid))
             before = snapshots.written
@@ -91,23 +90,26 @@ class History:
                 self._churn()
             while not staleness <= snapshots.staleness < staleness + 0.1:
                 self._churn()
-        return list(pods.values())
+        self._copies = {}
+        self._submit(Sort.TRAINING, WAITING_PER_NODE * len(self._nodes))
+        self._store(self._copies)
+        return list(_pods(running | self._copies).values())
 
-    def _store(self, copies: list[Copy], pods: dict[str, Copy]) -> dict[str, str]:
-        self._lab.etcd.put_all(mould.stored(texts) for mould, texts in copies)
+    def _store(self, copies: dict[str, Copy]) -> dict[str, str]:
+        """Returns the pods' resourceVersions."""
+        self._lab.etcd.put_all(mould.stored(texts) for mould, texts in copies.values())
         revisions = self._lab.etcd.revisions(b"/registry/pods")
-        return {uid: revisions[mould.key(texts)] for uid, (mould, texts) in pods.items()}
+        return {uid: revisions[mould.key(texts)] for uid, (mould, texts) in _pods(copies).items()}
 
     def _churn(self) -> None:
         """Some more pods come, run, finish and go."""
-        staying, self._copies = self._copies, {}
+        self._copies = {}
         self._submit(Sort.BATCH, max(2, len(self._nodes) // 4))
-        ran = (self._objects[uid] for uid, each in self._copies.items() if each.mould.kind == "Pod")
+        ran = (self._objects[uid] for uid in _pods(self._copies))
         self._news += (replace(seen, phase=PodPhase.SUCCEEDED) for seen in ran)
         self._settle()
         self._news += map(Gone, self._copies)
         self._settle()
-        self._copies = staying
 
     def _found(self) -> None:
         """What there is little of goes through the API."""
@@ -146,7 +148,13 @@ class History:
 
     def _arrive(self, shape: Shape, texts: dict[str, str]) -> None:
         self._shapes[texts[OWN_UID]] = shape
-        self._see(self._mould(manifests.pod, shape, False), texts)
+        mould = self._mould(manifests.pod, shape, False)
+        if shape.sort is Sort.BATCH and int(texts[manifests.INDEX]):  # It is like the one before.
+            uid, name = texts[OWN_UID], f"{texts[manifests.JOB]}-{texts[manifests.INDEX]}"
+            self._copies[uid] = Copy(mould, texts)
+            self._news.append(replace(self._news[-1], uid=uid, name=name))
+            return
+        self._see(mould, texts)
         if shape.sort is Sort.TRAINING:
             self._see(self._mould(manifests.claim, False), texts | {OWN_UID: self._uid()})
 
@@ -199,6 +207,10 @@ class History:
 
     def _uid(self) -> str:
         return str(uuid.UUID(int=self._random.getrandbits(128)))
+
+
+def _pods(copies: dict[str, Copy]) -> dict[str, Copy]:
+    return {uid: each for uid, each in copies.items() if each.mould.kind == "Pod"}
 
 
 def _normalize(body: Json) -> Seen:

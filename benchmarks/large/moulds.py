@@ -8,7 +8,9 @@ texts of equal length, so that protobuf stays valid.
 from collections.abc import Mapping
 
 import msgspec
+from google.protobuf.timestamp_pb2 import Timestamp
 
+from benchmarks.large.manifests import THEN
 from tests.lab import Json, Lab
 
 OWN_UID = "the mould's own UID"
@@ -28,8 +30,12 @@ class Mould:
         self.kind = kind
         self._uid = served["metadata"]["uid"]
         self._key = f"/registry/{folder}/{namespace}/{name}".encode()
-        self._stored = lab.etcd.take(self._key)
-        self._served = msgspec.json.encode(served)
+        self._stored, self._served = lab.etcd.take(self._key), msgspec.json.encode(served)
+        # An object goes from mould to mould as it changes, and must keep its time of creation.
+        for old, new in zip(
+            _spellings(served["metadata"]["creationTimestamp"]), _spellings(THEN), strict=True
+        ):
+            self._stored, self._served = (e.replace(old, new) for e in (self._stored, self._served))
 
     def served(self, texts: Texts) -> Json:
         """A copy, as the API server would give it."""
@@ -48,3 +54,9 @@ class Mould:
             content = content.replace((self._uid if old == OWN_UID else old).encode(), new.encode())
         assert len(content) == size, f"one of {texts} has another length than what it replaces"
         return content
+
+
+def _spellings(time: str) -> tuple[bytes, bytes]:
+    """In JSON and in protobuf."""
+    (stamp := Timestamp()).FromJsonString(time)
+    return time.encode(), stamp.SerializeToString()

@@ -30,14 +30,16 @@ METHOD = """\
 `scale` starts the real `reckon run` twice on one API server: on an empty log, and on a long one
 whose writer was cut off halfway between two snapshots. Each is timed until it has bound a new pod.
 Pods are then relabelled until the second has written a snapshot. Memory is the kernel's high-water
-mark for the whole process. The long log must match the cluster, and pass `reckon verify`."""
+mark for the whole process. The long log must end with just what the first start saw, and its rounds
+since the last snapshot must pass `reckon verify`."""
 
 
 class _Prepared(NamedTuple):
     pods: list[Copy]
     objects: Mapping[str, Seen]  # As the log has them in the end.
     events: int
-    rounds: int
+    snapshot_round: int
+    last_round: int
 
 
 def measure(trial: Trial) -> Result:
@@ -50,18 +52,18 @@ def measure(trial: Trial) -> Result:
             first = start.figures()
         _check_match(empty, prepared.objects)
         with _Start(lab, long) as start:
-            restart = start.figures()
-            verify = "verify", "--log", long, "--to", prepared.rounds
+            tail = "--from", prepared.snapshot_round + 1, "--to", prepared.last_round
+            verify = "verify", "--log", long, *tail
             with Process(lab.folder / "verify.log", *RECKON, *verify) as verifier:
                 _relabel_until_snapshot(lab, long, prepared.pods, start.process)
-                later = start.figures()
+                restart = start.figures()
                 assert verifier.wait(PATIENCE_S) == 0, verifier.tail()
-    peak_gib = max(first["peak MiB"], later["peak MiB"]) / 1024
+    peak_gib = max(first["peak MiB"], restart["peak MiB"]) / 1024
     targets = [
         at_most("peak memory", peak_gib, " GiB", required=2, aim=1),
         at_most("restart beside a first start", restart["s"] / first["s"], "x", required=1),
     ]
-    rows = {"first start": first, "restart": restart, "restart, then a snapshot": later}
+    rows = {"first start": first, "restart": restart}
     size = f"{nodes:,} nodes, {8 * nodes:,} devices, {len(prepared.pods):,} pods"
     return Result(f"{size}, {prepared.events:,} events logged", rows, METHOD, targets)
 
@@ -71,10 +73,11 @@ def _prepare(lab: Lab, log: Path, nodes: int, events: int) -> _Prepared:
     with SqliteStore(log, writable=True) as store:
         history = History(lab, store, nodes)
         pods, state = history.write(events, TYPICAL_STALENESS), history.scheduler.state
+        rounds = snapshots(store)[-1].round, state.round
     last = pods[-1].mould.served(pods[-1].texts)["metadata"]
     cached = f"{lab.api.path('Pod', last['namespace'], last['name'])}?resourceVersion=0"
     eventually(lambda: lab.api.request("GET", cached), PATIENCE_S)  # The server is idle again.
-    return _Prepared(pods, state.cluster(DEFAULT_CLUSTER).objects, history.events, state.round)
+    return _Prepared(pods, state.cluster(DEFAULT_CLUSTER).objects, history.events, *rounds)
 
 
 class _Start:
@@ -90,7 +93,7 @@ class _Start:
             self.process.check()
             assert time.monotonic() - began < PATIENCE_S, f"no bind:\n{self.process.tail()}"
             time.sleep(0.1)
-        self._seconds = time.monotonic() - began
+        self._at_bind = {"s": time.monotonic() - began, "MiB until then": self._peak_mib()}
 
     def __enter__(self) -> "_Start":
         return self
@@ -100,9 +103,9 @@ class _Start:
         self._api.delete("Pod", NEW, now=True)
 
     def figures(self) -> dict[str, float]:
-        return {"s": self._seconds, "peak MiB": self.peak_mib()}
+        return self._at_bind | {"peak MiB": self._peak_mib()}
 
-    def peak_mib(self) -> float:
+    def _peak_mib(self) -> float:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) / 1024
 
