@@ -59,12 +59,15 @@ def main() -> None:
     parser.add_argument("--placement", type=Strategy, choices=Strategy, default="least-waste")
     parser.add_argument("--seeds", type=int, nargs="+", default=SEEDS, metavar="N")
     parser.add_argument("--load", type=float, help="pods depart; so much of the GPUs is wanted")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="only every Nth node")
     options = parser.parse_args()
+    if options.every < 1 or not (options.load is None or 0.1 <= options.load <= 10):
+        parser.error("--every must be at least 1, and --load from 0.1 to 10")
     try:
         trace = alibaba.read(options.data, options.trace)
     except OSError as error:
         parser.error(str(error))
-    outcomes = []
+    trace, outcomes = trace._replace(machines=trace.machines[:: options.every]), []
     for seed in options.seeds:
         run = trace, options.placement, seed
         outcomes.append(alibaba.churn(*run, options.load) if options.load else alibaba.fill(*run))
