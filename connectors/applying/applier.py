@@ -14,7 +14,7 @@ from typing import NoReturn
 from reckon.connectors.applying.binding import Binding
 from reckon.connectors.applying.claims import Claims
 from reckon.connectors.applying.gateway import Gateway
-from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.poster import EventPoster
 from reckon.connectors.applying.slots import serving
 from reckon.connectors.applying.writer import Writer
 from reckon.connectors.dialects.groups.names import locate
@@ -55,9 +55,9 @@ class Applier:
         self._tasks = tasks
         self._patience_ms = patience_ms
         self._work = asyncio.Event()
-        self._notices = Notices(gateway, self._work)
+        self._poster = EventPoster(gateway, self._work)
         self._claims = Claims(gateway)
-        self._writer = Writer(gateway, self._notices, cluster)
+        self._writer = Writer(gateway, self._poster, cluster)
         self._started = DecisionId(0, 0)
         self._chores: deque[Open] = deque()
         self._conditions: deque[Open] = deque()
@@ -120,7 +120,7 @@ class Applier:
                 del self._gangs[key]
 
     def _place(self, entry: Open, decision: Placed) -> None:
-        binding = Binding(self._gateway, self._claims, self._notices, self._cluster, entry)
+        binding = Binding(self._gateway, self._claims, self._poster, self._cluster, entry)
         self._tasks.create_task(binding.run(partial(self._read_group, decision.group)))
 
     async def _read_group(self, group: Ref | None) -> None:
@@ -206,4 +206,4 @@ class Applier:
             while queue:
                 if (entry := queue.popleft()).parts:
                     return partial(self._do_chore, entry)
-        return self._notices.write_one if self._notices.waiting else None
+        return self._poster.write_one if self._poster.waiting else None

@@ -21,7 +21,7 @@ from reckon.connectors.applying.checks import (
 from reckon.connectors.applying.claims import Claims
 from reckon.connectors.applying.gateway import Gateway, Stale
 from reckon.connectors.applying.group_claims import GroupClaims
-from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.poster import EventPoster
 from reckon.connectors.applying.slots import serving
 from reckon.connectors.applying.volumes import Volumes, VolumesFailed
 from reckon.connectors.client import NOT_FOUND, ApiError, Json
@@ -53,13 +53,13 @@ _FAILURES = (Stale, DevicesFailed, VolumesFailed, ApiError, ValueError)
 
 class Binding:
     def __init__(
-        self, gateway: Gateway, claims: Claims, notices: Notices, cluster: Cluster, entry: Open
+        self, gateway: Gateway, claims: Claims, poster: EventPoster, cluster: Cluster, entry: Open
     ) -> None:
         assert isinstance(entry.decision, Placed)
         self._gateway = gateway
         self._mirror = gateway.mirror
         self._claims = claims
-        self._notices = notices
+        self._poster = poster
         self._cluster = cluster
         self._entry = entry
         self._decision = entry.decision
@@ -180,7 +180,7 @@ class Binding:
         await self._gateway.urgently(partial(self._post_binding, placement))
         pod = placement.pod
         message = f"Successfully assigned {pod.namespace}/{pod.name} to {placement.node}"
-        self._notices.post(pod, "Scheduled", message, warning=False)
+        self._poster.post(pod, "Scheduled", message, warning=False)
         if placement.claims:
             await self._await_sighting(pod)
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 from reckon.connectors.applying import job_tickets
 from reckon.connectors.applying.gateway import Gateway, Stale
-from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.poster import EventPoster
 from reckon.connectors.applying.step_writer import StepWriter, Writers
 from reckon.connectors.client import CONFLICT, FORBIDDEN, NOT_FOUND, ApiError, Json, NotServed
 from reckon.connectors.dialects.dra.templates import normalize_template
@@ -32,7 +32,7 @@ HUB_ATTEMPTS = 12
 MOST_NAMED = 5
 
 
-async def create(gateway: Gateway, _: Notices, settings: Settings, step: CopyCreated) -> None:
+async def create(gateway: Gateway, _: EventPoster, settings: Settings, step: CopyCreated) -> None:
     portable, ref = PORTABLES[step.origin.kind], step.origin.ref
     job = await _from_hub(gateway, gateway.mirror.served(portable.kind), ref.namespace, ref.name)
     if job is None or job["metadata"]["uid"] != ref.uid or "deletionTimestamp" in job["metadata"]:
@@ -58,7 +58,7 @@ async def create(gateway: Gateway, _: Notices, settings: Settings, step: CopyCre
     await gateway.urgently(attempt)
 
 
-async def start(gateway: Gateway, notices: Notices, _: Settings, step: CopyStarted) -> None:
+async def start(gateway: Gateway, poster: EventPoster, _: Settings, step: CopyStarted) -> None:
     portable, ref = PORTABLES[step.copy.kind], step.copy.ref
     made = await gateway.urgently(lambda _: job_tickets.read_existing(gateway, portable.kind, ref))
     # A shared one may have gone with another copy, just as this one came to name it.
@@ -75,10 +75,10 @@ async def start(gateway: Gateway, notices: Notices, _: Settings, step: CopyStart
 
     await job_tickets.edit(gateway, portable.kind, ref, change)
     message = f"Admitted by the hub's queue {step.queue}"
-    notices.post(ref, "Started", message, warning=False, kind=portable.kind)
+    poster.post(ref, "Started", message, warning=False, kind=portable.kind)
 
 
-async def delete(gateway: Gateway, _: Notices, __: Settings, step: CopyDeleted) -> None:
+async def delete(gateway: Gateway, _: EventPoster, __: Settings, step: CopyDeleted) -> None:
     """The garbage collector takes its pods, and the claim templates that no other copy names."""
     kind = gateway.mirror.served(PORTABLES[step.copy.kind].kind)
     await gateway.urgently(lambda _: gateway.delete(kind, step.copy.ref))
@@ -186,10 +186,10 @@ async def _share(gateway: Gateway, body: Json, copy: Json) -> None:
 
 
 def _in_sentences(write: StepWriter) -> StepWriter:
-    async def blamed(gateway: Gateway, notices: Notices, settings: Settings, step: Step) -> None:
+    async def blamed(gateway: Gateway, poster: EventPoster, settings: Settings, step: Step) -> None:
         try:
             with blaming_the_job():
-                await write(gateway, notices, settings, step)
+                await write(gateway, poster, settings, step)
         except ApiError as error:
             raise ValueError(f"Its API server refused: {error}") from None
 

@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 
 from reckon.connectors.applying.gateway import Gateway
-from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.poster import EventPoster
 from reckon.connectors.applying.wording import eviction_message
 from reckon.connectors.client import CONFLICT, NOT_FOUND, ApiError, Json
 from reckon.connectors.dialects.wire import timestamp
@@ -26,9 +26,9 @@ DEADLINE = "reckon.dev/deadline"
 
 
 class EvictionRequests:
-    def __init__(self, gateway: Gateway, notices: Notices) -> None:
+    def __init__(self, gateway: Gateway, poster: EventPoster) -> None:
         self._gateway = gateway
-        self._notices = notices
+        self._poster = poster
 
     async def make(self, eviction: Evicted) -> bool:
         """Returns whether every pod that is to be asked has been."""
@@ -73,7 +73,7 @@ class EvictionRequests:
                 raise
         else:
             text = f"{eviction_message(eviction)} It has until {timestamp(eviction.deadline_ms)}."
-            self._notices.post(pod, "EvictionRequested", text, warning=True)
+            self._poster.post(pod, "EvictionRequested", text, warning=True)
 
     async def _delete(self, pod: Ref) -> None:
         gateway, name = self._gateway, _name(pod)

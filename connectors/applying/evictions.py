@@ -5,8 +5,8 @@ from contextlib import suppress
 from reckon.connectors.applying.eviction_requests import EvictionRequests
 from reckon.connectors.applying.gateway import Gateway, Stale
 from reckon.connectors.applying.groups import Groups
-from reckon.connectors.applying.notices import Notices
 from reckon.connectors.applying.pods import Pods
+from reckon.connectors.applying.poster import EventPoster
 from reckon.connectors.applying.tickets import Tickets
 from reckon.connectors.client import ApiError
 from reckon.events.decisions import Evicted
@@ -23,13 +23,13 @@ _WITHDRAWN = "its notice was withdrawn, since nobody waits for its room any more
 
 
 class Evictions:
-    def __init__(self, gateway: Gateway, notices: Notices, cluster: Cluster) -> None:
+    def __init__(self, gateway: Gateway, poster: EventPoster, cluster: Cluster) -> None:
         self._mirror = gateway.mirror
-        self._notices = notices
+        self._poster = poster
         self._cluster = cluster
         self._groups = Groups(gateway)
-        self._pods = Pods(gateway, notices, cluster)
-        self._requests = EvictionRequests(gateway, notices)
+        self._pods = Pods(gateway, poster, cluster)
+        self._requests = EvictionRequests(gateway, poster)
         self._tickets = Tickets(gateway, cluster)
 
     async def give_notice(self, entry: Open) -> bool:
@@ -80,9 +80,7 @@ class Evictions:
         for part in sorted(entry.parts):
             self._mirror.tell(Superseded(entry.id, _WITHDRAWN, part))
         for pod in eviction.asked:
-            self._notices.post(
-                pod, "EvictionWithdrawn", f"It runs on: {_WITHDRAWN}.", warning=False
-            )
+            self._poster.post(pod, "EvictionWithdrawn", f"It runs on: {_WITHDRAWN}.", warning=False)
 
     def _has_job(self, ticket: Ref) -> bool:
         seen = self._mirror.get(ticket.uid, WorkloadSeen)

@@ -3,7 +3,7 @@
 import logging
 
 from reckon.connectors.applying.gateway import Gateway
-from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.poster import EventPoster
 from reckon.connectors.applying.step_writer import Writers
 from reckon.connectors.client import CONFLICT, ApiError
 from reckon.connectors.dialects.brake import brake_body
@@ -18,7 +18,7 @@ from reckon.projections.tolls import toll
 logger = logging.getLogger(__name__)
 
 
-async def trip(gateway: Gateway, _: Notices, __: Settings, step: BrakeTripped) -> None:
+async def trip(gateway: Gateway, _: EventPoster, __: Settings, step: BrakeTripped) -> None:
     logger.error("evictions are paused until `reckon resume`. %s", step.reason)
 
     async def attempt(_: bool) -> None:
@@ -34,9 +34,9 @@ async def trip(gateway: Gateway, _: Notices, __: Settings, step: BrakeTripped) -
     await gateway.urgently(attempt)
 
 
-async def tell(_: Gateway, notices: Notices, __: Settings, step: Quarantined) -> None:
+async def tell(_: Gateway, poster: EventPoster, __: Settings, step: Quarantined) -> None:
     for pod in step.about if step.workload else ():
-        notices.post(pod, "Quarantined", quarantine.wording(step), warning=True)
+        poster.post(pod, "Quarantined", quarantine.wording(step), warning=True)
 
 
 def brake_against(cluster: Cluster, decision: Decision) -> BrakeSeen | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from reckon.connectors.applying.gateway import Gateway, Stale
-from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.poster import EventPoster
 from reckon.connectors.client import CONFLICT, ApiError, Json
 from reckon.connectors.dialects.status import Status, difference
 from reckon.connectors.jobs import census
@@ -128,22 +128,24 @@ async def set_reclaimable(gateway: Gateway, ticket: Ref, pods: Resources) -> Non
     await edit_status(gateway, ticket, change)
 
 
-def tell(notices: Notices, job: JobRef | None, reason: str, message: str) -> None:
+def tell(poster: EventPoster, job: JobRef | None, reason: str, message: str) -> None:
     if job:
-        notices.post(job.ref, reason, message, warning=False, kind=BY_KEY[job.kind].kind)
+        poster.post(job.ref, reason, message, warning=False, kind=BY_KEY[job.kind].kind)
 
 
-async def finish(gateway: Gateway, notices: Notices, _: Settings, step: TicketFinished) -> None:
+async def finish(gateway: Gateway, poster: EventPoster, _: Settings, step: TicketFinished) -> None:
     message, ticket = _ENDINGS[step.ending], step.ticket
     if step.job and step.ending in (Ending.SUCCEEDED, Ending.FAILED):
         job = gateway.mirror.jobs.managed(step.job.ref.uid)
         message = (job and BY_KEY[step.job.kind].progress(job).message) or message
     await finish_ticket(gateway, ticket, step.ending.value, message)
     text = f"Workload '{ticket.namespace}/{ticket.name}' is declared finished"
-    tell(notices, step.job, "FinishedWorkload", text)
+    tell(poster, step.job, "FinishedWorkload", text)
 
 
-async def drop(gateway: Gateway, notices: Notices, settings: Settings, step: TicketDropped) -> None:
+async def drop(
+    gateway: Gateway, poster: EventPoster, settings: Settings, step: TicketDropped
+) -> None:
     ticket = step.ticket
 
     async def attempt(_: bool) -> bool:
@@ -154,7 +156,7 @@ async def drop(gateway: Gateway, notices: Notices, settings: Settings, step: Tic
 
     if await gateway.urgently(attempt) and not step.orphan:
         text = f"Deleted not matching Workload: {ticket.namespace}/{ticket.name}"
-        tell(notices, step.job, "DeletedWorkload", text)
+        tell(poster, step.job, "DeletedWorkload", text)
 
 
 async def _is_kept(gateway: Gateway, settings: Settings, job: JobRef) -> bool:
@@ -167,13 +169,13 @@ async def _is_kept(gateway: Gateway, settings: Settings, job: JobRef) -> bool:
 
 
 async def report_reclaimable(
-    gateway: Gateway, _: Notices, __: Settings, step: ReclaimableReported
+    gateway: Gateway, _: EventPoster, __: Settings, step: ReclaimableReported
 ) -> None:
     await set_reclaimable(gateway, step.ticket, step.pods)
 
 
 async def report_readiness(
-    gateway: Gateway, _: Notices, __: Settings, step: ReadinessReported
+    gateway: Gateway, _: EventPoster, __: Settings, step: ReadinessReported
 ) -> None:
     reason, message = _READINESS[step.readiness]
     ready = step.readiness is Readiness.READY

@@ -9,7 +9,7 @@ from typing import Any
 
 from reckon.connectors.applying import job_tickets as tickets
 from reckon.connectors.applying.gateway import Gateway, Stale
-from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.poster import EventPoster
 from reckon.connectors.applying.step_writer import StepWriter, Writers
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.kueue.workloads import FIRST_SLICE, REPLACES
@@ -35,11 +35,11 @@ HALTS = {
 
 class _Job:
     def __init__(
-        self, gateway: Gateway, notices: Notices, settings: Settings, step: JobStep
+        self, gateway: Gateway, poster: EventPoster, settings: Settings, step: JobStep
     ) -> None:
         self._gateway = gateway
         self._mirror = gateway.mirror
-        self._notices = notices
+        self._poster = poster
         self._settings = settings
         self._target = step.job
         self._ref = step.job.ref
@@ -241,7 +241,7 @@ class _Job:
         return found
 
     def _tell(self, reason: str, message: str, *, warning: bool = False) -> None:
-        self._notices.post(self._ref, reason, message, warning=warning, kind=self._adapter.kind)
+        self._poster.post(self._ref, reason, message, warning=warning, kind=self._adapter.kind)
 
 
 def _slice_annotations(name: str, old: Json | None) -> dict[str, str]:
@@ -253,9 +253,11 @@ def _slice_annotations(name: str, old: Json | None) -> dict[str, str]:
 
 
 def _writer(method: Callable[[_Job, Any], Awaitable[None]]) -> StepWriter:
-    async def write(gateway: Gateway, notices: Notices, settings: Settings, step: JobStep) -> None:
+    async def write(
+        gateway: Gateway, poster: EventPoster, settings: Settings, step: JobStep
+    ) -> None:
         with blaming_the_job():
-            await method(_Job(gateway, notices, settings, step), step)
+            await method(_Job(gateway, poster, settings, step), step)
 
     return write
 

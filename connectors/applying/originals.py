@@ -4,7 +4,7 @@ from functools import partial
 
 from reckon.connectors.applying import job_tickets
 from reckon.connectors.applying.gateway import Gateway, Stale
-from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.poster import EventPoster
 from reckon.connectors.applying.step_writer import Writers
 from reckon.connectors.applying.tickets import edit_ticket, holds_quota
 from reckon.connectors.client import CONFLICT, ApiError, Json
@@ -30,7 +30,9 @@ _JUDGED = {
 }
 
 
-async def report(gateway: Gateway, notices: Notices, _: Settings, step: DispatchReported) -> None:
+async def report(
+    gateway: Gateway, poster: EventPoster, _: Settings, step: DispatchReported
+) -> None:
     kind, ref = PORTABLES[step.job.kind].kind, step.job.ref
 
     def change(job: Json) -> Json:
@@ -45,7 +47,7 @@ async def report(gateway: Gateway, notices: Notices, _: Settings, step: Dispatch
         await _assign(gateway, step, step.ticket)
     if step.message:
         reason = "Dispatched" if step.member else "NotDispatched"
-        notices.post(ref, reason, step.message, warning=False, kind=kind)
+        poster.post(ref, reason, step.message, warning=False, kind=kind)
 
 
 async def _assign(gateway: Gateway, step: DispatchReported, ticket: Ref) -> None:
@@ -66,7 +68,7 @@ async def _assign(gateway: Gateway, step: DispatchReported, ticket: Ref) -> None
         await edit_ticket(gateway, ticket, edit)
 
 
-async def show(gateway: Gateway, _: Notices, __: Settings, step: StatusReturned) -> None:
+async def show(gateway: Gateway, _: EventPoster, __: Settings, step: StatusReturned) -> None:
     portable, ref = PORTABLES[step.job.kind], step.job.ref
 
     async def attempt(_: bool) -> None:
@@ -86,7 +88,7 @@ async def show(gateway: Gateway, _: Notices, __: Settings, step: StatusReturned)
         await persist(gateway.clock, attempt)
 
 
-async def judge(gateway: Gateway, _: Notices, __: Settings, step: StandingReported) -> None:
+async def judge(gateway: Gateway, _: EventPoster, __: Settings, step: StandingReported) -> None:
     def edit(status: Status) -> None:
         said = step.standing
         status.set_condition("Active", said.active, said.reason, said.message)

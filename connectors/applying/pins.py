@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from reckon.connectors.applying.gateway import Gateway, Stale
-from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.poster import EventPoster
 from reckon.connectors.applying.step_writer import Writers
 from reckon.connectors.dialects.pins import pinning, unpinning
 from reckon.connectors.kinds import NODE
@@ -16,7 +16,7 @@ _Change = Callable[[Mapping[str, str]], Mapping[str, str | None]]
 
 
 async def _annotate(
-    change: _Change, gateway: Gateway, _: Notices, __: Settings, step: NodePinned | NodeUnpinned
+    change: _Change, gateway: Gateway, _: EventPoster, __: Settings, step: NodePinned | NodeUnpinned
 ) -> None:
     """The write carries the version that was read, so whose each annotation is cannot change."""
 

@@ -9,7 +9,7 @@ from typing import Any
 from reckon.connectors.applying import job_tickets as tickets
 from reckon.connectors.applying.gateway import Gateway, Stale
 from reckon.connectors.applying.jobs import HALTS
-from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.poster import EventPoster
 from reckon.connectors.applying.step_writer import StepWriter, Writers
 from reckon.connectors.client import Json
 from reckon.connectors.dialects.status import Status
@@ -35,10 +35,10 @@ _STOPS = {
 
 
 class _Party:
-    def __init__(self, gateway: Gateway, notices: Notices, settings: Settings) -> None:
+    def __init__(self, gateway: Gateway, poster: EventPoster, settings: Settings) -> None:
         self._gateway = gateway
         self._mirror = gateway.mirror
-        self._notices = notices
+        self._poster = poster
         self._settings = settings
         self._version = gateway.mirror.served(WORKLOAD).api_version
 
@@ -141,7 +141,7 @@ class _Party:
     async def hold(self, step: steps.PodsHeld) -> None:
         parent = parents.BY_KEY.get(step.about.kind)
         kind = parent.kind if parent else POD
-        self._notices.post(step.about.ref, step.reason, step.message, warning=True, kind=kind)
+        self._poster.post(step.about.ref, step.reason, step.message, warning=True, kind=kind)
 
     async def await_replacements(self, step: steps.ReplacementsAwaited) -> None:
         def change(status: Status) -> None:
@@ -181,7 +181,7 @@ class _Party:
     async def _create(self, body: Json, kind: Kind, about: Ref) -> None:
         await tickets.create_ticket(self._gateway, body)
         text = f"Created Workload: {about.namespace}/{body['metadata']['name']}"
-        self._notices.post(about, "CreatedWorkload", text, warning=False, kind=kind)
+        self._poster.post(about, "CreatedWorkload", text, warning=False, kind=kind)
 
     def _waits(self, ref: Ref, ticket: str) -> bool:
         pod = self._mirror.get(ref.uid, PodSeen)
@@ -189,7 +189,7 @@ class _Party:
         return part is not None and part.gated and part.ticket == ticket
 
     def _tell(self, pod: Ref, reason: str, message: str, *, warning: bool = False) -> None:
-        self._notices.post(pod, reason, message, warning=warning)
+        self._poster.post(pod, reason, message, warning=warning)
 
 
 async def _for_each(pods: Iterable[Ref], write: Callable[[Ref], Awaitable[None]]) -> None:
@@ -207,9 +207,9 @@ async def _for_each(pods: Iterable[Ref], write: Callable[[Ref], Awaitable[None]]
 
 
 def _writer(method: Callable[[_Party, Any], Awaitable[None]]) -> StepWriter:
-    async def write(gateway: Gateway, notices: Notices, settings: Settings, step: Step) -> None:
+    async def write(gateway: Gateway, poster: EventPoster, settings: Settings, step: Step) -> None:
         with blaming_the_job():
-            await method(_Party(gateway, notices, settings), step)
+            await method(_Party(gateway, poster, settings), step)
 
     return write
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from reckon.connectors.applying.claims import Claims
 from reckon.connectors.applying.gateway import Gateway, Stale
-from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.poster import EventPoster
 from reckon.connectors.applying.wording import eviction_message
 from reckon.connectors.client import ApiError, Json
 from reckon.connectors.dialects import volcano
@@ -58,10 +58,10 @@ class NotAllTold(Exception):
 
 
 class Pods:
-    def __init__(self, gateway: Gateway, notices: Notices, cluster: Cluster) -> None:
+    def __init__(self, gateway: Gateway, poster: EventPoster, cluster: Cluster) -> None:
         self._gateway = gateway
         self._mirror = gateway.mirror
-        self._notices = notices
+        self._poster = poster
         self._cluster = cluster
 
     async def mark_waiting(self, entry: Open, waiting: Waiting) -> None:
@@ -79,7 +79,7 @@ class Pods:
             if pod and not pod.node and ref.uid in entry.parts:
                 body = {"metadata": volcano.group_annotation(pod, has_group), "status": condition}
                 await self._gateway.update(POD, ref, body, subresource="status", strategic=True)
-                self._notices.post(ref, "FailedScheduling", message, warning=True)
+                self._poster.post(ref, "FailedScheduling", message, warning=True)
 
         refused: dict[Ref, ApiError] = {}
         for ref in waiting.pods:
@@ -134,7 +134,7 @@ class Pods:
             if ref.uid in entry.parts:
                 body = {"status": status}
                 await self._gateway.update(POD, ref, body, subresource="status", strategic=True)
-                self._notices.post(ref, "Preempted", message, warning=True)
+                self._poster.post(ref, "Preempted", message, warning=True)
 
         for ref in () if eviction.whole else eviction.pods:
             with suppress(Stale):
@@ -151,7 +151,7 @@ class Pods:
             raise refusal
         for ref in release.bare:
             advice = f"{why}. No controller would recreate this pod, so it is left running."
-            self._notices.post(ref, "GangIncomplete", advice, warning=True)
+            self._poster.post(ref, "GangIncomplete", advice, warning=True)
 
     async def _delete(
         self, entry: Open, part: str, ref: Ref, reason: str, message: str
@@ -182,7 +182,7 @@ class Pods:
         except ApiError as refusal:
             return refusal
         if sent:
-            self._notices.post(ref, reason, message, warning=True)
+            self._poster.post(ref, reason, message, warning=True)
         return None
 
     def _stop(self, entry: Open, pod: PodSeen) -> list[Json]:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 
 from reckon.connectors.applying.gateway import Gateway, Stale
-from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.poster import EventPoster
 from reckon.connectors.applying.step_writer import Writers
 from reckon.connectors.applying.tickets import edit_ticket, holds_quota
 from reckon.connectors.client import NOT_FOUND, ApiError, Json
@@ -35,7 +35,7 @@ from reckon.events.settings import Settings
 from reckon.events.workloads import Answer, WorkloadSeen
 
 
-async def judge(gateway: Gateway, _: Notices, __: Settings, step: CheckJudged) -> None:
+async def judge(gateway: Gateway, _: EventPoster, __: Settings, step: CheckJudged) -> None:
     def edit(status: Status) -> None:
         reason = "BadParametersRef" if step.problem else "Active"
         message = step.problem or "The admission check is active"
@@ -45,9 +45,9 @@ async def judge(gateway: Gateway, _: Notices, __: Settings, step: CheckJudged) -
 
 
 async def request(
-    gateway: Gateway, notices: Notices, __: Settings, step: ProvisionRequested
+    gateway: Gateway, poster: EventPoster, __: Settings, step: ProvisionRequested
 ) -> None:
-    name, post = objects.request_name(step), partial(notices.post, step.ticket, kind=WORKLOAD)
+    name, post = objects.request_name(step), partial(poster.post, step.ticket, kind=WORKLOAD)
     try:
         await gateway.urgently(lambda _: _request(gateway, step))
     except (ApiError, ValueError) as error:
@@ -67,7 +67,7 @@ async def request(
     post("ProvisioningRequestCreated", f"Created ProvisioningRequest {name}", warning=False)
 
 
-async def answer(gateway: Gateway, _: Notices, __: Settings, step: CheckAnswered) -> None:
+async def answer(gateway: Gateway, _: EventPoster, __: Settings, step: CheckAnswered) -> None:
     updates = await gateway.urgently(lambda _: _updates(gateway, step))
 
     def edit(seen: WorkloadSeen, status: Status) -> None:
@@ -77,7 +77,9 @@ async def answer(gateway: Gateway, _: Notices, __: Settings, step: CheckAnswered
     await edit_ticket(gateway, step.ticket, edit)
 
 
-async def withdraw(gateway: Gateway, _: Notices, __: Settings, step: ProvisionWithdrawn) -> None:
+async def withdraw(
+    gateway: Gateway, _: EventPoster, __: Settings, step: ProvisionWithdrawn
+) -> None:
     """The templates are not left to the garbage collector: the next request may want the names."""
 
     async def attempt(_: bool) -> None:

@@ -8,9 +8,9 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from reckon.connectors.applying.gateway import Gateway
-from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.poster import EventPoster
 from reckon.events.settings import Settings
 from reckon.events.steps import Step
 
-StepWriter = Callable[[Gateway, Notices, Settings, Any], Awaitable[None]]
+StepWriter = Callable[[Gateway, EventPoster, Settings, Any], Awaitable[None]]
 Writers = Mapping[type[Step], StepWriter]

@@ -2,7 +2,7 @@
 
 from reckon.connectors import kinds
 from reckon.connectors.applying.gateway import Gateway, Stale
-from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.poster import EventPoster
 from reckon.connectors.applying.step_writer import Writers
 from reckon.connectors.applying.tickets import edit_ticket
 from reckon.connectors.dialects.kueue import check_status, workload_status
@@ -37,7 +37,7 @@ _NOTICES = {
 
 
 async def deactivate(
-    gateway: Gateway, notices: Notices, __: Settings, step: TicketDeactivated
+    gateway: Gateway, poster: EventPoster, __: Settings, step: TicketDeactivated
 ) -> None:
     """The reason is written first, where the eviction that follows will find it."""
     kind = gateway.mirror.served(kinds.WORKLOAD)
@@ -58,13 +58,13 @@ async def deactivate(
         if seen and seen.active and seen.deactivating:
             await gateway.update(kind, step.ticket, {"spec": {"active": False}})
             if notice := _NOTICES.get(step.cause):
-                notices.post(step.ticket, *notice, warning=True, kind=kind)
+                poster.post(step.ticket, *notice, warning=True, kind=kind)
 
     await edit_ticket(gateway, step.ticket, give_reason)
     await gateway.urgently(switch_off)
 
 
-async def shelve(gateway: Gateway, _: Notices, __: Settings, step: TicketShelved) -> None:
+async def shelve(gateway: Gateway, _: EventPoster, __: Settings, step: TicketShelved) -> None:
     def edit(seen: WorkloadSeen, status: Status) -> None:
         if not seen.active and (seen.admission is None or seen.evicted_ms is not None):
             workload_status.shelve(status)
@@ -72,7 +72,7 @@ async def shelve(gateway: Gateway, _: Notices, __: Settings, step: TicketShelved
     await edit_ticket(gateway, step.ticket, edit)
 
 
-async def requeue(gateway: Gateway, _: Notices, __: Settings, step: TicketRequeued) -> None:
+async def requeue(gateway: Gateway, _: EventPoster, __: Settings, step: TicketRequeued) -> None:
     def edit(seen: WorkloadSeen, status: Status) -> None:
         if seen.active and seen.admission is None and seen.requeue_ms == step.due_ms:
             workload_status.rejoin(status)
@@ -81,7 +81,7 @@ async def requeue(gateway: Gateway, _: Notices, __: Settings, step: TicketRequeu
 
 
 async def reprioritize(
-    gateway: Gateway, _: Notices, __: Settings, step: TicketReprioritized
+    gateway: Gateway, _: EventPoster, __: Settings, step: TicketReprioritized
 ) -> None:
     kind = gateway.mirror.served(kinds.WORKLOAD)
 
@@ -95,7 +95,7 @@ async def reprioritize(
     await gateway.urgently(attempt)
 
 
-async def list_checks(gateway: Gateway, _: Notices, __: Settings, step: ChecksListed) -> None:
+async def list_checks(gateway: Gateway, _: EventPoster, __: Settings, step: ChecksListed) -> None:
     def edit(seen: WorkloadSeen, status: Status) -> None:
         if step.reserved == (seen.admission is not None):
             check_status.expect(status, step.checks)
@@ -103,12 +103,12 @@ async def list_checks(gateway: Gateway, _: Notices, __: Settings, step: ChecksLi
     await edit_ticket(gateway, step.ticket, edit)
 
 
-async def expire(gateway: Gateway, _: Notices, __: Settings, step: TicketExpired) -> None:
+async def expire(gateway: Gateway, _: EventPoster, __: Settings, step: TicketExpired) -> None:
     kind = gateway.mirror.served(kinds.WORKLOAD)
     await gateway.urgently(lambda _: gateway.delete(kind, step.ticket))
 
 
-async def let_go(gateway: Gateway, _: Notices, __: Settings, step: FinalizerRemoved) -> None:
+async def let_go(gateway: Gateway, _: EventPoster, __: Settings, step: FinalizerRemoved) -> None:
     kind = gateway.mirror.served(_GUARDED[step.kind])
 
     async def attempt(_: bool) -> None:

@@ -3,7 +3,7 @@
 from functools import partial
 
 from reckon.connectors.applying.gateway import Gateway, Stale
-from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.poster import EventPoster
 from reckon.connectors.applying.step_writer import Writers
 from reckon.connectors.client import CONFLICT, ApiError, Json
 from reckon.connectors.dialects.status import difference
@@ -30,9 +30,9 @@ from reckon.events.values import Ref
 
 
 class _Writer:
-    def __init__(self, gateway: Gateway, notices: Notices) -> None:
+    def __init__(self, gateway: Gateway, poster: EventPoster) -> None:
         self._gateway = gateway
-        self._notices = notices
+        self._poster = poster
 
     async def attempt(self, step: Step, _: bool) -> None:
         match step:
@@ -54,7 +54,7 @@ class _Writer:
                     await self._gateway.delete(VOLCANO_JOB, job)
             case MakerHeld():
                 kind = JOB_FLOW if step.is_flow else VOLCANO_CRON_JOB
-                self._notices.post(step.maker, "Held", step.problem, warning=True, kind=kind)
+                self._poster.post(step.maker, "Held", step.problem, warning=True, kind=kind)
 
     async def _run(self, step: ScheduleFellDue) -> None:
         gateway, ref = self._gateway, step.schedule
@@ -70,7 +70,7 @@ class _Writer:
             marks = {"annotations": {cron.MISSED: timestamp(time_ms)}}
             await gateway.update(VOLCANO_CRON_JOB, ref, {"metadata": marks})
             message = f"The run of {timestamp(time_ms)} is past startingDeadlineSeconds."
-            self._notices.post(ref, "MissSchedule", message, warning=True, kind=VOLCANO_CRON_JOB)
+            self._poster.post(ref, "MissSchedule", message, warning=True, kind=VOLCANO_CRON_JOB)
             return
         for running in step.replaced:
             if running.name != job["metadata"]["name"]:
@@ -112,13 +112,13 @@ class _Writer:
             if error.status == CONFLICT:
                 found = await gateway.find(VOLCANO_JOB, maker.namespace, name)
             if found is None or not is_owned(found, maker.uid):
-                self._notices.post(maker, "FailedCreate", str(error), warning=True, kind=kind)
+                self._poster.post(maker, "FailedCreate", str(error), warning=True, kind=kind)
                 raise ValueError(
                     f"Job {name} was refused; see the Events of {maker.name}"
                 ) from None
             gateway.mirror.answered(VOLCANO_JOB, found)
         else:
-            self._notices.post(maker, "Created", f"Created job {name}", warning=False, kind=kind)
+            self._poster.post(maker, "Created", f"Created job {name}", warning=False, kind=kind)
 
     async def _read(self, kind: Kind, ref: Ref) -> Json:
         found = await self._gateway.read(kind, ref)
@@ -130,8 +130,8 @@ class _Writer:
         await self._gateway.update(kind, ref, {"status": patch}, subresource="status")
 
 
-async def _write(gateway: Gateway, notices: Notices, _: Settings, step: Step) -> None:
-    await persist(gateway.clock, partial(_Writer(gateway, notices).attempt, step))
+async def _write(gateway: Gateway, poster: EventPoster, _: Settings, step: Step) -> None:
+    await persist(gateway.clock, partial(_Writer(gateway, poster).attempt, step))
 
 
 WRITERS: Writers = dict.fromkeys(FLOW_STEPS, _write)

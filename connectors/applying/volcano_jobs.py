@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from reckon.connectors.applying.gateway import Gateway, Stale
-from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.poster import EventPoster
 from reckon.connectors.applying.step_writer import Writers
 from reckon.connectors.applying.volcano_equipment import Equipment, Obstacle
 from reckon.connectors.client import CONFLICT, ApiError, Json
@@ -38,8 +38,8 @@ PODS_AT_ONCE = 32
 
 
 class _Writer:
-    def __init__(self, gateway: Gateway, notices: Notices, step: BatchStep) -> None:
-        self._gateway, self._notices, self._step = gateway, notices, step
+    def __init__(self, gateway: Gateway, poster: EventPoster, step: BatchStep) -> None:
+        self._gateway, self._poster, self._step = gateway, poster, step
 
     async def write(self) -> None:
         """A refusal may quote a template, so its words go to the job's Events, and not the log."""
@@ -135,7 +135,7 @@ class _Writer:
             await self._gateway.delete(POD, pod)
 
     def _post(self, reason: str, message: str, warning: bool = False) -> None:
-        self._notices.post(self._step.job, reason, message, warning=warning, kind=VOLCANO_JOB)
+        self._poster.post(self._step.job, reason, message, warning=warning, kind=VOLCANO_JOB)
 
 
 _ACTING = (
@@ -146,11 +146,11 @@ _ACTING = (
 )
 
 
-async def _write(gateway: Gateway, notices: Notices, _: Settings, step: BatchStep) -> None:
-    await _Writer(gateway, notices, step).write()
+async def _write(gateway: Gateway, poster: EventPoster, _: Settings, step: BatchStep) -> None:
+    await _Writer(gateway, poster, step).write()
 
 
-async def _close(gateway: Gateway, _: Notices, __: Settings, step: BatchCommandClosed) -> None:
+async def _close(gateway: Gateway, _: EventPoster, __: Settings, step: BatchCommandClosed) -> None:
     async def attempt(_: bool) -> None:
         # Watches have no order across kinds, so a command may have come before its job.
         name, namespace = step.missing_job, step.command.namespace

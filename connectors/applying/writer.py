@@ -13,8 +13,8 @@ from reckon.connectors.applying.evictions import Evictions
 from reckon.connectors.applying.gateway import Gateway, Stale
 from reckon.connectors.applying.groups import Groups
 from reckon.connectors.applying.incidents import brake_against
-from reckon.connectors.applying.notices import Notices
 from reckon.connectors.applying.pods import NotAllTold, Pods
+from reckon.connectors.applying.poster import EventPoster
 from reckon.connectors.applying.queues import Queues
 from reckon.connectors.applying.steps import WRITERS
 from reckon.connectors.applying.tickets import Tickets
@@ -44,16 +44,16 @@ _REPEATED = (Waiting, Reported, QueueReported, Released)
 
 
 class Writer:
-    def __init__(self, gateway: Gateway, notices: Notices, cluster: Cluster) -> None:
+    def __init__(self, gateway: Gateway, poster: EventPoster, cluster: Cluster) -> None:
         self._clock = gateway.clock
         self._mirror = gateway.mirror
         self._gateway = gateway
-        self._notices = notices
+        self._poster = poster
         self._cluster = cluster
         self._now = cluster.now
         self._groups = Groups(gateway)
-        self._evictions = Evictions(gateway, notices, cluster)
-        self._pods = Pods(gateway, notices, cluster)
+        self._evictions = Evictions(gateway, poster, cluster)
+        self._pods = Pods(gateway, poster, cluster)
         self._queues = Queues(gateway)
         self._tickets = Tickets(gateway, cluster)
 
@@ -109,4 +109,4 @@ class Writer:
                 await self._queues.obey(decision)
             case Step():
                 write = WRITERS[type(decision)]
-                await write(self._gateway, self._notices, self._now.settings, decision)
+                await write(self._gateway, self._poster, self._now.settings, decision)

@@ -3,7 +3,7 @@
 import asyncio
 
 from reckon.connectors.applying.gateway import Gateway
-from reckon.connectors.applying.notices import Notices
+from reckon.connectors.applying.poster import EventPoster
 from reckon.connectors.applying.steps import WRITERS
 from reckon.connectors.dispatch.catalog import PORTABLES
 from reckon.connectors.dispatch.routing import copy_of
@@ -78,7 +78,7 @@ class Courier:
             await self._clock.sleep(POLL_MS)
 
     async def _take(self, gateway, step):
-        await WRITERS[type(step)](gateway, Notices(gateway, asyncio.Event()), Settings(), step)
+        await WRITERS[type(step)](gateway, EventPoster(gateway, asyncio.Event()), Settings(), step)
 
     def _ref(self, job, namespace=None):
         metadata = job["metadata"]

@@ -20,7 +20,7 @@ ATTEMPTS = 4
 LONGEST_MESSAGE = 1024
 
 
-class _Notice(NamedTuple):
+class _Post(NamedTuple):
     kind: Kind
     about: Ref
     reason: str
@@ -51,17 +51,17 @@ class _Notice(NamedTuple):
         }
 
 
-class Notices:
+class EventPoster:
     def __init__(self, gateway: Gateway, posted: asyncio.Event) -> None:
         self._gateway = gateway
         self._posted = posted
-        self.waiting: deque[_Notice] = deque(maxlen=MOST_WAITING)
+        self.waiting: deque[_Post] = deque(maxlen=MOST_WAITING)
 
     def post(
         self, about: Ref, reason: str, message: str, *, warning: bool, kind: Kind = POD
     ) -> None:
         now_ms = self._gateway.clock.now_ms()
-        self.waiting.append(_Notice(kind, about, reason, message, warning, now_ms))
+        self.waiting.append(_Post(kind, about, reason, message, warning, now_ms))
         self._posted.set()
 
     async def write_one(self) -> None:
