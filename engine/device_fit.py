@@ -14,13 +14,12 @@ from reckon.engine.devices import Granted, Refusal, allocate, any_fails, selecti
 from reckon.engine.devices.refusals import GAVE_UP
 from reckon.engine.memo import ClusterMemo
 from reckon.engine.packing.outlook import fillable_by_driver
-from reckon.engine.scoring import Rows
 from reckon.events.devices import ClaimGrant
 from reckon.events.settings import Strategy
 from reckon.projections.cluster import Cluster
 from reckon.projections.demand import Candidate
 from reckon.projections.devices.faults import SELECTOR_ERROR
-from reckon.projections.nodes import Column
+from reckon.projections.nodes import Column, Rows
 
 # A search that gives up has spent its whole budget, so few are tried for one pod.
 MOST_GIVEN_UP = 2

@@ -14,10 +14,11 @@ from msgspec.structs import replace
 
 from reckon.engine.devices import Refusal, Seat, allocate_together, most_served
 from reckon.engine.devices.tally import STEP_BUDGET, Budget
-from reckon.engine.fit import Fit, Mask, Spot
+from reckon.engine.fit import Fit, Spot
 from reckon.engine.trial import Trial
 from reckon.events.devices import ClaimGrant
 from reckon.projections.demand import Candidate
+from reckon.projections.nodes import Mask
 
 MOST_FELLOWS = 64
 STEPS_FOR_EACH_POD = 200  # Beyond the budget of one pod's search.

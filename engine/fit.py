@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
-from numpy.typing import NDArray
 
 from reckon.engine.device_fit import DeviceFit, Equipped
 from reckon.engine.filters import objection
@@ -20,9 +19,7 @@ from reckon.events.devices import ClaimGrant
 from reckon.events.reasons import Obstacle
 from reckon.projections.cluster import Cluster
 from reckon.projections.demand import Candidate
-from reckon.projections.nodes import COLUMN_LIMIT, Column
-
-Mask = NDArray[np.bool_]
+from reckon.projections.nodes import COLUMN_LIMIT, Column, Mask
 
 MOST_OBSTACLES = 8
 OUT_OF_SCOPE = "outside Reckon's scope"

@@ -14,7 +14,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from reckon.engine.device_swap import DeviceSwap, device_slots
-from reckon.engine.fit import Mask
 from reckon.engine.gang_search import Missing, Search
 from reckon.engine.neighbours.crowding import crowded_out
 from reckon.engine.neighbours.gathering import gatherings
@@ -23,6 +22,7 @@ from reckon.engine.trial import Trial
 from reckon.engine.volumes.homes import homeless, homes
 from reckon.events.reasons import Cause, Reason
 from reckon.projections.demand import Candidate, Shape
+from reckon.projections.nodes import Mask
 from reckon.projections.workloads import Shortfall
 
 

@@ -8,9 +8,10 @@ from itertools import groupby
 import numpy as np
 
 from reckon.engine.device_swap import DeviceSwap
-from reckon.engine.fit import Mask, Spot
+from reckon.engine.fit import Spot
 from reckon.engine.trial import Trial
 from reckon.projections.demand import Candidate
+from reckon.projections.nodes import Mask
 from reckon.projections.workloads import Shortfall
 
 SEARCH_STEPS = 2_000  # Beyond one for each pod.

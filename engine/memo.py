@@ -8,17 +8,15 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import TypeVar, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from reckon.engine.devices import DeviceMemo
 from reckon.engine.packing.packer import Packer
 from reckon.engine.quota.stock import Stock
 from reckon.events.observations import NodeSeen
 from reckon.projections.journal import Journal
-from reckon.projections.nodes import Column, Nodes
+from reckon.projections.nodes import Column, Nodes, Rows
 
 T = TypeVar("T")
-Rows = NDArray[np.intp]
 
 KEPT_COLUMNS = 2_048
 KEPT_WHOLES = 256

@@ -15,9 +15,10 @@ A configured `Scoring` goes before all of these.
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
-from reckon.engine.marks import (
+from reckon.engine.memo import ClusterMemo
+from reckon.engine.neighbours.wishes import TOP_MARK, Wishes, wishes
+from reckon.engine.scoring_marks import (
     FULL,
     MOST_LIKED,
     POINT,
@@ -26,16 +27,12 @@ from reckon.engine.marks import (
     soft_taints,
     weighted_marks,
 )
-from reckon.engine.memo import ClusterMemo
-from reckon.engine.neighbours.wishes import TOP_MARK, Wishes, wishes
 from reckon.events.observations import NodeSeen
 from reckon.events.settings import Strategy
 from reckon.events.values import Constraints, Resources
 from reckon.projections.cluster import Cluster
 from reckon.projections.demand import Candidate, Shape
-from reckon.projections.nodes import Column, Nodes
-
-Rows = NDArray[np.intp]
+from reckon.projections.nodes import Column, Nodes, Rows
 
 DEVICE_WEIGHT = 8
 _WIDEST = 2**62  # Of the range of scores. Beyond it, ranks stand in for marks.

@@ -3,8 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from reckon.engine.fit import Fit, Mask
+from reckon.engine.fit import Fit
 from reckon.projections.demand import Candidate
+from reckon.projections.nodes import Mask
 
 
 def nodes_for_company(fit: Fit, gang: Sequence[Candidate]) -> dict[str, Mask]:

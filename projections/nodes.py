@@ -19,6 +19,8 @@ from reckon.projections.matching import meets_all
 from reckon.projections.sums import Sums
 
 Column = NDArray[np.int64]
+Mask = NDArray[np.bool_]  # True at the rows of some nodes.
+Rows = NDArray[np.intp]  # The numbers of those rows.
 
 # Columns saturate here (4 PiB), which leaves room to scale them by a thousand.
 COLUMN_LIMIT = 2**52

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reckon.engine.fit import Fit, Mask
+from reckon.engine.fit import Fit
 from reckon.engine.neighbours.domains import Domains
 from reckon.events.neighbours import HostPort, PodTerm
 from reckon.projections.demand import Candidate
+from reckon.projections.nodes import Mask
 
 
 def crowded_out(fit: Fit, gang: Sequence[Candidate]) -> int:

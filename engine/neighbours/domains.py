@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from reckon.engine import filters
 from reckon.engine.memo import ClusterMemo
@@ -13,9 +12,7 @@ from reckon.events.neighbours import Spread
 from reckon.events.observations import NodeSeen
 from reckon.events.values import Constraints
 from reckon.projections.neighbours.counts import Counts
-from reckon.projections.nodes import Column, Nodes
-
-Mask = NDArray[np.bool_]
+from reckon.projections.nodes import Column, Mask, Nodes
 
 
 @dataclass(frozen=True)

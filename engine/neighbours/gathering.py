@@ -9,8 +9,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from reckon.engine.fit import Fit, Mask
+from reckon.engine.fit import Fit
 from reckon.projections.demand import Candidate
+from reckon.projections.nodes import Mask
 
 MOST_DOMAINS = 32
 

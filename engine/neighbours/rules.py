@@ -12,11 +12,11 @@ from itertools import chain
 import numpy as np
 
 from reckon.engine.memo import ClusterMemo
-from reckon.engine.neighbours.domains import Domains, Mask, spread_over
+from reckon.engine.neighbours.domains import Domains, spread_over
 from reckon.events.neighbours import ANY_ADDRESS, HostPort, NeighbourRules, PodTerm, Spread, Waiver
 from reckon.projections.cluster import Cluster
 from reckon.projections.neighbours.queries import Company, anchor_query, query_of
-from reckon.projections.nodes import Column
+from reckon.projections.nodes import Column, Mask
 
 PORTS = "node(s) didn't have free ports for the requested pod ports"
 AFFINITY = "node(s) didn't match pod affinity rules"

@@ -3,15 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from reckon.engine.memo import ClusterMemo
 from reckon.engine.neighbours.domains import Domains, spread_over
 from reckon.projections.cluster import Cluster
 from reckon.projections.neighbours.queries import Company, query_of
-from reckon.projections.nodes import Column
-
-Rows = NDArray[np.intp]
+from reckon.projections.nodes import Column, Rows
 
 TOP_MARK = 100
 

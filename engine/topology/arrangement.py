@@ -12,7 +12,6 @@ from itertools import chain
 import numpy as np
 from msgspec.structs import replace
 
-from reckon.engine.fit import Mask
 from reckon.engine.gang import place_gang
 from reckon.engine.topology.atlas import Ladder
 from reckon.engine.topology.ranking import TRIES, best_first, next_subdomain, no_domain
@@ -21,7 +20,7 @@ from reckon.engine.topology.roster import Roster
 from reckon.engine.topology.trees import Tree
 from reckon.engine.trial import Trial
 from reckon.events.reasons import Cause, Reason
-from reckon.projections.nodes import Column
+from reckon.projections.nodes import Column, Mask
 from reckon.projections.workloads import Shortfall
 
 # Placements that may be undone before only first choices are tried: these, and more for each pod.

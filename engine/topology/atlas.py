@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary, proxy
 
-from reckon.engine.fit import Mask
 from reckon.engine.topology.patterns import Patterns
 from reckon.engine.topology.tiers import Tiers
 from reckon.engine.topology.trees import Tree, label_tree
 from reckon.events.topology import TopologyRequest
 from reckon.projections.cluster import Cluster
+from reckon.projections.nodes import Mask
 from reckon.projections.topology.ties import Tie
 
 KEPT_TREES = 64

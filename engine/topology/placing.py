@@ -5,7 +5,6 @@ from itertools import takewhile
 
 import numpy as np
 
-from reckon.engine.fit import Mask
 from reckon.engine.gang import place_gang
 from reckon.engine.topology.arrangement import Arrangement
 from reckon.engine.topology.atlas import atlas_of
@@ -15,6 +14,7 @@ from reckon.engine.topology.units import Unit, choose, units_of
 from reckon.engine.trial import Trial
 from reckon.events.reasons import Cause, Reason
 from reckon.projections.demand import Candidate
+from reckon.projections.nodes import Mask
 from reckon.projections.topology.asks import asks_topology, rank_order
 from reckon.projections.workloads import Pod, Shortfall, Workload
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reckon.engine.fit import Fit, Mask
+from reckon.engine.fit import Fit
 from reckon.engine.topology.atlas import Ladder
 from reckon.engine.topology.slots import PLENTY, slots
 from reckon.engine.topology.trees import Tree
 from reckon.projections.demand import Candidate, Shape
-from reckon.projections.nodes import Column
+from reckon.projections.nodes import Column, Mask
 
 MOST_KINDS = 8  # The rarer ones are left to the real attempt.
 

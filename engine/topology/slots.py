@@ -14,7 +14,7 @@ from reckon.engine.devices.allocator import options_on
 from reckon.engine.devices.claims import claim_to_create, standing
 from reckon.engine.devices.demands import Option
 from reckon.engine.devices.grants import OpenClaim
-from reckon.engine.fit import Fit, Mask
+from reckon.engine.fit import Fit
 from reckon.events.devices import ClaimGrant
 from reckon.events.observations import NodeSeen
 from reckon.events.values import NodeTerm
@@ -22,7 +22,7 @@ from reckon.projections.demand import Candidate
 from reckon.projections.devices import Need
 from reckon.projections.devices.catalog import Offer
 from reckon.projections.matching import node_matches
-from reckon.projections.nodes import Column
+from reckon.projections.nodes import Column, Mask
 
 PLENTY = 2**20
 

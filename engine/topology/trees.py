@@ -10,8 +10,7 @@ from itertools import chain
 
 import numpy as np
 
-from reckon.engine.fit import Mask
-from reckon.projections.nodes import Column, Nodes
+from reckon.projections.nodes import Column, Mask, Nodes
 
 UNLABELLED = "(none)"  # No label can have this value.
 

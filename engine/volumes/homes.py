@@ -6,9 +6,10 @@ from itertools import islice
 
 import numpy as np
 
-from reckon.engine.fit import Fit, Mask
+from reckon.engine.fit import Fit
 from reckon.events.volumes import Vicinity
 from reckon.projections.demand import Candidate
+from reckon.projections.nodes import Mask
 
 MOST_HOMES = 16
 

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from reckon.engine.memo import ClusterMemo
 from reckon.engine.volumes.supply import PLENTY, Order, Supply
@@ -12,13 +11,12 @@ from reckon.events.observations import NodeSeen
 from reckon.events.values import Ref
 from reckon.events.volumes import ANYWHERE, Attachable, Vicinity, VolumeChoice, VolumeSeen
 from reckon.projections.cluster import Cluster
-from reckon.projections.nodes import Column
+from reckon.projections.nodes import Column, Mask
 from reckon.projections.volumes.matching import clash
 from reckon.projections.volumes.needs import VolumeNeed, Wanted
 from reckon.projections.volumes.places import expected_reach, only, reaches
 
-_Mask = NDArray[np.bool_]
-_Closures = Iterator[tuple[str, _Mask]]
+_Closures = Iterator[tuple[str, Mask]]
 
 FEW_NODES = 32  # A reach of so few is looked up afresh: there may be one for every node.
 
@@ -103,12 +101,12 @@ class Mounting:
         of_class, drivers = catalog.classes[request.storage_class or ""], catalog.nodes
         return expected_reach(request, of_class, choice.node, labels, drivers.get(choice.node))
 
-    def within(self, reach: Vicinity) -> _Mask:
+    def within(self, reach: Vicinity) -> Mask:
         nodes, locator = self._nodes, self._usage.locator
         if locator.is_narrow(reach, FEW_NODES):
             return self._mask(node.name for node in locator.within(reach))
         column = self._memo.column(reach, nodes, [nodes.journal], lambda n: reaches(n, reach))
-        found: _Mask = column != 0
+        found: Mask = column != 0
         return found
 
     def _settle(self, claim: Wanted) -> VolumeChoice | None:
@@ -189,7 +187,7 @@ class Mounting:
             taken = (node for node, disks in there if any(clash(disk, each) for each in disks))
             yield f"{DISK_IN_USE} disk of type {disk.source}", self._mask(taken)
 
-    def _mask(self, names: Iterator[str]) -> _Mask:
+    def _mask(self, names: Iterator[str]) -> Mask:
         mask = np.zeros_like(self._nodes.present)
         mask[[node.row for node in map(self._nodes.get, names) if node]] = True
         return mask

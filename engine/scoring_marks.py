@@ -1,7 +1,6 @@
 """The marks that a configured `Scoring` gives to nodes, in thousandths of a point."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from reckon.engine.memo import ClusterMemo
 from reckon.events.observations import NodeSeen
@@ -9,9 +8,7 @@ from reckon.events.settings import Fill, Policy, ResourceFill, Scoring
 from reckon.events.values import Constraints, Resources
 from reckon.projections.demand import Shape
 from reckon.projections.matching import node_matches, tolerated
-from reckon.projections.nodes import COLUMN_LIMIT, Column, Nodes
-
-Rows = NDArray[np.intp]
+from reckon.projections.nodes import COLUMN_LIMIT, Column, Nodes, Rows
 
 FULL = 1_000
 POINT = 1_000
