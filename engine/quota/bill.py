@@ -72,7 +72,8 @@ class Bill:
 
     def _requests(self, ask: Ask, count: int) -> Counter[str]:
         per_pod = self._per_pod[ask.name].items() if count else ()
-        return Sums({name: count * n for name, n in per_pod})
+        requests: Counter[str] = Sums({name: count * n for name, n in per_pod})
+        return requests
 
     def _assignment(
         self, ask: Ask, count: int, usage: Mapping[Key, int], nodes: list[str]
