@@ -12,7 +12,7 @@ from reckon.engine.device_fit import DeviceFit, Equipped
 from reckon.engine.filters import objection
 from reckon.engine.memo import ClusterMemo
 from reckon.engine.neighbours.rules import Rules
-from reckon.engine.scoring import scores
+from reckon.engine.scoring import best_row, scores
 from reckon.engine.volumes.mounting import Mounting
 from reckon.events.decisions import Placement, Seat
 from reckon.events.devices import ClaimGrant
@@ -81,12 +81,11 @@ class Fit:
         (rows,) = (roomy if allowed is None else roomy & allowed).nonzero()
         if not len(rows):
             return None
-        unrivalled = len(rows) == 1
-        score = rows if unrivalled else scores(self.cluster, self.memo, candidate, rows)
         claims: tuple[ClaimGrant, ...] = ()
         if candidate.need is None:
-            row = int(rows[score.argmax()])
+            row = best_row(self.cluster, self.memo, candidate, rows)
         else:
+            score = rows if len(rows) == 1 else scores(self.cluster, self.memo, candidate, rows)
             found = DeviceFit(self.cluster, self.memo, candidate).best(rows, score)
             if not isinstance(found, Equipped):
                 return None

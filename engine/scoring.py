@@ -52,6 +52,18 @@ def scores(cluster: Cluster, memo: ClusterMemo, candidate: Candidate, rows: Rows
     return score
 
 
+def best_row(cluster: Cluster, memo: ClusterMemo, candidate: Candidate, rows: Rows) -> int:
+    """The one that `scores` would put first, found without ranking the rest."""
+    ahead: Rows | slice = slice(None)
+    for marks in criteria(cluster, memo, candidate, rows).values() if len(rows) > 1 else ():
+        own = marks[ahead]
+        (best,) = (own == own[own.argmax()]).nonzero()
+        if len(best) < len(own):
+            ahead = best if isinstance(ahead, slice) else ahead[best]
+    tied = rows[ahead]
+    return int(tied[cluster.nodes.name_order[tied].argmin()])
+
+
 def criteria(
     cluster: Cluster, memo: ClusterMemo, candidate: Candidate, rows: Rows
 ) -> dict[str, Column]:

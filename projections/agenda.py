@@ -11,7 +11,7 @@ not change during a round. Which lane goes next depends on what each queue has b
 
 import heapq
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from reckon.events.decisions import QueueKind
@@ -139,18 +139,31 @@ class Agenda:
         self.ripened, self.regrouped = set(), set()
         return handled
 
-    def clear_before(self, decided: Iterable[str], touched: list[Rank]) -> set[str]:
-        """The same for a round that ended early. In each lane, whoever ranks before a workload
-        that was `decided` on has had a turn. The rest is backlog."""
+    def defer(self, touched: list[Rank]) -> None:
         self.touched = set()
         for rank in sorted(touched):
             self.places[rank.key] = None, rank
             insort(self.backlog.setdefault(rank.lane, []), rank)
+
+    def clear_before(
+        self, decided: Iterable[str], touched: list[Rank], has_pending: Callable[[str], bool]
+    ) -> set[str]:
+        """`clear`, for a round that ended early. In each lane, whoever ranks before a workload
+        that was `decided` on has had a turn. The rest is backlog.
+
+        Tickets that have quota go before anybody starts. Mostly nothing is decided for them, so
+        they would otherwise have a turn in every round of a burst.
+        """
+        self.defer(touched)
         ranks = sorted(self.places[key][1] for key in decided if key in self.places)
         handled: set[str] = set()
         for lane, last in {rank.lane: rank for rank in ranks}.items():
             if lane in self.backlog:
                 handled |= self._leave_backlog(lane, self.backlog[lane][0], last)
+        if any(rank.whole and rank.lane != ASIDE for rank in ranks):
+            aside = self.backlog.get(ASIDE, ())
+            for rank in [each for each in aside if not (each.whole or has_pending(each.key))]:
+                handled |= self._leave_backlog(ASIDE, rank, rank)
         return handled
 
     def _leave_backlog(self, lane: Lane, first: Rank, last: Rank) -> set[str]:

@@ -120,8 +120,7 @@ class State:
             )
             cluster.docket.clear([each for each in own if isinstance(each, Step)])
             if cluster.name == last:
-                decided = _had_turns(cluster, decisions)
-                handled[cluster] = cluster.agenda.clear_before(decided, touched_ranks(cluster))
+                handled[cluster] = _clear_in_part(cluster, decisions)
                 cluster.agenda.quota_freed.add(ROOT)  # Some may have been waiting for its end.
                 break
             handled[cluster] = cluster.agenda.clear()
@@ -150,6 +149,14 @@ def _ended_in(last: Decision) -> str | None:
     if isinstance(last, GuestDecision):
         return last.hub if isinstance(last, Dispatched) else None
     return last.cluster
+
+
+def _clear_in_part(cluster: Cluster, decisions: Sequence[Decision]) -> set[str]:
+    def has_pending(key: str) -> bool:
+        return bool(cluster.workloads[key].pending)
+
+    decided = _had_turns(cluster, decisions)
+    return cluster.agenda.clear_before(decided, touched_ranks(cluster), has_pending)
 
 
 def _had_turns(cluster: Cluster, decisions: Sequence[Decision]) -> list[str]:

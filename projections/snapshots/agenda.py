@@ -100,7 +100,7 @@ def restore(cluster: Cluster, kept: Kept) -> None:
     """Last of all, since whatever else is restored leaves its marks here."""
     own, agenda, docket = kept.one(AgendaKept), cluster.agenda, cluster.docket
     ranks = [(_rank(cluster, each), each.in_line) for each in kept.all(RankKept)]
-    agenda.clear_before((), [rank for rank, in_line in ranks if not in_line])
+    agenda.defer([rank for rank, in_line in ranks if not in_line])
     for rank in sorted(rank for rank, in_line in ranks if in_line):
         workload = cluster.workloads[rank.key]
         agenda.line_up(demand(cluster, workload, survey(cluster, workload)), rank)

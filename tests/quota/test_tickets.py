@@ -2,8 +2,11 @@
 
 import pytest
 
+from benchmarks import bare_queues
+from benchmarks.bare_engine import BareEngine
+from reckon.engine.turns.running import RunningTurn
 from reckon.events.decisions import QuotaGranted
-from reckon.events.settings import FairRule, Quotas, Transformation, Usage
+from reckon.events.settings import FairRule, Quotas, Settings, Transformation, Usage
 from reckon.events.values import Resources
 from tests.quota.objects import (
     admission_check,
@@ -253,3 +256,12 @@ def test_v1beta1_objects_borrow_in_their_cohort():
         each["spec"]["cohort"] = "all"
     run = play([each | {"apiVersion": OLDER} for each in (flavor(), *queues, ticket("w", "a", 6))])
     assert (admitted(run), usage(run, "a")) == ({"w"}, {"cpu": "6"})
+
+
+def test_in_a_burst_an_admitted_ticket_has_one_more_turn_and_not_one_in_every_round(monkeypatch):
+    turns, act = [], RunningTurn.act
+    monkeypatch.setattr(RunningTurn, "act", lambda it: turns.append(it.workload.key) or act(it))
+    burst = *bare_queues.quota_queues(40), *bare_queues.tickets(40, "job")
+    decisions, _ = BareEngine(Settings(round_size=4)).run(burst)
+    assert sum(isinstance(each, QuotaGranted) for each in decisions) == 40
+    assert len(turns) == len(set(turns)) == 40
