@@ -45,6 +45,7 @@ class Mirror:
         self.recalled: dict[str, str | None] = {}
         self._outbox: list[Observation] = []
         self._seen = dict(logged)
+        self._types = set(map(type, logged.values()))  # All that it has ever held.
         self._versions: dict[str, str] = {}
         self._ahead: dict[str, set[str]] = defaultdict(set)  # Of the watch, by kind.
         # Those by name too, with their versions: the watch may yet tell of earlier namesakes.
@@ -64,10 +65,11 @@ class Mirror:
         return seen if isinstance(seen, event) else None
 
     def uids(self, kind: Kind) -> list[str]:
-        """Looks at every object of every kind."""
+        """Looks at every object of every kind, unless the cluster has no use for this one."""
         dialect = BY_KIND_KEY[kind.key]
         event, made = dialect.event, dialect.made
-        return [uid for uid, seen in self._seen.items() if type(seen) is event and made(seen)]
+        held = self._seen.items() if event in self._types else ()
+        return [uid for uid, seen in held if type(seen) is event and made(seen)]
 
     def version(self, uid: str) -> str | None:
         return self._versions.get(uid)
@@ -276,6 +278,7 @@ class Mirror:
             del self._seen[uid]
         else:
             self._seen[uid] = seen
+            self._types.add(type(seen))
         self.tell(seen or Gone(uid))
         for event in self._waiters.get(uid, ()):
             event.set()

@@ -97,7 +97,8 @@ priorityClass:
   name: "" # An existing class, with `create: false`.
   value: 1000000000
 
-# No CPU limit: a throttled leader loses its Lease.
+# No CPU limit: a throttled leader loses its Lease. The memory is for up to 150,000 pods: the
+# request covers the scheduler, and the limit the page's and Redis's copies of the state too.
 resources:
   requests: {cpu: "1", memory: 2Gi}
   limits: {memory: 4Gi}
