@@ -3,6 +3,9 @@
 A node's worth starts from its usable devices: the idle ones, and the fillable part of the others.
 It is less for those that its free CPU or memory could not feed. It is more if many pods fit on few
 other nodes than such a one, and if its idle devices are enough for a pod that wants several.
+
+Small shortages are cheap, so pods that each cause one would spread over all the nodes. Where the
+whole cluster is short, nearly every pod does. There a node is worth more while it is untouched.
 """
 
 from collections import Counter
@@ -24,6 +27,8 @@ Rows = NDArray[np.intp] | slice
 PERCENT = 100
 DEVICE = PERCENT * WHOLE  # The worth of an ordinary idle one.
 GROUPED_PERCENT = 5
+UNTOUCHED_PERCENT = 6
+SPOILT = 8  # That is all gone once one in so many of its devices could not be fed.
 FAIR_LOAD = 1_100  # In thousandths. Up to this, a class of node is not in special demand;
 LOAD_PER_PERCENT = 20  # and for so much more, its devices are worth a percent more.
 HOPELESS = 2**32  # The loss on a node that seems to lack the devices, so that it is asked last.
@@ -56,6 +61,7 @@ class Worth:
         }
         self._percent = PERCENT + _scarcity(outlook, self._devices, sizes)
         self._grouped = GROUPED_PERCENT * outlook.grouped
+        self._short = _is_short(outlook, self._devices, sizes)
 
     def losses(self, rows: Rows, requests: Resources, takes: Sequence[Take]) -> Column:
         before = self._left(rows)
@@ -89,7 +95,10 @@ class Worth:
                 if (enough := (free - count * asked) * WHOLE // appetite) < fed:
                     fed = max(enough, 0)
             stranded = PERCENT * (usable - fed) ** 2 // usable if fed < usable else 0
-            found.append(usable * percent - stranded + self._grouped.item(idle))
+            worth = usable * percent - stranded + self._grouped.item(idle)
+            if self._short and idle == devices > 1:
+                worth += UNTOUCHED_PERCENT * max(usable - SPOILT * (usable - fed), 0) ** 2 // usable
+            found.append(worth)
         return found
 
     def _of(self, left: Left, rows: Rows) -> Column:
@@ -99,6 +108,10 @@ class Worth:
         # Squared, since lighter pods than the typical one make up for a small shortage.
         stranded = PERCENT * (usable - fed) ** 2 // np.maximum(usable, 1)
         worth: Column = usable * self._percent[rows] - stranded + self._grouped[left.idle]
+        if self._short:
+            untouched = (left.idle == self._devices[rows]) & (left.idle > 1)
+            sound = np.maximum(usable - SPOILT * (usable - fed), 0) * untouched
+            worth += UNTOUCHED_PERCENT * sound**2 // np.maximum(usable, 1)
         return worth
 
     def _left(self, rows: Rows) -> Left:
@@ -143,6 +156,13 @@ def _accelerators(outlook: Outlook, listed: Column, sizes: dict[str, Column]) ->
     for name, typical in outlook.appetite.items():
         scarce &= 4 * sizes[name] // np.maximum(listed, 1) >= typical
     return np.where(scarce, listed, 0)
+
+
+def _is_short(outlook: Outlook, devices: Column, sizes: dict[str, Column]) -> bool:
+    """Whether the mix wants more than seven eighths of the CPU or memory beside the devices."""
+    count = int(devices.sum())
+    beside = {name: sum(sizes[name][devices > 0].tolist()) for name in outlook.appetite}
+    return any(8 * count * typical > 7 * beside[name] for name, typical in outlook.appetite.items())
 
 
 def _scarcity(outlook: Outlook, devices: Column, sizes: dict[str, Column]) -> Column:

@@ -64,6 +64,17 @@ def test_a_gang_moves_on_before_it_strands_a_gpu():
     assert [run.nodes[f"g-{n}"] for n in range(4)] == ["a", "a", "b", "b"]
 
 
+@pytest.mark.parametrize(
+    "small", [{"gpus": 1, "cpu": 16}, {"cpu": 4}], ids=["hungry", "without GPUs"]
+)
+def test_whole_nodes_stay_free_where_every_pod_causes_a_shortage(small):
+    nodes = [node(name, 8, cpu=96) for name in "abc"]
+    first = pod("first", gpus=1, cpu=16, nodeName="a")
+    others = (later(pod(f"small-{n}", **small)) for n in range(4))
+    run = play(*nodes, first, *others, gang("large", 2, gpus=8, cpu=96, script={"at": "2m"}))
+    assert {run.nodes.get("large-0"), run.nodes.get("large-1")} == {"b", "c"}
+
+
 def test_the_only_nodes_that_large_pods_fit_on_are_kept_for_them():
     nodes = [node("fat", 2, cpu=64), node("fat-too", 2, cpu=64), node("lean", 8, cpu=32)]
     large = pod("large", gpus=2, cpu=48, nodeName="fat-too")
