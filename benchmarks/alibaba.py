@@ -60,6 +60,8 @@ def read(folder: Path, name: str) -> Trace:
     def table(file: str, *columns: str) -> Iterator[list[int]]:
         with (folder / file).open(newline="") as text:
             for row in sorted(csv.DictReader(text), key=lambda row: next(iter(row.values()))):
+                if row.get("gpu_spec"):
+                    raise ValueError(f"{file} names GPU models, which this harness would ignore")
                 cpu, memory, *rest = (int(row[c]) for c in ("cpu_milli", "memory_mib", *columns))
                 yield [cpu, memory * MIB, *rest]
 

@@ -23,7 +23,7 @@ from benchmarks.contestants import (
 from benchmarks.outcome import check_outcome
 from benchmarks.stage import stage
 from benchmarks.targets import Target, at_least
-from benchmarks.trial import Result, Trial
+from benchmarks.trial import Result, Row, Trial
 from tests.lab import Api, Json, Lab
 from tests.lab.binaries import KUBERNETES_VERSION
 from tests.lab.flags import CLIENT_QPS
@@ -71,8 +71,7 @@ def race(backlog: Backlog, trial: Trial, required: float, aim: float | None = No
     if backlog.answers:
         field[BARE] = partial(Bare, answers=backlog.answers)
     rows = trial.in_turn(field, partial(clear, backlog))
-    rates = {name: row["binds/s"] for name, row in rows.items()}
-    return Result(backlog.title, rows, METHOD, _targets(rates, required, aim))
+    return Result(backlog.title, rows, METHOD, _targets(rows, required, aim))
 
 
 def clear(backlog: Backlog, enter: Callable[[Lab], Contestant]) -> dict[str, float]:
@@ -121,11 +120,16 @@ def _figures(started: float, binds: list[float], events: list[float]) -> dict[st
     }
 
 
-def _targets(rates: dict[str, float], required: float, aim: float | None) -> list[Target]:
-    targets = []
+def _targets(rows: dict[str, Row], required: float, aim: float | None) -> list[Target]:
+    """Reckon does much of its deciding before its first bind, and writes its Events after its
+    last. `binds/s` leaves both out, so it never stands alone."""
+    targets, rates = [], {name: row["binds/s"] for name, row in rows.items()}
     if {RECKON, KUBE_SCHEDULER} <= rates.keys():
         times = rates[RECKON] / rates[KUBE_SCHEDULER]
         targets.append(at_least("binds/s beside kube-scheduler", times, "x", required, aim))
+        for end, column in ("bind", "last s"), ("Event", "Events s"):
+            times = rows[KUBE_SCHEDULER][column] / rows[RECKON][column]
+            targets.append(at_least(f"the same, from the start to the last {end}", times, "x"))
     if {RECKON, BARE} <= rates.keys():
         share = 100 * rates[RECKON] / rates[BARE]
         targets.append(at_least("binds/s beside bare writes", share, "%", aim=SHARE_OF_BARE))

@@ -65,7 +65,7 @@ def main() -> None:
         parser.error("--every must be at least 1, and --load from 0.1 to 10")
     try:
         trace = alibaba.read(options.data, options.trace)
-    except OSError as error:
+    except (OSError, ValueError) as error:
         parser.error(str(error))
     trace, outcomes = trace._replace(machines=trace.machines[:: options.every]), []
     for seed in options.seeds:
