@@ -1,5 +1,6 @@
 """Several simulated clusters on one clock and one log, before any job is sent anywhere."""
 
+from reckon.connectors.applying.gateway import URGENT_REQUESTS
 from tests.scenario import HUB, gang, meta, node, play, pod, sim, stage, within, workload
 from tests.simulated.scenes import manifest
 
@@ -56,12 +57,13 @@ def test_without_the_scheduler_nothing_starts_and_nothing_stops():
 
 
 def test_a_connector_that_is_killed_in_mid_gang_completes_it():
-    run = stage(within("east", node("n"), gang("train", 100, cpu=0)))
+    size = URGENT_REQUESTS + 20  # Some binds have yet to be sent.
+    run = stage(within("east", node("a"), node("b"), gang("train", size, cpu=0)))
     run.kill("east", when=("east", lambda write: "nodeName" in write.latest.get("spec", {})))
     run.start("east", at="1m")
 
-    assert 0 < len(run.until("30s").running()["east"]) < 100
-    assert len(run.until("2m").running()["east"]) == 100
+    assert 0 < len(run.until("30s").running()["east"]) < size
+    assert len(run.until("2m").running()["east"]) == size
 
 
 def test_while_the_hubs_api_server_is_down_a_member_schedules_its_own_work():
