@@ -147,6 +147,8 @@ class Books:
         """Enter all of this cluster's in the accounts (1), or take it out of them (-1)."""
         self.register.post_all(sign)
         for workload in self._cluster.workloads.values():
+            if workload.account:
+                self.ledger.open(workload.account)  # It may not be in the register yet.
             self.ledger.book(workload.charges, sign)
             for pod in workload.members.values():
                 self.ledger.book(pod.charges, sign)

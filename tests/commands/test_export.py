@@ -1,8 +1,11 @@
+import io
 import json
 from pathlib import Path
 
 import fastavro
+import msgspec
 import pytest
+import zstandard
 
 from reckon.events import avro
 from reckon.events import log as streams
@@ -58,12 +61,17 @@ def test_a_log_of_two_writer_schemas_is_one_avro_file(reckon, monkeypatch):
         cut = Cut("default", reader.sequence, reader.digest.hex())
         streams.Writer(store, "decided").append([Round(number, number, (cut,), 1)])
 
-    older = avro.Codec(avro.EVENT_CLASSES)
-    older.schema = avro.current_schema().replace(b',{"name":"cordoned","type":"boolean"}', b"")
+    older = avro.current_schema().replace(b',{"name":"cordoned","type":"boolean"}', b"")
+
+    def encode(events):
+        named = [(type(each).__name__, json.loads(msgspec.json.encode(each))) for each in events]
+        fastavro.schemaless_writer(buffer := io.BytesIO(), json.loads(older), {"events": named})
+        return zstandard.compress(buffer.getvalue())
+
     with SqliteStore(Path("a.db"), writable=True) as store:
         with monkeypatch.context() as then:
-            then.setattr(avro, "current_schema", lambda: older.schema)
-            then.setattr(avro, "encode", older.encode)
+            then.setattr(avro, "current_schema", lambda: older)
+            then.setattr(avro, "encode", encode)
             write(store, 1, "old")
         write(store, 2, "new")
 

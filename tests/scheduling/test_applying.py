@@ -90,10 +90,10 @@ def test_silence_from_the_cluster_releases_nobody():
     run = Run([node("a", 8), sim(node("b", 8), delete_at="1m"), group("g", 2), job], Settings())
     run.until("2m")
 
-    async def no_nodes(client, kind):
+    async def no_nodes(client, kind, **options):
         if kind == NODE:
             raise ApiError(UNREACHABLE, "no route")
-        return await client.list(kind)
+        return await client.list(kind, **options)
 
     Meddler(run, list=no_nodes)
     assert run.until("20m").decisions(Released) == []

@@ -56,10 +56,16 @@ def test_a_moment_is_what_the_running_scheduler_had(seed, with_snapshots, lived,
         assert state_at(store, Moment(time_ms=time_ms)).round == last_at[time_ms]
 
 
-def test_a_moment_folds_only_the_rounds_since_the_snapshot_before_it(procession):
-    at, shown = snapshots(procession)[-2].round, []
-    state_at(procession, Moment(round=at + 2), lambda state, _: shown.append(state.round))
-    assert shown == [at + 1, at + 2]
+def test_a_moment_folds_only_the_rounds_since_the_snapshot_before_it(procession, monkeypatch):
+    at, folded, conclude = snapshots(procession)[-2].round, [], Replay.conclude
+
+    def noting(replay, recorded):
+        folded.append(recorded.round.number)
+        conclude(replay, recorded)
+
+    monkeypatch.setattr(Replay, "conclude", noting)
+    state_at(procession, Moment(round=at + 2))
+    assert folded == [at + 1, at + 2]
 
 
 def test_a_replay_at_a_time_goes_on_with_the_very_next_round(procession):
