@@ -35,11 +35,12 @@ PANELS = (
 LABELS = {RECKON: "Reckon", KUBE_SCHEDULER: "kube-scheduler", BARE: "Bare writes"}
 ABOUT_BARE = "Bare writes are what the API server takes from a client that is given the answers."
 
+TIMES = "\N{MULTIPLICATION SIGN}"
 WIDTH, MARGIN, GUTTER = 880, 28, 44
 PANEL_WIDTH = (WIDTH - 2 * MARGIN - GUTTER) // 2
-HEAD, PANEL_HEAD, ROW, PANEL_GAP = 88, 34, 28, 40
+HEAD, PANEL_HEAD, ROW, PANEL_GAP = 88, 34, 28, 58
 LABEL_WIDTH, FIGURE_WIDTH, BAR_HEIGHT = 104, 84, 18
-NOTE_CHARACTERS = 136
+NOTE_CHARACTERS = 142
 STYLE = """
 svg { --card: #fff; --line: #dfe3ea; --text: #1a2130; --muted: #5d687b; --accent: #2160d4;
   --grey: #a3adbd; font: 13px -apple-system, "Segoe UI", Roboto, Helvetica, Arial, sans-serif }
@@ -98,7 +99,7 @@ def _panel(panel: Panel, record: Record) -> Iterator[str]:
     rows = [{name: row[panel.column] for name, row in run.rows.items()} for run in record.runs]
     figures = {name: median(row[name] for row in rows) for name in LABELS if name in rows[0]}
     ratio = median(row[RECKON] / row[KUBE_SCHEDULER] for row in rows)
-    verdict = f"{ratio:.2f}\N{MULTIPLICATION SIGN} as {'long' if panel.less_is_better else 'fast'}"
+    verdict = f"{ratio:.2f}{TIMES} as {'long' if panel.less_is_better else 'fast'}"
     yield _text("heading", 0, 0, panel.heading)
     yield _text("ratio", PANEL_WIDTH, 0, verdict)
     yield _text("note", 0, 19, record.runs[0].title)
@@ -110,6 +111,19 @@ def _panel(panel: Panel, record: Record) -> Iterator[str]:
         yield f'<rect class="{name}" {where} rx="3"/>'
         number = f"{figure:,.0f}" if figure >= 50 else f"{figure:.1f}"
         yield _text(name, LABEL_WIDTH + length + 8, top + 14, number + panel.unit)
+    if not panel.less_is_better:
+        yield _text("note", 0, PANEL_HEAD + len(figures) * ROW + 10, _from_the_start(record))
+
+
+def _from_the_start(record: Record) -> str:
+    """The rate leaves out Reckon's slower start, and the Events that it writes afterwards."""
+    bind, event = (
+        median(run.rows[KUBE_SCHEDULER][column] / run.rows[RECKON][column] for run in record.runs)
+        for column in ("last s", "Events s")
+    )
+    return (
+        f"From the start: {bind:.1f}{TIMES} to the last bind, {event:.1f}{TIMES} to the last Event"
+    )
 
 
 def _notes(shown: list[Record]) -> list[str]:
@@ -117,7 +131,7 @@ def _notes(shown: list[Record]) -> list[str]:
     basis = f"Medians of {fewest} runs; ratios are taken within each." if fewest > 1 else "One run."
     machines = dict.fromkeys(record.hardware.partition(";")[0] for record in shown)
     bare = any(BARE in record.runs[0].rows for record in shown)
-    how = f"{basis} A real API server and etcd share the machine: {'; '.join(machines)}."
+    how = f"{basis} The API server and etcd share the machine: {'; '.join(machines)}."
     what = "Rates are from the first bind to the last." + (f" {ABOUT_BARE}" if bare else "")
     return [line for note in (how, what) for line in wrap(note, NOTE_CHARACTERS)]
 

@@ -32,7 +32,9 @@ def apply(top: Section, settings: Settings) -> Settings:
     settings = _override(
         settings,
         scheduler_names=top.get("schedulerNames", Names),
-        repair_timeout_ms=top.duration_ms("repairTimeout"),
+        repair_timeout_ms=0
+        if _is_never(top, "repairTimeout")
+        else top.duration_ms("repairTimeout"),
         binding_timeout_ms=top.duration_ms("bindingTimeout", least_ms=1),
         volume_timeout_ms=top.duration_ms("volumeTimeout", least_ms=1),
         round_size=top.get("roundSize", Annotated[int, Meta(ge=1, le=100_000)]),
@@ -74,7 +76,7 @@ def _eviction_cap(section: Section, cap: EvictionCap) -> EvictionCap:
 
 def _shares(top: Section, shares: Shares) -> Shares:
     if "reserveAfter" in top:
-        never = top.get("reserveAfter", Any) == NEVER
+        never = _is_never(top, "reserveAfter")
         shares = replace(shares, patience_ms=None if never else top.duration_ms("reserveAfter"))
     return _override(
         shares,
@@ -83,6 +85,10 @@ def _shares(top: Section, shares: Shares) -> Shares:
         preempt_by_share=top.get("preemptByShare", bool),
         reclaim=top.get("reclaim", bool),
     )
+
+
+def _is_never(top: Section, key: str) -> bool:
+    return bool(top.get(key, Any) == NEVER)
 
 
 def _override(value: V, **changes: Any) -> V:

@@ -4,6 +4,7 @@ Whatever was not read is not honoured, so no setting can be passed over in silen
 """
 
 import logging
+from enum import StrEnum
 from typing import Any
 
 import msgspec
@@ -52,6 +53,9 @@ class Section:
         try:
             return read(self._body[key], shape)
         except msgspec.ValidationError as error:
+            if isinstance(shape, type) and issubclass(shape, StrEnum):
+                choices = ", ".join(shape)
+                raise self.error(key, f"{self._body[key]!r:.60} is none of {choices}") from error
             raise self._document.invalid(error, (*self._path, key)) from error
 
     def require(self, key: str, shape: Any) -> Any:

@@ -4,13 +4,16 @@ from xml.etree import ElementTree
 
 import pytest
 
-from benchmarks.chart import draw
+from benchmarks.chart import TIMES, draw
 from benchmarks.records import Record
 from benchmarks.trial import Result
 
 
 def record(*runs, title="work"):
-    rows = [{name: {"binds/s": rate} for name, rate in run.items()} for run in runs]
+    def row(rate):
+        return {"binds/s": rate, "last s": 1 + 1200 / rate, "Events s": 9 + 1200 / rate}
+
+    rows = [{name: row(rate) for name, rate in run.items()} for run in runs]
     return Record("a machine; load 0.1", 1, [Result(title, each) for each in rows])
 
 
@@ -19,7 +22,8 @@ def test_bars_are_medians_and_the_ratio_is_taken_within_each_run():
     runs = ({"reckon": ours, "kube-scheduler": theirs} for ours, theirs in rates)
     chart = ElementTree.fromstring(draw({"dra": record(*runs, title="<b> & more")}))
     texts = [each.text for each in chart.findall(".//{*}text")]
-    assert {"600 binds/s", "160 binds/s", "4.00\N{MULTIPLICATION SIGN} as fast"} < set(texts)
+    assert {"600 binds/s", "160 binds/s", f"4.00{TIMES} as fast"} < set(texts)
+    assert f"From the start: 3.2{TIMES} to the last bind, 1.6{TIMES} to the last Event" in texts
     assert "<b> & more" in texts
     assert "Plain pods" not in texts
     _, ours, theirs = (int(each.get("width")) for each in chart.findall(".//{*}rect"))

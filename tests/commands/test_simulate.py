@@ -120,7 +120,7 @@ def test_the_example_configuration_holds_the_defaults(reckon):
 
 def test_later_configuration_overrides_earlier_key_by_key(reckon):
     Path("1.yaml").write_text(HEADER + "placement: spread\nrepairTimeout: 1m\n")
-    Path("2.yaml").write_text(in_config_map(HEADER + "repairTimeout: 0\n"))
+    Path("2.yaml").write_text(in_config_map(HEADER + "repairTimeout: never\n"))
     assert read_settings(["1.yaml", "2.yaml"]) == Settings(placement="spread", repair_timeout_ms=0)
 
 
@@ -129,7 +129,10 @@ def test_later_configuration_overrides_earlier_key_by_key(reckon):
     [
         (HEADER + "placment: pack\n", "c.yaml:3: placment: unknown field"),
         (HEADER + "repairTimeout: 300\n", "c.yaml:3: repairTimeout: '300' is not a duration"),
-        (in_config_map(HEADER + "placement: tight\n"), "c.yaml:8: placement: invalid enum value"),
+        (
+            in_config_map(HEADER + "placement: tight\n"),
+            "c.yaml:8: placement: 'tight' is none of least-waste, ",
+        ),
         ("kind: Pod\n", "c.yaml:1: expected apiVersion reckon.dev/v1alpha1"),
     ],
 )

@@ -95,7 +95,7 @@ def test_other_keys_are_named_and_plumbing_takes_one_line(load):
         (NEW + "admissionFairSharing: {usageHalfLifeTime: soon}", "3: admissionFairSharing.usa"),
         (NEW + RESOURCES.replace("10Gi", "10GB"), "9: resources.transformations[0].outputs[gpu-"),
         (NEW + RESOURCES.replace("[a, b]", "[c]"), "12: resources.deviceClassMappings[1].device"),
-        (OWN + "requireFit: sometimes", "3: requireFit: invalid enum value"),
+        (OWN + "requireFit: sometimes", "3: requireFit: 'sometimes' is none of auto, "),
         (OWN + "evictionTimeout: 0", "3: evictionTimeout: must be more than 0"),
     ],
 )
