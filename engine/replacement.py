@@ -44,6 +44,7 @@ def reseat(trial: Trial) -> list[Held]:
             with TurnOf(cluster, workload.key):
                 if seats := _Search(trial, workload, workload.vacancies).better_seats():
                     decisions.append(Held(cluster.name, workload.key, seats=seats, vacancies=True))
+                    trial.moved.add(workload.key)  # Its old seats are no longer there to take.
     return decisions
 
 
