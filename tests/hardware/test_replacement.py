@@ -3,6 +3,7 @@
 import pytest
 
 from reckon.events.decisions import Evicted, Held, Released
+from reckon.events.incidents import Quarantined
 from tests.devices import scene
 from tests.dra.objects import claim, device_class, held, machine, resource, template, user
 from tests.hardware.objects import IN_A_RACK, grouped_job, hosts, queued_job, told, volcano_job
@@ -163,3 +164,14 @@ def test_members_that_share_a_claim_are_seated_together_and_mislead_no_other_pod
     )
     seats = [seat.node for _, each in run.decisions(Held) for seat in each.seats]
     assert (seats, hosts(run), hosts(run, "later")) == (["large"] * 2, ["large"] * 2, ["larger"])
+
+
+def test_a_gang_does_not_wait_for_one_whose_seat_moves_in_the_same_round():
+    *queues, first = queued_job()
+    second = meta(queued_job()[-1], name="tune")
+    nodes = losing([node(name, 8) for name in "abc"], "b")
+    nodes += sim(node("d", 8), delete_at="70s"), sim(node("e", 8), at="70s")
+    run = play(nodes, queues, first, at("5s", second), until="75s")
+    moves = [(each.workload, each.seats[0].node) for _, each in run.decisions(Held) if each.seats]
+    assert [node for workload, node in moves if "train" in workload] == ["c", "e"]
+    assert run.decisions(Quarantined) == []
