@@ -2,12 +2,16 @@
 
 import socket
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
+from reckon.connectors import kinds
 from tests.lab import Lab, eventually, objects
+from tests.lab.api import Refused
 from tests.lab.process import LOOPBACK, Process
+from tests.lab.sweep import CRD, KINDS
 
 WIDGETS = {
     "apiVersion": "apiextensions.k8s.io/v1",
@@ -94,6 +98,16 @@ def test_cleaning_removes_what_finalizers_and_controllers_would_keep(lab, api):
     for kind in ("Pod", "Job", "Node", "CustomResourceDefinition"):
         assert api.list(kind) == []
     assert api.create(objects.namespace("team"))["status"]["phase"] == "Active"
+
+
+def test_cleaning_covers_every_built_in_kind_that_reckon_reads_or_writes(api):
+    def is_stored(kind):
+        root = "apis" if kind.group else "api"
+        with suppress(Refused):
+            return "items" in api.request("GET", f"/{root}/{kind.api_version}/{kind.plural}")
+
+    ours = (each for each in vars(kinds).values() if isinstance(each, kinds.Kind))
+    assert {each.name for each in ours if is_stored(each)} - {*KINDS} == {"Namespace", CRD}
 
 
 @pytest.mark.long
