@@ -13,6 +13,7 @@ from tests.lab.binaries import binary
 from tests.lab.process import LOOPBACK, Process, free_port
 
 PUTS_AT_ONCE = 128  # The most that etcd takes in a transaction.
+KEYS_AT_ONCE = 10_000  # Its JSON gateway refuses answers of more than 4 MiB.
 
 
 class Etcd(Process):
@@ -44,23 +45,24 @@ class Etcd(Process):
         """Discard every revision that any client can have seen."""
         # A watch resumes at the revision after the last it saw, so that one must go as well.
         for _ in range(2):
-            key = base64.b64encode(b"/lab/compaction").decode()
-            revision = self._call("POST", "/v3/kv/put", {"key": key})["header"]["revision"]
-        answer = self._call("POST", "/v3/kv/compaction", {"revision": revision, "physical": True})
-        assert "header" in answer, answer
+            revision = self._kv("put", {"key": _encoded(b"/lab/compaction")})["header"]["revision"]
+        self._kv("compaction", {"revision": revision, "physical": True})
 
     def take(self, key: bytes) -> bytes:
         """Delete a key, and return what it held."""
-        request = {"key": base64.b64encode(key).decode(), "prev_kv": True}
-        (held,) = self._call("POST", "/v3/kv/deleterange", request)["prev_kvs"]
+        (held,) = self._kv("deleterange", {"key": _encoded(key), "prev_kv": True})["prev_kvs"]
         return base64.b64decode(held["value"])
 
     def revisions(self, folder: bytes) -> dict[bytes, str]:
         """Of each key's last change, which the API server gives as its resourceVersion."""
-        first, end = (base64.b64encode(folder + last).decode() for last in (b"/", b"0"))
-        request = {"key": first, "range_end": end, "keys_only": True}
-        found = self._call("POST", "/v3/kv/range", request)["kvs"]
-        return {base64.b64decode(each["key"]): each["mod_revision"] for each in found}
+        found: dict[bytes, str] = {}
+        request = {"range_end": _encoded(folder + b"0"), "keys_only": True, "limit": KEYS_AT_ONCE}
+        first, more = folder + b"/", True
+        while more:
+            page = self._kv("range", request | {"key": _encoded(first)})
+            found |= {base64.b64decode(each["key"]): each["mod_revision"] for each in page["kvs"]}
+            first, more = next(reversed(found)) + b"\0", page.get("more", False)
+        return found
 
     def put_all(self, entries: Iterable[tuple[bytes, bytes]]) -> None:
         """By gRPC, since etcd is slow to read so much JSON."""
@@ -74,10 +76,19 @@ class Etcd(Process):
             while request := b"".join(islice(puts, PUTS_AT_ONCE)):
                 transact(request, timeout=120)
 
+    def _kv(self, verb: str, request: Json) -> Json:
+        answer = self._call("POST", f"/v3/kv/{verb}", request)
+        assert "header" in answer, answer
+        return answer
+
     def _call(self, method: str, path: str, body: Json | None = None) -> Json:
         with closing(HTTPConnection(LOOPBACK, self._port, timeout=60)) as connection:
             connection.request(method, path, body and json.dumps(body))
             return json.load(connection.getresponse())
+
+
+def _encoded(key: bytes) -> str:
+    return base64.b64encode(key).decode()
 
 
 def _field(number: int, content: bytes) -> bytes:
