@@ -22,6 +22,7 @@ from reckon.connectors.input_error import InputError
 
 if TYPE_CHECKING:
     from reckon.connectors.webhooks.address import Address
+    from reckon.failover.lease import Terms
 
 LEASE_NAMESPACE = "kube-system"
 LEASE_SECONDS = 10
@@ -87,16 +88,12 @@ def run(
     from reckon.connectors import kubernetes
     from reckon.connectors.read_only import ReadOnly
     from reckon.daemon import Part
-    from reckon.failover.lease import Terms
     from reckon.metrics.monitor import Monitor
     from reckon.process import Process
     from reckon.shadow import SHADOWED
     from reckon.webhooks import Webhooks, note_absence
 
-    daemon_output.use(log_format)
-    check_name("--cluster", cluster)
-    check_name("--lease-namespace", lease_namespace)
-    terms = Terms(lease_namespace, lease_seconds)
+    terms = _begin(log_format, cluster, lease_namespace, lease_seconds)
     _check_options(webhooks, visibility, members, no_connector, shadow)
     address = _address(webhooks, webhook_service, webhook_certs)
     flags: dict[str, object] = {"webhooks": address is not None}
@@ -172,15 +169,11 @@ def connect(
     from reckon.connectors import kubernetes
     from reckon.connectors.webhooks.catalog import HOOKS, IN_A_MEMBER
     from reckon.daemon import Part
-    from reckon.failover.lease import Terms
     from reckon.metrics.monitor import Monitor
     from reckon.process import Process
     from reckon.webhooks import Webhooks
 
-    daemon_output.use(log_format)
-    check_name("--cluster", cluster)
-    check_name("--lease-namespace", lease_namespace)
-    terms = Terms(lease_namespace, lease_seconds)
+    terms = _begin(log_format, cluster, lease_namespace, lease_seconds)
     address = _address(webhooks, webhook_service, webhook_certs)
     monitor = None if listen is None else Monitor()
 
@@ -200,6 +193,15 @@ def connect(
     routes = monitor.routes() if monitor else ()
     with page(log, listen, require_token, allow_host, tls_cert, tls_key, kubeconfig, None, routes):
         asyncio.run(work())
+
+
+def _begin(log_format: Format, cluster: str, lease_namespace: str, lease_seconds: int) -> "Terms":
+    from reckon.failover.lease import Terms
+
+    daemon_output.use(log_format)
+    check_name("--cluster", cluster)
+    check_name("--lease-namespace", lease_namespace)
+    return Terms(lease_namespace, lease_seconds)
 
 
 def _check_options(

@@ -29,12 +29,11 @@ Names = Annotated[tuple[Annotated[str, Meta(min_length=1)], ...], Meta(min_lengt
 def apply(top: Section, settings: Settings) -> Settings:
     top.require("apiVersion", str)
     top.require("kind", Literal["Configuration"])
+    repair_ms = 0 if _is_never(top, "repairTimeout") else top.duration_ms("repairTimeout")
     settings = _override(
         settings,
         scheduler_names=top.get("schedulerNames", Names),
-        repair_timeout_ms=0
-        if _is_never(top, "repairTimeout")
-        else top.duration_ms("repairTimeout"),
+        repair_timeout_ms=repair_ms,
         binding_timeout_ms=top.duration_ms("bindingTimeout", least_ms=1),
         volume_timeout_ms=top.duration_ms("volumeTimeout", least_ms=1),
         round_size=top.get("roundSize", Annotated[int, Meta(ge=1, le=100_000)]),
