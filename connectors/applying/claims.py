@@ -169,16 +169,23 @@ class Claims:
 
     async def _classes_of(self, grant: ClaimGrant) -> dict[str, Json]:
         """Their config holds opaque parameters, which the log never sees."""
-        gateway, classes = self._gateway, {}
+        classes = {}
         for use in grant.classes:
-            found = self._classes.get(use.name)
-            if not found or found["metadata"]["resourceVersion"] != gateway.mirror.version(use.uid):
-                found = await gateway.read(DEVICE_CLASS, Ref(use.uid, "", use.name))
-            if found:
-                classes[use.name] = self._classes[use.name] = found
+            if found := await self._class(Ref(use.uid, "", use.name)):
+                classes[use.name] = found
         if changed := dra.changed_class(grant, classes):
             raise Stale(f"DeviceClass {changed} has changed")
         return classes
+
+    async def _class(self, ref: Ref) -> Json | None:
+        """In turn, so that a burst of pods reads it once."""
+        async with self._locks.setdefault(("", ref.name), asyncio.Lock()):
+            found, version = self._classes.get(ref.name), self._gateway.mirror.version(ref.uid)
+            if found and found["metadata"]["resourceVersion"] == version:
+                return found
+            if found := await self._gateway.read(DEVICE_CLASS, ref):
+                self._classes[ref.name] = found
+            return found
 
     def _usable(self, ref: Ref) -> ClaimSeen:
         seen = self._gateway.mirror.get(ref.uid, ClaimSeen)
