@@ -11,6 +11,8 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from reckon.events.decisions import Placement, QueueKind
 from reckon.events.devices import ClaimSeen
 from reckon.events.observations import GroupSeen
@@ -58,6 +60,8 @@ class Books:
     def follow_claim(self, old: ClaimSeen | None, new: ClaimSeen | None) -> None:
         before, after = (claim.reserved_for if claim else () for claim in (old, new))
         if not (claim := new or old):
+            return
+        if old and new and replace(old, protected=new.protected) == new:
             return
         self.devices.follow(old, new)
         naming = self.shares.device_demand.pods_naming((claim.namespace, claim.name))

@@ -101,26 +101,21 @@ class Cluster:
         self.docket = Docket()
         self.ticket_lives = TicketLives(self)
         self.provisions = Provisions(self)
-        self.docket.trackers += self.ticket_lives, self.provisions
         self.batch_jobs = BatchJobs(self.docket, now)
         self.makers = Makers(self.docket)
-        self.docket.trackers += [self.batch_jobs, self.makers]
         self.open = OpenDecisions()
         self.advice = Counsel()  # Only in a shadow log.
         self.jobs = Jobs(self)
-        self.docket.trackers.append(self.jobs)
         self.pod_jobs = PodJobs(self)
-        self.docket.trackers.append(self.pod_jobs)
         self.pins = Pins(self)
-        self.docket.trackers.append(self.pins)
         self.roster = Roster()
         self.errands = Errands(self)
         self.guests = Guests(self)
-        self.docket.trackers += self.errands, self.guests
         self.scope = Boundary(self)
-        self.docket.trackers.append(self.scope)
         self.brakes = Brakes(self)
-        self.docket.trackers.append(self.brakes)
+        self.docket.add(self.ticket_lives, self.provisions, self.batch_jobs, self.makers, self.jobs)
+        self.docket.add(self.pod_jobs, self.pins, self.errands, self.guests, self.scope)
+        self.docket.add(self.brakes)
         self.quarantine = Quarantine(self)
         self._claimants = Claimants()
         self._changed: dict[str, Workload] = {}  # Since the last `refresh`.
@@ -328,8 +323,9 @@ class Cluster:
             workload = self.workloads[key] = Workload(key, namespace, name)
         return workload
 
-    def settle(self, workload: Workload) -> None:
-        """Follows any change to a workload."""
+    def settle(self, workload: Workload, *, only_pods: bool = False) -> None:
+        """Follows any change to a workload. What a ticket is charged does not go by its pods."""
+        same_bill = only_pods and workload.ticket and not workload.hold
         self.agenda.touch(workload.key, evenly=bool(workload.pending))
         self._changed[workload.key] = workload
         if workload.group is not None or workload.reserved or workload.partial_since_ms:
@@ -338,7 +334,8 @@ class Cluster:
             give_up_unused_room(self, workload)
         if workload.lacks_nodes_since_ms and not workload.wants_room:
             workload.lacks_nodes_since_ms = None
-        self.books.follow(workload)
+        if not same_bill:
+            self.books.follow(workload)
         if workload.ticket or self.ticket_lives.starting:
             tell_lifecycles(self, workload)
         if not workload.exists:
@@ -375,7 +372,7 @@ class Cluster:
             seats = (each for each in workload.seats.values() if each.role == seen.membership.role)
             self.unseat(workload, max((seat.id for seat in seats), default=""))
         if settle:
-            self.settle(workload)
+            self.settle(workload, only_pods=True)
 
     def _never_ran(self, workload: Workload, pod: Pod, was: Stage) -> bool:
         """Whether it has just failed without having started, which is then noted."""

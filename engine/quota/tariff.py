@@ -17,6 +17,7 @@ from reckon.projections.quota.prices import (
     mapped_devices,
     spec_price,
 )
+from reckon.projections.sums import Sums
 from reckon.projections.tickets import Ask
 
 
@@ -29,7 +30,8 @@ class Tariff:
 
     def for_requests(self, ask: Ask) -> dict[str, int]:
         """Of one pod. An extended resource that DRA serves goes by its class's quota, if any."""
-        requests, devices = dict(ask.requests), Counter[str]()
+        requests = dict(ask.requests)
+        devices: Sums[str] = Sums()
         need = self._cluster.devices.need("", self._namespace, (), ask.requests)
         for asked in need.extended_requests if isinstance(need, Need) else ():
             price = self._named({device_resource(asked.device_class): asked.count})
@@ -38,7 +40,8 @@ class Tariff:
                 devices.update(price)
         if "pods" not in self._covered:
             del requests["pods"]
-        return self._declared(Counter(as_stated_quota(self._settings, requests)) + devices)
+        stated = as_stated_quota(self._settings, requests)
+        return self._declared(Counter(stated) + devices if devices else stated)
 
     def least_for_claims(self, ask: Ask, count: int) -> Counter[str]:
         """Of so many pods, whichever devices they get."""

@@ -7,7 +7,7 @@ lets a job start some pods only when others are ready. Without seats, they start
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, groupby
 
 import numpy as np
 from msgspec.structs import replace
@@ -82,13 +82,13 @@ class Usher:
         """No more of a pod set than were admitted run at once."""
         ticket, active = self._ticket, self._workload.in_stage(*ACTIVE)
         running = Counter(ticket.assignment(pod.seen.membership.role) for pod in active)
-        for candidate in self._turn.survey.candidates:
-            assignment = ticket.assignment(candidate.role)
+        for role, alike in groupby(self._turn.survey.candidates, lambda each: each.role):
+            assignment, candidates = ticket.assignment(role), list(alike)
             count = ticket.needed(assignment) if assignment else 0
-            if running[assignment] < count:
-                running[assignment] += 1
-                yield candidate
-            else:
+            within = candidates[: max(0, count - running[assignment])]
+            running[assignment] += len(within)
+            yield from within
+            for candidate in candidates[len(within) :]:
                 pod_set = assignment.pod_set if assignment else candidate.role or "(none)"
                 name = self._workload.name
                 text = f"Its Workload {name} is admitted for {count} of pod set {pod_set}."
@@ -170,11 +170,10 @@ class Usher:
         assert assignment is not None
         of_its_set = (each for each in self._vacant.values() if each.role == assignment.pod_set)
         of_its_rank = self._vacant.get(f"{assignment.pod_set}-{_index(candidate.pod)}")
-        seats = filter(None, chain([of_its_rank], of_its_set))
-        first = next(seats, None)
+        first = of_its_rank or next(of_its_set, None)
         if first is None or not (candidate.shape.company or candidate.volumes):
             return first
-        return next(self._open(chain([first], seats), candidate), first)
+        return next(self._open(chain([first], of_its_set), candidate), first)
 
     def _open(self, seats: Iterable[Seat], candidate: Candidate) -> Iterator[Seat]:
         """Pods come in any order, and each must keep to its spread and affinity as it is bound.

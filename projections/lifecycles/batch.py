@@ -26,7 +26,7 @@ from reckon.events.observations import (
 from reckon.events.queues import CommandSeen
 from reckon.events.steps import Step
 from reckon.projections.lifecycles.batch_run import BatchRun
-from reckon.projections.lifecycles.docket import Docket, Tracker
+from reckon.projections.lifecycles.docket import Docket, Pods, Tracker
 
 if TYPE_CHECKING:
     from reckon.projections.cluster import Now
@@ -35,6 +35,8 @@ Name = tuple[str, str]  # With its namespace first.
 
 
 class BatchJobs(Tracker):
+    hears_of = Pods.OF_JOBS
+
     def __init__(self, docket: Docket, now: "Now") -> None:
         self.runs: dict[str, BatchRun] = {}  # Pods may come before their job, or outlast it.
         self.named: dict[Name, str] = {}

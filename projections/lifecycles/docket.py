@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Sequence
+from enum import IntEnum
 
 from reckon.events.observations import Applied, Grouping, Outcome, PodSeen, Seen
 from reckon.events.steps import Step
@@ -12,14 +13,19 @@ MOST_STEPS = 500
 _TICKET = Grouping.TICKET
 
 
+class Pods(IntEnum):
+    NONE = 0
+    OF_JOBS = 1  # Those that are part of a job or a ticket.
+    ALL = 2
+
+
 class Tracker:
     """It is told of everything, picks out what is its own, and touches the subjects concerned."""
 
-    def follow(self, old: Seen | None, new: Seen | None) -> None:
-        """An object has come, changed or gone, and the rest of the state has taken that in.
+    hears_of = Pods.NONE  # And of no other pods, since most events are of those.
 
-        Pods that are no part of any job or ticket are left out, but see `Docket.tell_of_all`.
-        """
+    def follow(self, old: Seen | None, new: Seen | None) -> None:
+        """An object has come, changed or gone, and the rest of the state has taken that in."""
 
     def decided(self, step: Step) -> None:
         """A step has been decided, and is still to be carried out."""
@@ -34,7 +40,8 @@ class Tracker:
 class Docket:
     def __init__(self) -> None:
         self.trackers: list[Tracker] = []
-        self._told_of_all: list[Tracker] = []
+        self._of_job_pods: list[Tracker] = []
+        self._of_all_pods: list[Tracker] = []
         self.touched: set[str] = set()
         self.setbacks: dict[str, Setback] = {}
         self.alarms: list[tuple[int, str]] = []
@@ -44,10 +51,10 @@ class Docket:
     def next_alarm_ms(self) -> int | None:
         return self.alarms[0][0] if self.alarms else None
 
-    def tell_of_all(self, tracker: Tracker) -> None:
-        """Add a tracker that follows every pod, also those that no lifecycle concerns."""
-        self.trackers.append(tracker)
-        self._told_of_all.append(tracker)
+    def add(self, *trackers: Tracker) -> None:
+        self.trackers += trackers
+        self._of_job_pods += (each for each in trackers if each.hears_of >= Pods.OF_JOBS)
+        self._of_all_pods += (each for each in trackers if each.hears_of is Pods.ALL)
 
     def touch(self, subject: str) -> None:
         self.touched.add(subject)
@@ -68,8 +75,11 @@ class Docket:
     def follow(self, old: Seen | None, new: Seen | None) -> None:
         if old and new is None:
             self.setbacks.pop(old.uid, None)
-        plain = (old is None or _is_plain(old)) and (new is None or _is_plain(new))
-        for tracker in self._told_of_all if plain else self.trackers:
+        if not isinstance(new or old, PodSeen):
+            trackers = self.trackers
+        else:
+            trackers = self._of_job_pods if _of_job(old) or _of_job(new) else self._of_all_pods
+        for tracker in trackers:
             tracker.follow(old, new)
 
     def clear(self, steps: Sequence[Step]) -> None:
@@ -91,7 +101,7 @@ class Docket:
             tracker.answered(step, outcome)
 
 
-def _is_plain(seen: Seen) -> bool:
-    return isinstance(seen, PodSeen) and not (
+def _of_job(seen: Seen | None) -> bool:
+    return isinstance(seen, PodSeen) and bool(
         seen.batch or seen.queued or seen.membership.grouping is _TICKET
     )

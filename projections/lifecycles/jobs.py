@@ -26,7 +26,7 @@ from reckon.events.queues import FlavorSeen, TicketPrioritySeen
 from reckon.events.steps import Step
 from reckon.events.values import Ref
 from reckon.events.workloads import WorkloadSeen
-from reckon.projections.lifecycles.docket import Tracker
+from reckon.projections.lifecycles.docket import Pods, Tracker
 from reckon.projections.tickets import Ticket, ticket_key
 
 if TYPE_CHECKING:
@@ -54,6 +54,8 @@ class Job:
 
 
 class Jobs(Tracker):
+    hears_of = Pods.OF_JOBS
+
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self.by_uid: dict[str, Job] = {}

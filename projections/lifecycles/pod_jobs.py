@@ -27,7 +27,7 @@ from reckon.events.pod_jobs import (
 from reckon.events.queues import FlavorSeen, TicketPrioritySeen
 from reckon.events.steps import Step
 from reckon.events.workloads import WorkloadSeen
-from reckon.projections.lifecycles.docket import Tracker
+from reckon.projections.lifecycles.docket import Pods, Tracker
 from reckon.projections.tickets import Ticket, ticket_key
 
 if TYPE_CHECKING:
@@ -123,6 +123,8 @@ class Party:
 
 
 class PodJobs(Tracker):
+    hears_of = Pods.OF_JOBS
+
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self.parties: dict[str, Party] = {}

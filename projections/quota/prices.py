@@ -25,6 +25,7 @@ from reckon.events.devices import (
 from reckon.events.settings import Quotas
 from reckon.events.vgpu import MEMORY, MEMORY_RESOURCE, is_relative
 from reckon.projections.devices import Devices
+from reckon.projections.sums import Sums
 
 NANO = 10**9
 CLASS_PREFIX = "deviceclass/"
@@ -99,7 +100,7 @@ def in_units(nanos: Iterable[tuple[str, int]]) -> Counter[str]:
 def as_stated_quota(settings: Quotas, requests: Mapping[str, int]) -> dict[str, int]:
     """What a quota queue charges for requests, once some are excluded and some transformed."""
     counted = {n: v for n, v in requests.items() if not n.startswith(settings.excluded_prefixes)}
-    total = Counter(counted)
+    total: Sums[str] = Sums(counted)
     for rule in settings.transformations:
         if rule.input in counted:
             nanos = _nanos(rule.input, counted[rule.input])
@@ -108,7 +109,7 @@ def as_stated_quota(settings: Quotas, requests: Mapping[str, int]) -> dict[str, 
             total[rule.input] -= counted[rule.input] if rule.replace else 0
             for name, each in rule.all_outputs_nano().items():
                 total[name] += -(-each * nanos // (NANO * _nanos(name, 1)))
-    return dict(sorted((+total).items()))
+    return {name: n for name, n in sorted(total.items()) if n > 0}
 
 
 def mapped_devices(settings: Quotas, devices: Mapping[str, int]) -> Counter[str]:

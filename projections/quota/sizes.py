@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 
 from reckon.events.policies import Bounds, LimitRangeSeen
 from reckon.events.reasons import amount
@@ -12,17 +13,23 @@ from reckon.projections.quota.queues import Queues
 
 def pod_requests(queues: Queues, namespace: str, size: PodSize) -> Resources | str:
     """Or else why no such pod could be created, worded to follow the pod set's name."""
-    ranges = queues.limit_ranges.within(namespace)
+    overhead = size.overhead
+    if size.runtime_class and not overhead:
+        runtime_class = queues.runtime_classes.get(size.runtime_class)
+        overhead = runtime_class.overhead if runtime_class else overhead
+    return _requests(size, tuple(queues.limit_ranges.within(namespace)), overhead)
+
+
+@lru_cache(maxsize=1_024)
+def _requests(
+    size: PodSize, ranges: tuple[LimitRangeSeen, ...], overhead: Resources
+) -> Resources | str:
     containers = [_with_defaults(each, ranges) for each in size.containers]
     total = _sum(containers, [each.requests for each in containers])
     if problem := next(_out_of_range(ranges, containers, total), ""):
         return problem
     for name, whole in size.whole.items():
         total[name] = whole
-    overhead = size.overhead
-    if size.runtime_class and not overhead:
-        runtime_class = queues.runtime_classes.get(size.runtime_class)
-        overhead = runtime_class.overhead if runtime_class else overhead
     total.update(overhead)
     total["pods"] = 1
     return Resources(sorted((+total).items()))

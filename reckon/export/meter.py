@@ -26,7 +26,7 @@ from reckon.events.workloads import WorkloadSeen
 from reckon.export.holdings import WHOLE, Holding, holdings, is_holding, users_of
 from reckon.projections.cluster import Cluster
 from reckon.projections.federation.tickets import without_attempt
-from reckon.projections.lifecycles.docket import Tracker
+from reckon.projections.lifecycles.docket import Pods, Tracker
 from reckon.projections.quota.accounts import AccountId, Use
 from reckon.projections.tickets import ticket_key
 from reckon.projections.workloads import Pod, Workload, group_key, workload_key
@@ -81,6 +81,8 @@ class _Run:
 class Meter(Tracker):
     """It follows the cluster as a lifecycle's tracker does, and never touches a subject."""
 
+    hears_of = Pods.ALL
+
     def __init__(
         self,
         cluster: Cluster,
@@ -101,7 +103,7 @@ class Meter(Tracker):
         self._changed = set(cluster.pods)
         self._rates: dict[Source, int] = {}  # The part that is borrowed, out of `ALL`,
         self._borrowed: Counter[Source] = Counter()  # and its integral over time.
-        cluster.docket.tell_of_all(self)
+        cluster.docket.add(self)
 
     def advance(self, time_ms: int) -> None:
         """Time has passed with the state as it was last read."""
