@@ -40,13 +40,14 @@ from reckon.events.errors import LogError, NotALog
 from reckon.log_location import open_log
 from reckon.whatif.changes import read_changes
 from reckon.whatif.engine import DecidedAgain, decide_again
-from reckon.whatif.report import Report, parse_until, whatif
+from reckon.whatif.report import Comparison, parse_until, whatif
 
 __all__ = [
     "Activate",
     "AddNodes",
     "Answer",
     "At",
+    "Comparison",
     "DecidedAgain",
     "Diff",
     "EndWorkloads",
@@ -62,7 +63,6 @@ __all__ = [
     "RaiseCap",
     "RaiseQuota",
     "Remedy",
-    "Report",
     "Tolerate",
     "Uncordon",
     "Verification",
@@ -174,7 +174,7 @@ class Log:
         drain_clusters: Sequence[str] = (),
         add_clusters: Sequence[str] = (),
         cluster: str | None = None,
-    ) -> Report:
+    ) -> Comparison:
         """Play the work after `at` again with changes, which are written as for the command."""
         members = lose_clusters, drain_clusters, add_clusters
         changes = read_changes(config, quotas, add_nodes, remove_nodes, apply, grow_nodes, *members)

@@ -8,14 +8,14 @@ from reckon.audit.phrases import counted
 from reckon.cli.output import table
 from reckon.whatif.engine import DecidedAgain
 from reckon.whatif.figures import Figures, Run
-from reckon.whatif.report import NEAR_MS, Report
+from reckon.whatif.report import NEAR_MS, Comparison
 
 TOTAL = "(all)"
 MOST_DECISIONS_SHOWN = 5
 LONGEST_QUOTE = 300
 
 
-def report_lines(report: Report) -> Iterator[str]:
+def report_lines(report: Comparison) -> Iterator[str]:
     (was, before), (became, after) = _sides(report)
     question = "; ".join(report.changes) or ("Reckon had run it" if report.shadow else "no change")
     yield f"What if: {question}."
@@ -39,7 +39,7 @@ def report_lines(report: Report) -> Iterator[str]:
     yield from (f"- {each}" for each in report.assumptions)
 
 
-def _sides(report: Report) -> tuple[tuple[str, Run], tuple[str, Run]]:
+def _sides(report: Comparison) -> tuple[tuple[str, Run], tuple[str, Run]]:
     """A change is set beside the unchanged replay, so that the replay's own errors cancel."""
     recorded = "recorded", report.recorded
     if report.changed is None:
@@ -51,7 +51,7 @@ def _sides(report: Report) -> tuple[tuple[str, Run], tuple[str, Run]]:
     )
 
 
-def _verdict(report: Report) -> str:
+def _verdict(report: Comparison) -> str:
     match = report.match
     if match is None:
         return "Another scheduler ran this cluster, so no replay is expected to match the record."

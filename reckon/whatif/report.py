@@ -35,7 +35,7 @@ class Match(msgspec.Struct, rename="camel"):
     near: int = 0  # Of the others, those that it has within `NEAR_MS`, in whatever place.
 
 
-class Report(msgspec.Struct, rename="camel"):
+class Comparison(msgspec.Struct, rename="camel"):
     cluster: str
     round: int
     start: str
@@ -65,7 +65,7 @@ def whatif(
     duration_ms: int | None = None,
     cluster: str | None = None,
     keep: Store | None = None,
-) -> Report:
+) -> Comparison:
     """From the start of the log to its end, by default. `keep` gets the last run's log."""
     fork, changes = find_fork(store, moment, cluster), changes or Changes()
     limit_ms = None if duration_ms is None else fork.time_ms + duration_ms
@@ -91,7 +91,7 @@ def whatif(
                 raise InputError(f"--quota: the cluster would refuse {refusal}")
         runs.append(measure(alternative, end_ms))
         refusals |= refused
-    return Report(
+    return Comparison(
         cluster=fork.cluster,
         round=fork.round,
         start=format_time(fork.time_ms),
