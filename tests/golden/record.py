@@ -13,7 +13,12 @@ import pytest
 
 from reckon.audit.moment import Moment
 from reckon.audit.verification import verify
+from reckon.events.log import OBSERVED, Writer
+from reckon.events.observations import Listed
+from reckon.events.settings import Settings
 from reckon.events.sqlite import SqliteStore
+from reckon.events.volumes import StorageDenialSeen
+from reckon.scheduler import Scheduler
 from reckon.snapshots import pruning, taking
 from reckon.snapshots.copying import copy_log
 from tests.golden.facts import SETS, exports, facts
@@ -43,7 +48,7 @@ def policies() -> list[dict]:
 
 
 def write_special_logs(folder: Path) -> None:
-    """One with snapshots, its pruned copy with the archive, and a shadow's."""
+    """One with snapshots, its pruned copy with the archive, a shadow's, and one with a denial."""
     waves = [gang(f"wave-{n}", 2, gpus=4, script={"at": f"{n}m", "run": "90s"}) for n in range(5)]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(taking, "FEWEST_EVENTS", 25)
@@ -61,6 +66,10 @@ def write_special_logs(folder: Path) -> None:
     shadowed = Shadowed(*objects, rival=binder((5, "train-0", "a")))
     with SqliteStore(folder / "shadow.db", writable=True) as shadow:
         copy_log(shadowed.store, shadow)
+    with SqliteStore(folder / "denied.db", writable=True) as denied:
+        denial = StorageDenialSeen("denied/CSINode.storage.k8s.io", "csinodes")
+        Writer(denied, OBSERVED + "default").append([denial, Listed("")])
+        Scheduler(denied, Settings()).round(run.state.now.time_ms)
 
 
 def pack(folder: Path, name: str) -> None:
