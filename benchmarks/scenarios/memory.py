@@ -1,4 +1,4 @@
-"""The scheduler's resident memory while a million pods come and go."""
+"""The scheduler's resident memory while two million pods come and go."""
 
 import mmap
 import multiprocessing
@@ -29,15 +29,16 @@ from reckon.events.observations import (
     PodSeen,
 )
 from reckon.events.settings import Settings
-from reckon.events.snapshots import snapshots
 from reckon.events.sqlite import SqliteStore
 from reckon.events.values import Labels, Resources
 from reckon.projections.cluster import Cluster
 from reckon.scheduler import Scheduler
 
 NODES, GANG, GANGS_A_ROUND, ROUNDS_LIVED = 100, 20, 20, 5
-SAMPLES = 10
-MOST_GROWTH = 1.1  # From the second sample on, by when the bounded caches are full.
+PODS, SAMPLES = 2_000_000, 20
+# Of the second half's highest sample over the first's. Caches fill and are emptied, and the
+# collector lets garbage gather for some 500,000 pods, so a shorter stretch may miss a peak.
+MOST_GROWTH = 1.05
 STATM = Path("/proc/self/statm")
 METHOD = (
     "Memory is that of a new process with the scheduler, its log on disk and its snapshots. The\n"
@@ -48,13 +49,14 @@ METHOD = (
 def measure(trial: Trial) -> Result:
     if not STATM.exists():
         raise Skipped(f"there is no {STATM} to tell resident memory")
-    rounds = trial.scaled(1_000_000 // (SAMPLES * GANG * GANGS_A_ROUND))
+    rounds = trial.scaled(PODS // (SAMPLES * GANG * GANGS_A_ROUND))
     # What earlier scenarios have freed would hide any growth.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         rows = pool.submit(_churn, rounds).result()
-    _, settled, *later = (row["resident MiB"] for row in rows.values())
-    if trial.scale >= 1 and max(later) > MOST_GROWTH * settled:
-        raise RuntimeError(f"memory grew from {settled:.0f} to {max(later):.0f} MiB")
+    sizes = [row["resident MiB"] for row in rows.values()]
+    early, late = max(sizes[: SAMPLES // 2]), max(sizes[SAMPLES // 2 :])
+    if trial.scale >= 1 and late > MOST_GROWTH * early:
+        raise RuntimeError(f"memory grew; in MiB: {', '.join(f'{each:.0f}' for each in sizes)}")
     return Result(f"pods that come and go on {NODES} nodes", rows, METHOD)
 
 
@@ -77,7 +79,7 @@ def _churn(rounds_a_sample: int) -> dict[str, dict[str, float]]:
                     "resident MiB": int(STATM.read_text().split()[1]) * mmap.PAGESIZE / 2**20,
                     "live pods": len(cluster.pods),
                     "log MiB": sum(each.stat().st_size for each in Path(folder).iterdir()) / 2**20,
-                    "snapshots": len(snapshots(store)),
+                    "snapshots": scheduler.snapshots.written,
                 }
     return rows
 
