@@ -36,10 +36,9 @@ class WallClock:
         """A lone change is answered at once. A stream is taken in batches, since each round is
         synced to disk, and kept for good."""
         hurry = hurry or asyncio.Event()
+        left = max(0.001, self._settled + BATCH_SECONDS - time.monotonic())
         with suppress(TimeoutError):
-            async with asyncio.timeout(
-                max(0.001, self._settled + BATCH_SECONDS - time.monotonic())
-            ):
+            async with asyncio.timeout(left):
                 await hurry.wait()
                 await asyncio.sleep(self._hurried + HURRIED_SECONDS - time.monotonic())
         if hurry.is_set():

@@ -30,9 +30,8 @@ class Tickets:
     def __init__(self, gateway: Gateway, cluster: Cluster) -> None:
         self._gateway = gateway
         self._cluster = cluster
-        self._inherited = {
-            entry.id for entry in cluster.open
-        }  # An earlier connector may have tried.
+        # An earlier connector may have tried these.
+        self._inherited = {entry.id for entry in cluster.open}
 
     async def grant(self, entry: Open, grant: QuotaGranted) -> None:
         def edit(seen: WorkloadSeen, status: Status) -> None:
