@@ -91,7 +91,8 @@ class Claims:
             body = {"metadata": {"finalizers": [dra.FINALIZER]}}
             claim = await gateway.update(RESOURCE_CLAIM, ref, body, strategic=True)
         claim = claim or await gateway.read(RESOURCE_CLAIM, ref)
-        if claim is None or self._usable(ref).allocation is not None:
+        seen = self._usable(ref)  # The claim controller drops the finalizer in a second write.
+        if claim is None or seen.allocation is not None or not seen.protected:
             raise ApiError(CONFLICT, f"ResourceClaim {ref.name} changed while it was allocated")
         allocation = dra.allocation_json(grant, claim, classes, gateway.clock.now_ms())
         await self._write_status(ref, {"allocation": allocation, "reservedFor": [consumer]})

@@ -7,12 +7,13 @@ import pytest
 
 from reckon.audit.moment import LATEST, state_at
 from reckon.connectors.client import INVALID, UNREACHABLE, ApiError, Change, Listing
+from reckon.connectors.dialects.dra import FINALIZER
 from reckon.connectors.dialects.status import Status
 from reckon.connectors.kinds import POD, RESOURCE_CLAIM
 from reckon.connectors.watching.mirror import Mirror
 from reckon.events.decisions import Placed
 from reckon.projections.snapshots import keep
-from tests.devices.scene import gpus
+from tests.devices.scene import gpus, way
 from tests.dra.interruptions import start
 from tests.dra.objects import claim, device_class, machine, pool, template, user
 from tests.quota.objects import PREEMPT, PRIORITIES, admitted, at, evicted, flavor, team, ticket
@@ -119,3 +120,25 @@ def test_weighing_a_victim_leaves_what_is_known_of_its_republished_device():
     run = start(*basics, again, low, high, shares=PREEMPT).until("20s")
     assert evicted(run) == ["low"]
     assert list(keep(run.state)) == list(keep(state_at(run.store, LATEST)))
+
+
+def test_a_claim_that_loses_its_finalizer_just_before_it_is_allocated_gets_it_again():
+    protected = meta(claim("c", way(1)), finalizers=[FINALIZER])
+    run = start(device_class(), machine("a", 1), protected, sim(user("p", "c"), at="5s"))
+    client, get, dropped = run.world.client, run.world.client.get, []
+
+    async def after_the_controller(kind, namespace, name):
+        if kind.key == RESOURCE_CLAIM.key and not dropped:
+            body = {"metadata": {"finalizers": None}}
+            dropped.append(await client.patch(kind, namespace, name, body))
+        return await get(kind, namespace, name)
+
+    async def look():
+        held.update(await get(RESOURCE_CLAIM, "default", "c"))
+
+    client.get, held = after_the_controller, {}
+    assert run.until("1m").nodes == {"p": "a"}
+    run.world.run(look)
+    assert dropped
+    assert held["status"]["allocation"]
+    assert held["metadata"].get("finalizers") == [FINALIZER]
